@@ -1,0 +1,56 @@
+"""Direct convolution: all three passes are products of pixels, patches and filters."""
+
+from workbench.backend.arrays import Array
+from workbench.backend.cpu.layout import channels_last, padded, padded_sums
+from workbench.backend.cpu.matrix import Matrix, as_matrix
+from workbench.backend.cpu.product import multiply, scatter_product, sum_rows
+from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.reference import convolution
+from workbench.backend.window import Window
+
+
+@overrides(convolution.forward)
+def forward(
+    program: CpuProgram, out: Array, data: Array, weight: Array, bias: Array | None, window: Window
+) -> None:
+    patches = _patches(padded(program, data, window, 0), window, out)
+    multiply(program, _pixels(out), patches, _filters(weight).transposed(), bias)
+
+
+@overrides(convolution.data_gradient)
+def data_gradient(
+    program: CpuProgram, d_data: Array, d_out: Array, weight: Array, window: Window
+) -> None:
+    # Adding each patch's gradient in place wastes no work on padding or strides.
+    pixels_per_image = d_out.shape[2] * d_out.shape[3]
+    with padded_sums(program, d_data, window) as sums:
+        d_patches = _patches(sums, window, d_out)
+        scatter_product(program, d_patches, _pixels(d_out), _filters(weight), pixels_per_image)
+
+
+@overrides(convolution.weight_gradient)
+def weight_gradient(
+    program: CpuProgram, d_weight: Array, d_out: Array, data: Array, window: Window
+) -> None:
+    patches = _patches(padded(program, data, window, 0), window, d_out)
+    multiply(program, _filters(d_weight).transposed(), patches.transposed(), _pixels(d_out))
+
+
+@overrides(convolution.bias_gradient)
+def bias_gradient(program: CpuProgram, d_bias: Array, d_out: Array) -> None:
+    sum_rows(program, d_bias, _pixels(d_out))
+
+
+def _pixels(images: Array) -> Matrix:
+    """(N, H, W) by channels."""
+    return as_matrix(channels_last(images), 3)
+
+
+def _filters(weight: Array) -> Matrix:
+    """Filters by (KH, KW, C)."""
+    return as_matrix(channels_last(weight))
+
+
+def _patches(images: Array, window: Window, out: Array) -> Matrix:
+    """(N, OH, OW) by (KH, KW, C)."""
+    return as_matrix(window.patches(images, out.shape[2:]).transpose(0, 2, 3, 4, 5, 1), 3)

@@ -1,0 +1,34 @@
+"""Fully connected layers, as matrix products."""
+
+from workbench.backend.arrays import Array
+from workbench.backend.cpu.matrix import as_matrix, with_columns
+from workbench.backend.cpu.product import multiply, sum_rows
+from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.reference import dense
+
+
+@overrides(dense.forward)
+def forward(
+    program: CpuProgram, out: Array, data: Array, weight: Array, bias: Array | None
+) -> None:
+    outputs, inputs = weight.shape
+    factors = with_columns(data, inputs), as_matrix(weight.T)
+    multiply(program, with_columns(out, outputs), *factors, bias)
+
+
+@overrides(dense.data_gradient)
+def data_gradient(program: CpuProgram, d_data: Array, d_out: Array, weight: Array) -> None:
+    outputs, inputs = weight.shape
+    multiply(program, with_columns(d_data, inputs), with_columns(d_out, outputs), as_matrix(weight))
+
+
+@overrides(dense.weight_gradient)
+def weight_gradient(program: CpuProgram, d_weight: Array, d_out: Array, data: Array) -> None:
+    outputs, inputs = d_weight.shape
+    factors = with_columns(d_out, outputs).transposed(), with_columns(data, inputs)
+    multiply(program, as_matrix(d_weight), *factors)
+
+
+@overrides(dense.bias_gradient)
+def bias_gradient(program: CpuProgram, d_bias: Array, d_out: Array) -> None:
+    sum_rows(program, d_bias, with_columns(d_out, len(d_bias)))

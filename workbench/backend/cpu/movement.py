@@ -1,0 +1,128 @@
+"""Copying, gathering a batch, and stepping through tables."""
+
+import numpy as np
+
+from workbench.backend.arrays import Array
+from workbench.backend.cpu.layout import fill_packed, packed_output, transfer
+from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, helper, share
+from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
+from workbench.backend.reference import movement
+
+
+def _one_can_be_reshaped(out: Array, source: Array) -> bool:
+    return out.shape == source.shape or all_contiguous(out) or all_contiguous(source)
+
+
+@overrides(movement.copy, when=_one_can_be_reshaped)
+def copy(program: CpuProgram, out: Array, source: Array) -> None:
+    if all_contiguous(source):
+        transfer(program, out, source.reshape(out.shape))
+    else:
+        transfer(program, out.reshape(source.shape), source)
+
+
+@overrides(movement.add_to)
+def add_to(program: CpuProgram, out: Array, source: Array) -> None:
+    transfer(program, out, source, add=True)
+
+
+@overrides(movement.fill)
+def fill(program: CpuProgram, out: Array, value: float) -> None:
+    with packed_output(program, out) as values:
+        fill_packed(program, values, value)
+
+
+def _can_gather(out: Array, source: Array, indices: Array, scale: float) -> bool:
+    return source.dtype in ("uint8", "float32") and all_contiguous(source, indices)
+
+
+@overrides(movement.gather, when=_can_gather)
+def gather(program: CpuProgram, out: Array, source: Array, indices: Array, scale: float) -> None:
+    width = source[0].size
+    tasks, size = program.split(len(out), width)
+    rows = out if all_contiguous(out) else program.scratch((out.size,)).reshape(out.shape)
+    kernel = _gather_bytes if source.dtype == np.uint8 else _gather_floats
+    program.launch(kernel, tasks, rows, source, indices, scale, size, len(out), width)
+    if rows is not out:
+        transfer(program, out, rows)
+
+
+@overrides(movement.read_row, when=all_contiguous)
+def read_row(program: CpuProgram, out: Array, table: Array, cursor: Array) -> None:
+    program.launch(_copy_row, 1, _bytes(out), 0, _bytes(table), out.nbytes, cursor, out.nbytes)
+
+
+@overrides(movement.write_row, when=all_contiguous)
+def write_row(program: CpuProgram, table: Array, row: Array, cursor: Array) -> None:
+    program.launch(_copy_row, 1, _bytes(table), row.nbytes, _bytes(row), 0, cursor, row.nbytes)
+
+
+@overrides(movement.advance)
+def advance(program: CpuProgram, cursor: Array) -> None:
+    program.launch(_advance, 1, cursor)
+
+
+def _bytes(array: Array) -> Array:
+    return array.reshape(-1).view(np.uint8)
+
+
+def _gather_bytes(
+    task: Task,
+    out: Floats,
+    source: Bytes,
+    indices: Ints,
+    scale: float,
+    size: int,
+    rows: int,
+    width: int,
+) -> None:
+    _gather(task, out, source, indices, scale, size, rows, width)
+
+
+def _gather_floats(
+    task: Task,
+    out: Floats,
+    source: Floats,
+    indices: Ints,
+    scale: float,
+    size: int,
+    rows: int,
+    width: int,
+) -> None:
+    _gather(task, out, source, indices, scale, size, rows, width)
+
+
+@helper
+def _gather(
+    task: Task,
+    out: Floats,
+    source: Array,
+    indices: Ints,
+    scale: float,
+    size: int,
+    rows: int,
+    width: int,
+) -> None:
+    start, end = share(task, size, rows)
+    for row in range(start, end):
+        origin = indices[row] * width
+        for i in range(width):
+            out[row * width + i] = source[origin + i] * scale
+
+
+def _copy_row(
+    task: Task,
+    out: Bytes,
+    out_pitch: int,
+    source: Bytes,
+    source_pitch: int,
+    cursor: Ints,
+    size: int,
+) -> None:
+    to, origin = cursor[0] * out_pitch, cursor[0] * source_pitch
+    for i in range(size):
+        out[to + i] = source[origin + i]
+
+
+def _advance(task: Task, cursor: Ints) -> None:
+    cursor[0] += 1

@@ -1,0 +1,1 @@
+"""Turning annotated Python functions into machine code, and running it on all cores."""

@@ -1,0 +1,91 @@
+"""Finds a kernel's machine code: in this process, on disk, or by compiling it.
+
+Numba's own cache misses edits to helpers in other files, raises when damaged, and needs Numba
+itself to be imported and warmed up. These files need only LLVM's loader.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import importlib.metadata
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from workbench.backend.cpu.native import target
+from workbench.backend.program import compile_listener
+from workbench.base.files import cache_folder, write_atomically
+
+_DIGEST_BYTES = 32
+
+_lock = threading.RLock()
+_addresses: dict[Callable[..., None], int] = {}
+
+
+def address_of(kernel: Callable[..., None]) -> int:
+    """Where the compiled `kernel` starts. It stays there until the process ends."""
+    with _lock:
+        if kernel not in _addresses:
+            symbol = f"{kernel.__module__}.{kernel.__name__}".replace(".", "_")
+            code = _read(symbol) or _compile(kernel, symbol)
+            _loader().add_object_file(llvm.ObjectFileRef.from_data(code))
+            _loader().finalize_object()
+            _addresses[kernel] = _loader().get_function_address(symbol)
+        return _addresses[kernel]
+
+
+def keep_forever(value: object) -> None:
+    """Never free `value`: worker threads still use it while the interpreter shuts down."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+
+
+def _read(symbol: str) -> bytes | None:
+    try:
+        stored = _path(symbol).read_bytes()
+    except OSError:
+        return None
+    code = stored[_DIGEST_BYTES:]
+    return code if stored[:_DIGEST_BYTES] == _digest(symbol, code) else None
+
+
+def _compile(kernel: Callable[..., None], symbol: str) -> bytes:
+    compile_listener.get()()
+    from workbench.backend.cpu.native.compiler import compile_kernel
+
+    code = compile_kernel(kernel, symbol)
+    with contextlib.suppress(OSError):  # without a cache, the next process compiles again
+        _path(symbol).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(_path(symbol), _digest(symbol, code) + code)
+    return code
+
+
+def _digest(symbol: str, code: bytes) -> bytes:
+    return hashlib.sha256(f"{_build_key()} {symbol}".encode() + code).digest()
+
+
+def _path(symbol: str) -> Path:
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder())
+    return root / "kernels" / _build_key() / f"{symbol}.bin"
+
+
+@functools.cache
+def _build_key() -> str:
+    """Changes with anything that the code depends on: sources, compiler and processor."""
+    versions = [importlib.metadata.version(name) for name in ("numba", "llvmlite")]
+    processor = llvm.get_process_triple(), target.NAME, target.FEATURES, target.LANES
+    key = hashlib.sha256(repr((versions, processor)).encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        key.update(source.read_bytes())
+    return key.hexdigest()[:20]
+
+
+@functools.cache
+def _loader() -> Any:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.new_machine())
+    keep_forever(engine)
+    return engine

@@ -1,0 +1,76 @@
+"""Instructions that threads need: atomics, calls by address, and the floating-point mode."""
+
+from typing import Any
+
+from llvmlite import ir
+
+from workbench.backend.cpu.native import llvm_ir
+from workbench.backend.cpu.native.language import Builder, Floats, Ints, primitive
+from workbench.backend.cpu.native.llvm_ir import I32, I64, VOID
+from workbench.backend.cpu.native.target import IS_X86
+
+FLUSH_DENORMALS = 0x8040
+"""The bits of x86's floating-point mode that treat denormal numbers, which are slow, as 0."""
+
+
+@primitive
+def atomic_read(b: Builder, words: Ints, index: int) -> int:
+    return b.load_atomic(b.gep(words, [index]), "acquire", 8)
+
+
+@primitive
+def atomic_swap(b: Builder, words: Ints, index: int, value: int) -> int:
+    """Returns the value before."""
+    return b.atomic_rmw("xchg", b.gep(words, [index]), value, "acq_rel")
+
+
+@primitive
+def atomic_add(b: Builder, words: Ints, index: int, amount: int) -> int:
+    """Returns the value before."""
+    return b.atomic_rmw("add", b.gep(words, [index]), amount, "acq_rel")
+
+
+@primitive
+def relax(b: Builder) -> None:
+    """Tell the core that this loop is only waiting."""
+    if IS_X86:
+        llvm_ir.call(b, "llvm.x86.sse2.pause", VOID)
+
+
+@primitive
+def call_kernel(b: Builder, entry: int, arguments: int, number: int, workspace: Floats) -> None:
+    _call_address(b, entry, VOID, arguments, number, workspace)
+
+
+@primitive
+def acquire_lock(b: Builder, function: int, lock: int, microseconds: int) -> None:
+    """Call `PyThread_acquire_lock_timed`; −1 waits without limit."""
+    _call_address(b, function, I32, lock, microseconds, I32(0))
+
+
+@primitive
+def release_lock(b: Builder, function: int, lock: int) -> None:
+    """Call `PyThread_release_lock`."""
+    _call_address(b, function, VOID, lock)
+
+
+@primitive
+def float_mode(b: Builder) -> int:
+    if not IS_X86:
+        return I64(0)
+    slot = llvm_ir.variable(b, I32)
+    llvm_ir.call(b, "llvm.x86.sse.stmxcsr", VOID, slot)
+    return b.zext(b.load(slot), I64)
+
+
+@primitive
+def set_float_mode(b: Builder, mode: int) -> None:
+    if IS_X86:
+        slot = llvm_ir.variable(b, I32)
+        b.store(b.trunc(mode, I32), slot)
+        llvm_ir.call(b, "llvm.x86.sse.ldmxcsr", VOID, slot)
+
+
+def _call_address(b: Builder, address: int, returns: Any, *args: Any) -> None:
+    signature = ir.FunctionType(returns, [arg.type for arg in args])
+    b.call(b.inttoptr(address, signature.as_pointer()), args)

@@ -1,0 +1,44 @@
+"""The processor that kernels are compiled for: the host, unless Numba is told otherwise."""
+
+import os
+import platform
+from typing import Any
+
+import llvmlite.binding as llvm
+
+
+def _features() -> str:
+    if "NUMBA_CPU_FEATURES" in os.environ or "NUMBA_CPU_NAME" in os.environ:
+        return os.environ.get("NUMBA_CPU_FEATURES", "")
+    try:
+        return str(llvm.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot ask every processor
+        return ""
+
+
+def _lanes(name: str, features: list[str]) -> int:
+    if "+avx512f" in features or name == "x86-64-v4":
+        return 16
+    return 8 if "+avx" in features or name == "x86-64-v3" else 4
+
+
+NAME: str = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+FEATURES = _features()
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+
+LANES = _lanes(NAME, FEATURES.split(","))
+"""How many float32 values one vector register holds."""
+
+
+def new_machine() -> Any:
+    """An LLVM target machine that emits code for loading into this process."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        cpu=NAME,
+        features=FEATURES,
+        opt=3,
+        reloc="static" if IS_X86 else "default",
+        codemodel="jitdefault",
+        jit=True,
+    )

@@ -1,0 +1,181 @@
+"""The process's one pool of threads, which replays lists of native calls without the GIL.
+
+The calling thread leads. For each call it deals the tasks out in one range per thread; a thread
+empties its own range and then helps with the others. A worker that is asleep, or whose core is
+taken, therefore delays nobody, and which thread does a task never changes a result.
+"""
+
+import ctypes
+import os
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.backend.cpu.native.cache import keep_forever
+from workbench.backend.cpu.native.calls import NativeCall
+from workbench.backend.cpu.native.language import WORKSPACE_FLOATS, Ints, Task, helper
+from workbench.backend.cpu.native.system import (
+    FLUSH_DENORMALS,
+    acquire_lock,
+    atomic_add,
+    atomic_read,
+    atomic_swap,
+    call_kernel,
+    float_mode,
+    relax,
+    release_lock,
+    set_float_mode,
+)
+from workbench.backend.memory import allocate
+from workbench.backend.threads import usable_cpus
+
+_LINE = 16  # words between values that different threads write, to keep them off one cache line
+_ENTRY, _ARGUMENTS, _THREADS, _UNFINISHED = 0, 1, _LINE, 2 * _LINE  # places on the board
+_TICKET, _ASLEEP, _LOCK = 0, 1, 2  # places in a thread's seat
+_LOW_HALF = (1 << 32) - 1  # a ticket holds its next task here, and its range's end above
+_SPINS = 10_000  # a few tenths of a millisecond
+_NAP_MICROSECONDS = 50
+
+
+class _Shared(NamedTuple):
+    board: Ints
+    seats: Ints
+    acquire: int  # CPython's lock functions: a portable way to sleep that needs no GIL
+    release: int
+
+
+def _lead(task: Task, shared: _Shared, calls: Ints, count: int, threads: int, times: Ints) -> None:
+    mode = float_mode()
+    set_float_mode(mode | FLUSH_DENORMALS)
+    atomic_swap(shared.board, _THREADS, threads)
+    for _ in range(times[0]):
+        for call in range(count):
+            entry, arguments, tasks = calls[3 * call], calls[3 * call + 1], calls[3 * call + 2]
+            if tasks == 1 or threads == 1:
+                for number in range(tasks):
+                    call_kernel(entry, arguments, number, task.workspace)
+            else:
+                _deal(shared, entry, arguments, tasks, threads)
+                _take_tasks(task, shared)
+                _await_workers(shared)
+    set_float_mode(mode)
+
+
+def _follow(task: Task, shared: _Shared) -> None:
+    set_float_mode(float_mode() | FLUSH_DENORMALS)
+    seat = task.number * _LINE
+    idle = 0
+    while True:
+        idle = 0 if _take_tasks(task, shared) else idle + 1
+        relax()
+        if idle > _SPINS:
+            atomic_swap(shared.seats, seat + _ASLEEP, 1)
+            acquire_lock(shared.acquire, shared.seats[seat + _LOCK], -1)
+            idle = 0
+
+
+@helper
+def _deal(shared: _Shared, entry: int, arguments: int, tasks: int, threads: int) -> None:
+    shared.board[_ENTRY], shared.board[_ARGUMENTS] = entry, arguments
+    atomic_swap(shared.board, _UNFINISHED, tasks)
+    for thread in range(threads):
+        seat = thread * _LINE
+        start, end = tasks * thread // threads, tasks * (thread + 1) // threads
+        atomic_swap(shared.seats, seat + _TICKET, end << 32 | start)
+        if atomic_swap(shared.seats, seat + _ASLEEP, 0):
+            release_lock(shared.release, shared.seats[seat + _LOCK])
+
+
+@helper
+def _take_tasks(task: Task, shared: _Shared) -> int:
+    """Do tasks until none is left to claim. Returns how many this thread did."""
+    board, threads, done = shared.board, atomic_read(shared.board, _THREADS), 0
+    for offset in range(threads if task.number < threads else 0):
+        place = (task.number + offset) % threads * _LINE + _TICKET
+        while _has_task(atomic_read(shared.seats, place)):
+            ticket = atomic_add(shared.seats, place, 1)
+            if _has_task(ticket):  # the leader waits for this task, so the board stays put
+                call_kernel(board[_ENTRY], board[_ARGUMENTS], ticket & _LOW_HALF, task.workspace)
+                done += 1
+    if done:
+        atomic_add(board, _UNFINISHED, -done)
+    return done
+
+
+@helper
+def _has_task(ticket: int) -> bool:
+    return ticket & _LOW_HALF < ticket >> 32
+
+
+@helper
+def _await_workers(shared: _Shared) -> None:
+    spins = 0
+    while atomic_read(shared.board, _UNFINISHED):
+        spins += 1
+        relax()
+        if spins > _SPINS:  # nobody releases the leader's lock, so this is a nap
+            acquire_lock(shared.acquire, shared.seats[_LOCK], _NAP_MICROSECONDS)
+
+
+class _Team:
+    def __init__(self) -> None:
+        self.capacity = os.cpu_count() or 1
+        self.in_use = threading.Lock()
+        self.workspace = allocate(np, WORKSPACE_FLOATS)
+        functions = (
+            ctypes.pythonapi.PyThread_acquire_lock_timed,
+            ctypes.pythonapi.PyThread_release_lock,
+        )
+        self.shared = _Shared(
+            allocate(np, 3 * _LINE, np.int64),
+            allocate(np, self.capacity * _LINE, np.int64),
+            *(ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions),
+        )
+        self._size = 0
+
+    def grow_to(self, size: int) -> None:
+        while self._size < size:
+            self.shared.seats[self._size * _LINE + _LOCK] = _new_held_lock()
+            if self._size > 0:
+                call, workspace = NativeCall(_follow, self.shared), allocate(np, WORKSPACE_FLOATS)
+                keep_forever((call, workspace))
+                threading.Thread(
+                    target=call.run, args=(self._size, workspace), name="workbench-cpu", daemon=True
+                ).start()
+            self._size += 1
+
+    def forget_workers(self) -> None:
+        """A forked child has none of the parent's threads."""
+        self.in_use = threading.Lock()
+        self.shared.seats[:] = 0
+        self._size = 0
+
+
+def _new_held_lock() -> int:
+    lock: int = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))()
+    ctypes.pythonapi.PyThread_acquire_lock(ctypes.c_void_p(lock), 0)
+    return lock
+
+
+_team = _Team()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_team.forget_workers)
+
+
+class Replay:
+    """Native calls, each with its number of tasks, ready to run in order."""
+
+    def __init__(self, calls: Sequence[tuple[NativeCall, int]], threads: int) -> None:
+        self._calls = list(calls)
+        self._threads = min(threads, usable_cpus(), _team.capacity)
+        self._times = np.zeros(1, np.int64)
+        table = np.array([(call.entry, call.arguments, tasks) for call, tasks in calls], np.int64)
+        self._lead = NativeCall(_lead, _team.shared, table, len(table), self._threads, self._times)
+
+    def __call__(self, times: int = 1) -> None:
+        with _team.in_use:
+            _team.grow_to(self._threads)
+            self._times[0] = times
+            self._lead.run(0, _team.workspace)

@@ -1,0 +1,115 @@
+"""A program whose float32 kernels become native calls."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape, lay_out
+from workbench.backend.cpu.native.calls import NativeCall
+from workbench.backend.cpu.native.language import Task
+from workbench.backend.cpu.native.target import LANES
+from workbench.backend.cpu.native.team import Replay
+from workbench.backend.memory import Pool
+from workbench.backend.program import Kernel, Program
+
+P = ParamSpec("P")
+Tuned = TypeVar("Tuned", bound=Callable[..., None])
+
+_TASKS_PER_THREAD = 4  # spare tasks let a quick thread relieve a delayed one
+_SMALLEST_TASK = 8192  # elements; handing over fewer costs more than it saves
+
+OVERRIDES: dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]] = {}
+
+
+def overrides(
+    reference: Kernel, when: Callable[..., bool] = lambda *args: True
+) -> Callable[[Tuned], Tuned]:
+    """Use the decorated function in place of `reference`, for the arguments that `when` accepts.
+
+    It takes the program and then the reference's arguments, and launches native kernels.
+    """
+
+    def register(tuned: Tuned) -> Tuned:
+        OVERRIDES[reference] = tuned, when
+        return tuned
+
+    return register
+
+
+def all_contiguous(*arrays: Array) -> bool:
+    return all(array.flags.c_contiguous for array in arrays)
+
+
+class CpuProgram(Program):
+    """Neighbouring native calls join into one replay, so a step seldom needs the GIL."""
+
+    def __init__(self, threads: int) -> None:
+        super().__init__()
+        self._threads = threads
+        self._pending: list[tuple[NativeCall, int]] = []
+        self._pool = Pool(np)
+        self._borrowed: list[Array] = []
+
+    def add(self, kernel: Kernel, *args: Any) -> None:
+        tuned, accepts = OVERRIDES.get(kernel, (None, None))
+        if tuned and accepts and all(map(_suits_native_code, args)) and accepts(*args):
+            tuned(self, *args)
+            while self._borrowed:
+                self._pool.give_back(self._borrowed.pop())
+        else:
+            self._seal()
+            super().add(kernel, *args)
+
+    def run(self, times: int = 1) -> None:
+        self._seal()
+        match self._calls:
+            case [Replay() as everything]:
+                everything(times)
+            case _:
+                super().run(times)
+
+    def launch(
+        self,
+        kernel: Callable[Concatenate[Task, P], None],
+        tasks: int,
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> None:
+        """Append a native kernel, to be called once for each of `tasks` task numbers."""
+        self._pending.append((NativeCall(kernel, *args, **kwargs), tasks))
+
+    def scratch(self, shape: Shape) -> Array:
+        """Float32 memory that is free for other uses after the kernel now being added."""
+        self._borrowed.append(self._pool.take(math.prod(shape), np.float32))
+        return lay_out(self._borrowed[-1], shape)
+
+    def task_count(self, elements: int) -> int:
+        """How many tasks are worthwhile for work comparable to touching `elements` values."""
+        tasks = max(1, elements // _SMALLEST_TASK)
+        if tasks < self._threads or self._threads == 1:
+            return min(tasks, self._threads)
+        return min(tasks // self._threads, _TASKS_PER_THREAD) * self._threads
+
+    def split(self, items: int, elements_each: int) -> tuple[int, int]:
+        """The number of tasks for `items` things, and how many things each task takes."""
+        size = math.ceil(items / self.task_count(items * elements_each))
+        return math.ceil(items / size), size
+
+    def split_flat(self, elements: int) -> tuple[int, int]:
+        """Like `split` for an elementwise kernel, whose shares are whole vectors."""
+        tasks, vectors = self.split(math.ceil(elements / LANES), LANES)
+        return tasks, vectors * LANES
+
+    def _seal(self) -> None:
+        if self._pending:
+            self._calls.append(Replay(self._pending, self._threads))
+            self._pending = []
+
+
+def _suits_native_code(value: Any) -> bool:
+    if not isinstance(value, np.ndarray):
+        return True
+    return value.size > 0 and value.flags.aligned and value.dtype in ("float32", "int64", "uint8")

@@ -1,0 +1,37 @@
+"""Kernels that move values without computing on them."""
+
+from workbench.backend.arrays import Array
+
+
+def copy(out: Array, source: Array) -> None:
+    """Copy in row-major order; the shapes need only have the same size."""
+    out[...] = source.reshape(out.shape)
+
+
+def add_to(out: Array, source: Array) -> None:
+    out += source
+
+
+def fill(out: Array, value: float) -> None:
+    out[...] = value
+
+
+def gather(out: Array, source: Array, indices: Array, scale: float) -> None:
+    """Pick samples, converting and scaling them on the way."""
+    out[...] = source[indices].reshape(out.shape)
+    out *= scale
+
+
+# A cursor lets one replay run many steps, each with its own row of inputs and results.
+
+
+def read_row(out: Array, table: Array, cursor: Array) -> None:
+    out[...] = table[cursor][0]
+
+
+def write_row(table: Array, row: Array, cursor: Array) -> None:
+    table[cursor] = row
+
+
+def advance(cursor: Array) -> None:
+    cursor += 1

@@ -1,0 +1,45 @@
+"""Maximum, sum and average pooling."""
+
+from dataclasses import replace
+
+from workbench.backend.arrays import Array, library_of
+from workbench.backend.reference.patches import patches_of, sum_patches
+from workbench.backend.window import Window
+
+
+def maximum(out: Array, winners: Array, data: Array, window: Window) -> None:
+    """Also notes in `winners` which tap of each window, in row order, held its first maximum."""
+    lowest = library_of(data).finfo(data.dtype).min
+    taps = patches_of(data, window, lowest).reshape(*out.shape, -1)
+    out[...] = taps.max(axis=-1)
+    winners[...] = taps.argmax(axis=-1)
+
+
+def maximum_gradient(d_data: Array, d_out: Array, winners: Array, window: Window) -> None:
+    xp = library_of(d_out)
+    taps = xp.arange(window.kernel[0] * window.kernel[1]).reshape(window.kernel)
+    d_patches = xp.where(winners[..., None, None] == taps, d_out[..., None, None], 0)
+    sum_patches(d_data, d_patches, window)
+
+
+def total(out: Array, data: Array, window: Window, divide_by: str) -> None:
+    """Sum each window and divide by "one", its "real" pixels, or its "padded" pixels."""
+    out[...] = patches_of(data, window).sum(axis=(4, 5)) / _divisors(data, window, divide_by)
+
+
+def total_gradient(d_data: Array, d_out: Array, window: Window, divide_by: str) -> None:
+    share = (d_out / _divisors(d_data, window, divide_by))[..., None, None]
+    d_patches = library_of(d_out).broadcast_to(share, d_out.shape + window.kernel)
+    sum_patches(d_data, d_patches, window)
+
+
+def _divisors(images: Array, window: Window, divide_by: str) -> Array:
+    if divide_by == "one":
+        return 1
+    xp = library_of(images)
+    height, width = images.shape[2:]
+    if divide_by == "padded":  # padding counts, but the overhang of a rounded-up window does not
+        height, width = height + 2 * window.pad[0], width + 2 * window.pad[1]
+        window = replace(window, pad=(0, 0))
+    counted = xp.ones((1, 1, height, width), images.dtype)
+    return xp.maximum(patches_of(counted, window).sum(axis=(4, 5)), 1)

@@ -1,0 +1,1 @@
+"""What every other package needs: registries, settings, and files written safely."""

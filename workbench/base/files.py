@@ -1,0 +1,43 @@
+"""Where cached files go, and how any file is written so that a crash cannot tear it."""
+
+import contextlib
+import os
+import uuid
+from pathlib import Path
+
+import platformdirs
+
+PathLike = str | os.PathLike[str]
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def cache_folder() -> Path:
+    """The root of the kernel and download caches."""
+    chosen = os.environ.get("WORKBENCH_CACHE_DIR")
+    return Path(chosen or platformdirs.user_cache_dir("training-workbench", appauthor=False))
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Afterwards `path` holds all of `content`, or is as it was."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink(missing_ok=True)
+    _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    # Makes the rename durable. Windows and some network file systems cannot open a folder.
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,133 @@
+"""Named collections of operators, optimizers, networks and the like."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
+
+from workbench.base.settings import Setting, parse_settings, settings_of
+
+T = TypeVar("T")
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+Spec = dict[str, Any]
+"""A registry entry with its settings, ready for JSON: `{"name": "uniform", "scale": 0.01}`."""
+
+_REGISTRIES: dict[str, "Registry[Any]"] = {}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What `catalog` tells of one registered name."""
+
+    name: str
+    summary: str
+    settings: Mapping[str, Setting]
+
+
+class Configurable:
+    """Remembers how it was constructed, so that a run folder can construct it again."""
+
+    _arguments: dict[str, Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        instance = super().__new__(cls)
+        instance._arguments = dict(zip(settings_of(cls), args, strict=False)) | kwargs
+        return instance
+
+
+class Registry(Generic[T]):
+    """Classes or functions that make a `T`, found by name."""
+
+    def __init__(self, kind: str, case_sensitive: bool = False) -> None:
+        self.kind = kind
+        self._fold: Callable[[str], str] = str if case_sensitive else str.lower
+        self._factories: dict[str, Callable[..., T]] = {}
+        self._aliases: dict[str, str] = {}
+        _REGISTRIES[kind] = self
+
+    def register(self, factory: Factory) -> Factory:
+        """Add a class or function under its lower-case name, replacing any of that name."""
+        return self.named(factory.__name__.lower())(factory)
+
+    def named(self, name: str, *aliases: str) -> Callable[[Factory], Factory]:
+        """Like `register`, under a chosen name. Aliases are accepted but not listed."""
+
+        def add(factory: Factory) -> Factory:
+            self._factories[name] = factory
+            self._aliases.update({self._fold(alias): name for alias in (name, *aliases)})
+            return factory
+
+        return add
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._factories))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._fold(name) in self._aliases
+
+    def __getitem__(self, name: str) -> Callable[..., T]:
+        return self._factories[self.resolve(name)]
+
+    def resolve(self, name: str) -> str:
+        """The listed spelling of `name`."""
+        if name not in self:
+            raise ValueError(f"Unknown {self.kind} {name!r}; choose from: {', '.join(self)}")
+        return self._aliases[self._fold(name)]
+
+    def create(self, name: str, /, *args: Any, **values: Any) -> T:
+        """Make the entry called `name` with checked settings."""
+        return self[name](*args, **self._parse(name, values))
+
+    def build(self, spec: Mapping[str, Any], *args: Any) -> T:
+        """Make what a `Spec` describes."""
+        values = dict(spec)
+        return self.create(values.pop("name"), *args, **values)
+
+    def spec(self, choice: Any) -> Spec:
+        """Describe a name, a dict with "name" or an instance. Defaults are written out, so a
+        stored spec keeps its meaning if a default changes."""
+        if isinstance(choice, str):
+            name, values = choice, {}
+        elif isinstance(choice, Mapping) and "name" in choice:
+            values = dict(choice)
+            name = values.pop("name")
+        elif isinstance(choice, Configurable):
+            name, values = self._name_of(type(choice)), choice._arguments
+        else:
+            raise TypeError(
+                f"Give the {self.kind} as a name, a dict with 'name' or an instance, not {choice!r}"
+            )
+        defaults = {s.name: s.default for s in settings_of(self[name]).values() if not s.required}
+        return {"name": self.resolve(name), **defaults, **self._parse(name, values)}
+
+    def _parse(self, name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+        return parse_settings(f"The {self.kind} {name}", settings_of(self[name]), values)
+
+    def _name_of(self, factory: type) -> str:
+        for name, candidate in self._factories.items():
+            if candidate is factory:
+                return name
+        raise ValueError(
+            f"The {self.kind} {factory.__name__} is not registered, so a run could not be "
+            "reopened with it. Decorate its class with `register`."
+        )
+
+
+def catalog(kind: str) -> dict[str, Entry]:
+    """List a registry: every name, with a one-line summary and its settings.
+
+    `kind` is "dataset", "initializer", "iterator", "metric", "network", "operator",
+    "optimizer", "recipe" or "schedule".
+    """
+    if kind not in _REGISTRIES:
+        raise ValueError(f"Unknown kind {kind!r}; choose from: {', '.join(sorted(_REGISTRIES))}")
+    registry = _REGISTRIES[kind]
+    return {
+        name: Entry(name, _summary(registry[name]), settings_of(registry[name]))
+        for name in registry
+    }
+
+
+def _summary(factory: Callable[..., Any]) -> str:
+    return " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())
