@@ -1,0 +1,1 @@
+"""Arrays on a device, and operators that run at once."""

@@ -1,0 +1,1 @@
+"""File formats: bytes to plain arrays and dicts, and back."""

@@ -1,0 +1,1 @@
+"""Symbols, and the plans that run them."""

@@ -1,0 +1,102 @@
+"""Walks a graph forward and backward, launching its operators' kernels."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from workbench.backend.arrays import Array
+from workbench.backend.reference import movement
+from workbench.graph.node import Node, in_order, infer
+from workbench.graph.rewrite import optimize
+from workbench.ops.operator import Backward, Plan
+
+_Key = Node | str  # a variable is known by its name, even if the graph declares it twice
+
+
+class ForwardPass:
+    """Launches the forward kernels on `plan`, and remembers the way back."""
+
+    def __init__(self, plan: Plan, heads: Sequence[Node], variables: Mapping[str, Array]) -> None:
+        self._plan = plan
+        self._heads = optimize(heads)
+        self._shapes = infer(self._heads, {name: a.shape for name, a in variables.items()})
+        self._backwards: dict[Node, Backward] = {}
+        values: dict[Node, Array] = {}
+        for node in in_order(self._heads):
+            if node.operator is None:
+                values[node] = variables[node.name]
+            else:
+                values[node] = plan.empty(self._shapes[node])
+                inputs = (values[source] for source in node.inputs)
+                self._backwards[node] = node.operator.apply(plan, values[node], *inputs)
+        self.outputs = [values[head] for head in self._heads]
+
+    def backward(
+        self,
+        gradients: Mapping[str, Array],
+        head_gradients: Sequence[Array | None],
+        accumulate: Collection[str] = (),
+    ) -> None:
+        """Launch the kernels that write `gradients`, or add to those named in `accumulate`.
+
+        `head_gradients` has one entry per output; a loss needs none. Nothing is computed for
+        a node that leads to none of `gradients`.
+        """
+        needed = self._leading_to(gradients)
+        sums = _GradientSums(self._plan, gradients, accumulate)
+        for head, gradient in zip(self._heads, head_gradients, strict=True):
+            if gradient is not None and _key(head) in needed:
+                self._plan.launch(movement.copy, sums.term_for(head, self._shapes[head]), gradient)
+                sums.add_up()
+        for node, backward in reversed(self._backwards.items()):
+            is_loss = node.operator is not None and node.operator.is_loss
+            if node in needed and (is_loss or node in sums.totals):
+                terms = [
+                    sums.term_for(source, self._shapes[source]) if wanted else None
+                    for source, wanted in zip(node.inputs, _wanted(node, needed), strict=True)
+                ]
+                backward(None if is_loss else sums.totals[node], *terms)
+                sums.add_up()
+        for name, gradient in gradients.items():
+            if name not in sums.totals:
+                self._plan.launch(movement.fill, gradient, 0.0)
+
+    def _leading_to(self, variables: Collection[str]) -> set[_Key]:
+        needed: set[_Key] = set(variables)
+        for node in self._backwards:
+            if any(_wanted(node, needed)):
+                needed.add(node)
+        return needed
+
+
+class _GradientSums:
+    """A value's first gradient is written in place; any further one is added to it."""
+
+    def __init__(self, plan: Plan, targets: Mapping[str, Array], started: Collection[str]) -> None:
+        self._plan = plan
+        self._targets = targets
+        self._terms: list[tuple[Array, Array]] = []
+        self.totals: dict[_Key, Array] = {name: targets[name] for name in started}
+
+    def term_for(self, node: Node, shape: tuple[int, ...]) -> Array:
+        key = _key(node)
+        if key in self.totals:
+            self._terms.append((self.totals[key], self._plan.empty(shape)))
+            return self._terms[-1][1]
+        self.totals[key] = self._targets[key] if isinstance(key, str) else self._plan.empty(shape)
+        return self.totals[key]
+
+    def add_up(self) -> None:
+        while self._terms:
+            self._plan.launch(movement.add_to, *self._terms.pop())
+
+
+def _key(node: Node) -> _Key:
+    return node if node.operator else node.name
+
+
+def _wanted(node: Node, needed: Collection[_Key]) -> list[bool]:
+    """For each input, whether its gradient both exists and is needed."""
+    roles = node.operator.inputs().values() if node.operator else ()
+    return [
+        role not in ("label", "statistic") and _key(source) in needed
+        for source, role in zip(node.inputs, roles, strict=True)
+    ]

@@ -1,0 +1,160 @@
+"""Symbol: a network described before any data exists."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from workbench.backend.arrays import Shape
+from workbench.backend.devices import Device, as_device
+from workbench.base.files import PathLike, write_atomically
+from workbench.eager.creation import zeros
+from workbench.eager.ndarray import NDArray
+from workbench.graph.executor import Executor
+from workbench.graph.node import Node, in_order, infer, variable_roles
+from workbench.graph.serialize import to_json
+
+T = TypeVar("T")
+ByName = Mapping[str, T] | Sequence[T]
+"""One value per variable, by name or in the listed order."""
+
+
+class Symbol:
+    """One or more outputs of a graph. Made by `sym.Variable`, the operators and `sym.load`."""
+
+    def __init__(self, heads: Sequence[Node]) -> None:
+        self._heads = tuple(heads)
+
+    @property
+    def name(self) -> str | None:
+        """The output's name, or None for a group."""
+        return self._heads[0].name if len(self._heads) == 1 else None
+
+    def list_arguments(self) -> list[str]:
+        """The inputs and learned parameters, in the order of their first use."""
+        return [name for name, role in variable_roles(self._heads).items() if role != "statistic"]
+
+    def list_auxiliary_states(self) -> list[str]:
+        """The variables that hold running statistics."""
+        return [name for name, role in variable_roles(self._heads).items() if role == "statistic"]
+
+    def list_outputs(self) -> list[str]:
+        return [f"{head.name}_output" if head.operator else head.name for head in self._heads]
+
+    def get_internals(self) -> "Symbol":
+        """A group of every node; pick one as in `net.get_internals()["fc1_output"]`."""
+        return Symbol(in_order(self._heads))
+
+    def infer_shape(
+        self, *args: Shape | None, **kwargs: Shape
+    ) -> tuple[list[Shape], list[Shape], list[Shape]]:
+        """The shapes of the arguments, outputs and auxiliary states, from those of the data."""
+        positional = zip(self.list_arguments(), args, strict=False)
+        shapes = infer(self._heads, {name: s for name, s in positional if s is not None} | kwargs)
+        variables = {node.name: shape for node, shape in shapes.items() if node.operator is None}
+        return (
+            [variables[name] for name in self.list_arguments()],
+            [shapes[head] for head in self._heads],
+            [variables[name] for name in self.list_auxiliary_states()],
+        )
+
+    def simple_bind(
+        self,
+        ctx: Device,
+        grad_req: str | ByName[str] = "write",
+        type_dict: Mapping[str, Any] | None = None,
+        **shapes: Shape,
+    ) -> Executor:
+        """Bind to new arrays of zeros, sized from the data's `shapes`."""
+        argument_shapes, _, statistic_shapes = self.infer_shape(**shapes)
+        dtype = np.result_type(np.float32, *(type_dict or {}).values())
+        arguments = [zeros(shape, ctx, dtype) for shape in argument_shapes]
+        requests = self._requests(grad_req)
+        gradients = {
+            name: argument.copy()
+            for name, argument in zip(self.list_arguments(), arguments, strict=True)
+            if name in requests
+        }
+        statistics = [zeros(shape, ctx, dtype) for shape in statistic_shapes]
+        return self.bind(ctx, arguments, gradients, grad_req, statistics)
+
+    def bind(
+        self,
+        ctx: Device,
+        args: ByName[NDArray],
+        args_grad: ByName[NDArray | None] | None = None,
+        grad_req: str | ByName[str] = "write",
+        aux_states: ByName[NDArray] | None = None,
+    ) -> Executor:
+        """Bind to the caller's arrays. `grad_req` is "write", "add" or "null"."""
+        device, names = as_device(ctx), self.list_arguments()
+        arguments = _arrays("args", args, names, device)
+        statistics = _arrays("aux_states", aux_states or {}, self.list_auxiliary_states(), device)
+        offered, requests = _by_name("args_grad", args_grad or {}, names), self._requests(grad_req)
+        wanted = [name for name in requests if offered.get(name) is not None]
+        gradients = _arrays("args_grad", offered, wanted, device)
+        for name, gradient in gradients.items():
+            if (gradient.shape, gradient.dtype) != (arguments[name].shape, arguments[name].dtype):
+                raise ValueError(f"The gradient of {name} needs its shape and dtype")
+        accumulate = {name for name in gradients if requests[name] == "add"}
+        return Executor(self._heads, device, arguments, gradients, accumulate, statistics)
+
+    def tojson(self) -> str:
+        """The graph in MXNet's format."""
+        return to_json(self._heads)
+
+    def save(self, fname: PathLike) -> None:
+        write_atomically(Path(fname), self.tojson().encode())
+
+    def __getitem__(self, index: int | str) -> "Symbol":
+        if isinstance(index, str):
+            names = self.list_outputs()
+            if names.count(index) != 1:
+                raise ValueError(f"{index!r} must name one output of: {', '.join(names)}")
+            index = names.index(index)
+        return Symbol([self._heads[index]])
+
+    def __iter__(self) -> Iterator["Symbol"]:
+        return (Symbol([head]) for head in self._heads)
+
+    def __len__(self) -> int:
+        return len(self._heads)
+
+    def __repr__(self) -> str:
+        return f"<Symbol {', '.join(head.name for head in self._heads)}>"
+
+    def _requests(self, grad_req: str | ByName[str]) -> dict[str, str]:
+        """The arguments that get a gradient, each with "write" or "add"."""
+        names = self.list_arguments()
+        given = [grad_req] * len(names) if isinstance(grad_req, str) else grad_req
+        requests = _by_name("grad_req", given, names)
+        if unknown := set(requests.values()) - {"write", "add", "null"}:
+            raise ValueError(f"grad_req must be 'write', 'add' or 'null', not {unknown.pop()!r}")
+        return {name: requests[name] for name in names if requests.get(name, "null") != "null"}
+
+
+def heads_of(symbol: Symbol) -> tuple[Node, ...]:
+    return symbol._heads
+
+
+def _by_name(what: str, values: ByName[T], names: list[str]) -> Mapping[str, T]:
+    if isinstance(values, Mapping):
+        return values
+    if len(values) != len(names):
+        raise ValueError(f"{what} has {len(values)} entries, but needs one for each of {names}")
+    return dict(zip(names, values, strict=True))
+
+
+def _arrays(what: str, values: ByName[Any], names: list[str], device: Device) -> dict[str, NDArray]:
+    arrays = _by_name(what, values, names)
+    for name in names:
+        if not isinstance(arrays.get(name), NDArray):
+            raise ValueError(f"{what} needs an NDArray for {name!r}")
+        if arrays[name].dtype not in (np.float32, np.float64):
+            raise ValueError(
+                f"{name} must be float32 or float64, not {np.dtype(arrays[name].dtype)}"
+            )
+        if arrays[name].context != device:
+            raise ValueError(f"{name} is on {arrays[name].context}, not on {device}")
+    return {name: arrays[name] for name in names}

@@ -1,0 +1,48 @@
+"""The fully connected layer."""
+
+import math
+from dataclasses import dataclass
+
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import dense
+from workbench.base.settings import check_range
+from workbench.ops.operator import OPERATORS, Backward, Operator, Plan, Role
+
+
+@OPERATORS.named("FullyConnected")
+@dataclass(frozen=True)
+class FullyConnected(Operator):
+    """y = x·Wᵀ + b, over each flattened sample, or with `flatten=False` over the last axis."""
+
+    num_hidden: int
+    no_bias: bool = False
+    flatten: bool = True
+
+    def __post_init__(self) -> None:
+        check_range("num_hidden", self.num_hidden, at_least=1)
+
+    def inputs(self) -> dict[str, Role]:
+        return {"data": "data", "weight": "weight", **({} if self.no_bias else {"bias": "bias"})}
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        kept = data[:1] if self.flatten else data[:-1]
+        return {
+            "weight": (self.num_hidden, math.prod(data[len(kept) :])),
+            "bias": (self.num_hidden,),
+            "output": (*kept, self.num_hidden),
+        }
+
+    def apply(
+        self, plan: Plan, out: Array, data: Array, weight: Array, bias: Array = None
+    ) -> Backward:
+        plan.launch(dense.forward, out, data, weight, bias)
+
+        def backward(d_out: Array, d_data: Array, d_weight: Array, d_bias: Array = None) -> None:
+            if d_weight is not None:
+                plan.launch(dense.weight_gradient, d_weight, d_out, data)
+            if d_bias is not None:
+                plan.launch(dense.bias_gradient, d_bias, d_out)
+            if d_data is not None:
+                plan.launch(dense.data_gradient, d_data, d_out, weight)
+
+        return backward

@@ -1,0 +1,38 @@
+"""Adam."""
+
+import math
+from typing import Any
+
+from workbench.backend.reference import updates
+from workbench.base.settings import check_range
+from workbench.optim.optimizer import OPTIMIZERS, KernelOptimizer
+
+
+@OPTIMIZERS.register
+class Adam(KernelOptimizer):
+    """Steps scaled by running averages of the gradient and its square.
+
+    With g = clip(rescale_grad·g + wd·w):  m ← β₁m + (1−β₁)g;  v ← β₂v + (1−β₂)g²;
+    w ← w − lr·√(1−β₂ᵗ)/(1−β₁ᵗ) · m/(√v + ε)
+    """
+
+    _kernel = updates.adam
+    _state_arrays = 2
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        check_range("beta1", beta1, at_least=0, below=1)
+        check_range("beta2", beta2, at_least=0, below=1)
+        check_range("epsilon", epsilon, above=0)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+
+    def _coefficients(self, lr: float, wd: float, update: int) -> tuple[float, ...]:
+        lr *= math.sqrt(1 - self.beta2**update) / (1 - self.beta1**update)
+        return lr, wd, self.rescale_grad, self._clip, 1 - self.beta1, 1 - self.beta2, self.epsilon

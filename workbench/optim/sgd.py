@@ -1,0 +1,31 @@
+"""Stochastic gradient descent."""
+
+from typing import Any
+
+from workbench.backend.reference import updates
+from workbench.base.settings import check_range
+from workbench.optim.optimizer import OPTIMIZERS, KernelOptimizer
+
+
+@OPTIMIZERS.register
+class SGD(KernelOptimizer):
+    """Gradient descent with momentum.
+
+    m ← momentum·m − lr·(clip(rescale_grad·g) + wd·w);  w ← w + m
+    """
+
+    _kernel = updates.sgd
+    _state_arrays = 1
+
+    def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        check_range("momentum", momentum, at_least=0, at_most=1)
+        self.momentum = momentum
+
+    def _coefficients(self, lr: float, wd: float, update: int) -> tuple[float, ...]:
+        return lr, wd, self.rescale_grad, self._clip, self.momentum
+
+
+@OPTIMIZERS.register
+class ccSGD(SGD):
+    """The same as sgd, under the name that MXNet's C++ programs use."""
