@@ -1,0 +1,1 @@
+"""Datasets, iterators and the bundled sample."""

@@ -1,0 +1,157 @@
+"""MXNet's iterators, for hand-written training loops."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from workbench.backend.arrays import Shape
+from workbench.backend.randomness import shared_generator
+from workbench.base.files import PathLike
+from workbench.base.registry import Spec
+from workbench.base.settings import check_range, settings_of
+from workbench.data.idx_folder import read_pair
+from workbench.eager.creation import array
+from workbench.eager.ndarray import NDArray
+
+LastBatchHandle = Literal["pad", "discard", "roll_over"]
+
+
+class DataDesc(NamedTuple):
+    """The name and shape of one array of a batch."""
+
+    name: str
+    shape: Shape
+
+
+@dataclass
+class DataBatch:
+    """One batch. Its last `pad` rows are repeats that only fill it up."""
+
+    data: list[NDArray]
+    label: list[NDArray]
+    pad: int = 0
+    index: np.ndarray | None = None
+
+
+class NDArrayIter:
+    """Float32 batches from arrays; `reset` starts the next epoch, with a fresh shuffle.
+
+    `data` and `label` are each an array, a list of arrays, or a dict of them by name. A short
+    last batch is filled from the start ("pad"), dropped ("discard"), or kept for the next epoch
+    ("roll_over").
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        batch_size: int = 1,
+        shuffle: bool = False,
+        last_batch_handle: LastBatchHandle = "pad",
+        data_name: str = "data",
+        label_name: str = "softmax_label",
+    ) -> None:
+        check_range("batch_size", batch_size, at_least=1)
+        self._data, self._label = _by_name(data, data_name), _by_name(label, label_name)
+        lengths = {name: len(values) for name, values in (self._data | self._label).items()}
+        if not self._data or len(set(lengths.values())) != 1 or 0 in lengths.values():
+            raise ValueError(f"The arrays need the same number of rows, at least 1, not {lengths}")
+        self.batch_size, self.shuffle = batch_size, shuffle
+        self.last_batch_handle = settings_of(NDArrayIter)["last_batch_handle"].parse(
+            last_batch_handle
+        )
+        self.num_data = max(lengths.values())
+        self._waiting = np.zeros(0, np.int64)
+        self.reset()
+
+    @property
+    def provide_data(self) -> list[DataDesc]:
+        return [DataDesc(k, (self.batch_size, *v.shape[1:])) for k, v in self._data.items()]
+
+    @property
+    def provide_label(self) -> list[DataDesc]:
+        return [DataDesc(k, (self.batch_size, *v.shape[1:])) for k, v in self._label.items()]
+
+    def reset(self) -> None:
+        rolls_over = self.last_batch_handle == "roll_over" and len(self._waiting) < self.batch_size
+        self._order = self._shuffled() if self.shuffle else np.arange(self.num_data)
+        self._waiting = np.append(self._waiting, self._order) if rolls_over else self._order
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> DataBatch:
+        pad = max(self.batch_size - len(self._waiting), 0)
+        if pad == self.batch_size or (pad and self.last_batch_handle != "pad"):
+            raise StopIteration
+        rows = np.append(self._waiting[: self.batch_size], np.resize(self._order, pad))
+        self._waiting = self._waiting[self.batch_size :]
+        data = [self._convert(values[rows]) for values in self._data.values()]
+        return DataBatch(data, [array(values[rows]) for values in self._label.values()], pad, rows)
+
+    next = __next__
+
+    def _shuffled(self) -> np.ndarray:
+        return shared_generator().permutation(self.num_data)
+
+    def _convert(self, rows: np.ndarray) -> NDArray:
+        return array(rows)
+
+    def _contents(self) -> tuple[np.ndarray, np.ndarray]:
+        """The samples and labels, for a run."""
+        if len(self._data) != 1 or len(self._label) != 1:
+            raise ValueError("A run needs an iterator with one data array and one label array")
+        return next(iter(self._data.values())), next(iter(self._label.values()))
+
+    def _loader(self) -> Spec:
+        """The loader with which a run draws the same kind of batches."""
+        return {"name": "NDArrayIter", "divide_by": 1, **self._drawing()}
+
+    def _drawing(self) -> Spec:
+        last_batch = "discard" if self.last_batch_handle == "discard" else "keep"
+        return {"shuffle": self.shuffle, "last_batch": last_batch}
+
+
+class MNISTIter(NDArrayIter):
+    """Batches from IDX files, plain or gzipped, with pixels divided by 256.
+
+    Images come as (N, 1, H, W), or as (N, H·W) if `flat`. Nothing is printed, `silent` or not.
+    """
+
+    def __init__(
+        self,
+        image: PathLike = "./train-images-idx3-ubyte",
+        label: PathLike = "./train-labels-idx1-ubyte",
+        batch_size: int = 128,
+        shuffle: bool = True,
+        flat: bool = False,
+        seed: int = 0,
+        silent: bool = False,
+        last_batch_handle: LastBatchHandle = "pad",
+    ) -> None:
+        images, labels = read_pair(Path(image), Path(label))
+        self._generator = np.random.default_rng(seed)
+        images = images.reshape(len(images), -1) if flat else images[:, None]
+        super().__init__(images, labels, batch_size, bool(shuffle), last_batch_handle)
+
+    def _shuffled(self) -> np.ndarray:
+        return self._generator.permutation(self.num_data)
+
+    def _convert(self, rows: np.ndarray) -> NDArray:
+        return array(rows) / 256
+
+    def _loader(self) -> Spec:
+        return {"name": "MNISTIter", **self._drawing()}
+
+
+def _by_name(arrays: Any, name: str) -> dict[str, np.ndarray]:
+    if arrays is None:
+        return {}
+    if isinstance(arrays, list) and all(hasattr(a, "shape") and a.shape for a in arrays):
+        arrays = {name if len(arrays) == 1 else f"_{i}_{name}": a for i, a in enumerate(arrays)}
+    elif not isinstance(arrays, Mapping):
+        arrays = {name: arrays}
+    return {key: np.asarray(values) for key, values in arrays.items()}

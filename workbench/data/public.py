@@ -1,0 +1,55 @@
+"""The datasets that load by name."""
+
+from pathlib import Path
+
+from workbench.base.registry import Registry
+from workbench.data.dataset import Dataset
+from workbench.data.download import Progress, download
+from workbench.data.idx_folder import read_folder
+
+DATASETS: Registry[Dataset] = Registry("dataset")
+
+FASHION_CLASSES = (
+    *("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat"),
+    *("Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
+)
+
+# The checksums are the ones that the datasets' authors publish.
+MNIST_FILES = {
+    "train-images-idx3-ubyte.gz": "md5:f68b3c2dcbeaaa9fbdd348bbdeb94873",
+    "train-labels-idx1-ubyte.gz": "md5:d53e105ee54ea40749a09fcbcd1e9432",
+    "t10k-images-idx3-ubyte.gz": "md5:9fb629c4189551a2d022fa330f9573f3",
+    "t10k-labels-idx1-ubyte.gz": "md5:ec29112dd5afa0611ce80d1b7f02629c",
+}
+FASHION_FILES = {
+    "train-images-idx3-ubyte.gz": "md5:8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+    "train-labels-idx1-ubyte.gz": "md5:25c81989df183df01b3e8a0aad5dffbe",
+    "t10k-images-idx3-ubyte.gz": "md5:bef4ecab320f06d8554ea6380940ec79",
+    "t10k-labels-idx1-ubyte.gz": "md5:bb300cfdad3c16e7a12a480ee83cd310",
+}
+
+
+@DATASETS.named("fashion-sample")
+def fashion_sample(progress: Progress | None, /) -> Dataset:
+    """12,000 of Zalando's Fashion-MNIST pictures. Bundled, so there is no download."""
+    return read_folder(Path(__file__).with_name("fashion-sample"), FASHION_CLASSES)
+
+
+@DATASETS.named("fashion-mnist")
+def fashion_mnist(progress: Progress | None, /) -> Dataset:
+    """All 70,000 of Zalando's Fashion-MNIST pictures. Downloads 31 MB once."""
+    mirrors = [
+        "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+        "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+    ]
+    return read_folder(download("fashion-mnist", mirrors, FASHION_FILES, progress), FASHION_CLASSES)
+
+
+@DATASETS.named("mnist")
+def mnist(progress: Progress | None, /) -> Dataset:
+    """LeCun, Cortes and Burges's 70,000 handwritten digits. Downloads 12 MB once."""
+    mirrors = [
+        "https://ossci-datasets.s3.amazonaws.com/mnist/",
+        "https://storage.googleapis.com/cvdf-datasets/mnist/",
+    ]
+    return read_folder(download("mnist", mirrors, MNIST_FILES, progress))
