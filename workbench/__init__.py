@@ -1,0 +1,41 @@
+"""A small training engine that speaks MXNet's idiom.
+
+Only the names below, and those that the namespaces among them export, are public.
+"""
+
+from workbench import datasets, init, io, lr_scheduler, metric, nd, optimizer, random, sym, zoo
+from workbench.backend.devices import cpu, gpu, num_gpus
+from workbench.base.registry import catalog
+from workbench.graph.executor import Executor
+from workbench.runs.checkpoints import Checkpoint
+from workbench.runs.errors import RunError
+from workbench.runs.events import Event
+from workbench.runs.listing import list_runs
+from workbench.runs.model import summary
+from workbench.runs.run import Run
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Checkpoint",
+    "Event",
+    "Executor",
+    "Run",
+    "RunError",
+    "catalog",
+    "cpu",
+    "datasets",
+    "gpu",
+    "init",
+    "io",
+    "list_runs",
+    "lr_scheduler",
+    "metric",
+    "nd",
+    "num_gpus",
+    "optimizer",
+    "random",
+    "summary",
+    "sym",
+    "zoo",
+]

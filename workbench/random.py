@@ -1,0 +1,5 @@
+"""Seeding."""
+
+from workbench.backend.randomness import seed
+
+__all__ = ["seed"]

@@ -1,0 +1,1 @@
+"""Training runs: configuration, the loop, and run folders."""

@@ -1,0 +1,200 @@
+"""Checkpoint files: writing, listing, verifying, and keeping within a budget."""
+
+import contextlib
+import json
+import warnings
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, Literal
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from workbench.base.files import write_atomically
+from workbench.runs.errors import RunError
+from workbench.runs.position import Position
+
+FORMAT_VERSION = 1
+
+Saved = tuple[dict[str, np.ndarray], Position]
+
+_DAMAGE = SafetensorError, ValueError, KeyError, TypeError
+_LASTING = "saved", "epoch"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One saved state of a run.
+
+    `reason` is "start", "epoch", "timer", "pause", "stop" or, for `Run.save`, "saved".
+    `metrics` is the epoch's row of `history`, or mid-epoch the training metrics so far.
+    """
+
+    path: Path
+    step: int
+    epoch: float
+    reason: str
+    metrics: Mapping[str, float]
+    nbytes: int
+
+
+Moment = Checkpoint | int | Literal["best"]
+"""A checkpoint, the end of an epoch by its number, or the best epoch."""
+
+
+class DamagedCheckpoint(RunError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"The checkpoint {path} is damaged ({cause})")
+
+
+class CheckpointStore:
+    """A folder of checkpoints. A file, once written, never changes."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._described: dict[Path, tuple[int, Checkpoint]] = {}
+
+    def files(self) -> list[Path]:
+        """Oldest first, damaged ones included."""
+        return sorted(self._folder.glob("[0-9]*.safetensors"))
+
+    def listed(self) -> list[Checkpoint]:
+        """Oldest first, without those whose header is unreadable."""
+        found = []
+        for path in self.files():
+            with contextlib.suppress(DamagedCheckpoint, OSError):  # the writer may be pruning
+                found.append(self._describe(path))
+        return found
+
+    def write(
+        self, arrays: Mapping[str, np.ndarray], position: Position, epoch: float, reason: str
+    ) -> Checkpoint:
+        # The name sorts by time: a state saved during validation precedes its epoch's end.
+        name = f"{position.step:010d}-epoch-{len(position.history):04d}-{reason}.safetensors"
+        path = self._folder / name
+        if path.exists():
+            try:
+                self.read(path)
+                return self._describe(path)  # the same step of the same run: the same state
+            except DamagedCheckpoint:
+                self.set_aside(path)
+        facts = {"epoch": epoch, "reason": reason, "metrics": position.metrics()}
+        record = json.dumps(facts | {"position": asdict(position)})
+        metadata = {"version": str(FORMAT_VERSION), "run": record, "crc32": _crc(record, arrays)}
+        self._folder.mkdir(exist_ok=True)
+        write_atomically(path, safetensors.numpy.save(dict(arrays), metadata))
+        return self._describe(path)
+
+    def read(self, path: Path) -> Saved:
+        metadata = _metadata(path)
+        try:
+            arrays = safetensors.numpy.load(path.read_bytes())
+            if _crc(metadata["run"], arrays) != metadata["crc32"]:
+                raise ValueError("its checksum does not match")
+            return arrays, Position(**json.loads(metadata["run"])["position"])
+        except _DAMAGE as error:
+            raise DamagedCheckpoint(path, error) from None
+
+    def newest_intact(self) -> tuple[Saved | None, list[Path]]:
+        """The newest state that can be read, if any was saved, and the damaged files after it."""
+        damaged: dict[Path, DamagedCheckpoint] = {}
+        while candidates := [path for path in self.files() if path not in damaged]:
+            try:
+                arrays, position = self.read(candidates[-1])
+            except DamagedCheckpoint as damage:
+                damaged[candidates[-1]] = damage
+            except FileNotFoundError as error:  # harmless if the writer has just pruned it
+                if candidates[-1] in self.files():
+                    damaged[candidates[-1]] = DamagedCheckpoint(candidates[-1], error)
+            else:
+                for problem in damaged.values():
+                    warnings.warn(f"{problem}; using the one at step {position.step}", stacklevel=2)
+                return (arrays, position), list(damaged)
+        if damaged:
+            raise RunError(f"{next(iter(damaged.values()))}, and no earlier one is intact")
+        return None, []
+
+    def set_aside(self, path: Path) -> None:
+        """Keep a damaged file, under a name that no longer counts as a checkpoint."""
+        with contextlib.suppress(FileNotFoundError):
+            path.replace(path.with_suffix(".damaged"))
+
+    def prune(self, budget: int) -> None:
+        """Delete old checkpoints, mid-epoch ones first, until the rest fit `budget` bytes."""
+        checkpoints = self.listed()
+        kept = checkpoints[-1], best_of(checkpoints)
+        excess = sum(checkpoint.nbytes for checkpoint in checkpoints) - budget
+        for checkpoint in sorted(checkpoints, key=lambda c: c.reason in _LASTING):
+            if excess > 0 and checkpoint.reason != "saved" and checkpoint not in kept:
+                with contextlib.suppress(OSError):  # Windows refuses while a reader has it open
+                    checkpoint.path.unlink()
+                    self._described.pop(checkpoint.path, None)
+                    excess -= checkpoint.nbytes
+
+    def _describe(self, path: Path) -> Checkpoint:
+        status = path.stat()
+        modified, checkpoint = self._described.get(path, (0, None))
+        if checkpoint is None or modified != status.st_mtime_ns:
+            try:
+                run = json.loads(_metadata(path)["run"])
+                facts = run["position"]["step"], run["epoch"], run["reason"]
+                checkpoint = Checkpoint(
+                    path, *facts, MappingProxyType(run["metrics"]), status.st_size
+                )
+            except _DAMAGE as error:
+                raise DamagedCheckpoint(path, error) from None
+            self._described[path] = status.st_mtime_ns, checkpoint
+        return checkpoint
+
+
+def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
+    """The epoch with the highest validation accuracy, or without validation the highest
+    training accuracy. The lower loss breaks a tie."""
+
+    def rank(checkpoint: Checkpoint) -> tuple[float, float]:
+        split = "val" if "val_loss" in checkpoint.metrics else "train"
+        return checkpoint.metrics[f"{split}_accuracy"], -checkpoint.metrics[f"{split}_loss"]
+
+    return max((c for c in checkpoints if "epoch" in c.metrics), key=rank, default=None)
+
+
+def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
+    """The checkpoint that `at` names; None is the newest."""
+    epochs = {int(c.epoch): c for c in checkpoints if "epoch" in c.metrics or c.step == 0}
+    if isinstance(at, Checkpoint):
+        found = next((c for c in checkpoints if c.path == at.path), None)
+    elif at is None:
+        found = checkpoints[-1] if checkpoints else None
+    else:
+        found = best_of(checkpoints) if at == "best" else epochs.get(at)
+    if found is None:
+        wanted = at.path if isinstance(at, Checkpoint) else at
+        raise ValueError(
+            f"This run has no checkpoint at {wanted}; its epochs with one: {list(epochs)}"
+        )
+    return found
+
+
+def _metadata(path: Path) -> dict[str, Any]:
+    try:
+        with safe_open(path, "np") as file:
+            metadata = dict(file.metadata())
+        version = int(metadata["version"])
+    except _DAMAGE as error:
+        raise DamagedCheckpoint(path, error) from None
+    if version > FORMAT_VERSION:
+        raise RunError(f"{path} has format version {version}; upgrade the workbench to read it")
+    return metadata
+
+
+def _crc(record: str, arrays: Mapping[str, np.ndarray]) -> str:
+    crc = zlib.crc32(record.encode())
+    for name, array in sorted(arrays.items()):
+        crc = zlib.crc32(
+            array.data, zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), crc)
+        )
+    return str(crc)

@@ -1,0 +1,124 @@
+"""Drives a run's turns, in the background or on the caller's thread."""
+
+import atexit
+import contextlib
+import signal
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from workbench.runs.journal import logger
+from workbench.runs.owner import Owner
+from workbench.runs.training import Training
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
+
+_in_background: "weakref.WeakSet[Driver]" = weakref.WeakSet()
+
+
+class Driver:
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self._owner = Owner()
+
+    def command(self, action: Callable[[], T]) -> T:
+        """Run `action` between two turns. Its events are delivered before this returns."""
+
+        def with_delivery() -> T:
+            try:
+                return action()
+            finally:
+                self._training.journal.deliver()
+
+        return self._owner.call(with_delivery)
+
+    def halt(self, state: str) -> None:
+        self.command(lambda: self._training.halt(state))
+
+    def wait(self, timeout: float | None) -> bool:
+        return self._owner.wait(timeout)
+
+    def start(self) -> None:
+        def launch() -> None:
+            thread = threading.Thread(
+                target=self._drive_unattended, name="workbench-run", daemon=True
+            )
+            if self._begin_as(thread, None):
+                _in_background.add(self)
+                thread.start()
+
+        self._owner.call(launch)
+
+    def drive_here(self, epochs: int | None) -> None:
+        """Return once the run is no longer running. An interrupt pauses it."""
+        if self._owner.is_me:
+            raise RuntimeError("A subscriber cannot call fit on its own run; use resume")
+        me = threading.current_thread()
+        with _catching_interrupts() as interrupted:
+            if self._owner.call(lambda: self._begin_as(me, epochs)):
+                with contextlib.suppress(KeyboardInterrupt):
+                    self._drive(interrupted)
+            while not self.wait(_POLL_SECONDS):  # it was already running in the background
+                if interrupted.is_set():
+                    self.command(self._training.let_go)
+
+    def _begin_as(self, thread: threading.Thread, epochs: int | None) -> bool:
+        self._training.begin(epochs)
+        return self._owner.hand_to(thread)
+
+    def _drive_unattended(self) -> None:
+        training = self._training
+        self._drive(threading.Event())
+        if training.state == "failed" and not training.journal.has_subscribers:
+            logger.error("%s failed: %s", training.folder.path.name, training.error)
+
+    def _drive(self, interrupted: threading.Event) -> None:
+        training, journal = self._training, self._training.journal
+
+        def has_work() -> bool:
+            return training.state == "running" or journal.has_undelivered
+
+        try:
+            while has_work() or not self._owner.resign(unless=has_work):
+                journal.deliver()
+                self._owner.serve()
+                if interrupted.is_set():
+                    training.let_go()
+                elif training.state == "running":
+                    training.turn()
+        except BaseException:
+            try:
+                training.let_go()
+            finally:
+                self._owner.resign()
+            raise
+
+
+@contextlib.contextmanager
+def _catching_interrupts() -> Iterator[threading.Event]:
+    """Turn the first interrupt into a flag, so that it cannot strike halfway through a step."""
+    interrupted = threading.Event()
+
+    def handle(*_: object) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    previous = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
+        yield interrupted
+        return
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+@atexit.register
+def _pause_background_runs() -> None:
+    for driver in list(_in_background):
+        driver.halt("paused")

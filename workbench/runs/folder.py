@@ -1,0 +1,109 @@
+"""A run's folder: claiming it, and the lock that admits one writer."""
+
+import contextlib
+import itertools
+from pathlib import Path
+
+from workbench.base.files import PARTIAL_SUFFIX, PathLike, write_atomically
+from workbench.graph.compose import load
+from workbench.graph.symbol import Symbol
+from workbench.runs.checkpoints import CheckpointStore
+from workbench.runs.errors import RunError
+from workbench.runs.events import EventLog
+from workbench.runs.manifest import Manifest
+
+DEFAULT_ROOT = "runs"
+MANIFEST, _GRAPH, _LOCK = "run.json", "graph.json", "writer.lock"
+
+_LOCK_PATIENCE_SECONDS = 0.5  # outlasts another process that only looks at the lock
+
+
+class RunFolder:
+    def __init__(self, path: PathLike) -> None:
+        from filelock import FileLock  # late, because it imports asyncio
+
+        self.path = Path(path).expanduser().resolve()
+        self.log = EventLog(self.path / "events.jsonl")
+        self.checkpoints = CheckpointStore(self.path / "checkpoints")
+        self._lock = FileLock(self.path / _LOCK, thread_local=False)
+
+    @classmethod
+    def create(cls, path: PathLike | None, manifest: Manifest, symbol: Symbol) -> "RunFolder":
+        """Claim `path`, or a fresh folder under ./runs, for a new run."""
+        folder = cls(fresh_folder(Path(DEFAULT_ROOT)) if path is None else path)
+        folder._check_vacant()
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.lock()
+        try:
+            folder._check_vacant()  # another process may have been quicker
+            write_atomically(folder.path / _GRAPH, symbol.tojson().encode())
+            write_atomically(folder.path / MANIFEST, manifest.encode())  # this makes it a run
+        finally:
+            folder.unlock()
+        return folder
+
+    def read_manifest(self) -> Manifest:
+        if not (self.path / MANIFEST).is_file():
+            raise FileNotFoundError(f"{self.path} is not a run folder: it has no {MANIFEST}")
+        return Manifest.read(self.path / MANIFEST)
+
+    def read_symbol(self) -> Symbol:
+        return load(self.path / _GRAPH)
+
+    @property
+    def is_mine(self) -> bool:
+        return self._lock.is_locked
+
+    def lock(self) -> None:
+        """Become the one writer. The system frees the lock if this process dies."""
+        if not self.path.is_dir():
+            raise RunError(f"{self.path} no longer exists. If it was moved, open it there.")
+        try:
+            self._lock.acquire(timeout=_LOCK_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise RunError(
+                f"{self.path} is locked: another writer, in this process or another, has this "
+                "run running or paused. Stop it there first, or fork it."
+            ) from None
+        for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
+            with contextlib.suppress(OSError):
+                leftover.unlink()
+
+    def unlock(self) -> None:
+        self._lock.release(force=True)
+
+    def has_writer(self) -> bool:
+        try:
+            with self._lock.acquire(blocking=False):
+                return False
+        except TimeoutError:
+            return True
+        except OSError:  # a read-only folder
+            return False
+
+    def _check_vacant(self) -> None:
+        if (self.path / MANIFEST).exists():
+            raise FileExistsError(
+                f"{self.path} already holds a run. Continue it with Run.open, or choose another dir."
+            )
+        names = {entry.name for entry in self.path.iterdir()} if self.path.exists() else set()
+        if _LOCK in names:  # a creation that was cut short leaves these
+            names = {
+                n for n in names if n not in (_LOCK, _GRAPH) and not n.endswith(PARTIAL_SUFFIX)
+            }
+        if names:
+            raise FileExistsError(
+                f"{self.path} is not empty, and holds no run for Run.open; choose another dir"
+            )
+
+
+def fresh_folder(root: Path) -> Path:
+    """Make the next of run-001, run-002 and so on. Only one caller can win each name."""
+    root.mkdir(parents=True, exist_ok=True)
+    numbers = (path.name.removeprefix("run-") for path in root.glob("run-*"))
+    candidates = itertools.count(max((int(n) for n in numbers if n.isdecimal()), default=0) + 1)
+    while True:
+        folder = root / f"run-{next(candidates):03d}"
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            return folder

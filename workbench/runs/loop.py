@@ -1,0 +1,148 @@
+"""The training loop, cut into short turns so that commands never wait long."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from workbench.data.dataset import Dataset, Split
+from workbench.data.loaders import LOADERS
+from workbench.metrics.scoreboard import Scoreboard
+from workbench.runs.learner import Learner
+from workbench.runs.manifest import Manifest
+from workbench.runs.position import Position
+from workbench.runs.scoring import evaluate, score
+from workbench.runs.streams import SHUFFLE, stream
+
+Report = Callable[[str, Mapping[str, Any]], None]
+
+_TURN_SECONDS = 0.05
+_POINTS_PER_EPOCH, _POINT_SECONDS = 10, 0.2  # progress is reported at whichever comes first
+_PROBE_SAMPLES = 512
+_PROBE_SHARE = 0.02  # of the time
+
+
+class Diverged(Exception):
+    """The loss or the weights are no longer finite."""
+
+
+class Loop:
+    """Results depend on the position alone: never on timing, or on where turns end."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        manifest: Manifest,
+        data: Dataset,
+        position: Position,
+        report: Report,
+    ) -> None:
+        self._learner, self._data, self._position, self._report = learner, data, position, report
+        self._config, self._batches = manifest.config, manifest.steps_per_epoch
+        self._samples = manifest.data.samples_per_epoch
+        self._epoch_scores = Scoreboard(self._config.metrics)
+        self._point_scores = Scoreboard(self._config.metrics)
+        if position.totals:
+            self._epoch_scores.restore(position.totals)
+        self._order = self._epoch_order()
+        self._validation: Iterator[int] | None = None
+        self._val_scores = Scoreboard(self._config.metrics)
+        self._steps_per_turn = 1
+        self._point_samples, self._point_seconds = 0, 0.0
+        self._next_probe = 0.0
+
+    @property
+    def is_validating(self) -> bool:
+        return self._position.batch == self._batches
+
+    def turn(self, single_step: bool = False) -> dict[str, Any] | None:
+        """Train or validate a little. Returns the row of history if that ends an epoch."""
+        if not self.is_validating:
+            self._train(single_step)
+            return None
+        started = time.perf_counter()
+        row = self._validate()
+        self._position.seconds += time.perf_counter() - started
+        return row
+
+    def _train(self, single_step: bool) -> None:
+        position, train = self._position, self._data.train
+        rows = self._order[position.batch * self._config.batch_size :]
+        batch_size = min(self._config.batch_size, len(rows))
+        point_size = math.ceil(self._batches / _POINTS_PER_EPOCH) * self._config.batch_size
+        steps = min(
+            1 if single_step else self._steps_per_turn,
+            len(rows) // batch_size,
+            math.ceil((point_size - self._point_samples) / batch_size),
+            self._learner.plan_training(train, batch_size).capacity,
+        )
+        rows = rows[: steps * batch_size]
+
+        started = time.perf_counter()
+        probabilities = self._learner.train(train, rows, batch_size, position.step)
+        if (broken := np.isnan(probabilities[:, 0])).any():  # softmax spreads NaN along its row
+            raise Diverged(
+                f"The loss became NaN at step {position.step + broken.argmax() // batch_size + 1}"
+            )
+        labels = train.arrays()[1][rows]
+        self._epoch_scores.update(labels, probabilities)
+        self._point_scores.update(labels, probabilities)
+        seconds = max(time.perf_counter() - started, 1e-9)
+
+        position.step += steps
+        position.batch += steps
+        position.seconds += seconds
+        position.epoch_seconds += seconds
+        position.totals = self._epoch_scores.totals()
+        self._steps_per_turn = max(1, int(_TURN_SECONDS / seconds * steps))
+        self._point_samples += len(rows)
+        self._point_seconds += seconds
+        is_full = self._point_samples >= point_size or self._point_seconds >= _POINT_SECONDS
+        if is_full or single_step or self.is_validating or position.step == 1:
+            self._report_point()
+
+    def _report_point(self) -> None:
+        speed = {"samples_per_sec": self._point_samples / self._point_seconds}
+        values = self._point_scores.values("train_") | speed
+        self._point_scores.reset()
+        self._point_samples, self._point_seconds = 0, 0.0
+        self._report("progress", values)
+        if self._data.val and not self.is_validating and self._position.seconds >= self._next_probe:
+            self._probe(self._data.val)
+
+    def _probe(self, val: Split) -> None:
+        """Score evenly spaced validation samples, so that their curve moves within an epoch."""
+        started = time.perf_counter()
+        rows = np.linspace(0, len(val) - 1, min(_PROBE_SAMPLES, len(val))).astype(np.int64)
+        values = evaluate(self._learner, val._take(rows), self._config.metrics, "val_")
+        seconds = min(time.perf_counter() - started, _POINT_SECONDS)  # planning is not typical
+        self._position.seconds += seconds
+        self._next_probe = self._position.seconds + seconds / _PROBE_SHARE
+        self._report("probe", values)
+
+    def _validate(self) -> dict[str, Any] | None:
+        position, val_metrics = self._position, {}
+        if self._data.val:
+            if self._validation is None:
+                self._val_scores.reset()
+                self._validation = score(self._learner, self._data.val, self._val_scores)
+            if next(self._validation):
+                return None
+            val_metrics = self._val_scores.values("val_")
+            if math.isnan(val_metrics["val_loss"]):
+                raise Diverged(f"The validation loss became NaN at step {position.step}")
+        speed = self._samples / position.epoch_seconds
+        row = {"epoch": len(position.history) + 1, "samples_per_sec": speed}
+        position.history.append(row | self._epoch_scores.values("train_") | val_metrics)
+        position.batch, position.epoch_seconds, position.totals = 0, 0.0, {}
+        self._epoch_scores.reset()
+        self._order, self._validation = self._epoch_order(), None
+        return position.history[-1]
+
+    def _epoch_order(self) -> np.ndarray:
+        generator = stream(self._config.seed, SHUFFLE, len(self._position.history))
+        return LOADERS.build(self._config.loader).order(len(self._data.train), generator)[
+            : self._samples
+        ]

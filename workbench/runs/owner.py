@@ -1,0 +1,64 @@
+"""One thread at a time owns a run's arrays; the others send it commands."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Owner:
+    """While a thread drives the run, commands wait for it. Otherwise their caller runs them."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._commands: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+
+    @property
+    def is_me(self) -> bool:
+        return self._thread is threading.current_thread()
+
+    def call(self, command: Callable[[], T]) -> T:
+        """Run `command` as the owner, and return its result or raise its error."""
+        future: Future[T] = Future()
+        with self._guard:
+            if self._thread is None or self.is_me:
+                return command()
+            self._commands.append((command, future))
+        return future.result()
+
+    def hand_to(self, thread: threading.Thread) -> bool:
+        """From within a command: make `thread` the driver, unless there is one."""
+        self._thread = self._thread or thread
+        return self._thread is thread
+
+    def serve(self) -> None:
+        """For the driver: run the commands that are waiting."""
+        while self._commands:
+            command, future = self._commands.popleft()
+            try:
+                future.set_result(command())
+            except BaseException as error:
+                future.set_exception(error)
+                if not isinstance(error, Exception):
+                    raise
+
+    def resign(self, unless: Callable[[], bool] = lambda: False) -> bool:
+        """For the driver: serve the last commands and step down, unless they left work."""
+        with self._guard:
+            self.serve()
+            if unless():
+                return False
+            self._thread = None
+            self._guard.notify_all()
+            return True
+
+    def wait(self, timeout: float | None) -> bool:
+        """Whether the driver resigned within `timeout` seconds."""
+        if self.is_me:
+            raise RuntimeError("A subscriber cannot wait for its own run")
+        with self._guard:
+            return self._guard.wait_for(lambda: self._thread is None, timeout)

@@ -1,0 +1,26 @@
+"""Scoring a split. Every sample counts exactly once."""
+
+from collections.abc import Iterator
+
+from workbench.base.registry import Spec
+from workbench.data.dataset import Split
+from workbench.metrics.scoreboard import Scoreboard
+from workbench.runs.learner import Learner
+
+
+def score(learner: Learner, split: Split, scores: Scoreboard) -> Iterator[int]:
+    """Add `split` to `scores` in pieces; after each, yield how many samples remain."""
+    x, remaining = split.arrays()
+    for probabilities in learner.predict(x):
+        scores.update(remaining[: len(probabilities)], probabilities)
+        remaining = remaining[len(probabilities) :]
+        yield len(remaining)
+
+
+def evaluate(
+    learner: Learner, split: Split, metrics: list[Spec], prefix: str = ""
+) -> dict[str, float]:
+    scores = Scoreboard(metrics)
+    for _ in score(learner, split, scores):
+        pass
+    return scores.values(prefix)
