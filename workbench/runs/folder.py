@@ -84,7 +84,7 @@ class RunFolder:
     def _check_vacant(self) -> None:
         if (self.path / MANIFEST).exists():
             raise FileExistsError(
-                f"{self.path} already holds a run. Continue it with Run.open, or choose another dir."
+                f"{self.path} already holds a run. Continue it with Run.open, or pick another dir."
             )
         names = {entry.name for entry in self.path.iterdir()} if self.path.exists() else set()
         if _LOCK in names:  # a creation that was cut short leaves these

@@ -75,7 +75,7 @@ class Loop:
         steps = min(
             1 if single_step else self._steps_per_turn,
             len(rows) // batch_size,
-            math.ceil((point_size - self._point_samples) / batch_size),
+            max(1, math.ceil((point_size - self._point_samples) / batch_size)),
             self._learner.plan_training(train, batch_size).capacity,
         )
         rows = rows[: steps * batch_size]
@@ -100,6 +100,8 @@ class Loop:
         self._point_samples += len(rows)
         self._point_seconds += seconds
         is_full = self._point_samples >= point_size or self._point_seconds >= _POINT_SECONDS
+        # Alone, a short last batch would draw a spike that is only noise.
+        is_full &= self._samples - position.batch * self._config.batch_size >= batch_size
         if is_full or single_step or self.is_validating or position.step == 1:
             self._report_point()
 

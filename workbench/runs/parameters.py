@@ -64,7 +64,8 @@ class Parameters:
 def check_initializers(parameters: Mapping[str, Parameter], config: Config) -> None:
     if unknown := set(config.initializer_for) - {*parameters, "weight", "bias"}:
         raise ValueError(
-            f"initializer_for names {unknown.pop()!r}; use 'weight', 'bias' or one of {list(parameters)}"
+            f"initializer_for names {unknown.pop()!r}; "
+            f"use 'weight', 'bias' or one of {list(parameters)}"
         )
     for parameter in parameters.values():
         _initializer(parameter, config)

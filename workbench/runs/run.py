@@ -11,8 +11,10 @@ import numpy as np
 
 from workbench.backend.devices import Device
 from workbench.base.files import PathLike
+from workbench.base.settings import Setting, settings_of
 from workbench.data.arrays import as_samples, shaped_like
 from workbench.data.dataset import Dataset
+from workbench.graph.symbol import Symbol
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.runs.checkpoints import Checkpoint, Moment, best_of, find
 from workbench.runs.config import resolve
@@ -32,7 +34,7 @@ from workbench.runs.sources import given_again, take_in, to_evaluate
 from workbench.runs.training import Training
 from workbench.zoo.registries import recipe
 
-_DEFAULT_BATCH_SIZE = 64
+_DEFAULT_BATCH_SIZE = 128
 
 
 class Run:
@@ -106,6 +108,13 @@ class Run:
         folder = RunFolder(dir)
         dataset = None if data is None else given_again(data, folder.read_manifest().data)
         return cls.__new__(cls)._attach(folder, dataset, model)
+
+    @classmethod
+    def settings(cls) -> dict[str, Setting]:
+        """The arguments of `Run`, described as `catalog` describes a registry's."""
+        described = settings_of(cls)
+        described["batch_size"] = Setting("batch_size", int, _DEFAULT_BATCH_SIZE)
+        return described
 
     def fit(self, epochs: int | None = None, *, progress: bool = True) -> Self:
         """Train on this thread until `epochs` epochs in all are done, or until paused or stopped.
@@ -200,6 +209,16 @@ class Run:
     def config(self) -> dict[str, Any]:
         """A copy of the run's arguments, with every default filled in."""
         return asdict(self._training.manifest.config)
+
+    @property
+    def symbol(self) -> Symbol:
+        """The network."""
+        return self._training.learner.model.symbol
+
+    @property
+    def data(self) -> Dataset:
+        """The dataset. A reopened run loads it now, and raises `RunError` if it cannot."""
+        return self._training.loaded_data()
 
     @property
     def classes(self) -> list[str]:

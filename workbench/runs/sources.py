@@ -32,7 +32,7 @@ def given_again(data: Any, facts: DataFacts) -> Dataset:
             which = "training" if split == "train" else "validation"
             raise RunError(
                 f"The {which} data in {dataset.name} has changed: it differs from what this run "
-                "was trained on. Pass the original with Run.open(dir, data=...), or start a new run."
+                "was trained on. Pass the original to Run.open(dir, data=...), or start a new run."
             )
     return dataset
 
@@ -40,7 +40,7 @@ def given_again(data: Any, facts: DataFacts) -> Dataset:
 def find_again(facts: DataFacts) -> Dataset:
     if "source" not in facts.origin:
         raise RunError(
-            "This run's data was given in memory. To continue, pass it again: Run.open(dir, data=...)"
+            "This run's data was given in memory, so pass it again: Run.open(dir, data=...)"
         )
     try:
         return given_again(facts.origin["source"], facts)

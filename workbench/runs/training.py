@@ -66,16 +66,20 @@ class Training:
         left = position.seconds / step * (steps - step) if step > 1 else None
         return Progress(step, steps, self.epoch, epochs, position.seconds, speed, left)
 
+    def loaded_data(self) -> Dataset:
+        self.data = self.data or find_again(self.manifest.data)
+        return self.data
+
     def begin(self, epochs: int | None = None) -> None:
         """Become the writer and enter "running", unless all epochs are done."""
         if epochs is None and self.state == "finished":
             return
-        self.data = self.data or find_again(self.manifest.data)
+        data = self.loaded_data()
         with self._as_writer(keep=True):
             if epochs is not None:
                 self._set_epochs(epochs)
             self._loop = self._loop or Loop(
-                self.learner, self.manifest, self.data, self.position, self._record
+                self.learner, self.manifest, data, self.position, self._record
             )
             if self.state != "running":
                 self._saved_time = time.monotonic()

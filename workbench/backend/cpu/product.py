@@ -48,7 +48,7 @@ def multiply(
 def scatter_product(
     program: CpuProgram, out: Matrix, left: Matrix, right: Matrix, rows_together: int
 ) -> None:
-    """out += left @ right, where elements of `out` share memory within each `rows_together` rows."""
+    """out += left @ right, where `out` may overlap itself within each `rows_together` rows."""
     (height, width), depth = out.shape, len(right.rows)
     gaps = np.flatnonzero(np.diff(out.columns) != 1) + 1
     panels = [panel for run in pairwise([0, *gaps, width]) for panel in _panels(run)]

@@ -1,0 +1,54 @@
+"""The two widgets with browser code of their own. All else is stock ipywidgets."""
+
+import functools
+import gzip
+import importlib.resources
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+
+def _static(name: str) -> str:
+    return (Path(__file__).parent / "static" / name).read_text(encoding="utf-8")
+
+
+class Bridge(anywidget.AnyWidget):
+    """Invisible. Brings the style sheet, saves downloads, and tells whether anyone is looking."""
+
+    _esm = _static("bridge.js")
+    _css = _static("style.css")
+
+    def ping(self) -> None:
+        """Every open page answers."""
+        self.send({"type": "ping"})
+
+    def on_seen(self, callback: Callable[[], None]) -> None:
+        """Call back when a page answers a ping, or first shows this widget."""
+        self.on_msg(lambda *_: callback())
+
+    def download(self, name: str, content: bytes) -> None:
+        self.send({"type": "download", "name": name}, [content])
+
+
+class Plots(anywidget.AnyWidget):
+    """Plotly figures side by side.
+
+    Unlike plotly's FigureWidget, it keeps the whole figures in its state, so they survive a
+    page reload, and several share one copy of plotly.js.
+    """
+
+    _esm = _static("plots.js")
+    library = traitlets.Bytes().tag(sync=True)
+    figures: Any = traitlets.List().tag(sync=True)
+
+    def __init__(self) -> None:
+        super().__init__(library=_compressed_plotly())
+
+
+@functools.cache
+def _compressed_plotly() -> bytes:
+    script = importlib.resources.files("plotly") / "package_data" / "plotly.min.js"
+    return gzip.compress(script.read_bytes(), compresslevel=3)

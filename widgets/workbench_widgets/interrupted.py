@@ -1,0 +1,40 @@
+"""The offer to continue runs that were cut short."""
+
+import ipywidgets as widgets
+
+import workbench as wb
+from workbench_widgets.monitor import Monitor, RunPanel
+from workbench_widgets.panel import set_visible, styled
+
+
+class InterruptedRuns(RunPanel):
+    """Hidden unless there is such a run, and none is on show yet."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        super().__init__(monitor)
+        options = [
+            (f"{i.dir.name}: {i.model}, {i.data}, at epoch {i.epoch:.1f} of {i.epochs}", i.dir)
+            for i in reversed(wb.list_runs())
+            if i.state == "interrupted"
+        ]
+        self._is_dismissed = not options
+        self._runs = styled(widgets.Dropdown(description="Interrupted", options=options), "wb-grow")
+        buttons = (
+            self._button("Continue", "play", "Go on from its newest checkpoint", self._continue),
+            self._button("Dismiss", "", "Hide this; the run stays on disk", self._dismiss),
+        )
+        self._lay_out(
+            styled(widgets.HBox([self._runs, *buttons]), "wb-row", "wb-offer"), self._message
+        )
+        monitor.on_switch(lambda: self._message.show(""))
+        monitor.add(self)
+
+    def _continue(self) -> None:
+        self._open_and_show(self._runs.value).resume()
+
+    def _dismiss(self) -> None:
+        self._is_dismissed = True
+
+    def _draw(self, run: wb.Run | None) -> None:
+        set_visible(self.children[0], not self._is_dismissed and run is None)
+        set_visible(self, bool(self._message.value) or (not self._is_dismissed and run is None))

@@ -1,0 +1,48 @@
+"""A dataset at a glance: its classes, their counts, and a few pictures of each."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+import workbench as wb
+from workbench_widgets import text
+
+_MOST_CLASSES = 50
+_PICTURES = 5
+_PICTURE_SIDE = 64
+
+
+def preview(data: wb.datasets.Dataset) -> str:
+    x, y = data.train.arrays()
+    splits = {"Train": data.train} | ({"Val": data.val} if data.val else {})
+    counts = [np.bincount(s.arrays()[1], minlength=len(data.classes)) for s in splits.values()]
+    has_pictures = len(data.shape) == 3 and data.shape[0] in (1, 3)
+    rows: list[text.Row] = [
+        (
+            name,
+            _strip(x[np.flatnonzero(y == label)[:_PICTURES]]) if has_pictures else "",
+            *(int(c[label]) for c in counts),
+        )
+        for label, name in enumerate(data.classes[:_MOST_CLASSES])
+    ]
+    unlisted = len(data.classes) - len(rows)
+    total = f"Total, with {unlisted:,} more classes" if unlisted else "Total"
+    footer: text.Row = [total, text.shape(data.shape), *map(len, splits.values())]
+    table = text.table(("Class", "Samples", *splits), rows, footer)
+    return f'<div class="wb-classes">{table}</div>'
+
+
+def _strip(images: np.ndarray) -> str:
+    """(N, C, H, W) images side by side."""
+    if not len(images):
+        return ""
+    pixels = np.concatenate(list(images), axis=2).transpose(1, 2, 0)
+    if pixels.dtype != np.uint8:
+        pixels = (255 * (pixels - pixels.min()) / (np.ptp(pixels) or 1)).astype(np.uint8)
+    picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    picture.thumbnail((_PICTURES * _PICTURE_SIDE, _PICTURE_SIDE))
+    picture.save(png := io.BytesIO(), "PNG")
+    source = base64.b64encode(png.getvalue()).decode()
+    return text.Markup(f'<img alt="Sample pictures" src="data:image/png;base64,{source}">')
