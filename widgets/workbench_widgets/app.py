@@ -6,10 +6,10 @@ import workbench as wb
 from workbench_widgets.chart_panel import ChartPanel
 from workbench_widgets.checkpoint_panel import CheckpointPanel
 from workbench_widgets.control_panel import ControlPanel
-from workbench_widgets.interrupted import InterruptedRuns
 from workbench_widgets.monitor import RunPanel
 from workbench_widgets.panel import styled
 from workbench_widgets.setup_tabs import SetupTabs
+from workbench_widgets.unfinished import UnfinishedRuns
 
 
 class Workbench(RunPanel):
@@ -20,7 +20,7 @@ class Workbench(RunPanel):
         monitor = self._monitor
         self._setup = SetupTabs()
         self._views = offer, controls, charts, checkpoints = (
-            InterruptedRuns(monitor),
+            UnfinishedRuns(monitor),
             ControlPanel(monitor, new_run=self._setup.new_run),
             ChartPanel(monitor),
             CheckpointPanel(monitor),

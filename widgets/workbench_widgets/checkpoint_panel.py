@@ -1,5 +1,6 @@
 """Checkpoints: list, save, load and download."""
 
+import threading
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -20,7 +21,7 @@ class CheckpointPanel(RunPanel):
         super().__init__(run)
         self._shown: list[wb.Checkpoint] = []
         self._menu_is_for: object = ()
-        self._is_drawing = False
+        self._drawing_thread: int | None = None  # its changes to the menu are no user's choice
         self._runs = styled(widgets.Dropdown(description="Checkpoints of"), "wb-grow")
         self._runs.observe(self._on_menu, "value")
         self._list = widgets.Select(rows=5, tooltip="Checkpoints")
@@ -43,7 +44,7 @@ class CheckpointPanel(RunPanel):
 
     def _on_menu(self, _: object) -> None:
         folder = self._runs.value
-        if not self._is_drawing and folder is not None:
+        if self._drawing_thread != threading.get_ident() and folder is not None:
             self._menu_is_for = ()  # if opening fails, the menu goes back
             self._callback(lambda: self._open_and_show(folder))()
 
@@ -69,11 +70,11 @@ class CheckpointPanel(RunPanel):
         return next(checkpoint for checkpoint in self._shown if checkpoint.path == self._list.value)
 
     def _draw(self, run: wb.Run | None) -> None:
-        self._is_drawing = True
+        self._drawing_thread = threading.get_ident()
         try:
             self._draw_menu(run)
         finally:
-            self._is_drawing = False
+            self._drawing_thread = None
         checkpoints = run.checkpoints[::-1] if run else []
         if checkpoints != self._shown:
             best, chosen = run.best if run else None, self._list.value

@@ -3,6 +3,7 @@
 import threading
 import time
 import warnings
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,15 @@ _FRAME_SECONDS = 0.2
 # With no page open the server buffers every message, but it culls a kernel that sends none.
 _UNWATCHED_AFTER_SECONDS, _UNWATCHED_FRAME_SECONDS = 30, 10
 _PING_SECONDS = 5
+
+_monitors: "weakref.WeakSet[Monitor]" = weakref.WeakSet()
+
+
+def active_runs() -> dict[Path, wb.Run]:
+    """The runs that this kernel's panels have running or paused, by folder. Their cell's output
+    may be gone, as after reloading a notebook that was not saved."""
+    runs = (monitor.run for monitor in list(_monitors))
+    return {run.dir: run for run in runs if run and run.state in ("running", "paused")}
 
 
 class Monitor:
@@ -26,6 +36,7 @@ class Monitor:
         self._writer: threading.Thread | None = None
         self._is_stale = False
         self._drawn_at, self._pinged_at, self._seen_at = 0.0, 0.0, time.monotonic()
+        _monitors.add(self)
         self.show(run)
 
     def add(self, panel: "RunPanel") -> None:
@@ -129,7 +140,7 @@ class RunPanel(Panel):
     def _open_and_show(self, folder: Path) -> wb.Run:
         with warnings.catch_warnings(record=True) as damage:
             warnings.simplefilter("always", UserWarning)
-            run = wb.Run.open(folder)
+            run = active_runs().get(folder) or wb.Run.open(folder)
         self._monitor.show(run)
         self._message.show("\n".join(str(warning.message) for warning in damage), is_error=True)
         return run

@@ -183,7 +183,8 @@ def _metadata(path: Path) -> dict[str, Any]:
     try:
         with safe_open(path, "np") as file:
             metadata = dict(file.metadata())
-        version = int(metadata["version"])
+        if (version := int(metadata["version"])) < 1:
+            raise ValueError(f"there is no format version {version}")
     except _DAMAGE as error:
         raise DamagedCheckpoint(path, error) from None
     if version > FORMAT_VERSION:

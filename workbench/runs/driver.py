@@ -91,9 +91,12 @@ class Driver:
                     training.turn()
         except BaseException:
             try:
-                training.let_go()
+                while has_work() or not self._owner.resign(unless=has_work):
+                    training.let_go()
+                    journal.deliver()
             finally:
-                self._owner.resign()
+                if self._owner.is_me:
+                    self._owner.resign()
             raise
 
 

@@ -1,26 +1,30 @@
-"""The offer to continue runs that were cut short."""
+"""The offer to continue runs that were cut short, or whose panels are out of sight."""
 
 import ipywidgets as widgets
 
 import workbench as wb
-from workbench_widgets.monitor import Monitor, RunPanel
+from workbench_widgets.monitor import Monitor, RunPanel, active_runs
 from workbench_widgets.panel import set_visible, styled
 
 
-class InterruptedRuns(RunPanel):
+class UnfinishedRuns(RunPanel):
     """Hidden unless there is such a run, and none is on show yet."""
 
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
+        active = active_runs()
         options = [
-            (f"{i.dir.name}: {i.model}, {i.data}, at epoch {i.epoch:.1f} of {i.epochs}", i.dir)
+            (
+                f"{i.dir.name}: {i.model}, {i.data}, {i.state} at epoch {i.epoch:.1f} of {i.epochs}",
+                i.dir,
+            )
             for i in reversed(wb.list_runs())
-            if i.state == "interrupted"
+            if i.state == "interrupted" or i.dir in active
         ]
         self._is_dismissed = not options
-        self._runs = styled(widgets.Dropdown(description="Interrupted", options=options), "wb-grow")
+        self._runs = styled(widgets.Dropdown(description="Unfinished", options=options), "wb-grow")
         buttons = (
-            self._button("Continue", "play", "Go on from its newest checkpoint", self._continue),
+            self._button("Continue", "play", "Show this run and go on with it", self._continue),
             self._button("Dismiss", "", "Hide this; the run stays on disk", self._dismiss),
         )
         self._lay_out(

@@ -1,0 +1,61 @@
+import math
+import os
+
+import pytest
+
+import workbench as wb
+from support.runs import python
+from workbench.backend.devices import as_device
+from workbench.backend.threads import cgroup_quota
+
+
+def test_devices():
+    assert wb.cpu() == wb.cpu(0) != wb.cpu(1)
+    assert [as_device(text) for text in ("auto", "cpu:1", "cpu(1)")] == [
+        wb.cpu(),
+        wb.cpu(1),
+        wb.cpu(1),
+    ]
+    with pytest.raises(ValueError, match=r"gpu\(0\) is not available"):
+        wb.nd.zeros(1, wb.gpu())
+    with pytest.raises(ValueError, match="Unknown device 'tpu'"):
+        as_device("tpu")
+
+
+@pytest.mark.parametrize(
+    ("group", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 1.5),
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "100000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, math.inf),
+        ("3:cpu:/gone", {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 0.5),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, math.inf),
+    ],
+)
+def test_cgroup_quota(tmp_path, group, files, cores):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": group}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    assert cgroup_quota(tmp_path) == cores
+
+
+def test_importing_the_engine_loads_nothing_heavy():
+    heavy = "numba", "llvmlite", "ipywidgets", "plotly", "IPython", "pooch", "jupyterlab"
+    assert (
+        python(f"import sys, workbench; print(set({heavy}) & set(sys.modules))").strip() == "set()"
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_child_trains_like_its_parent():
+    code = """
+import os, workbench as wb
+def loss():
+    return wb.Run("mlp", "fashion-sample", epochs=1).fit(progress=False).history[0]["val_loss"]
+expected = loss()
+if os.fork() == 0:
+    os._exit(loss() != expected)
+print(os.wait()[1])
+"""
+    assert python(code).strip() == "0"

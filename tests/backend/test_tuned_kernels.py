@@ -1,0 +1,195 @@
+"""Each tuned kernel against its reference twin in float64, on random shapes and layouts."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workbench.backend.arrays import lay_out
+from workbench.backend.cpu.native.team import Replay
+from workbench.backend.cpu.program import OVERRIDES, CpuProgram
+from workbench.backend.reference import (
+    activation,
+    convolution,
+    dense,
+    movement,
+    pooling,
+    softmax,
+    updates,
+)
+from workbench.backend.window import Window
+
+MARGIN = 64
+
+
+class Case:
+    """Draws the arguments of one kernel call."""
+
+    def __init__(self, draw):
+        self.draw = draw
+        self.generator = np.random.default_rng(draw(st.integers(0, 999)))
+        self.blocks = []
+
+    def size(self, most):
+        self.draw(st.integers(0, 1 << 30))  # hypothesis favours small sizes; the generator does not
+        small = self.draw(st.booleans())
+        return int(self.generator.integers(1, min(most, 4) if small else most, endpoint=True))
+
+    def pair(self, least, most):
+        return self.draw(st.tuples(st.integers(least, most), st.integers(least, most)))
+
+    def array(self, *shape, contiguous=False):
+        """Normal values between margins of NaN, which expose any stray read or write."""
+        block = np.full(math.prod(shape) + 2 * MARGIN, np.nan, np.float32)
+        self.blocks.append(block)
+        flat = block[MARGIN:-MARGIN]
+        layout = "rows" if contiguous else self.draw(st.sampled_from(["plan", "rows", "columns"]))
+        order = "F" if layout == "columns" else "C"
+        array = lay_out(flat, shape) if layout == "plan" else flat.reshape(shape, order=order)
+        array[...] = self.generator.normal(size=shape)
+        return array
+
+    def tensor_shape(self):
+        return tuple(self.size(14) for _ in range(self.draw(st.integers(1, 4))))
+
+    def windowed(self, **options):
+        window = Window(self.pair(1, 4), self.pair(1, 3), self.pair(0, 2), **options)
+        size = tuple(span - 1 + self.size(12) for span in window.span)
+        return window, (self.size(7), self.size(40), *size), window.output_size(size)
+
+
+def dense_call(kernel, case):
+    rows, outputs = case.size(150), case.size(300)
+    sample = case.draw(st.sampled_from([(case.size(900),), (case.size(9), case.size(9), 5)]))
+    x, y = case.array(rows, *sample), case.array(rows, outputs)
+    w, b = case.array(outputs, math.prod(sample)), case.array(outputs)
+    return {
+        dense.forward: (y, x, w, b if case.draw(st.booleans()) else None),
+        dense.data_gradient: (x, y, w),
+        dense.weight_gradient: (w, y, x),
+        dense.bias_gradient: (b, y),
+    }[kernel]
+
+
+def convolution_call(kernel, case):
+    window, shape, size = case.windowed(dilate=case.pair(1, 2))
+    filters = case.size(60)
+    x, y = case.array(*shape), case.array(shape[0], filters, *size)
+    w, b = case.array(filters, shape[1], *window.kernel), case.array(filters)
+    return {
+        convolution.forward: (y, x, w, b if case.draw(st.booleans()) else None, window),
+        convolution.data_gradient: (x, y, w, window),
+        convolution.weight_gradient: (w, y, x, window),
+        convolution.bias_gradient: (b, y),
+    }[kernel]
+
+
+def pooling_call(kernel, case):
+    window, shape, size = case.windowed(round_up=case.draw(st.booleans()))
+    x, y, winners = case.array(*shape), case.array(*shape[:2], *size), case.array(*shape[:2], *size)
+    x.round(out=x)  # makes ties
+    if kernel is pooling.maximum:
+        return y, winners, x, window
+    pooling.maximum(y.copy(), winners, x, window)
+    return x, y, winners, window
+
+
+def activation_call(kernel, case):
+    shape, kind = case.tensor_shape(), case.draw(st.sampled_from(["relu", "tanh", "sigmoid"]))
+    return *(case.array(*shape) for _ in range(2 if kernel is activation.forward else 3)), kind
+
+
+def softmax_call(kernel, case):
+    rows, classes = case.size(400), case.size(120)
+    out, scores = case.array(rows, classes), case.array(rows, classes)
+    if kernel is softmax.forward:
+        scores *= case.draw(st.sampled_from([1, 50]))
+        return out, scores
+    labels = case.generator.integers(-1, classes, rows).astype(np.float32)
+    return out, scores, labels, 0.5, case.draw(st.sampled_from([0.0, 0.1]))
+
+
+def updates_call(kernel, case):
+    size = case.size(40_000)
+    weight, grad, first, second = (case.array(size) for _ in range(4))
+    shared = [0.1, 0.01, 0.5, case.draw(st.sampled_from([0.3, math.inf]))]
+    if kernel is updates.sgd:
+        return weight, grad, np.float32([*shared, 0.9]), first
+    return weight, grad, np.float32([*shared, 0.1, 0.001, 1e-8]), first, abs(second)
+
+
+def movement_call(kernel, case):
+    shape, cursor = case.tensor_shape(), np.array([case.size(3) - 1])
+    row, table = case.array(*shape, contiguous=True), case.array(3, *shape, contiguous=True)
+    source = table if case.draw(st.booleans()) else (abs(table) * 50).astype(np.uint8)
+    indices = case.generator.integers(0, 3, case.size(9))
+    other = case.draw(st.sampled_from([shape, (math.prod(shape),)]))
+    return {
+        movement.copy: (case.array(*other), case.array(*shape))[
+            :: case.draw(st.sampled_from([1, -1]))
+        ],
+        movement.add_to: (case.array(*shape), case.array(*shape)),
+        movement.fill: (case.array(*shape), 2.5),
+        movement.gather: (case.array(len(indices), *shape), source, indices, 1 / 255),
+        movement.read_row: (row, table, cursor),
+        movement.write_row: (table, row, cursor),
+        movement.advance: (cursor,),
+    }[kernel]
+
+
+def widened(value):
+    if not isinstance(value, np.ndarray):
+        return value
+    return np.array(value, np.float64 if value.dtype == np.float32 else value.dtype)
+
+
+def family(kernel):
+    return kernel.__module__.rpartition(".")[2]
+
+
+@pytest.mark.parametrize("kernel", OVERRIDES, ids=lambda k: f"{family(k)}.{k.__name__}")
+@given(st.data(), st.sampled_from([1, 2, 3, 8]))
+def test_tuned_kernel_matches_reference(kernel, data, threads):
+    case = Case(data.draw)
+    args = globals()[f"{family(kernel)}_call"](kernel, case)
+    expected = list(map(widened, args))
+    kernel(*expected)
+
+    program = CpuProgram(threads)
+    program.add(kernel, *args)
+    program.run()
+
+    assert [type(call) for call in program._calls] == [Replay]
+    for actual, wanted in zip(args, expected, strict=True):
+        if isinstance(actual, np.ndarray):
+            wanted = np.maximum(wanted, np.finfo(np.float32).min)  # a window wholly in the padding
+            scale = abs(wanted[abs(wanted) < 1e38]).max(initial=1)
+            np.testing.assert_allclose(
+                actual, wanted, rtol=1e-5, atol=1e-5 * scale, equal_nan=False
+            )
+    for block in case.blocks:
+        assert np.isnan(block[:MARGIN]).all()
+        assert np.isnan(block[-MARGIN:]).all()
+
+
+@pytest.mark.parametrize("kind", ["relu", "tanh", "sigmoid"])
+def test_activations_are_accurate_everywhere_and_keep_nan(kind):
+    sizes = np.geomspace(1e-20, 1e30, 5000)
+    x = np.float32([*sizes, *-sizes, 0, np.inf, -np.inf, np.nan])
+    actual, expected = np.empty_like(x), np.empty(len(x))
+    with np.errstate(invalid="ignore"):
+        activation.forward(expected, x.astype(np.float64), kind)
+    program = CpuProgram(1)
+    program.add(activation.forward, actual, x, kind)
+    program.run()
+    np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-37)
+
+
+def test_replay_leaves_the_callers_denormals_alone():
+    program, out = CpuProgram(2), np.ones(100_000, np.float32)
+    program.add(movement.fill, out, 0.0)
+    program.run()
+    assert not out.any()
+    assert np.float32(1e-38) / np.float32(100) > 0

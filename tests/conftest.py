@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import workbench as wb
+from support.runs import blobs
+from workbench.base import registry
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Nothing may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_registries(tmp_path, monkeypatch):
+    """Runs land in a temporary folder, and what a test registers is forgotten."""
+    monkeypatch.chdir(tmp_path)
+    # A download that no test has pointed at its own server fails at once, without a connection.
+    monkeypatch.setenv("WORKBENCH_DATA_MIRROR", "no-network://")
+    for entries in registry._REGISTRIES.values():
+        monkeypatch.setattr(entries, "_factories", dict(entries._factories))
+        monkeypatch.setattr(entries, "_aliases", dict(entries._aliases))
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    if "WORKBENCH_TEST_DATA" not in os.environ:
+        pytest.skip("WORKBENCH_TEST_DATA does not name a folder with MNIST and MXNet's graphs")
+    return Path(os.environ["WORKBENCH_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def fashion():
+    return wb.datasets.load("fashion-sample")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Three classes of 16×16 images: 200 for training and 50 for validation."""
+    return wb.datasets.load(blobs())

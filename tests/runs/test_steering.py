@@ -1,0 +1,123 @@
+"""Start, pause, step, resume and stop, from any thread."""
+
+import dataclasses
+import random
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import workbench as wb
+from support.runs import assert_identical, assert_same_params, python, wait_until
+
+SMALL = {"batch_size": 16, "epochs": 4}
+
+
+def test_the_states_of_a_run(data):
+    run, events = wb.Run("lenet", data, batch_size=8, epochs=10_000), []
+    run.subscribe(events.append)
+    assert run.state == "ready"
+    run.start()
+    wait_until(lambda: run.progress.step > 2)
+    assert not run.wait(0.01)
+    run.pause()
+    step, params = run.progress.step, run.params
+    assert run.wait(60)
+    assert_same_params(run.params, params)
+    assert_same_params(wb.Run.open(run.dir).params, params)
+    run.step()
+    assert (run.state, run.progress.step) == ("paused", step + 1)
+    run.resume()
+    run.stop()
+    states = [event.values["state"] for event in events if event.kind == "state"]
+    assert states == ["running", "paused", "running", "paused", "running", "stopped"]
+    assert events == run.events
+    assert wb.Run.open(run.dir).state == "stopped"
+
+
+def test_stepping_through_equals_fitting(data):
+    run = wb.Run("mlp", data, epochs=2)
+    for _ in range(4):
+        run.step()
+    assert run.state == "finished"
+    assert_identical(run, wb.Run("mlp", data, epochs=2).fit())
+
+
+def test_curves_move_within_an_epoch_and_events_are_immutable(data):
+    events = wb.Run("mlp", data, batch_size=4, epochs=1).fit().events
+    assert len([e for e in events if e.kind == "progress" and e.epoch < 1]) >= 8
+    probe = next(event for event in events if event.kind == "probe")
+    assert probe.epoch < 1
+    with pytest.raises(TypeError):
+        probe.values["val_accuracy"] = 1
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        probe.step = 0
+
+
+def test_two_runs_at_once_each_match_their_solo_result(fashion):
+    makers = (
+        lambda: wb.Run("lenet", fashion, epochs=1),
+        lambda: wb.Run("mlp", fashion, optimizer="sgd", seed=3, threads=1, epochs=8),
+    )
+    runs = [make() for make in makers]
+    for run in runs:
+        run.start()
+    assert all(run.wait(300) for run in runs)
+    for run, make in zip(runs, makers, strict=True):
+        assert_identical(run, make().fit())
+
+
+def test_commands_from_many_threads_change_no_result(data):
+    run, heard = wb.Run("lenet", data, **SMALL), []
+    run.subscribe(heard.append)
+    x = data.val.arrays()[0]
+    commands = [run.start, run.pause, run.step, run.stop, run.save, run.resume]
+    commands += [lambda: run.predict(x), lambda: run.params]
+
+    def fire(seed):
+        for command in random.Random(seed).choices(commands, k=25):
+            command()
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(fire, range(4)))
+    run.fit()
+    assert heard == run.events
+    assert_identical(run, wb.Run("lenet", data, **SMALL).fit())
+
+
+def test_a_subscriber_may_steer_and_may_fail(data, caplog):
+    run = wb.Run("mlp", data, **SMALL)
+    run.subscribe(lambda event: 1 / 0)
+    unsubscribe = run.subscribe(lambda event: event.kind == "epoch" and run.stop())
+    assert (run.fit().state, len(run.history)) == ("stopped", 1)
+    assert "ZeroDivisionError" in caplog.text
+    unsubscribe()
+    assert run.fit().state == "finished"
+
+
+@pytest.mark.parametrize("interrupts", [1, 2])
+def test_an_interrupt_pauses_fit_and_frees_the_folder(data, capsys, interrupts):
+    run, handler = wb.Run("mlp", data, **SMALL), signal.getsignal(signal.SIGINT)
+
+    def interrupt(event):
+        if event.kind == "progress" and event.step > 15:
+            for _ in range(interrupts):
+                signal.raise_signal(signal.SIGINT)
+
+    run.subscribe(interrupt)
+    assert run.fit().state == "paused"
+    assert "Paused at epoch 1." in capsys.readouterr().out
+    assert signal.getsignal(signal.SIGINT) is handler
+    assert_identical(wb.Run.open(run.dir, data=data).fit(), wb.Run("mlp", data, **SMALL).fit())
+
+
+def test_leaving_python_pauses_a_background_run():
+    python("""
+import time, workbench as wb
+run = wb.Run("mlp", "fashion-sample", epochs=10_000, dir="left")
+run.start()
+while not run.progress.step:
+    time.sleep(0.01)
+""")
+    assert wb.Run.open("left").checkpoints[-1].step > 0
+    assert [info.state for info in wb.list_runs(".")] == ["interrupted"]

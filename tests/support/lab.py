@@ -1,0 +1,160 @@
+"""Real JupyterLab, started by `workbench lab` on loopback and driven in Chromium."""
+
+import contextlib
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+
+VIEWPORT = {"width": 1366, "height": 768}
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+SETTINGS = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+}
+
+
+def find_chromium():
+    names = [os.environ.get("WORKBENCH_BROWSER"), "chromium", "chromium-browser", "google-chrome"]
+    return next((path for name in names if name and (path := shutil.which(name))), None)
+
+
+class Server:
+    def __init__(self, folder, port, token):
+        self.folder, self._base, self._token = folder, f"http://127.0.0.1:{port}", token
+
+    def url(self, path="/"):
+        return f"{self._base}{path}?token={self._token}"
+
+    def get(self, path):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(self.url(path), timeout=30) as response:
+            return response.read()
+
+
+@contextlib.contextmanager
+def serve(folder, command=(sys.executable, "-m", "workbench")):
+    """Run `workbench lab` in `folder`, apart from the user's own Jupyter settings."""
+    home = folder.parent / f"{folder.name}-jupyter"
+    for name, values in SETTINGS.items():
+        path = home / "settings" / f"{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values), encoding="utf-8")
+    places = {
+        "JUPYTER_CONFIG_DIR": "config",
+        "JUPYTER_DATA_DIR": "data",
+        "JUPYTERLAB_SETTINGS_DIR": "settings",
+        "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
+        "IPYTHONDIR": "ipython",
+    }
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    token = secrets.token_hex(16)
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--port-retries=0"),
+        f"--IdentityProvider.token={token}",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.expose_app_in_browser=True",
+    ]
+    folder.mkdir(exist_ok=True)
+    with (home / "log").open("wb") as log:
+        process = subprocess.Popen(
+            [*command, "lab", *options],
+            cwd=folder,
+            env=os.environ | {name: str(home / place) for name, place in places.items()},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        server, deadline = Server(folder, port, token), time.monotonic() + 120
+        while not _answers(server):
+            alive = process.poll() is None and time.monotonic() < deadline
+            assert alive, (home / "log").read_text(encoding="utf-8")
+            time.sleep(0.2)
+        yield server
+    finally:
+        process.terminate()
+        try:
+            process.wait(30)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+def _answers(server):
+    try:
+        return bool(server.get("/api/status"))
+    except OSError:
+        return False
+
+
+class Notebook:
+    """A browser tab with the first notebook in it."""
+
+    def __init__(self, context, server):
+        self.page = context.new_page()
+        self.errors = []
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.set_default_timeout(90_000)
+        self.page.goto(server.url())
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+            "?.connectionStatus === 'connected'"
+        )
+
+    def command(self, name, **args):
+        self.page.evaluate("([n, a]) => { jupyterapp.commands.execute(n, a) }", [name, args])
+
+    def run_cell(self, index, source=None):
+        self.page.evaluate(
+            """([index, source]) => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = index;
+                if (source) notebook.activeCell.model.sharedModel.setSource(source);
+            }""",
+            [index, source],
+        )
+        self.command("notebook:run-cell")
+
+    def show_workbench(self):
+        self.run_cell(1)
+        self.page.wait_for_selector(".wb-plots .main-svg")
+
+    def use_theme(self, name):
+        self.command("apputils:change-theme", theme=name)
+        self.page.wait_for_selector(f'body[data-jp-theme-name="{name}"]', state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def button(self, label):
+        return self.page.locator(".wb-app button", has_text=re.compile(f"^\\s*{label}$"))
+
+    def field(self, label):
+        return self.page.locator(".wb-app").get_by_label(label, exact=True)
+
+    def open_tab(self, title):
+        self.page.locator(".wb-app .lm-TabBar-tab", has_text=title).click()
+
+    def wait_for_state(self, text):
+        self.page.locator(".wb-state", has_text=text).wait_for()
+
+    def points(self, trace=0):
+        """How many points of a trace each chart holds; 0 is training, 2 validation."""
+        return self.page.evaluate(_POINTS, trace)
+
+    def wait_for_more_points(self, than, trace=0):
+        self.page.wait_for_function(
+            f"([trace, than]) => {{ const now = ({_POINTS})(trace);"
+            "return now.length === 2 && now.every((count, i) => count > than[i]) }",
+            arg=[trace, than],
+        )
+        return self.points(trace)
+
+
+_POINTS = """trace => [...document.querySelectorAll('.wb-plots > div')]
+    .map(chart => chart.data?.[trace].y.length ?? 0)"""
