@@ -61,9 +61,8 @@ def main():
         print(f"\n{network}, batch {NETWORKS[network].batch_size}, {options.threads} threads")
         for name, values in speeds.items():
             spread = f"({min(values):,.0f} to {max(values):,.0f})"
-            print(
-                f"  {name:33}{medians[name]:9,.0f} samples/s {spread:23} accuracy {accuracies[name]:.3f}"
-            )
+            speed = f"{medians[name]:9,.0f} samples/s {spread:23}"
+            print(f"  {name:33}{speed} accuracy {accuracies[name]:.3f}")
         ours = medians.pop(OURS)
         ratios.append(ours / max(medians.values()))
         print(f"  {ratios[-1]:.2f}× PyTorch's best mode (target {TARGET}×)")

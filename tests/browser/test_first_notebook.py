@@ -1,5 +1,6 @@
 """The first notebook, in real JupyterLab."""
 
+import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
@@ -25,9 +26,15 @@ def save_notebook(notebook, server):
     wait_until(lambda: b"widget-view" in (server.folder / "01-first-run.ipynb").read_bytes())
 
 
-def test_start_pause_resume_save_load_and_reload(notebook, server):
+@pytest.fixture
+def first_ever_start(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty cache"))
+
+
+def test_start_pause_resume_save_load_and_reload(first_ever_start, notebook, server):
     page = notebook.page
     notebook.button("Start").click()
+    notebook.wait_for_state("Compiling")
     points = notebook.wait_for_more_points(notebook.wait_for_more_points([0, 0]))
 
     notebook.button("Pause").click()
@@ -61,7 +68,7 @@ def test_start_pause_resume_save_load_and_reload(notebook, server):
     save_notebook(notebook, server)
     page.reload()
     assert notebook.wait_for_more_points([0, 0]) == before
-    expect(page.locator(".wb-plots .js-line")).to_have_count(4)
+    expect(page.locator(".wb-plots .js-line")).to_have_count(6)
     expect(page.locator(".wb-plots .js-line").first).to_be_visible()
     assert (server.folder / "01-first-run.ipynb").stat().st_size < 20_000
 
@@ -100,6 +107,7 @@ def test_a_run_survives_its_kernel(notebook, server):
 def test_it_fits_one_screen_and_works_by_keyboard(notebook):
     page, keys = notebook.page, notebook.page.keyboard
     expect(page.locator(".wb-app")).to_be_in_viewport(ratio=1)
+    expect(notebook.button("Download")).to_be_in_viewport(ratio=1)
 
     def tab_to(target, key="Tab"):
         for _ in range(40):

@@ -28,7 +28,7 @@ def test_plain_lines_when_not_a_terminal(data, monkeypatch):
 def test_a_terminal_gets_one_block_rewritten_in_place(data, monkeypatch):
     text = printed(data, monkeypatch, Terminal())
     assert text.count("\n") - text.count("\x1b[A") == 2  # it ends two lines further down
-    assert re.search(f"100%.*{LINE}\n\r{SCORES}\n$", text)
+    assert re.search(f"#{{10}}. {LINE}\n\r{SCORES}\n$", text)
 
 
 def test_silence_on_request(data, monkeypatch):

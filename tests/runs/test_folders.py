@@ -136,6 +136,7 @@ def test_a_fork_goes_on_exactly_and_leaves_its_parent_alone(data):
     [
         (lambda text: text[:50], "run.json is damaged"),
         (lambda text: text.replace('"epochs": 10', '"epochs": "many"'), "epochs must be"),
+        (lambda text: text.replace('"name": "mlp",', ""), "lacks a name"),
         (lambda text: json.dumps(json.loads(text) | {"version": 99}), "version 99; upgrade"),
     ],
 )

@@ -148,6 +148,8 @@ def test_a_torn_log_line_costs_only_itself(data):
         log.write(b'{"kind": "progr\xff')
     wb.Run.open(run.dir, data=data).fit(epochs=2)
     assert wb.Run.open(run.dir).config["epochs"] == 2
+    (run.dir / "events.jsonl").unlink()
+    assert repr(wb.Run.open(run.dir)) == "<Run run-001: finished, epoch 2 of 2>"
 
 
 def test_divergence_stops_the_run_at_its_last_good_state(data, caplog):

@@ -67,7 +67,7 @@ def test_a_recipe_fills_in_every_form(bench, fashion, name):
 def test_a_new_optimizer_appears_with_its_settings():
     @wb.optimizer.register
     class Shrink(wb.optimizer.Optimizer):
-        def __init__(self, keep=1, **kwargs):
+        def __init__(self, keep=1, limits=(-1.5, 1.5), **kwargs):
             super().__init__(**kwargs)
             self.keep = keep
 
@@ -80,6 +80,7 @@ def test_a_new_optimizer_appears_with_its_settings():
     before = bench.run.params["fc1_w"]
     press(bench, "Step")
     assert (bench.run.params["fc1_w"] == before / 2).all()
+    assert bench.run.config["optimizer_params"] == {"keep": 0.5, "limits": [-1.5, 1.5]}
 
 
 def test_start_after_stop_begins_a_new_run(bench):
@@ -171,6 +172,18 @@ def test_a_fresh_workbench_offers_interrupted_runs(fashion):
 def test_a_fresh_workbench_finds_a_run_whose_output_was_lost(bench):
     press(bench, "Step")
     assert finish(Workbench(), "Continue") is bench.run
+
+
+def test_looking_at_another_writers_run_leaves_it_alone(fashion):
+    theirs, other = wb.Run("mlp", fashion), wb.Run("mlp", fashion)
+    theirs.step()
+    theirs.save()
+    bench = Workbench()
+    fill(bench, Checkpoints_of=theirs.dir)
+    press(bench, "Resume")
+    assert "another writer" in errors(bench)
+    fill(bench, Checkpoints_of=other.dir)
+    assert (bench.run.dir, wb.list_runs()[0].state) == (other.dir, "paused")
 
 
 def test_a_given_run_is_shown_and_its_names_stay_text():

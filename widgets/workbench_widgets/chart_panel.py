@@ -14,7 +14,7 @@ _BLUE, _ORANGE, _GRID, _CLEAR = "#2f86dd", "#e8770e", "rgba(128,128,128,0.22)", 
 
 
 class ChartPanel(RunPanel):
-    """Training and validation curves. Hollow dots score a sample of the validation data
+    """Training and validation curves. The dotted line scores a sample of the validation data
     mid-epoch; the solid line scores all of it after each epoch."""
 
     def __init__(self, run: wb.Run | Monitor | None = None) -> None:
@@ -65,8 +65,9 @@ class ChartPanel(RunPanel):
             _trace(
                 "validation sample",
                 probes,
-                mode="markers",
-                marker=dots | {"symbol": "circle-open"},
+                mode="lines+markers",
+                line={"color": _ORANGE, "width": 1, "dash": "dot"},
+                marker=dots | {"symbol": "circle-open", "size": 4},
                 showlegend=False,
             ),
             _trace(
@@ -86,7 +87,7 @@ def _trace(name: str, curve: Curve, **style: Any) -> dict[str, Any]:
 
 
 def _layout(metric: str, run: wb.Run | None) -> dict[str, Any]:
-    axis = {"gridcolor": _GRID, "zeroline": False}
+    axis = {"gridcolor": _GRID, "zeroline": False, "ticklabelstandoff": 4}
     has_points = run is not None and run.progress.step > 0
     epochs = run.progress.epochs if run else 10
     vertical = (
@@ -104,7 +105,7 @@ def _layout(metric: str, run: wb.Run | None) -> dict[str, Any]:
             "font": {"size": 13, "weight": 600},
         },
         "font": {"family": "system-ui, sans-serif", "size": 11},
-        "margin": {"l": 38, "r": 12, "t": 50, "b": 36},
+        "margin": {"l": 42, "r": 12, "t": 50, "b": 36},
         "paper_bgcolor": _CLEAR,
         "plot_bgcolor": _CLEAR,
         "showlegend": True,

@@ -88,19 +88,17 @@ class CheckpointPanel(RunPanel):
         self._usage.value = text.muted(_usage(run, checkpoints))
 
     def _draw_menu(self, run: wb.Run | None) -> None:
-        key = (run.dir, run.state) if run else None
-        if key != self._menu_is_for:
-            self._menu_is_for = key
-            listed = wb.list_runs(run.dir.parent) if run else wb.list_runs()
-            options: list[tuple[str, Path | None]] = [
-                (f"{info.dir.name}: {info.model}, {info.data}", info.dir) for info in listed[::-1]
-            ]
-            with self._runs.hold_sync():
-                if run is None or all(folder != run.dir for _, folder in options):
-                    options.insert(0, (run.dir.name, run.dir) if run else ("the next run", None))
-                self._runs.options = options
-                self._runs.index = [folder for _, folder in options].index(run.dir if run else None)
-                self._runs.disabled = run is not None and run.state == "running"
+        self._runs.disabled = run is not None and run.state == "running"
+        folder = run.dir if run else None
+        if folder == self._menu_is_for:
+            return
+        self._menu_is_for = folder
+        listed = wb.list_runs(folder.parent) if folder else wb.list_runs()
+        labels: dict[Path | None, str] = {folder: folder.name if folder else "the next run"}
+        labels |= {i.dir: f"{i.dir.name}: {i.model}, {i.data}" for i in reversed(listed)}
+        with self._runs.hold_sync():
+            self._runs.options = [(label, path) for path, label in labels.items()]
+            self._runs.index = 0
 
 
 def _line(checkpoint: wb.Checkpoint, is_best: bool) -> str:

@@ -1,5 +1,6 @@
 """Forms generated from the engine's registries."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -34,13 +35,14 @@ class Field:
             self.set(setting.default)
 
     def get(self) -> Any:
-        value = self.widget.value
-        if self._setting.type is object and value.strip():  # its default gave no type away
-            try:
-                return float(value)
-            except ValueError:
-                return value
-        return self._setting.parse(value)
+        value, setting = self.widget.value, self._setting
+        if setting.type is not object or not value.strip():
+            return setting.parse(value)
+        try:  # the setting's type is unknown, so take numbers for numbers and the rest as text
+            parts = json.loads(f"[{value}]")
+        except ValueError:
+            return value
+        return parts if len(parts) > 1 or isinstance(setting.default, tuple | list) else parts[0]
 
     def set(self, value: Any) -> None:
         if isinstance(self.widget, widgets.Text):

@@ -34,7 +34,7 @@ class Monitor:
         self._drawing = threading.RLock()
         self._starting = threading.Lock()
         self._writer: threading.Thread | None = None
-        self._is_stale = False
+        self._is_stale = self._has_trained = False
         self._drawn_at, self._pinged_at, self._seen_at = 0.0, 0.0, time.monotonic()
         _monitors.add(self)
         self.show(run)
@@ -54,12 +54,13 @@ class Monitor:
         self._listeners.append(listener)
 
     def show(self, run: wb.Run | None) -> None:
-        """Put `run` on show. The one before is stopped, so that none trains unseen."""
-        if self.run is not None and self.run is not run and self.run.state in ("running", "paused"):
+        """Put `run` on show. The one before is stopped if it trained, so that none trains
+        unseen; one that was only looked at may be another writer's."""
+        if self.run is not None and self.run is not run and self._has_trained:
             self.run.stop()
         with self._drawing:
             self._unsubscribe()
-            self.run = run
+            self.run, self._has_trained = run, run is not None and run.state == "running"
             if run is not None:
                 self._unsubscribe = run.subscribe(self._on_event)
             self.redraw()
@@ -82,6 +83,7 @@ class Monitor:
 
     def _on_event(self, event: wb.Event) -> None:
         self._is_stale = True
+        self._has_trained |= event.kind == "state"
         if threading.current_thread() is threading.main_thread():
             # This is `fit` in a cell. Draw from here, as Colab drops what other threads send.
             self._seen()

@@ -15,7 +15,8 @@ class UnfinishedRuns(RunPanel):
         active = active_runs()
         options = [
             (
-                f"{i.dir.name}: {i.model}, {i.data}, {i.state} at epoch {i.epoch:.1f} of {i.epochs}",
+                f"{i.dir.name}: {i.model}, {i.data}, {i.state} "
+                f"at epoch {i.epoch:.1f} of {i.epochs}",
                 i.dir,
             )
             for i in reversed(wb.list_runs())

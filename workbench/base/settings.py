@@ -1,5 +1,6 @@
 """Settings read from a signature, so that forms, files and errors need no second list."""
 
+import functools
 import inspect
 import math
 import numbers
@@ -9,8 +10,6 @@ import typing
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -47,12 +46,17 @@ class Setting:
         return parsed
 
 
-def settings_of(target: Callable[..., Any]) -> dict[str, Setting]:
+def settings_of(target: Callable[..., Any]) -> Mapping[str, Setting]:
     """The keyword arguments of `target`, with those that a class hands on to its bases."""
+    return _settings_of(target)
+
+
+@functools.lru_cache(maxsize=256)
+def _settings_of(target: Callable[..., Any]) -> Mapping[str, Setting]:
     found: dict[str, Setting] = {}
     for parameter in _parameters(target):
         found.setdefault(parameter.name, _describe(parameter))
-    return found
+    return types.MappingProxyType(found)
 
 
 def parse_settings(
@@ -169,7 +173,7 @@ def _to_str(value: Any) -> str:
 def _to_tuple(value: Any) -> tuple[int, ...]:
     if isinstance(value, str):
         value = [part for part in re.split(r"[,\s]+", value.strip().strip("()[]")) if part]
-    elif isinstance(value, numbers.Integral | np.integer):
+    elif isinstance(value, numbers.Integral):
         value = [value]
     return tuple(map(_to_int, value))
 

@@ -1,6 +1,7 @@
 """The `workbench` command."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
@@ -20,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             "train", help=train.__doc__, description=train.__doc__, allow_abbrev=False
         )
     )
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a path may not fit the console's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     options, extra = parser.parse_known_args(argv)
     try:
         if options.command == "lab":

@@ -44,6 +44,8 @@ class NDArrayIter:
     ("roll_over").
     """
 
+    _divisor = 1
+
     def __init__(
         self,
         data: Any,
@@ -89,16 +91,13 @@ class NDArrayIter:
             raise StopIteration
         rows = np.append(self._waiting[: self.batch_size], np.resize(self._order, pad))
         self._waiting = self._waiting[self.batch_size :]
-        data = [self._convert(values[rows]) for values in self._data.values()]
+        data = [array(values[rows]) / self._divisor for values in self._data.values()]
         return DataBatch(data, [array(values[rows]) for values in self._label.values()], pad, rows)
 
     next = __next__
 
     def _shuffled(self) -> np.ndarray:
         return shared_generator().permutation(self.num_data)
-
-    def _convert(self, rows: np.ndarray) -> NDArray:
-        return array(rows)
 
     def _contents(self) -> tuple[np.ndarray, np.ndarray]:
         """The samples and labels, for a run."""
@@ -108,11 +107,8 @@ class NDArrayIter:
 
     def _loader(self) -> Spec:
         """The loader with which a run draws the same kind of batches."""
-        return {"name": "NDArrayIter", "divide_by": 1, **self._drawing()}
-
-    def _drawing(self) -> Spec:
         last_batch = "discard" if self.last_batch_handle == "discard" else "keep"
-        return {"shuffle": self.shuffle, "last_batch": last_batch}
+        return {"shuffle": self.shuffle, "last_batch": last_batch, "divide_by": self._divisor}
 
 
 class MNISTIter(NDArrayIter):
@@ -120,6 +116,8 @@ class MNISTIter(NDArrayIter):
 
     Images come as (N, 1, H, W), or as (N, H·W) if `flat`. Nothing is printed, `silent` or not.
     """
+
+    _divisor = 256
 
     def __init__(
         self,
@@ -139,12 +137,6 @@ class MNISTIter(NDArrayIter):
 
     def _shuffled(self) -> np.ndarray:
         return self._generator.permutation(self.num_data)
-
-    def _convert(self, rows: np.ndarray) -> NDArray:
-        return array(rows) / 256
-
-    def _loader(self) -> Spec:
-        return {"name": "MNISTIter", **self._drawing()}
 
 
 def _by_name(arrays: Any, name: str) -> dict[str, np.ndarray]:

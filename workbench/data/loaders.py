@@ -18,6 +18,8 @@ LOADERS: Registry["Loader"] = Registry("iterator")
 class Loader:
     """Any samples. Bytes are divided by 255 and other numbers by 1, unless divide_by is set."""
 
+    _byte_divisor = 255
+
     def __init__(
         self,
         shuffle: bool = True,
@@ -35,7 +37,7 @@ class Loader:
 
     def scale(self, dtype: np.dtype) -> float:
         """What raw values are multiplied by."""
-        return 1 / (self._divide_by or (255 if dtype == np.uint8 else 1))
+        return 1 / (self._divide_by or (self._byte_divisor if dtype == np.uint8 else 1))
 
     def samples_per_epoch(self, count: int, batch_size: int) -> int:
         if self._last_batch == "keep":
@@ -52,17 +54,11 @@ class Loader:
 
 @LOADERS.named("MNISTIter")
 class MNISTLoader(Loader):
-    """MXNet's MNIST reader: pixels are divided by 256, and flat makes each image one row."""
+    """MXNet's MNIST reader: bytes are divided by 256, and flat makes each image one row."""
+
+    _byte_divisor = 256
 
     def __init__(
         self, shuffle: bool = True, last_batch: LastBatch = "keep", flat: bool = False
     ) -> None:
-        super().__init__(shuffle, last_batch, flat, divide_by=256)
-
-    def scale(self, dtype: np.dtype) -> float:
-        if dtype != np.uint8:
-            raise ValueError(
-                f"MNISTIter reads pixels as bytes, but these samples are {dtype}; "
-                "pass uint8 pixels, or loader='NDArrayIter'"
-            )
-        return super().scale(dtype)
+        super().__init__(shuffle, last_batch, flat)

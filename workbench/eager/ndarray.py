@@ -118,7 +118,7 @@ class NDArray:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         value = unwrap(value)
-        self._array[_index(key)] = value.reshape(()) if np.shape(value) == (1,) else value
+        self._array[_index(key)] = value[0] if np.shape(value) == (1,) else value
 
     def __len__(self) -> int:
         return self.shape[0]

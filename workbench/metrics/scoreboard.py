@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.backend.devices import cpu
 from workbench.eager.ndarray import NDArray
-from workbench.metrics.metric import METRICS
+from workbench.metrics.metric import METRICS, SampleMean
 
 
 class Scoreboard:
@@ -17,9 +17,13 @@ class Scoreboard:
         self._metrics = {name: METRICS.create(name) for name in ("accuracy", "logloss")}
         self._metrics |= {spec["name"]: METRICS.build(spec) for spec in extra}
 
-    def update(self, labels: np.ndarray, probabilities: np.ndarray) -> None:
+    def update(self, labels: np.ndarray, probabilities: np.ndarray, batch_size: int) -> None:
+        """Count several batches. A metric gets them at once only if that changes nothing."""
         for metric in self._metrics.values():
-            metric.update([NDArray(labels, cpu())], [NDArray(probabilities, cpu())])
+            size = len(labels) if isinstance(metric, SampleMean) else batch_size
+            for start in range(0, len(labels), size):
+                batch = (NDArray(a[start : start + size], cpu()) for a in (labels, probabilities))
+                metric.update(*([array] for array in batch))
 
     def values(self, prefix: str = "") -> dict[str, float]:
         scores = {name: float(metric.get()[1]) for name, metric in self._metrics.items()}

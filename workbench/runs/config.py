@@ -60,6 +60,9 @@ class Config:
         for name in ("lr", "seed", "checkpoint_seconds", "checkpoint_bytes"):
             check_range(name, getattr(self, name), at_least=0)
         check_range("min_score", self.min_score, at_least=0, at_most=1)
+        for spec in (self.model, self.schedule, self.initializer, self.loader, *self.metrics):
+            if spec is not None and not (isinstance(spec, dict) and spec.get("name")):
+                raise ValueError(f"{spec!r} lacks a name")
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Config":

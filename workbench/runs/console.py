@@ -57,7 +57,7 @@ class Console:
     def _redraw(self, progress: Progress, texts: list[str]) -> None:
         from tqdm import tqdm
 
-        layouts = ["{percentage:3.0f}%|{bar:12}| {desc}", "{desc}"]
+        layouts = ["|{bar:10}| {desc}", "{desc}"]
         self._lines = self._lines or [
             tqdm(total=1, file=self._stream, position=row, bar_format=layouts[row])
             for row in range(self._height)

@@ -44,14 +44,15 @@ class EventLog:
         self._path = path
         self._known_size = 0
 
-    def read(self) -> list[Event]:
-        """Every intact event. A line torn by a crash or a full disk is passed over."""
+    def read(self, kind: str = "") -> list[Event]:
+        """Every intact event, or those of one kind. A torn line is passed over."""
         try:
             content = self._path.read_bytes()
         except FileNotFoundError:
             content = b""
         self._known_size = len(content)
-        return [event for line in content.splitlines() if (event := _decode(line))]
+        lines = (line for line in content.splitlines() if kind.encode() in line)  # spares parsing
+        return [event for event in map(_decode, lines) if event and kind in ("", event.kind)]
 
     def changed_by_others(self) -> bool:
         return (self._path.stat().st_size if self._path.exists() else 0) != self._known_size

@@ -36,11 +36,14 @@ def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
 
 
 def _describe(folder: RunFolder) -> RunInfo:
-    manifest, events = folder.read_manifest(), folder.log.read()
+    manifest = folder.read_manifest()
     config = manifest.config
     epoch = max((checkpoint.epoch for checkpoint in folder.checkpoints.listed()), default=0.0)
-    state, epochs = last_state(events)[0], epochs_in(events, config.epochs)
+    state, _ = last_state(folder.log.read("state"))
+    epochs = epochs_in(folder.log.read("change"), config.epochs)
     if state in ("running", "paused") and not folder.has_writer():
         state = "interrupted" if epoch < epochs else "finished"
+    elif state == "ready" and epoch > 0:  # a fork
+        state = "paused" if epoch < epochs else "finished"
     model = config.model["name"] if config.model else "Symbol"
     return RunInfo(folder.path, model, manifest.data.name, state, epoch, epochs)

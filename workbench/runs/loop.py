@@ -51,7 +51,7 @@ class Loop:
         self._val_scores = Scoreboard(self._config.metrics)
         self._steps_per_turn = 1
         self._point_samples, self._point_seconds = 0, 0.0
-        self._next_probe = 0.0
+        self._probed_step, self._next_probe = 0, 0.0
 
     @property
     def is_validating(self) -> bool:
@@ -87,8 +87,8 @@ class Loop:
                 f"The loss became NaN at step {position.step + broken.argmax() // batch_size + 1}"
             )
         labels = train.arrays()[1][rows]
-        self._epoch_scores.update(labels, probabilities)
-        self._point_scores.update(labels, probabilities)
+        self._epoch_scores.update(labels, probabilities, batch_size)
+        self._point_scores.update(labels, probabilities, batch_size)
         seconds = max(time.perf_counter() - started, 1e-9)
 
         position.step += steps
@@ -111,8 +111,13 @@ class Loop:
         self._point_scores.reset()
         self._point_samples, self._point_seconds = 0, 0.0
         self._report("progress", values)
-        if self._data.val and not self.is_validating and self._position.seconds >= self._next_probe:
+        if self._data.val and not self.is_validating and self._probe_is_due():
             self._probe(self._data.val)
+
+    def _probe_is_due(self) -> bool:
+        position = self._position
+        moves_fast = not position.history and position.step >= 2 * self._probed_step
+        return moves_fast or position.seconds >= self._next_probe
 
     def _probe(self, val: Split) -> None:
         """Score evenly spaced validation samples, so that their curve moves within an epoch."""
@@ -121,6 +126,7 @@ class Loop:
         values = evaluate(self._learner, val._take(rows), self._config.metrics, "val_")
         seconds = min(time.perf_counter() - started, _POINT_SECONDS)  # planning is not typical
         self._position.seconds += seconds
+        self._probed_step = self._position.step
         self._next_probe = self._position.seconds + seconds / _PROBE_SHARE
         self._report("probe", values)
 

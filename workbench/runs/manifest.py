@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.backend.arrays import Shape
-from workbench.base.settings import check_range, parse_settings, settings_of
+from workbench.base.settings import Setting, check_range, parse_settings, settings_of
 from workbench.data.dataset import Dataset, fingerprint
 from workbench.data.loaders import LOADERS
 from workbench.runs.config import Config
@@ -66,7 +66,7 @@ class Manifest:
     def read(cls, path: Path) -> "Manifest":
         try:
             document = json.loads(path.read_bytes())
-            if (version := document["version"]) > FORMAT_VERSION:
+            if (version := Setting("version", int).parse(document["version"])) > FORMAT_VERSION:
                 raise RunError(
                     f"{path} has format version {version}; upgrade the workbench to read it"
                 )

@@ -112,9 +112,7 @@ class Run:
     @classmethod
     def settings(cls) -> dict[str, Setting]:
         """The arguments of `Run`, described as `catalog` describes a registry's."""
-        described = settings_of(cls)
-        described["batch_size"] = Setting("batch_size", int, _DEFAULT_BATCH_SIZE)
-        return described
+        return {**settings_of(Run), "batch_size": Setting("batch_size", int, _DEFAULT_BATCH_SIZE)}
 
     def fit(self, epochs: int | None = None, *, progress: bool = True) -> Self:
         """Train on this thread until `epochs` epochs in all are done, or until paused or stopped.

@@ -12,7 +12,7 @@ def score(learner: Learner, split: Split, scores: Scoreboard) -> Iterator[int]:
     """Add `split` to `scores` in pieces; after each, yield how many samples remain."""
     x, remaining = split.arrays()
     for probabilities in learner.predict(x):
-        scores.update(remaining[: len(probabilities)], probabilities)
+        scores.update(remaining[: len(probabilities)], probabilities, len(probabilities))
         remaining = remaining[len(probabilities) :]
         yield len(remaining)
 

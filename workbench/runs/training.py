@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import itertools
+import math
 import statistics
 import time
 from collections.abc import Iterator, Mapping
@@ -202,13 +203,12 @@ class Training:
     def _reload(self) -> None:
         """Take on what the folder holds."""
         events = self.journal.reload()
-        config = self.manifest.config
-        self.manifest = replace(
-            self.manifest, config=replace(config, epochs=epochs_in(events, config.epochs))
-        )
         if not self.folder.checkpoints.files() and any(e.kind == "checkpoint" for e in events):
             raise RunError(f"The checkpoints of {self.folder.path} are missing")
         self._restore_newest()
+        config = self.manifest.config
+        epochs = max(epochs_in(events, config.epochs), math.ceil(self.epoch))  # if the log is lost
+        self.manifest = replace(self.manifest, config=replace(config, epochs=epochs))
         state, message = last_state(events)
         if state == "failed":
             self.state, self.error = state, RunError(message)

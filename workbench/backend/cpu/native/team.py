@@ -84,7 +84,7 @@ def _deal(shared: _Shared, entry: int, arguments: int, tasks: int, threads: int)
         seat = thread * _LINE
         start, end = tasks * thread // threads, tasks * (thread + 1) // threads
         atomic_swap(shared.seats, seat + _TICKET, end << 32 | start)
-        if atomic_swap(shared.seats, seat + _ASLEEP, 0):
+        if end > start and atomic_swap(shared.seats, seat + _ASLEEP, 0):
             release_lock(shared.release, shared.seats[seat + _LOCK])
 
 
