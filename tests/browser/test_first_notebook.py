@@ -68,8 +68,8 @@ def test_start_pause_resume_save_load_and_reload(first_ever_start, notebook, ser
     save_notebook(notebook, server)
     page.reload()
     assert notebook.wait_for_more_points([0, 0]) == before
-    expect(page.locator(".wb-plots .js-line")).to_have_count(6)
-    expect(page.locator(".wb-plots .js-line").first).to_be_visible()
+    expect(page.locator(".wb-plots .scatterlayer .js-line")).to_have_count(6)
+    expect(page.locator(".wb-plots .scatterlayer .js-line").first).to_be_visible()
     assert (server.folder / "01-first-run.ipynb").stat().st_size < 20_000
 
 

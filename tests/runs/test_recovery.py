@@ -101,6 +101,7 @@ def test_a_full_disk_loses_nothing_and_the_run_resumes(data, monkeypatch, failin
     assert len(wb.Run.open(run.dir).history) == 1
     assert not list(run.dir.rglob("*.partial"))
     assert_identical(run.fit(), wb.Run("mlp", data, epochs=3).fit())
+    assert [event.epoch for event in run.events if event.kind == "epoch"] == [1, 2, 3]
 
 
 def flip(content, position):

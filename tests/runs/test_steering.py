@@ -95,6 +95,14 @@ def test_a_subscriber_may_steer_and_may_fail(data, caplog):
     assert run.fit().state == "finished"
 
 
+@pytest.mark.parametrize("blocking", ["fit", "wait"])
+def test_a_subscriber_that_would_wait_for_itself_is_refused(data, caplog, blocking):
+    run = wb.Run("mlp", data, **SMALL)
+    run.subscribe(lambda event: getattr(run, blocking)())
+    run.step()
+    assert "A subscriber cannot fit or wait" in caplog.text
+
+
 @pytest.mark.parametrize("interrupts", [1, 2])
 def test_an_interrupt_pauses_fit_and_frees_the_folder(data, capsys, interrupts):
     run, handler = wb.Run("mlp", data, **SMALL), signal.getsignal(signal.SIGINT)

@@ -55,7 +55,7 @@ class ControlPanel(RunPanel):
     def _draw(self, run: wb.Run | None) -> None:
         state = run.state if run else None
         has_more = run is not None and run.progress.step < run.progress.steps
-        can_resume = state == "paused" or (state in _OVER and has_more)
+        can_resume = state in ("paused", "stopped") or (state == "failed" and has_more)
         can_start = state == "ready" or (self._new_run is not None and state in (None, *_OVER))
         self._start.disabled = not can_start
         self._start.button_style = "primary" if can_start else ""

@@ -39,6 +39,7 @@ class Driver:
         self.command(lambda: self._training.halt(state))
 
     def wait(self, timeout: float | None) -> bool:
+        self._refuse_subscribers()
         return self._owner.wait(timeout)
 
     def start(self) -> None:
@@ -54,8 +55,7 @@ class Driver:
 
     def drive_here(self, epochs: int | None) -> None:
         """Return once the run is no longer running. An interrupt pauses it."""
-        if self._owner.is_me:
-            raise RuntimeError("A subscriber cannot call fit on its own run; use resume")
+        self._refuse_subscribers()
         me = threading.current_thread()
         with _catching_interrupts() as interrupted:
             if self._owner.call(lambda: self._begin_as(me, epochs)):
@@ -64,6 +64,12 @@ class Driver:
             while not self.wait(_POLL_SECONDS):  # it was already running in the background
                 if interrupted.is_set():
                     self.command(self._training.let_go)
+
+    def _refuse_subscribers(self) -> None:
+        if self._training.journal.is_calling_me:
+            raise RuntimeError(
+                "A subscriber cannot fit or wait for its own run, which waits for it"
+            )
 
     def _begin_as(self, thread: threading.Thread, epochs: int | None) -> bool:
         self._training.begin(epochs)

@@ -19,6 +19,7 @@ class Journal:
         self._subscribers: dict[object, Subscriber] = {}
         self._undelivered: deque[Event] = deque()
         self._delivering = threading.Lock()
+        self._deliverer: threading.Thread | None = None
 
     @property
     def has_subscribers(self) -> bool:
@@ -27,6 +28,11 @@ class Journal:
     @property
     def has_undelivered(self) -> bool:
         return bool(self._undelivered)
+
+    @property
+    def is_calling_me(self) -> bool:
+        """Whether this thread is inside a subscriber."""
+        return self._deliverer is threading.current_thread()
 
     def reload(self) -> list[Event]:
         """Read the log again. Returns all of it, superseded events too."""
@@ -57,6 +63,7 @@ class Journal:
         if not self._delivering.acquire(blocking=False):
             return
         try:
+            self._deliverer = threading.current_thread()
             while self._undelivered:
                 event = self._undelivered.popleft()
                 for subscriber in list(self._subscribers.values()):
@@ -65,6 +72,7 @@ class Journal:
                     except Exception:
                         logger.exception("A subscriber failed; the run goes on")
         finally:
+            self._deliverer = None
             self._delivering.release()
 
 

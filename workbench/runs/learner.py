@@ -46,6 +46,9 @@ class Learner:
         self._training.clear()
         self._predicting.clear()
 
+    def has_training_plan(self, batch_size: int) -> bool:
+        return batch_size in self._training
+
     def plan_training(self, split: Split, batch_size: int) -> Steps:
         if batch_size not in self._training:
             x, y = split.arrays()

@@ -57,20 +57,24 @@ class Loop:
     def is_validating(self) -> bool:
         return self._position.batch == self._batches
 
-    def turn(self, single_step: bool = False) -> dict[str, Any] | None:
-        """Train or validate a little. Returns the row of history if that ends an epoch."""
+    def turn(self, single_step: bool = False) -> bool:
+        """Plan, train or validate a little. Returns whether that ended an epoch."""
         if not self.is_validating:
             self._train(single_step)
-            return None
+            return False
         started = time.perf_counter()
-        row = self._validate()
+        is_done = self._validate()
         self._position.seconds += time.perf_counter() - started
-        return row
+        return is_done
 
     def _train(self, single_step: bool) -> None:
         position, train = self._position, self._data.train
         rows = self._order[position.batch * self._config.batch_size :]
         batch_size = min(self._config.batch_size, len(rows))
+        if not self._learner.has_training_plan(batch_size):
+            # A turn of its own: compiling is announced, and subscribers may answer with commands.
+            self._learner.plan_training(train, batch_size)
+            return
         point_size = math.ceil(self._batches / _POINTS_PER_EPOCH) * self._config.batch_size
         steps = min(
             1 if single_step else self._steps_per_turn,
@@ -130,14 +134,14 @@ class Loop:
         self._next_probe = self._position.seconds + seconds / _PROBE_SHARE
         self._report("probe", values)
 
-    def _validate(self) -> dict[str, Any] | None:
+    def _validate(self) -> bool:
         position, val_metrics = self._position, {}
         if self._data.val:
             if self._validation is None:
                 self._val_scores.reset()
                 self._validation = score(self._learner, self._data.val, self._val_scores)
             if next(self._validation):
-                return None
+                return False
             val_metrics = self._val_scores.values("val_")
             if math.isnan(val_metrics["val_loss"]):
                 raise Diverged(f"The validation loss became NaN at step {position.step}")
@@ -147,7 +151,7 @@ class Loop:
         position.batch, position.epoch_seconds, position.totals = 0, 0.0, {}
         self._epoch_scores.reset()
         self._order, self._validation = self._epoch_order(), None
-        return position.history[-1]
+        return True
 
     def _epoch_order(self) -> np.ndarray:
         generator = stream(self._config.seed, SHUFFLE, len(self._position.history))

@@ -58,7 +58,5 @@ class Owner:
 
     def wait(self, timeout: float | None) -> bool:
         """Whether the driver resigned within `timeout` seconds."""
-        if self.is_me:
-            raise RuntimeError("A subscriber cannot wait for its own run")
         with self._guard:
             return self._guard.wait_for(lambda: self._thread is None, timeout)

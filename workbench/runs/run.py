@@ -40,8 +40,8 @@ _DEFAULT_BATCH_SIZE = 128
 class Run:
     """Trains `model` on `data`. Any method may be called from any thread.
 
-    >>> run = Run("lenet", "fashion-sample", epochs=3).fit()
-    >>> run.history[-1]["val_accuracy"]
+        run = Run("lenet", "fashion-sample", epochs=3).fit()
+        print(run.history[-1]["val_accuracy"])
 
     `model` is a network's name or a Symbol. `data` is a dataset, anything that `datasets.load`
     takes, or an iterator or (training, validation) pair of them. Whatever comes from a registry

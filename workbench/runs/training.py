@@ -85,7 +85,7 @@ class Training:
             if self.state != "running":
                 self._saved_time = time.monotonic()
                 if self.position.batch == 0 and self._saved_at != self._moment():
-                    self._checkpoint("epoch" if self.position.step else "start")
+                    self._mark_epoch()  # the start, or an end that a full disk left unsaved
                 self._record("state", {"state": "running"})
                 self.state, self.error = "running", None
 
@@ -94,9 +94,8 @@ class Training:
         with self._failing_safely(), on_compile(self._announce_compiling):
             if self.is_complete:
                 self._finish()
-            elif self._loop and (row := self._loop.turn(single_step)):
-                self._checkpoint("epoch")
-                self._record("epoch", row)
+            elif self._loop and self._loop.turn(single_step):
+                self._mark_epoch()
                 if self.is_complete:
                     self._finish()
             elif self._timer_is_due():
@@ -131,6 +130,12 @@ class Training:
         """Pause and give up the lock, as if the run had just been opened."""
         self.halt("paused")
         self.folder.unlock()
+
+    def _mark_epoch(self) -> None:
+        history = self.position.history
+        self._checkpoint("epoch" if history else "start")
+        if history:
+            self._record("epoch", history[-1])
 
     def _finish(self) -> None:
         least, last = self.manifest.config.min_score, self.position.history[-1]
@@ -214,10 +219,10 @@ class Training:
             self.state, self.error = state, RunError(message)
         elif self.is_complete:
             self.state = "finished"
+        elif state == "stopped":
+            self.state = state
         else:
-            self.state = (
-                state if state == "stopped" else "paused" if self.position.step else "ready"
-            )
+            self.state = "paused" if self.position.step else "ready"
 
     def _restore_newest(self) -> None:
         saved, self._damaged = self.folder.checkpoints.newest_intact()

@@ -1,5 +1,7 @@
 """Copying, gathering a batch, and stepping through tables."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from workbench.backend.arrays import Array
@@ -7,6 +9,15 @@ from workbench.backend.cpu.layout import fill_packed, packed_output, transfer
 from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, helper, share
 from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
 from workbench.backend.reference import movement
+
+
+class _Batch(NamedTuple):
+    out: Floats
+    indices: Ints
+    scale: float
+    per_task: int
+    rows: int
+    width: int
 
 
 def _one_can_be_reshaped(out: Array, source: Array) -> bool:
@@ -42,7 +53,7 @@ def gather(program: CpuProgram, out: Array, source: Array, indices: Array, scale
     tasks, size = program.split(len(out), width)
     rows = out if all_contiguous(out) else program.scratch((out.size,)).reshape(out.shape)
     kernel = _gather_bytes if source.dtype == np.uint8 else _gather_floats
-    program.launch(kernel, tasks, rows, source, indices, scale, size, len(out), width)
+    program.launch(kernel, tasks, _Batch(rows, indices, scale, size, len(out), width), source)
     if rows is not out:
         transfer(program, out, rows)
 
@@ -66,44 +77,18 @@ def _bytes(array: Array) -> Array:
     return array.reshape(-1).view(np.uint8)
 
 
-def _gather_bytes(
-    task: Task,
-    out: Floats,
-    source: Bytes,
-    indices: Ints,
-    scale: float,
-    size: int,
-    rows: int,
-    width: int,
-) -> None:
-    _gather(task, out, source, indices, scale, size, rows, width)
+def _gather_bytes(task: Task, batch: _Batch, source: Bytes) -> None:
+    _gather(task, batch, source)
 
 
-def _gather_floats(
-    task: Task,
-    out: Floats,
-    source: Floats,
-    indices: Ints,
-    scale: float,
-    size: int,
-    rows: int,
-    width: int,
-) -> None:
-    _gather(task, out, source, indices, scale, size, rows, width)
+def _gather_floats(task: Task, batch: _Batch, source: Floats) -> None:
+    _gather(task, batch, source)
 
 
 @helper
-def _gather(
-    task: Task,
-    out: Floats,
-    source: Array,
-    indices: Ints,
-    scale: float,
-    size: int,
-    rows: int,
-    width: int,
-) -> None:
-    start, end = share(task, size, rows)
+def _gather(task: Task, batch: _Batch, source: Array) -> None:
+    out, indices, scale, per_task, rows, width = batch
+    start, end = share(task, per_task, rows)
     for row in range(start, end):
         origin = indices[row] * width
         for i in range(width):
