@@ -16,7 +16,7 @@ from support.runs import assert_identical, assert_same_params, wait_until, write
 
 SETTINGS = {
     "batch_size": 12,
-    "epochs": 12,
+    "epochs": 30,
     "schedule": {"name": "factor", "step": 25, "factor": 0.8},
     "checkpoint_seconds": 0,
     "checkpoint_bytes": 0,

@@ -84,7 +84,9 @@ def test_a_new_optimizer_appears_with_its_settings():
 
 
 def test_start_after_stop_begins_a_new_run(bench):
+    fill(bench, epochs="10000")
     press(bench, "Step", "Resume", "Pause")
+    fill(bench, epochs="1")
     first = bench.run
     assert control(bench, "Start").disabled
     press(bench, "Stop")

@@ -95,7 +95,7 @@ class CheckpointPanel(RunPanel):
         self._menu_is_for = folder
         listed = wb.list_runs(folder.parent) if folder else wb.list_runs()
         labels: dict[Path | None, str] = {folder: folder.name if folder else "the next run"}
-        labels |= {i.dir: f"{i.dir.name}: {i.model}, {i.data}" for i in reversed(listed)}
+        labels |= {i.dir: f"{i.dir.name}: {i.model}" for i in reversed(listed)}
         with self._runs.hold_sync():
             self._runs.options = [(label, path) for path, label in labels.items()]
             self._runs.index = 0
