@@ -88,15 +88,12 @@ def _trace(name: str, curve: Curve, **style: Any) -> dict[str, Any]:
 
 def _layout(metric: str, run: wb.Run | None) -> dict[str, Any]:
     axis = {"gridcolor": _GRID, "zeroline": False, "ticklabelstandoff": 4}
-    has_points = run is not None and run.progress.step > 0
-    epochs = run.progress.epochs if run else 10
-    vertical = (
-        {"range": [0, 1], "fixedrange": True}
-        if not has_points
-        else {"rangemode": "tozero"}
-        if metric == "logloss"
-        else {}
-    )
+    progress = run.progress if run else None
+    has_points = progress is not None and progress.step > 0
+    epochs = progress.epochs if progress else 10
+    vertical: dict[str, Any] = {"rangemode": "tozero"} if metric == "logloss" else {}
+    if not has_points:
+        vertical = {"range": [0, 1], "fixedrange": True}
     return {
         "title": {
             "text": _TITLES[metric],

@@ -37,11 +37,12 @@ class DataPanel(Panel):
         )
         self._iterator = Choice("iterator", "NDArrayIter", on_change=self._notify)
         self._preview = widgets.HTML()
+        self._on_edit = self._callback(self._reload)
         for control in (self._source, self._path, self._val):
-            control.observe(self._callback(self._reload), "value")
+            control.observe(self._on_edit, "value")
         sources = form(styled(self._source, "wb-wide"), self._val, styled(self._path, "wb-full"))
         self._lay_out(sources, self._iterator.widget, self._message, self._preview)
-        self._callback(self._reload)()
+        self._on_edit()
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -59,9 +60,14 @@ class DataPanel(Panel):
     def _adopt(self, data: wb.datasets.Dataset) -> None:
         if data is not self._loaded:
             self._given = data
+            # Each of these edits would otherwise load a dataset of its own.
+            for control in (self._source, self._val):
+                control.unobserve(self._on_edit, "value")
             self._source.options = self._sources()
             self._val.value, self._source.value = "", _GIVEN
-            self._reload()
+            for control in (self._source, self._val):
+                control.observe(self._on_edit, "value")
+            self._on_edit()
 
     def _sources(self) -> list[str]:
         return [*wb.catalog("dataset"), _FOLDER, *([_GIVEN] if self._given else [])]

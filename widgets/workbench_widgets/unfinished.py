@@ -41,5 +41,6 @@ class UnfinishedRuns(RunPanel):
         self._is_dismissed = True
 
     def _draw(self, run: wb.Run | None) -> None:
-        set_visible(self.children[0], not self._is_dismissed and run is None)
-        set_visible(self, bool(self._message.value) or (not self._is_dismissed and run is None))
+        is_offering = not self._is_dismissed and run is None
+        set_visible(self.children[0], is_offering)
+        set_visible(self, is_offering or bool(self._message.value))

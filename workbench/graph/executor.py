@@ -42,7 +42,7 @@ class Executor:
         self.aux_dict = statistics
         self.outputs = [zeros(shapes[head], device, self._dtype) for head in heads]
         self._head_gradients = [
-            None if head.operator and head.operator.is_loss else output.copy()
+            None if head.is_loss else output.copy()
             for head, output in zip(heads, self.outputs, strict=True)
         ]
         self._has_run = False

@@ -17,6 +17,10 @@ class Node:
     inputs: tuple["Node", ...] = field(default=(), repr=False)
     annotations: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def is_loss(self) -> bool:
+        return self.operator is not None and self.operator.is_loss
+
     def describe(self) -> str:
         return f"{type(self.operator).__name__} {self.name}".strip()
 

@@ -47,13 +47,12 @@ class ForwardPass:
                 self._plan.launch(movement.copy, sums.term_for(head, self._shapes[head]), gradient)
                 sums.add_up()
         for node, backward in reversed(self._backwards.items()):
-            is_loss = node.operator is not None and node.operator.is_loss
-            if node in needed and (is_loss or node in sums.totals):
+            if node in needed and (node.is_loss or node in sums.totals):
                 terms = [
                     sums.term_for(source, self._shapes[source]) if wanted else None
                     for source, wanted in zip(node.inputs, _wanted(node, needed), strict=True)
                 ]
-                backward(None if is_loss else sums.totals[node], *terms)
+                backward(None if node.is_loss else sums.totals[node], *terms)
                 sums.add_up()
         for name, gradient in gradients.items():
             if name not in sums.totals:

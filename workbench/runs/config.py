@@ -68,11 +68,14 @@ class Config:
     def from_dict(cls, values: Mapping[str, Any]) -> "Config":
         return cls(**parse_settings("Run", settings_of(cls), values))
 
-    def check_reaches(self, epoch: float) -> None:
-        if self.epochs < epoch:
+    def changed(self, changes: Mapping[str, Any], epoch: float) -> "Config":
+        """A copy with checked `changes`, for a run that has reached `epoch`."""
+        config = Config.from_dict({**vars(self), **changes})
+        if config.epochs < epoch:
             raise ValueError(
-                f"epochs={self.epochs} is the total, but the run is at epoch {epoch:g}"
+                f"epochs={config.epochs} is the total, but the run is at epoch {epoch:g}"
             )
+        return config
 
     def new_optimizer(self) -> Optimizer:
         shortcuts = {theirs: getattr(self, ours) for ours, theirs in _SHORTCUTS.items()}

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,15 +45,17 @@ class EventLog:
         self._path = path
         self._known_size = 0
 
-    def read(self, kind: str = "") -> list[Event]:
-        """Every intact event, or those of one kind. A torn line is passed over."""
+    def read(self, *kinds: str) -> list[Event]:
+        """Every intact event, or those of the given kinds. A torn line is passed over."""
         try:
             content = self._path.read_bytes()
         except FileNotFoundError:
             content = b""
         self._known_size = len(content)
-        lines = (line for line in content.splitlines() if kind.encode() in line)  # spares parsing
-        return [event for event in map(_decode, lines) if event and kind in ("", event.kind)]
+        lines = content.splitlines()
+        if kinds:  # a search is far quicker than parsing
+            lines = list(filter(re.compile("|".join(kinds).encode()).search, lines))
+        return [e for e in map(_decode, lines) if e and (not kinds or e.kind in kinds)]
 
     def changed_by_others(self) -> bool:
         return (self._path.stat().st_size if self._path.exists() else 0) != self._known_size

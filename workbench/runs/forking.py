@@ -6,7 +6,6 @@ from typing import Any
 
 from workbench.base.files import PathLike
 from workbench.runs.checkpoints import Checkpoint
-from workbench.runs.config import Config
 from workbench.runs.folder import RunFolder, fresh_folder
 from workbench.runs.training import Training
 
@@ -20,8 +19,7 @@ def fork_folder(
     """The fork owns copies of all that it needs, so it outlives its parent."""
     if fixed := [name for name in changes if name not in _CHANGEABLE]:
         raise ValueError(f"A fork cannot change {fixed[0]}; it can change {', '.join(_CHANGEABLE)}")
-    config = Config.from_dict(vars(parent.manifest.config) | dict(changes))
-    config.check_reaches(checkpoint.epoch)
+    config = parent.manifest.config.changed(changes, checkpoint.epoch)
     if changes:
         config.new_optimizer()
     arrays, position = parent.folder.checkpoints.read(checkpoint.path)

@@ -1,7 +1,6 @@
 """A model with its parameters and optimizer state: it learns from batches, and predicts."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 
 import numpy as np
 
@@ -26,19 +25,22 @@ class Learner:
         self.model, self._config, self._scale = model, config, scale
         self._device = as_device(config.device)
         self.parameters = Parameters(model.parameters, config, library_for(self._device))
+        # The update is made late, because a run predicts even where its optimizer is not
+        # registered. Until then its state waits here.
+        self._update: Update | None = None
         self._saved_state: dict[str, np.ndarray] = {}
         self._training: dict[int, Steps] = {}
         self._predicting: dict[tuple[int, np.dtype], Steps] = {}
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Everything that a checkpoint holds, not copied."""
-        state = self._update.state if "_update" in vars(self) else self._saved_state
+        state = self._saved_state if self._update is None else self._update.state
         return _prefixed(PARAMETER, self.parameters.values) | _prefixed(OPTIMIZER_STATE, state)
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
         _copy_all(self.parameters.values, _without(PARAMETER, arrays))
         self._saved_state = _without(OPTIMIZER_STATE, arrays)
-        vars(self).pop("_update", None)
+        self._update = None
         self._training.clear()
 
     def release_plans(self) -> None:
@@ -53,7 +55,7 @@ class Learner:
         if batch_size not in self._training:
             x, y = split.arrays()
             self._training[batch_size] = self._plan(
-                x, batch_size, (y.astype(np.float32), self._update)
+                x, batch_size, (y.astype(np.float32), self._ready_update())
             )
         return self._training[batch_size]
 
@@ -61,7 +63,7 @@ class Learner:
         """Learn from `rows`, a batch at a time. Returns what was predicted on the way."""
         steps = self.plan_training(split, batch_size)
         rescale = 1 / batch_size if self._config.reduction == "mean" else 1.0
-        self._update.prepare(steps_done, len(rows) // batch_size, rescale)
+        self._ready_update().prepare(steps_done, len(rows) // batch_size, rescale)
         return steps.run(rows)
 
     def predict(self, x: np.ndarray) -> Iterator[np.ndarray]:
@@ -78,14 +80,13 @@ class Learner:
             yield steps.run(np.arange(count)).copy()
             x = x[count:]
 
-    @cached_property
-    def _update(self) -> Update:
-        # Made late, because a run predicts even where its optimizer is not registered.
-        update = update_for(self._config.new_optimizer(), self.parameters, self._device)
-        if self._saved_state:
-            _copy_all(update.state, self._saved_state)
-        self._saved_state = {}
-        return update
+    def _ready_update(self) -> Update:
+        if self._update is None:
+            update = update_for(self._config.new_optimizer(), self.parameters, self._device)
+            if self._saved_state:
+                _copy_all(update.state, self._saved_state)
+            self._update, self._saved_state = update, {}
+        return self._update
 
     def _prediction_plan(self, x: np.ndarray, batch_size: int) -> Steps:
         key = batch_size, x.dtype

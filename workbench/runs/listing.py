@@ -39,8 +39,8 @@ def _describe(folder: RunFolder) -> RunInfo:
     manifest = folder.read_manifest()
     config = manifest.config
     epoch = max((checkpoint.epoch for checkpoint in folder.checkpoints.listed()), default=0.0)
-    state, _ = last_state(folder.log.read("state"))
-    epochs = epochs_in(folder.log.read("change"), config.epochs)
+    events = folder.log.read("state", "change")
+    (state, _), epochs = last_state(events), epochs_in(events, config.epochs)
     if state in ("running", "paused") and not folder.has_writer():
         state = "interrupted" if epoch < epochs else "finished"
     elif state == "ready" and epoch > 0:  # a fork

@@ -74,8 +74,8 @@ def symbol_for(model: Any, classes: int) -> Symbol:
     symbol = model if isinstance(model, Symbol) else NETWORKS.build(NETWORKS.spec(model), classes)
     if len(symbol) != 1:
         raise ValueError(f"A run needs a network with one output, not {symbol.list_outputs()}")
-    head = heads_of(symbol)[0].operator
-    return symbol if head and head.is_loss else compose("SoftmaxOutput", symbol, name="softmax")
+    (head,) = heads_of(symbol)
+    return symbol if head.is_loss else compose("SoftmaxOutput", symbol, name="softmax")
 
 
 def summary(model: Any, data: Any, *, loader: Any = None) -> list[Layer]:

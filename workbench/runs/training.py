@@ -16,7 +16,6 @@ import numpy as np
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
 from workbench.runs.checkpoints import Checkpoint, Saved
-from workbench.runs.config import Config
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
@@ -256,8 +255,7 @@ class Training:
         return self.position.step, len(self.position.history)
 
     def _set_epochs(self, epochs: int) -> None:
-        config = Config.from_dict(vars(self.manifest.config) | {"epochs": epochs})
-        config.check_reaches(self.epoch)
+        config = self.manifest.config.changed({"epochs": epochs}, self.epoch)
         if config != self.manifest.config:
             self._record("change", {"epochs": config.epochs})
             self.manifest = replace(self.manifest, config=config)
