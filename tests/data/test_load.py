@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 
@@ -88,6 +90,13 @@ def test_folders_load_however_they_were_unpacked(tmp_path):
             path.with_name("EMNIST-" + path.name.replace("t10k", "Test").replace("-idx", ".idx"))
         )
     assert fingerprint(wb.datasets.load(tmp_path / "plain")) == expected
+
+
+def test_a_folder_whose_splits_would_be_scaled_differently_is_refused(tmp_path):
+    floats = struct.pack(">HBB3I", 0, 0x0D, 3, 50, 16, 16) + bytes(4 * 50 * 16 * 16)
+    (write_idx_folder(tmp_path) / "t10k-images-idx3-ubyte").write_bytes(floats)
+    with pytest.raises(ValueError, match="uint8 but the validation samples float32"):
+        wb.datasets.load(tmp_path)
 
 
 def test_broken_folders_are_explained(tmp_path):

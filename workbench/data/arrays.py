@@ -1,6 +1,7 @@
 """Turning a user's arrays into samples and class numbers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,18 @@ def conform(
         positions = by_number
     lookup = np.array([positions.get(name, -1) for name in own_classes])
     return Split(shaped_like(x, shape), lookup[y])
+
+
+def validated_on(data: Dataset, other: Dataset) -> Dataset:
+    """`data` with the validation split of `other`, or without one all of it."""
+    val = conform(other.val or other.train, other.classes, data.shape, data.classes)
+    dtypes = data.train.arrays()[0].dtype, val.arrays()[0].dtype
+    if dtypes[0] != dtypes[1]:
+        raise ValueError(
+            f"The training samples are {dtypes[0]} but the validation samples {dtypes[1]}; "
+            "give both the same way, so that they are scaled alike"
+        )
+    return replace(data, val=val)
 
 
 def _as_labels(y: Any) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from workbench.data.arrays import conform, from_arrays
+from workbench.data.arrays import from_arrays, validated_on
 from workbench.data.dataset import Dataset
 from workbench.formats.idx import read_idx
 
@@ -27,7 +26,7 @@ def read_folder(folder: Path, classes: Sequence[str] | None = None) -> Dataset:
         return data
     val = _read_split(folder, held_out, classes)
     try:
-        return replace(data, val=conform(val.train, val.classes, data.shape, data.classes))
+        return validated_on(data, val)
     except ValueError as error:
         raise ValueError(f"The validation files in {folder} do not match: {error}") from None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.base.settings import check_range
-from workbench.data.arrays import conform, from_arrays
+from workbench.data.arrays import from_arrays, validated_on
 from workbench.data.dataset import Dataset, Split, split_off
 from workbench.data.download import Progress
 from workbench.data.idx_folder import read_folder
@@ -37,11 +37,10 @@ def load(
         train, held_out = split_off(data.train, fraction, seed) if fraction else (data.train, None)
         return replace(data, train=train, val=held_out, _origin=origin | {"val": fraction})
     second = read_source(val, progress)
-    held_out = conform(second.val or second.train, second.classes, data.shape, data.classes)
-    _check_same_dtype(data.train, held_out)
+    data = validated_on(data, second)
     if "source" in second._origin:
-        return replace(data, val=held_out, _origin=origin | {"val": second._origin["source"]})
-    return replace(data, val=held_out, _origin={})
+        return replace(data, _origin=origin | {"val": second._origin["source"]})
+    return replace(data, _origin={})
 
 
 def read_source(source: Any, progress: Progress | None = None) -> Dataset:
@@ -63,12 +62,3 @@ def read_source(source: Any, progress: Progress | None = None) -> Dataset:
         problem = "is a file; give its folder" if folder.exists() else "is not a folder"
         raise FileNotFoundError(f"{source} {problem}, or name a dataset: {', '.join(DATASETS)}")
     return replace(read_folder(folder), _origin={"source": str(folder)})
-
-
-def _check_same_dtype(train: Split, val: Split) -> None:
-    dtypes = train.arrays()[0].dtype, val.arrays()[0].dtype
-    if dtypes[0] != dtypes[1]:
-        raise ValueError(
-            f"The training samples are {dtypes[0]} but the validation samples {dtypes[1]}; "
-            "give both the same way, so that they are scaled alike"
-        )
