@@ -9,7 +9,7 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
-.PHONY: lab test lint benchmark
+.PHONY: lab test lint benchmark golden
 
 lab: $(VENV)/.installed
 	"$(BIN)/workbench" lab --dir notebooks $(ARGS)
@@ -26,6 +26,14 @@ lint: $(VENV)/.installed-dev
 benchmark: $(VENV)/.installed
 	"$(BIN)/python" -m pip install torch
 	"$(BIN)/python" benchmarks/epoch.py $(ARGS)
+
+# MXNet needs an old NumPy, and so Python 3.11 and an environment of its own.
+golden: $(VENV)/.installed
+	python3.11 -m venv "$(VENV)/mxnet"
+	"$(VENV)/mxnet/bin/pip" install mxnet==1.9.1 numpy==1.23.5
+	"$(VENV)/mxnet/bin/python" scripts/golden_mxnet.py "$(WORKBENCH_TEST_DATA)/mxnet/examples"
+	"$(BIN)/python" -m pip install torch
+	"$(BIN)/python" scripts/golden_pytorch.py
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"

@@ -1,0 +1,296 @@
+"""At least one case for every operator."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Values(NamedTuple):
+    """Normal, unless `kind` is "positive", "coarse" (with ties), "shares" or a class count."""
+
+    shape: tuple
+    kind: object = "normal"
+
+    def draw(self, generator):
+        if isinstance(self.kind, int):
+            return generator.randint(0, self.kind, self.shape).astype(float)
+        normal = generator.normal(size=self.shape)
+        shares = np.exp(normal) / np.exp(normal).sum(axis=-1, keepdims=True)
+        kinds = {"positive": abs(normal) + 0.5, "coarse": normal.round(), "shares": shares}
+        return kinds.get(self.kind, normal)
+
+
+class Case(NamedTuple):
+    """`inputs` gives the leading inputs; the shapes of the rest are inferred."""
+
+    operator: str
+    inputs: list
+    attributes: dict
+    is_train: bool = True
+
+    def __str__(self):
+        inputs = " ".join(str(getattr(i, "shape", i)) for i in self.inputs)
+        kinds = "".join(f" {i.kind}" for i in self.inputs if isinstance(i, Values))
+        return f"{self.operator} {inputs}{kinds} {self.attributes} {self.is_train}"
+
+    def symbol(self, mx):
+        variables = [mx.sym.var(f"in{i}") for i in range(len(self.inputs))]
+        namespace = mx.sym
+        if self.operator.startswith("_") and not hasattr(namespace, self.operator):
+            namespace = mx.sym._internal  # where MXNet keeps these
+        return getattr(namespace, self.operator)(*variables, name="op", **self.attributes)
+
+    def values(self, symbol):
+        given = {
+            f"in{i}": v if isinstance(v, Values) else Values(v) for i, v in enumerate(self.inputs)
+        }
+        arguments, _, statistics = symbol.infer_shape(**{k: v.shape for k, v in given.items()})
+        names = symbol.list_arguments() + symbol.list_auxiliary_states()
+        generator = np.random.RandomState(0)
+        return {
+            name: given.get(name, Values(shape, "positive" if "var" in name else "normal")).draw(
+                generator
+            )
+            for name, shape in zip(names, arguments + statistics, strict=True)
+        }
+
+
+IMAGES, CUBE, ROWS = (2, 4, 6, 5), (2, 3, 4), (4, 3)
+POSITIVE, COARSE, LABELS = Values(ROWS, "positive"), Values(ROWS, "coarse"), Values((4,), 3)
+WINDOW = {"kernel": (3, 2), "stride": (2, 2), "pad": (1, 0)}
+FUNCTIONS = ["add", "sub", "mul", "div", "power", "maximum", "minimum"]
+COMPARISONS = ["equal", "not_equal", "greater", "greater_equal", "lesser", "lesser_equal"]
+
+
+def cases(operator, inputs, *variants, is_train=True):
+    return [Case(operator, inputs, attributes, is_train) for attributes in variants or [{}]]
+
+
+def each(operators, inputs, *variants):
+    return [case for name in operators.split() for case in cases(name, inputs, *variants)]
+
+
+def grid(**choices):
+    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+
+
+def layer_cases():
+    pools = grid(
+        kernel=[(3, 2)],
+        stride=[(1, 1), (2, 3)],
+        pad=[(0, 0), (1, 1)],
+        pooling_convention=["valid", "full"],
+    )
+    pools = [
+        p
+        for p in pools
+        if (p["stride"], p["pad"], p["pooling_convention"]) != ((2, 3), (1, 1), "full")
+    ]
+    pools += [WINDOW | {"pooling_convention": "full"}, {"kernel": (1, 1), "global_pool": True}]
+    kinds = [{"pool_type": kind} for kind in ("max", "avg", "sum")]
+    kinds += [{"pool_type": "avg", "count_include_pad": False}, {"pool_type": "lp", "p_value": 2}]
+    norms = grid(fix_gamma=[True, False], use_global_stats=[False, True])
+    leaky = grid(act_type=["leaky", "prelu", "elu", "gelu"], slope=[0.3])
+    return [
+        *cases(
+            "Convolution",
+            [IMAGES],
+            *grid(
+                kernel=[(3, 2)],
+                num_filter=[4],
+                num_group=[1, 2, 4],
+                stride=[(1, 1), (2, 3)],
+                pad=[(0, 0), (2, 1)],
+                dilate=[(1, 1), (2, 3)],
+            ),
+            {"kernel": (1, 1), "num_filter": 3, "no_bias": True},
+            {"kernel": (3, 3), "num_filter": 8, "num_group": 4},
+        ),
+        *cases("FullyConnected", [IMAGES], {"num_hidden": 3}),
+        *cases("FullyConnected", [CUBE], {"num_hidden": 2, "flatten": False, "no_bias": True}),
+        *cases("Pooling", [IMAGES], *(pool | kind for pool in pools for kind in kinds)),
+        *cases(
+            "Pooling",
+            [Values(IMAGES, "positive")],
+            *grid(kernel=[(2, 2)], pool_type=["lp"], p_value=[1, 3]),
+        ),
+        *cases("BatchNorm", [IMAGES], *norms, {"eps": 1e-5, "momentum": 0.7, "fix_gamma": False}),
+        *cases("BatchNorm", [IMAGES], *norms[::2], is_train=False),
+        *cases("BatchNorm", [ROWS], {"fix_gamma": False}),
+        *cases("BatchNorm", [CUBE], *grid(axis=[1, -1], fix_gamma=[False])),
+        *cases(
+            "Activation",
+            [ROWS],
+            *grid(act_type=["relu", "sigmoid", "tanh", "softrelu", "softsign"]),
+        ),
+        *each("relu sigmoid tanh softsign", [ROWS]),
+        *cases("LeakyReLU", [IMAGES], *leaky),
+        # MXNet's gradient of selu is not the derivative of its output, so only that is compared.
+        *cases("LeakyReLU", [IMAGES], {"act_type": "selu"}, is_train=False),
+        *cases("LeakyReLU", [ROWS], {}, {"act_type": "prelu"}),
+        *cases(
+            "LRN", [(2, 7, 3, 2)], {"nsize": 3}, {"nsize": 5, "alpha": 0.7, "beta": 0.6, "knorm": 1}
+        ),
+        *cases("Dropout", [ROWS], {"p": 0}),
+        *cases("Dropout", [ROWS], {"p": 0.5}, is_train=False),
+        *each("softmax log_softmax", [CUBE], {}, {"axis": 1, "temperature": 2.5}),
+        *cases("SoftmaxActivation", [ROWS]),
+        *cases("SoftmaxActivation", [IMAGES], {"mode": "channel"}),
+    ]
+
+
+def loss_cases():
+    norms = grid(
+        normalization=["null", "batch", "valid"], use_ignore=[False, True], ignore_label=[1]
+    )
+    return [
+        *cases("SoftmaxOutput", [ROWS, LABELS], {"grad_scale": 3}, {"smooth_alpha": 0.2}, *norms),
+        *cases(
+            "SoftmaxOutput", [CUBE, Values((2, 4), 3)], *(n | {"multi_output": True} for n in norms)
+        ),
+        *cases(
+            "SoftmaxOutput",
+            [CUBE, Values((2, 3), 4)],
+            *(n | {"preserve_shape": True} for n in norms),
+        ),
+        *cases("SoftmaxOutput", [ROWS, Values(ROWS, "shares")], {"grad_scale": 2}),
+        *each("LinearRegressionOutput MAERegressionOutput", [ROWS, ROWS], {}, {"grad_scale": 3}),
+        *each("LinearRegressionOutput LogisticRegressionOutput", [(4, 1), Values((4,), 2)]),
+        *cases("LogisticRegressionOutput", [ROWS, Values(ROWS, 2)], {"grad_scale": 3}),
+        *cases("MakeLoss", [ROWS], {}, {"grad_scale": 2, "normalization": "batch"}),
+        *cases("BlockGrad", [ROWS]),
+    ]
+
+
+def arithmetic_cases():
+    scalars = [
+        "plus",
+        "minus",
+        "rminus",
+        "mul",
+        "div",
+        "rdiv",
+        "power",
+        "rpower",
+        "maximum",
+        "minimum",
+    ]
+    return [
+        *each(
+            "negative abs square exp expm1 sin cos sign floor ceil round zeros_like ones_like",
+            [ROWS],
+        ),
+        *each("reciprocal sqrt rsqrt log log1p", [POSITIVE]),
+        *cases("clip", [ROWS], {"a_min": -0.5, "a_max": 1}),
+        *cases("Cast", [ROWS], {"dtype": "float64"}),
+        *each(
+            "elemwise_add elemwise_sub elemwise_mul elemwise_div broadcast_add", [ROWS, POSITIVE]
+        ),
+        *each(
+            " ".join(f"broadcast_{f}" for f in FUNCTIONS), [Values((2, 1, 3), "positive"), POSITIVE]
+        ),
+        *each(" ".join(f"_{name}_scalar" for name in scalars), [POSITIVE], {"scalar": 1.5}),
+        *cases("add_n", [ROWS] * 3),
+        *each(
+            "sum mean max min",
+            [CUBE],
+            {},
+            {"axis": -1},
+            {"axis": (0, 2), "keepdims": True},
+            {"axis": 0, "exclude": True},
+        ),
+        *cases("norm", [CUBE], {}, {"ord": 1, "axis": 1, "keepdims": True}),
+        *each("argmax argmin", [CUBE], {"axis": 1}, {"axis": -1, "keepdims": True}),
+        *cases(
+            "dot", [(3, 3), (3, 3)], *grid(transpose_a=[False, True], transpose_b=[False, True])
+        ),
+        *cases("dot", [CUBE, (4, 2, 3)]),
+        *cases("dot", [CUBE, (5, 3, 2)], {"transpose_a": True, "transpose_b": True}),
+        *cases("dot", [(4,), (4,)]),
+        *cases(
+            "batch_dot",
+            [(2, 3, 3), (2, 3, 3)],
+            *grid(transpose_a=[False, True], transpose_b=[False, True]),
+        ),
+    ]
+
+
+def shape_cases():
+    codes = [(4, -1), (0, -1, 2), (-2,), (-3, -2), (0, -4, -1, 2, -2), (-1, 0)]
+    return [
+        *each("Flatten _copy transpose", [IMAGES]),
+        *cases(
+            "Reshape",
+            [IMAGES],
+            *grid(shape=codes),
+            {"shape": (-1, 0), "reverse": True},
+            {"target_shape": (8, 0)},
+        ),
+        *cases("reshape_like", [ROWS, (2, 6)]),
+        *cases("expand_dims", [ROWS], *grid(axis=[0, -1])),
+        *cases("squeeze", [(1, 3, 1)], {}, {"axis": 2}),
+        *cases("transpose", [CUBE], {"axes": (1, 2, 0)}),
+        *cases("SwapAxis", [CUBE], {"dim1": 0, "dim2": 2}),
+        *cases("Concat", [IMAGES, (2, 3, 6, 5), IMAGES]),
+        *cases("Concat", [ROWS, ROWS], *grid(dim=[0, -1])),
+        *cases(
+            "slice",
+            [CUBE],
+            {"begin": (None, 1), "end": (1, None)},
+            {"begin": (0, None, -1), "end": (2, None, 0), "step": (1, 2, -2)},
+        ),
+        *cases(
+            "slice_axis",
+            [CUBE],
+            {"axis": -1, "begin": 1, "end": -1},
+            {"axis": 1, "begin": -2, "end": None},
+        ),
+        *cases("pick", [ROWS, Values((4,), 5)], {}, {"keepdims": True, "mode": "wrap"}),
+        *cases("pick", [CUBE, Values((2, 4), 3)], {"axis": 1}),
+    ]
+
+
+def corner_cases():
+    """Where the result has steps or corners, so that finite differences cannot check it."""
+    return [
+        *each(
+            " ".join(f"broadcast_{f}" for f in COMPARISONS + FUNCTIONS[-2:]),
+            [COARSE, Values((1, 3), "coarse")],
+        ),
+        *each(
+            " ".join(f"_{f}_scalar" for f in COMPARISONS + FUNCTIONS[-2:]), [COARSE], {"scalar": 1}
+        ),
+        *each("relu abs LeakyReLU max min", [COARSE]),
+        *cases("clip", [COARSE], {"a_min": 0, "a_max": 1}),
+        *cases("Pooling", [Values(IMAGES, "coarse")], WINDOW),
+        *cases("where", [Values(ROWS, 2), ROWS, ROWS]),
+        *cases("where", [Values((4,), 2), ROWS, ROWS]),
+        *cases("Cast", [ROWS], {"dtype": "float16"}),
+        *cases(
+            "one_hot",
+            [Values((2, 3), 5)],
+            {"depth": 4},
+            {"depth": 5, "on_value": 3, "off_value": -1},
+        ),
+    ]
+
+
+SMOOTH_CASES = layer_cases() + arithmetic_cases() + shape_cases()
+CASES = SMOOTH_CASES + loss_cases() + corner_cases()
+
+
+def results(mx, case):
+    """The output, the gradients and the statistics after one pass there and back, in float32."""
+    symbol = case.symbol(mx)
+    arrays = {name: mx.nd.array(values) for name, values in case.values(symbol).items()}
+    statistics = {name: arrays.pop(name) for name in symbol.list_auxiliary_states()}
+    gradients = {name: mx.nd.zeros(array.shape) for name, array in arrays.items()}
+    executor = symbol.bind(mx.cpu(), arrays, gradients, aux_states=statistics)
+    output = executor.forward(is_train=case.is_train)[0]
+    found = {"output": output.asnumpy()}
+    if case.is_train:
+        weights = np.random.RandomState(1).normal(size=output.shape)
+        executor.backward(mx.nd.array(weights, dtype=output.dtype))
+        found |= {f"gradient of {name}": array.asnumpy() for name, array in gradients.items()}
+    return found | {name: array.asnumpy() for name, array in statistics.items()}

@@ -1,0 +1,212 @@
+"""Short programs in MXNet's idiom. Each may write files into the working folder."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+
+def random(seed, *shape):
+    return np.random.RandomState(seed).normal(size=shape).astype(np.float32)
+
+
+def small_net(mx):
+    """MXNet's first step overwrites a second device's statistics; low momentum forgets that."""
+    nn = mx.gluon.nn
+    net = nn.HybridSequential(prefix="net_")
+    with net.name_scope():
+        net.add(
+            nn.Conv2D(4, 3, padding=1, groups=2, use_bias=False),
+            nn.BatchNorm(momentum=0.1),
+            nn.Activation("relu"),
+        )
+        net.add(
+            nn.MaxPool2D(), nn.Conv2D(3, (2, 1), activation="tanh"), nn.AvgPool2D(ceil_mode=True)
+        )
+        net.add(nn.Dropout(0), nn.Flatten(), nn.Dense(5, activation="relu"), nn.Dense(3))
+    return net
+
+
+def gluon_training(mx, hybridize=False):
+    """Two devices, uneven shares, a schedule and a frozen layer."""
+    devices, net = [mx.cpu(0), mx.cpu(1)], small_net(mx)
+    x, y = mx.nd.array(random(0, 8, 2, 6, 6)), mx.nd.array(np.arange(8) % 3)
+    net.initialize(mx.init.Xavier(), ctx=devices)
+    net(x)
+    for seed, (name, parameter) in enumerate(net.collect_params(".*(weight|bias)").items()):
+        parameter.set_data(mx.nd.array(0.5 * random(seed, *parameter.shape)))
+        parameter.lr_mult = 2 if "dense0" in name else 1
+    net[4].collect_params().setattr("grad_req", "null")
+    net.hybridize(hybridize)
+    settings = {"learning_rate": 0.05, "momentum": 0.9, "wd": 0.01}
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", settings)
+    criterion, seen = mx.gluon.loss.SoftmaxCrossEntropyLoss(), []
+    for _ in range(10):
+        parts = (mx.gluon.utils.split_and_load(values, devices) for values in (x, y))
+        with mx.autograd.record():
+            losses = [criterion(net(data), label) for data, label in zip(*parts, strict=True)]
+        mx.autograd.backward(losses)
+        trainer.step(len(x))
+        seen.append(np.concatenate([loss.asnumpy() for loss in losses]))
+    net.save_parameters("net.params")
+    saved = {name: array.asnumpy() for name, array in mx.nd.load("net.params").items()}
+    names = np.array(list(net.collect_params().keys()))
+    return saved | {"losses": np.array(seen), "predictions": net(x).asnumpy(), "names": names}
+
+
+def hybridized_training(mx):
+    return gluon_training(mx, hybridize=True)
+
+
+def losses(mx):
+    loss, z, weights = mx.gluon.loss, 3 * random(0, 4, 3), abs(random(1, 4, 1))
+    bits, p = (random(2, 4, 3) > 0) * 1.0, 1 / (1 + np.exp(-z / 3))
+    calls = {
+        "softmax": (loss.SoftmaxCrossEntropyLoss(), z, [0, 2, 1, 2], weights),
+        "dense softmax": (loss.SoftmaxCELoss(sparse_label=False, weight=2), z, p),
+        "from logits": (loss.SoftmaxCELoss(from_logits=True), z, [0, 2, 1, 2]),
+        "per pixel": (
+            loss.SoftmaxCELoss(axis=1),
+            random(3, 2, 3, 4),
+            np.arange(8).reshape(2, 4) % 3,
+        ),
+        "sigmoid": (loss.SigmoidBinaryCrossEntropyLoss(), z, bits, weights),
+        "one column": (loss.SigmoidBCELoss(), z[:, :1], bits[:, 0]),
+        "positives": (loss.SigmoidBCELoss(), z, bits, weights, [[1, 2, 3]]),
+        "from sigmoid": (loss.SigmoidBCELoss(from_sigmoid=True), p, bits),
+        "l2": (loss.L2Loss(weight=3), z, p, weights),
+        "l1": (loss.L1Loss(batch_axis=1), z, p),
+    }
+    found = {}
+    for name, (criterion, *arguments) in calls.items():
+        prediction, *others = map(mx.nd.array, arguments)
+        prediction.attach_grad()
+        with mx.autograd.record():
+            value = criterion(prediction, *others)
+        value.backward()
+        found |= {name: value.asnumpy(), f"gradient of {name}": prediction.grad.asnumpy()}
+    return found
+
+
+def autograd(mx):
+    x, w = mx.nd.array(random(0, 3, 4)), mx.nd.array(random(1, 4, 2))
+    x.attach_grad()
+    w.attach_grad(grad_req="add")
+    for _ in range(2):
+        with mx.autograd.record():
+            h = mx.nd.maximum(mx.nd.dot(x, w), 0) + 2 ** x[:, 1:3] - (1 - x[0, :2]) / 3
+            with mx.autograd.pause():
+                constant = h.mean()
+            y = (h.T.reshape(-1) * constant + abs(h).detach().sum()).clip(-5, 20) * (x > 0).sum()
+        y.backward(mx.nd.arange(6))
+    return {"y": y.asnumpy(), "x": x.grad.asnumpy(), "w": w.grad.asnumpy()}
+
+
+def metrics(mx):
+    scores = np.exp(random(0, 23, 5))
+    labels, two = np.arange(23) % 5, scores[:, :2] / scores[:, :2].sum(axis=1, keepdims=True)
+    calls = {
+        "accuracy": (mx.metric.Accuracy(), labels, scores),
+        "top 3": (mx.metric.TopKAccuracy(top_k=3), labels, scores),
+        "macro f1": (mx.metric.F1(), labels % 2, two),
+        "micro f1": (mx.metric.F1(average="micro"), labels % 2, two),
+        "mse": (mx.metric.MSE(), labels, scores[:, :1]),
+        "mae": (mx.metric.create("mae"), two, scores[:, 2:4]),
+    }
+    for metric, *arrays in calls.values():
+        for rows in (slice(0, 10), slice(10, 20), slice(20, 23)):
+            metric.update(*([mx.nd.array(array[rows])] for array in arrays))
+    names = np.array([metric.get()[0] for metric, *_ in calls.values()])
+    return {key: np.array(metric.get()[1]) for key, (metric, *_) in calls.items()} | {
+        "names": names
+    }
+
+
+def epochs(batches, count):
+    data, labels, pads = [], [], []
+    for _ in range(count):
+        for batch in batches:
+            data.append(batch.data[0].asnumpy())
+            labels.append(batch.label[0].asnumpy().ravel())
+            pads.append(batch.pad)
+        batches.reset()
+    return {"data": np.array(data), "labels": np.array(labels), "pads": np.array(pads)}
+
+
+def csv_batches(mx):
+    np.savetxt("x.csv", random(0, 5, 4), "%.4f", ",")
+    np.savetxt("y.csv", np.arange(5), "%d")
+    return epochs(
+        mx.io.CSVIter(data_csv="x.csv", data_shape=(2, 2), label_csv="y.csv", batch_size=3), 3
+    )
+
+
+def png(pixels):
+    """Uncompressed, so that the bytes depend on no library's version."""
+    rows = b"".join(b"\0" + row.tobytes() for row in pixels)
+    stored = b"x\1\1" + struct.pack("<Hh", len(rows), ~len(rows)) + rows
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", *pixels.shape[1::-1], 8, 2, 0, 0, 0),
+        b"IDAT" + stored + struct.pack(">I", zlib.adler32(rows)),
+        b"IEND",
+    )
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def write_photos(mx):
+    writer = mx.recordio.MXIndexedRecordIO("photos.idx", "photos.rec", "w")
+    for i in range(5):
+        height, width = 6 + i, 11 - i
+        pixels = np.random.RandomState(i).randint(0, 256, (height, width, 3)).astype(np.uint8)
+        writer.write_idx(i, mx.recordio.pack(mx.recordio.IRHeader(0, i % 3, i, 0), png(pixels)))
+    writer.close()
+
+
+def photo_batches(mx):
+    write_photos(mx)
+    Path("photos.lst").write_text(
+        "".join(f"{i}\t{9 - i}.000000\tp.jpg\n" for i in range(5)), "ascii"
+    )
+    options = {"mean_r": 100, "mean_b": 50, "std_g": 2, "scale": 0.5, "pad": 1, "mirror": True}
+    batches = mx.io.ImageRecordIter(
+        path_imgrec="photos.rec",
+        path_imglist="photos.lst",
+        data_shape=(3, 8, 6),
+        batch_size=3,
+        **options,
+    )
+    return epochs(batches, 3)
+
+
+def files(mx):
+    write_photos(mx)
+    magic, writer = bytes.fromhex("0a23d7ce"), mx.recordio.MXRecordIO("odd.rec", "w")
+    for record in (
+        b"hello",
+        magic,
+        b"abcd" + magic * 2 + b"e" + magic,
+        mx.recordio.pack((0, [1, 2], 3, 4), b"x"),
+    ):
+        writer.write(record)
+    writer.close()
+    mx.nd.save(
+        "list.params",
+        [mx.nd.array([[1, 2]], dtype=t) for t in ("float64", "float16", "uint8", "int32")],
+    )
+    mx.model.save_checkpoint("net", 7, None, {"w": mx.nd.ones((2, 1))}, {"m": mx.nd.zeros(3)})
+    names = "photos.rec", "photos.idx", "odd.rec", "list.params", "net-0007.params"
+    return {name: np.array(Path(name).read_bytes().hex()) for name in names}
+
+
+SCRIPTS = [
+    gluon_training,
+    hybridized_training,
+    losses,
+    autograd,
+    metrics,
+    csv_batches,
+    photo_batches,
+    files,
+]
