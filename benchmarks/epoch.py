@@ -11,7 +11,7 @@ import time
 
 from contenders import CONTENDERS, NETWORKS, OURS, samples_for
 
-from workbench.backend.threads import usable_cpus
+from workbench.backend.limits import usable_cpus
 
 TARGET = 1.0
 SETTLE_SECONDS = 0.3  # lets the last contender's threads stop spinning

@@ -3,7 +3,23 @@
 Only the names below, and those that the namespaces among them export, are public.
 """
 
-from workbench import datasets, init, io, lr_scheduler, metric, nd, optimizer, random, sym, zoo
+from workbench import (
+    autograd,
+    datasets,
+    gluon,
+    init,
+    io,
+    lr_scheduler,
+    metric,
+    model,
+    nd,
+    operator,
+    optimizer,
+    random,
+    recordio,
+    sym,
+    zoo,
+)
 from workbench.backend.devices import cpu, gpu, num_gpus
 from workbench.base.registry import catalog
 from workbench.graph.executor import Executor
@@ -11,8 +27,8 @@ from workbench.runs.checkpoints import Checkpoint
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.listing import list_runs
-from workbench.runs.model import summary
 from workbench.runs.run import Run
+from workbench.runs.summary import summary
 
 __version__ = "0.1.0"
 
@@ -22,19 +38,24 @@ __all__ = [
     "Executor",
     "Run",
     "RunError",
+    "autograd",
     "catalog",
     "cpu",
     "datasets",
+    "gluon",
     "gpu",
     "init",
     "io",
     "list_runs",
     "lr_scheduler",
     "metric",
+    "model",
     "nd",
     "num_gpus",
+    "operator",
     "optimizer",
     "random",
+    "recordio",
     "summary",
     "sym",
     "zoo",

@@ -1,9 +1,19 @@
 """Initializers."""
 
 from workbench.optim import initializers as _initializers
-from workbench.optim.initializers import Initializer, Normal, Uniform, Xavier, Zero
+from workbench.optim.initializers import Constant, Initializer, Normal, One, Uniform, Xavier, Zero
 
 create = _initializers.INITIALIZERS.create
 register = _initializers.INITIALIZERS.register
 
-__all__ = ["Initializer", "Normal", "Uniform", "Xavier", "Zero", "create", "register"]
+__all__ = [
+    "Constant",
+    "Initializer",
+    "Normal",
+    "One",
+    "Uniform",
+    "Xavier",
+    "Zero",
+    "create",
+    "register",
+]

@@ -1,10 +1,25 @@
 """Metrics."""
 
 from workbench.metrics import metric as _metric
-from workbench.metrics.classification import Accuracy, LogLoss
-from workbench.metrics.metric import EvalMetric
+from workbench.metrics.classification import Accuracy, LogLoss, TopKAccuracy
+from workbench.metrics.confusion import F1, BalancedAccuracy
+from workbench.metrics.metric import CompositeEvalMetric, EvalMetric, create
+from workbench.metrics.ranking import ROCAUC
+from workbench.metrics.regression import MAE, MSE
 
-create = _metric.METRICS.create
 register = _metric.METRICS.register
 
-__all__ = ["Accuracy", "EvalMetric", "LogLoss", "create", "register"]
+__all__ = [
+    "F1",
+    "MAE",
+    "MSE",
+    "ROCAUC",
+    "Accuracy",
+    "BalancedAccuracy",
+    "CompositeEvalMetric",
+    "EvalMetric",
+    "LogLoss",
+    "TopKAccuracy",
+    "create",
+    "register",
+]

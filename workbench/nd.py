@@ -2,17 +2,33 @@
 
 import typing as _typing
 
-from workbench.eager import invoke as _invoke
+from workbench.eager import ndarray as _ndarray
 from workbench.eager import sampling as random
-from workbench.eager.creation import array, ones, waitall, zeros
+from workbench.eager.creation import arange, array, full, ones, waitall, zeros
 from workbench.eager.ndarray import NDArray
+from workbench.eager.storage import load, save
+from workbench.ops import calling as _calling
 from workbench.ops import operator as _operator
+from workbench.ops.operand import maximum, minimum
 
-__all__ = ["NDArray", "array", "ones", "random", "waitall", "zeros"]
+__all__ = [
+    "NDArray",
+    "arange",
+    "array",
+    "full",
+    "load",
+    "maximum",
+    "minimum",
+    "ones",
+    "random",
+    "save",
+    "waitall",
+    "zeros",
+]
 
 
 def __getattr__(name: str) -> _typing.Callable[..., NDArray]:
-    return _operator.operator_function("nd", name, _invoke.invoke)
+    return _calling.operator_function("nd", name, _ndarray.invoke)
 
 
 def __dir__() -> list[str]:

@@ -1,11 +1,32 @@
 """Optimizers."""
 
 from workbench.optim import optimizer as _optimizer
-from workbench.optim.adam import Adam
-from workbench.optim.optimizer import Optimizer, get_updater
-from workbench.optim.sgd import SGD, ccSGD
+from workbench.optim.adadelta import AdaDelta
+from workbench.optim.adagrad import AdaGrad
+from workbench.optim.adam import Adam, AdamW
+from workbench.optim.asgd import ASGD
+from workbench.optim.optimizer import Optimizer
+from workbench.optim.rmsprop import RMSProp
+from workbench.optim.rprop import Rprop
+from workbench.optim.sgd import NAG, SGD, ccSGD
+from workbench.optim.updater import get_updater
 
 create = _optimizer.OPTIMIZERS.create
 register = _optimizer.OPTIMIZERS.register
 
-__all__ = ["SGD", "Adam", "Optimizer", "ccSGD", "create", "get_updater", "register"]
+__all__ = [
+    "ASGD",
+    "NAG",
+    "SGD",
+    "AdaDelta",
+    "AdaGrad",
+    "Adam",
+    "AdamW",
+    "Optimizer",
+    "RMSProp",
+    "Rprop",
+    "ccSGD",
+    "create",
+    "get_updater",
+    "register",
+]

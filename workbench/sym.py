@@ -2,18 +2,20 @@
 
 import typing as _typing
 
-from workbench.graph import compose as _compose
+from workbench.graph import symbol as _symbol
 from workbench.graph.compose import Group, Variable, load, load_json
 from workbench.graph.symbol import Symbol
+from workbench.ops import calling as _calling
 from workbench.ops import operator as _operator
+from workbench.ops.operand import maximum, minimum
 
 var = Variable
 
-__all__ = ["Group", "Symbol", "Variable", "load", "load_json", "var"]
+__all__ = ["Group", "Symbol", "Variable", "load", "load_json", "maximum", "minimum", "var"]
 
 
 def __getattr__(name: str) -> _typing.Callable[..., Symbol]:
-    return _operator.operator_function("sym", name, _compose.compose)
+    return _calling.operator_function("sym", name, _symbol.compose)
 
 
 def __dir__() -> list[str]:

@@ -9,11 +9,12 @@ from support.runs import python
 FILL = """
 import sys, numpy as np
 from workbench.backend.cpu import CpuProgram
+from workbench.backend.devices import cpu, new_pool
 from workbench.backend.program import on_compile
 from workbench.backend.reference.movement import fill
 compiled, out = [], np.zeros(5, np.float32)
 with on_compile(lambda: compiled.append(1)):
-    program = CpuProgram(1)
+    program = CpuProgram(1, new_pool(cpu()))
     program.add(fill, out, 2.0)
     program.run()
 print(out.sum(), len(compiled), "numba" in sys.modules)

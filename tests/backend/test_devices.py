@@ -6,7 +6,15 @@ import pytest
 import workbench as wb
 from support.runs import python
 from workbench.backend.devices import as_device
-from workbench.backend.threads import cgroup_quota
+from workbench.backend.limits import cgroup_headroom, cgroup_quota
+
+
+def system(root, group, files):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": group}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    return root
 
 
 def test_devices():
@@ -33,11 +41,27 @@ def test_devices():
     ],
 )
 def test_cgroup_quota(tmp_path, group, files, cores):
-    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in (files | {"proc/self/cgroup": group}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    assert cgroup_quota(tmp_path) == cores
+    assert cgroup_quota(system(tmp_path, group, files)) == cores
+
+
+@pytest.mark.parametrize(
+    ("group", "files", "room"),
+    [
+        (
+            "0::/a",
+            {"a/memory.max": "max", "memory.max": "900", "memory.stat": "anon 200\nfile 600"},
+            700,
+        ),
+        (
+            "4:memory:/",
+            {"memory/memory.limit_in_bytes": "900", "memory/memory.stat": "total_rss 50"},
+            850,
+        ),
+        ("0::/", {"memory.max": "max"}, math.inf),
+    ],
+)
+def test_cgroup_memory(tmp_path, group, files, room):
+    assert cgroup_headroom(system(tmp_path, group, files)) == room
 
 
 def test_importing_the_engine_loads_nothing_heavy():

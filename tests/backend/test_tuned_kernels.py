@@ -7,14 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import workbench as wb
 from workbench.backend.arrays import lay_out
 from workbench.backend.cpu.native.team import Replay
 from workbench.backend.cpu.program import OVERRIDES, CpuProgram
+from workbench.backend.devices import new_pool
 from workbench.backend.reference import (
     activation,
     convolution,
     dense,
     movement,
+    normalization,
     pooling,
     softmax,
     updates,
@@ -92,6 +95,9 @@ def pooling_call(kernel, case):
     x.round(out=x)  # makes ties
     if kernel is pooling.maximum:
         return y, winners, x, window
+    if kernel is not pooling.maximum_gradient:
+        divide_by = case.draw(st.sampled_from(["one", "real", "padded"]))
+        return *((y, x) if kernel is pooling.total else (x, y)), window, divide_by
     pooling.maximum(y.copy(), winners, x, window)
     return x, y, winners, window
 
@@ -101,14 +107,45 @@ def activation_call(kernel, case):
     return *(case.array(*shape) for _ in range(2 if kernel is activation.forward else 3)), kind
 
 
+def dropout_call(kernel, case):
+    seed = np.array([case.draw(st.integers(0, 1 << 40))])
+    return (
+        case.array(*case.tensor_shape()),
+        seed,
+        case.size(9),
+        case.draw(st.sampled_from([0.3, 0.9])),
+    )
+
+
+def elementwise_call(kernel, case):
+    shape = case.tensor_shape()
+    return tuple(case.array(*shape) for _ in range(3))
+
+
+def normalization_call(kernel, case):
+    sides = case.draw(st.sampled_from([(), (case.size(12), case.size(12))]))
+    shape = case.size(40 if sides else 3000), case.size(40), *sides
+    x, y, d_x = (case.array(*shape) for _ in range(3))
+    x += 5  # a mean that is large beside the spread
+    mean, variance, gamma, beta, d_gamma, d_beta = (case.array(shape[1]) for _ in range(6))
+    known = x, mean, np.add(abs(variance), 0.1, out=variance)
+    return {
+        normalization.moments: (mean, variance, x, 1),
+        normalization.track: (mean, variance, 0.9),
+        normalization.forward: (y, *known, gamma, beta, 1e-3, 1),
+        normalization.parameter_gradients: (d_gamma, d_beta, y, *known, 1e-3, 1),
+        normalization.data_gradient: (d_x, y, *known, gamma, d_gamma, d_beta, 0.1, 1e-3, 1),
+    }[kernel]
+
+
 def softmax_call(kernel, case):
     rows, classes = case.size(400), case.size(120)
     out, scores = case.array(rows, classes), case.array(rows, classes)
     if kernel is softmax.forward:
         scores *= case.draw(st.sampled_from([1, 50]))
-        return out, scores
+        return out, scores, 1
     labels = case.generator.integers(-1, classes, rows).astype(np.float32)
-    return out, scores, labels, 0.5, case.draw(st.sampled_from([0.0, 0.1]))
+    return out, scores, labels, 1, 0.5, case.draw(st.sampled_from([0.0, 0.1]))
 
 
 def updates_call(kernel, case):
@@ -117,7 +154,7 @@ def updates_call(kernel, case):
     shared = [0.1, 0.01, 0.5, case.draw(st.sampled_from([0.3, math.inf]))]
     if kernel is updates.sgd:
         return weight, grad, np.float32([*shared, 0.9]), first
-    return weight, grad, np.float32([*shared, 0.1, 0.001, 1e-8]), first, abs(second)
+    return weight, grad, np.float32([*shared, 0.1, 0.001, 1e-8, 0.99]), first, abs(second)
 
 
 def movement_call(kernel, case):
@@ -126,7 +163,11 @@ def movement_call(kernel, case):
     source = table if case.draw(st.booleans()) else (abs(table) * 50).astype(np.uint8)
     indices = case.generator.integers(0, 3, case.size(9))
     other = case.draw(st.sampled_from([shape, (math.prod(shape),)]))
+    axis = case.draw(st.integers(0, len(shape) - 1))
+    whole = case.array(*shape[:axis], shape[axis] + 3, *shape[axis + 1 :])
     return {
+        movement.place: (whole, case.array(*shape), axis, 2),
+        movement.extract: (case.array(*shape), whole, axis, 2),
         movement.copy: (case.array(*other), case.array(*shape))[
             :: case.draw(st.sampled_from([1, -1]))
         ],
@@ -157,7 +198,7 @@ def test_tuned_kernel_matches_reference(kernel, data, threads):
     expected = list(map(widened, args))
     kernel(*expected)
 
-    program = CpuProgram(threads)
+    program = CpuProgram(threads, new_pool(wb.cpu()))
     program.add(kernel, *args)
     program.run()
 
@@ -181,14 +222,14 @@ def test_activations_are_accurate_everywhere_and_keep_nan(kind):
     actual, expected = np.empty_like(x), np.empty(len(x))
     with np.errstate(invalid="ignore"):
         activation.forward(expected, x.astype(np.float64), kind)
-    program = CpuProgram(1)
+    program = CpuProgram(1, new_pool(wb.cpu()))
     program.add(activation.forward, actual, x, kind)
     program.run()
     np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-37)
 
 
 def test_replay_leaves_the_callers_denormals_alone():
-    program, out = CpuProgram(2), np.ones(100_000, np.float32)
+    program, out = CpuProgram(2, new_pool(wb.cpu())), np.ones(100_000, np.float32)
     program.add(movement.fill, out, 0.0)
     program.run()
     assert not out.any()

@@ -59,7 +59,7 @@ def test_later_edits_to_the_arrays_do_not_reach_the_dataset():
     ("source", "val", "message"),
     [
         ((X, [0, 1]), None, "6 samples but 2 labels"),
-        ((X, [0.5] * 6), None, "row 0 has 0.5"),
+        ((X, [0.5, np.nan] * 3), None, "finite, but row 1 has nan"),
         ((X, np.eye(6)), None, "one-hot"),
         ((X, ["a", None] * 3), None, "missing"),
         ((np.where(X == 5, np.nan, X), [0] * 6), None, "Sample 2 holds NaN"),
@@ -110,3 +110,18 @@ def test_broken_folders_are_explained(tmp_path):
     (tmp_path / "more-images-idx3-ubyte").touch()
     with pytest.raises(ValueError, match="several image files"):
         wb.datasets.load(tmp_path)
+
+
+def test_fractions_mean_regression_unless_told_otherwise():
+    data = wb.datasets.load((X, np.arange(6) / 2), val=(X[:2], [7, 8]))
+    assert (data.task, data.classes) == ("regression", [])
+    assert data.val.arrays()[1].tolist() == [7, 8]
+    assert wb.datasets.load((X, [0, 1] * 3), val=0).task == "binary"
+    rows = wb.datasets.load((X, np.eye(6)), regression=True, val=0.5)
+    assert rows.train.arrays()[1].shape == (3, 6)
+    with pytest.raises(ValueError, match=r"whole numbers or text, but row 1 has 0\.5"):
+        wb.datasets.load((X, np.arange(6) / 2), regression=False)
+    with pytest.raises(ValueError, match="Regression needs a number"):
+        wb.datasets.load((X, list("abcdef")), regression=True)
+    with pytest.raises(ValueError, match="is for multiclass tasks"):
+        wb.datasets.load("fashion-sample", regression=True)

@@ -55,7 +55,7 @@ def test_json_round_trip_keeps_annotations(tmp_path):
     [
         ('"heads"', '"tails"', "'heads' is missing"),
         ('"FullyConnected"', '"Mystery"', "Node 3 .*Unknown operator 'Mystery'"),
-        ('"num_hidden": "4"', '"num_hidden": "4", "no_bias": "1"', "takes 2 inputs, not 3"),
+        ('"no_bias": "False"', '"no_bias": "1"', "takes 2 inputs, not 3"),
         ("[[0, 0, 0]", "[[7, 0, 0]", "not the output of an earlier node"),
         ("{", "[", "Not a symbol graph"),
     ],

@@ -31,3 +31,57 @@ def test_totals_do_not_depend_on_batching():
             loss.update([np.zeros(len(batch))], [batch])
         totals.add(loss.sum_metric)
     assert len(totals) == 1
+
+
+def score(metric, labels, predictions):
+    for rows in (slice(0, 2), slice(2, None)):
+        metric.update([np.array(labels[rows])], [np.array(predictions[rows])])
+    return metric.get()[1]
+
+
+ONES = [0.9, 0.4, 0.4, 0.2, 0.6, 0.1]  # the probability of class 1
+LABELS = [1, 1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "expected"),
+    [
+        ("accuracy", {"threshold": 0.5}, 4 / 6),
+        ("accuracy", {"threshold": 0.7}, 5 / 6),
+        ("accuracy", {"threshold": 0.7, "positive": 0}, 4 / 6),
+        ("balanced_accuracy", {}, (1 / 2 + 3 / 4) / 2),
+        ("balanced_accuracy", {"threshold": 0.3}, (1 + 2 / 4) / 2),
+        ("f1", {"average": "micro"}, 2 * 1 / (2 + 2)),
+        ("f1", {"average": "micro", "positive": 0}, 2 * 3 / (4 + 4)),
+        ("f1", {"average": "micro", "threshold": 0.3}, 2 * 2 / (2 + 4)),
+        ("f1", {"average": "micro", "threshold": 0.95}, 0),
+        ("roc_auc", {}, (4 + 2.5) / 8),
+        ("roc_auc", {"positive": 0}, (4 + 2.5) / 8),
+    ],
+)
+def test_two_classes_by_hand(name, settings, expected):
+    for predictions in (ONES, [[1 - p, p] for p in ONES]):
+        assert score(wb.metric.create(name, **settings), LABELS, predictions) == pytest.approx(
+            expected
+        )
+
+
+def test_more_classes_average_each_against_the_rest():
+    labels, scores = [0, 0, 1, 2], [[5, 3, 2, 0], [1, 6, 3, 0], [2, 7, 1, 0], [3, 3, 4, 0]]
+    assert score(wb.metric.BalancedAccuracy(), labels, scores) == pytest.approx(2.5 / 3)
+    assert score(wb.metric.F1(average="micro"), labels, scores) == pytest.approx(7 / 9)
+    assert score(wb.metric.ROCAUC(), labels, scores) == pytest.approx((0.5 + 1 + 1) / 3)
+    assert score(wb.metric.TopKAccuracy(2), labels, scores) == 0.75
+    with pytest.raises(ValueError, match="needs two classes, not 4"):
+        score(wb.metric.F1(threshold=0.5), labels, scores)
+
+
+def test_roc_auc_is_undefined_with_one_class():
+    assert math.isnan(score(wb.metric.ROCAUC(), [1, 1, 1], ONES[:3]))
+
+
+def test_micro_errors_count_every_sample_once():
+    both = wb.metric.create(["mse", "mae"], average="micro")
+    assert score(both, [0, 0, 0], [[1], [-2], [4]]) == pytest.approx([7, 7 / 3])
+    with pytest.raises(ValueError, match=r"labels have shape \(2,\)"):
+        score(wb.metric.MSE(), [0, 0, 0], [[1, 1]] * 3)

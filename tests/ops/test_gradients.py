@@ -2,38 +2,15 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from golden import operators
 from support.gradients import check_gradients, random_arguments
 from workbench.backend.reference import activation
 
-IMAGES = (2, 3, 6, 5)
-WINDOW = {"kernel": (3, 2), "stride": (2, 2), "pad": (1, 0)}
-CASES = [
-    ("FullyConnected", IMAGES, {"num_hidden": 3}),
-    ("FullyConnected", (2, 3, 4), {"num_hidden": 2, "flatten": False, "no_bias": True}),
-    ("Convolution", IMAGES, {"num_filter": 2, **WINDOW}),
-    ("Convolution", IMAGES, {"num_filter": 2, "kernel": (2, 2), "dilate": (2, 3), "no_bias": True}),
-    ("Flatten", IMAGES, {}),
-    *(
-        ("Activation", (3, 4), {"act_type": kind})
-        for kind in wb.catalog("operator")["Activation"].settings["act_type"].choices
-    ),
-    *(
-        ("Pooling", IMAGES, {"pool_type": kind, **options})
-        for kind in ("max", "avg", "sum")
-        for options in (
-            WINDOW,
-            {"kernel": (2, 2)},
-            {**WINDOW, "pooling_convention": "full", "count_include_pad": False},
-            {"global_pool": True},
-        )
-    ),
-]
 
-
-@pytest.mark.parametrize(("name", "shape", "attributes"), CASES, ids=str)
-def test_operator_matches_finite_differences(name, shape, attributes):
-    symbol = getattr(wb.sym, name)(wb.sym.var("x"), **attributes)
-    check_gradients(symbol, random_arguments(symbol, x=shape))
+@pytest.mark.parametrize("case", operators.SMOOTH_CASES, ids=str)
+def test_operator_matches_finite_differences(case):
+    symbol = case.symbol(wb)
+    check_gradients(symbol, case.values(symbol), is_train=case.is_train)
 
 
 @pytest.mark.parametrize(
@@ -52,10 +29,6 @@ def test_softmax_output_differentiates_cross_entropy(attributes, row_weights, sm
     target = np.where(np.eye(3)[labels], 1 - smoothing, smoothing / 2)
     values = random_arguments(symbol, x=(4, 3)) | {"label": labels}
     check_gradients(symbol, values, lambda p: -(target * np.log(p)).sum(axis=1) @ row_weights)
-
-
-def test_every_operator_has_a_case():
-    assert {case[0] for case in CASES} | {"SoftmaxOutput"} == set(wb.catalog("operator"))
 
 
 def test_the_checker_catches_a_planted_error(monkeypatch):

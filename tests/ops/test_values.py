@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from golden import operators, store
 from support.gradients import bind
 
 IMAGE = np.arange(1, 10).reshape(1, 1, 3, 3)
@@ -55,14 +56,18 @@ def test_max_pooling_ignores_padding_and_credits_the_first_maximum(dtype):
 @pytest.mark.parametrize(
     ("name", "attributes", "message"),
     [
-        ("Convolution", {"kernel": (3, 3), "num_filter": 4, "num_group": 2}, "num_group=2"),
+        ("Convolution", {"kernel": (3, 3), "num_filter": 4, "num_group": 0}, "num_group must be"),
         ("Convolution", {"kernel": (3,), "num_filter": 4}, r"kernel must be \(height, width\)"),
         ("Convolution", {"kernel": (3, 3)}, "needs the setting 'num_filter'"),
         ("FullyConnected", {"num_hidden": 3, "hidden": 1}, "no setting 'hidden'"),
         ("FullyConnected", {"num_hidden": 0}, "num_hidden must be at least 1"),
-        ("Pooling", {"kernel": (2, 2), "pool_type": "lp"}, "pool_type='lp'"),
+        ("Pooling", {"kernel": (2, 2), "pool_type": "lp"}, "needs a p_value"),
         ("Activation", {"act_type": "swish"}, "'relu', 'sigmoid'"),
-        ("SoftmaxOutput", {"multi_output": True}, "multi_output"),
+        ("SoftmaxOutput", {"out_grad": True}, "out_grad=True is not supported"),
+        ("BatchNorm", {"output_mean_var": True}, "output_mean_var"),
+        ("Dropout", {"p": 1}, "p must be at least 0 and below 1"),
+        ("LRN", {"nsize": 4}, "nsize must be odd"),
+        ("softmax", {"use_length": True}, "no setting 'use_length'"),
     ],
 )
 def test_bad_attributes_are_named(name, attributes, message):
@@ -73,3 +78,86 @@ def test_bad_attributes_are_named(name, attributes, message):
 def test_tuning_hints_and_text_attributes_are_accepted():
     net = wb.sym.Convolution(wb.sym.var("x"), kernel="(3L, 3L)", num_filter="2", workspace=512)
     assert net.infer_shape(x=(1, 1, 5, 5))[1] == [(1, 2, 3, 3)]
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "attributes", "message"),
+    [
+        (
+            "Convolution",
+            [(1, 3, 5, 5)],
+            {"kernel": (1, 1), "num_filter": 4, "num_group": 2},
+            "divide",
+        ),
+        ("Concat", [(2, 3), (3, 3)], {}, r"cannot join shapes \(2, 3\) and \(3, 3\)"),
+        ("elemwise_add", [(2, 3), (1, 3)], {}, "need one shape"),
+        ("broadcast_mul", [(2, 3), (2,)], {}, "do not broadcast"),
+        ("dot", [(2, 3), (2, 3)], {}, "cannot multiply"),
+        ("Reshape", [(2, 3)], {"shape": (4, -1)}, "cannot reshape"),
+        ("Reshape", [(2, 3)], {"shape": (0, 0, 0)}, "cannot reshape"),
+        ("slice_axis", [(2, 3)], {"axis": 1, "begin": 3}, "selects nothing"),
+        ("sum", [(2, 3)], {"axis": 2}, "has no axis 2"),
+        ("SoftmaxOutput", [(2, 3, 4)], {}, "multi_output or preserve_shape"),
+    ],
+)
+def test_bad_shapes_are_explained(name, shapes, attributes, message):
+    inputs = [wb.sym.var(f"x{i}", shape=shape) for i, shape in enumerate(shapes)]
+    with pytest.raises(ValueError, match=f"{name} op: .*{message}"):
+        getattr(wb.sym, name)(*inputs, name="op", **attributes).infer_shape()
+
+
+def passes(net, shape, is_train=True, sign=1):
+    executor = net.simple_bind(wb.cpu(), x=shape)
+    output = executor.forward(is_train, x=sign * wb.nd.ones(shape))[0].asnumpy()
+    executor.backward(wb.nd.ones(shape))
+    return output, executor.grad_dict["x"].asnumpy()
+
+
+def test_dropout_is_unbiased_fresh_and_repeatable():
+    x = wb.sym.var("x")
+    net = wb.sym.Dropout(x, p=0.25)
+    wb.random.seed(1)
+    output, gradient = passes(net, (300, 400))
+    assert set(np.unique(output)) == {0, np.float32(4 / 3)}
+    assert (output == 0).mean() == pytest.approx(0.25, abs=0.005)
+    assert abs(np.corrcoef(output[:, 1:].ravel(), output[:, :-1].ravel())[0, 1]) < 0.01
+    np.testing.assert_array_equal(gradient, output)
+    assert (passes(net, (300, 400))[0] == output).mean() == pytest.approx(0.625, abs=0.005)
+    wb.random.seed(1)
+    np.testing.assert_array_equal(passes(net, (300, 400))[0], output)
+    twice = passes(wb.sym.Dropout(wb.sym.Dropout(x)), (300, 400))[0]
+    assert (twice == 0).mean() == pytest.approx(0.75, abs=0.005)  # each layer has its own mask
+
+
+def test_dropout_modes_and_shared_axes():
+    x = wb.sym.var("x")
+    assert passes(wb.sym.Dropout(x), (9, 9), is_train=False)[0].all()
+    output, _ = passes(wb.sym.Dropout(x, mode="always", axes=(2, 3)), (8, 9, 3, 3), is_train=False)
+    assert (output == output[:, :, :1, :1]).all()
+    assert 0 < output.mean() < 2
+
+
+def test_rrelu_draws_its_slopes_only_in_training():
+    net = wb.sym.LeakyReLU(wb.sym.var("x"), act_type="rrelu", lower_bound=0.1, upper_bound=0.3)
+    output, slopes = passes(net, (100, 100), sign=-1)
+    np.testing.assert_array_equal(output, -slopes)
+    assert (slopes.min(), slopes.mean(), slopes.max()) == pytest.approx((0.1, 0.2, 0.3), abs=0.003)
+    assert (passes(net, (9, 9))[1] == 1).all()
+    np.testing.assert_allclose(passes(net, (9, 9), is_train=False, sign=-1)[0], -0.2)
+
+
+@pytest.mark.parametrize("case", operators.CASES, ids=str)
+def test_arrays_and_reloaded_graphs_compute_as_symbols_do(case):
+    symbol = case.symbol(wb)
+    assert wb.sym.load_json(symbol.tojson()).tojson() == symbol.tojson()
+    arrays = {name: wb.nd.array(values) for name, values in case.values(symbol).items()}
+    for array in arrays.values():
+        array.attach_grad()
+    with wb.autograd.record(case.is_train):
+        output = getattr(wb.nd, case.operator)(*arrays.values(), **case.attributes)
+    output.backward(
+        wb.nd.array(np.random.RandomState(1).normal(size=output.shape), dtype=output.dtype)
+    )
+    found = {"output": output} | arrays | {f"gradient of {k}": a.grad for k, a in arrays.items()}
+    expected = operators.results(wb, case)
+    store.assert_agree({key: found[key].asnumpy() for key in expected}, expected)

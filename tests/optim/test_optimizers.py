@@ -42,10 +42,12 @@ def test_factor_schedule_cuts_after_the_step_and_has_a_floor():
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [
-        ("lion", {}, "choose from: adam, sgd, ccsgd"),
+        ("lion", {}, "choose from: adadelta, adagrad, adam"),
         ("adam", {"momentum": 0.9}, "no setting 'momentum'; its settings are: .*beta1"),
         ("adam", {"beta1": 1}, "beta1 must be at least 0 and below 1"),
         ("sgd", {"learning_rate": float("nan")}, "finite number"),
+        ("rprop", {"etas": (1.1, 1.2)}, "either side of 1"),
+        ("rprop", {"step_sizes": 3}, "step_sizes must be two positive numbers"),
         ("sgd", {"multi_precision": True}, "multi_precision"),
     ],
 )
@@ -58,3 +60,51 @@ def test_the_catalog_lists_inherited_settings():
     settings = wb.catalog("optimizer")["ccsgd"].settings
     assert (settings["momentum"].default, settings["wd"].type) == (0, float)
     assert settings["clip_gradient"].parse(" ") is None
+
+
+def test_asgd_averages_the_weights_after_t0():
+    weight = wb.nd.ones(5, dtype=np.float64)
+    update, path = wb.optimizer.get_updater(wb.optimizer.ASGD(t0=5)), []
+    for step, grad in enumerate(GRADS, 1):
+        update(0, wb.nd.array(grad, dtype=np.float64), weight)
+        path.append(weight.asnumpy())
+        # Update t weighs in with 1/max(1, t − 1 − t0), so the mean starts with the seventh.
+        expected = np.mean(path[6:], axis=0) if step > 7 else path[-1]
+        np.testing.assert_allclose(update.states[0][0], expected, rtol=1e-12)
+    assert not np.allclose(expected, weight)
+
+
+def test_a_schedule_scales_a_groups_own_rate():
+    schedule = wb.lr_scheduler.MultiFactorScheduler([1], 0.5)
+    optimizer = wb.optimizer.SGD(learning_rate=0.1, wd=1, lr_scheduler=schedule)
+    optimizer.set_group(["own"], lr=0.4, wd=0)
+    update, weights = (
+        wb.optimizer.get_updater(optimizer),
+        {k: wb.nd.ones(1) for k in ("own", "rest")},
+    )
+    for _ in range(2):
+        for name, weight in weights.items():
+            update(name, wb.nd.ones(1), weight)
+    assert [w.asscalar() for w in weights.values()] == pytest.approx(
+        [1 - 0.4 - 0.2, 0.8 - 0.05 * 1.8]
+    )
+
+
+def test_warm_up_alone_rises_to_the_optimizers_rate():
+    schedule = wb.lr_scheduler.create("warmup", warmup_steps=4)
+    wb.optimizer.SGD(learning_rate=0.8, lr_scheduler=schedule)
+    assert [schedule(t) for t in (1, 3, 4, 99)] == pytest.approx([0.2, 0.6, 0.8, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("multi-factor", {"step": [5, 5]}, "rising update numbers"),
+        ("cosine", {"max_update": 5, "warmup_steps": 5}, "max_update must be above 5"),
+        ("poly", {}, "needs max_update"),
+        ("one-cycle", {"max_update": 9, "pct_start": 2}, "pct_start must be"),
+    ],
+)
+def test_bad_schedules_are_explained(name, settings, message):
+    with pytest.raises(ValueError, match=message):
+        wb.lr_scheduler.create(name, **settings)(1)

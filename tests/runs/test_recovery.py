@@ -163,7 +163,7 @@ def test_divergence_stops_the_run_at_its_last_good_state(data, caplog):
     good = wb.Run("mlp", data, epochs=1, **settings).fit()
     run = wb.Run("mlp", data, schedule=Explode(), **settings)
     with pytest.raises(
-        wb.RunError, match=r"loss became NaN at step 1\d.*lower learning rate.*step 10"
+        wb.RunError, match=r"loss became NaN or infinite at step 1\d.*lower learning rate.*step 10"
     ):
         run.fit()
     for failed in (run, wb.Run.open(run.dir)):

@@ -1,7 +1,9 @@
 import gc
 import json
+import shutil
 import threading
 
+import numpy as np
 import pytest
 
 import workbench as wb
@@ -58,10 +60,26 @@ def test_the_forms_reach_the_run(bench):
 
 
 @pytest.mark.parametrize("name", wb.catalog("recipe"))
-def test_a_recipe_fills_in_every_form(bench, fashion, name):
+def test_a_recipe_fills_in_every_form(name):
+    side = {"alexnet": 67, "googlenet": 256, "inception-bn": 224}.get(name, 16)
+    photos = wb.datasets.load((np.zeros((2, 3, side, side), np.uint8), [0, 1]), val=0)
+    bench = Workbench(wb.Run("logistic", photos))
+    bench._monitor.show(None)
     fill(bench, recipe=name)
     press(bench, "Step")
-    assert bench.run.config == wb.Run.from_recipe(name, fashion).config
+    expected = wb.Run.from_recipe(name, None if name == "logistic" else photos)
+    assert (bench.run.config, bench.run.data.name) == (expected.config, expected.data.name)
+    assert bench.run.progress.step == 1
+    bench.run.stop()
+    shutil.rmtree("runs")
+
+
+def test_a_recipe_gives_back_the_source_that_it_replaced(bench):
+    fill(bench, recipe="logistic")
+    assert control(bench, "source").value == "positive-sum"
+    fill(bench, recipe="alexnet")
+    assert control(bench, "source").value == "fashion-sample"
+    assert "The smallest input that fits is 1×67×67, not 1×28×28" in errors(bench)
 
 
 def test_a_new_optimizer_appears_with_its_settings():
@@ -215,7 +233,9 @@ def test_each_panel_works_alone_and_fit_draws_without_a_thread(data):
     wait_until(lambda: "workbench-panels" not in [t.name for t in threading.enumerate()])
     run.fit()
     assert "workbench-panels" not in [thread.name for thread in threading.enumerate()]
-    assert figures(charts)[1]["data"][2]["y"] == [round(r["val_loss"], 5) for r in run.history]
+    assert figures(charts)[1]["data"][2]["y"] == [
+        float(f"{r['val_loss']:.6g}") for r in run.history
+    ]
     assert "Finished epoch 3.0 of 3" in words(buttons)
     assert len(checkpoint_list(saved).options) == 4
 

@@ -7,6 +7,7 @@ from workbench_widgets.control_panel import ControlPanel
 from workbench_widgets.data_panel import DataPanel
 from workbench_widgets.hyperparameter_panel import HyperparameterPanel
 from workbench_widgets.model_panel import ModelPanel
+from workbench_widgets.scoring_panel import ScoringPanel
 
 __all__ = [
     "ChartPanel",
@@ -15,5 +16,6 @@ __all__ = [
     "DataPanel",
     "HyperparameterPanel",
     "ModelPanel",
+    "ScoringPanel",
     "Workbench",
 ]

@@ -1,6 +1,7 @@
 """Checkpoints: list, save, load and download."""
 
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -11,7 +12,8 @@ from workbench_widgets.monitor import Monitor, RunPanel
 from workbench_widgets.panel import styled
 
 _COLUMNS = "{:>6} {:>8} {:>9} {:>9} {:>9} {:>9}  {}"
-_HEADING = _COLUMNS.format("epoch", "step", "train acc", "val acc", "val loss", "size", "kind")
+_FOR_CLASSES = {"train_accuracy": "train acc", "val_accuracy": "val acc", "val_loss": "val loss"}
+_FOR_REGRESSION = {"train_mae": "train MAE", "val_mae": "val MAE", "val_loss": "val loss"}
 
 
 class CheckpointPanel(RunPanel):
@@ -25,7 +27,7 @@ class CheckpointPanel(RunPanel):
         self._runs = styled(widgets.Dropdown(description="Checkpoints of"), "wb-grow")
         self._runs.observe(self._on_menu, "value")
         self._list = widgets.Select(rows=5, tooltip="Checkpoints")
-        self._heading = widgets.HTML(f'<div class="wb-heading">{_HEADING}</div>')
+        self._heading = widgets.HTML()
         self._usage = widgets.HTML()
         self._save = self._button(
             "Save", "save", "Save a checkpoint that is never pruned", self._on_save
@@ -76,12 +78,15 @@ class CheckpointPanel(RunPanel):
         finally:
             self._drawing_thread = None
         checkpoints = run.checkpoints[::-1] if run else []
+        scores = _FOR_REGRESSION if run and run.task == "regression" else _FOR_CLASSES
+        heading = _COLUMNS.format("epoch", "step", *scores.values(), "size", "kind")
+        self._heading.value = f'<div class="wb-heading">{heading}</div>'
         if checkpoints != self._shown:
             best, chosen = run.best if run else None, self._list.value
             stays = self._list.index and any(c.path == chosen for c in checkpoints)
             self._shown = checkpoints
             with self._list.hold_sync():
-                self._list.options = [(_line(c, c == best), c.path) for c in checkpoints]
+                self._list.options = [(_line(c, scores, c == best), c.path) for c in checkpoints]
                 self._list.value = chosen if stays else checkpoints[0].path if checkpoints else None
         self._save.disabled = run is None
         self._load.disabled = self._download.disabled = not checkpoints
@@ -101,9 +106,10 @@ class CheckpointPanel(RunPanel):
             self._runs.index = 0
 
 
-def _line(checkpoint: wb.Checkpoint, is_best: bool) -> str:
-    names = "train_accuracy", "val_accuracy", "val_loss"
-    scores = [f"{checkpoint.metrics[n]:.4f}" if n in checkpoint.metrics else "–" for n in names]
+def _line(checkpoint: wb.Checkpoint, names: Iterable[str], is_best: bool) -> str:
+    scores = [
+        text.score(checkpoint.metrics[n], 4) if n in checkpoint.metrics else "–" for n in names
+    ]
     kind = checkpoint.reason + (", best" if is_best else "")
     place = f"{checkpoint.epoch:.2f}", f"{checkpoint.step:,}"
     return _COLUMNS.format(*place, *scores, text.size(checkpoint.nbytes), kind)

@@ -8,7 +8,8 @@ import ipywidgets as widgets
 
 import workbench as wb
 from workbench_widgets import text
-from workbench_widgets.forms import Choice, form
+from workbench_widgets.choices import Choice
+from workbench_widgets.fields import form
 from workbench_widgets.panel import Panel, set_visible, styled
 from workbench_widgets.preview import preview
 
@@ -24,6 +25,7 @@ class DataPanel(Panel):
         self._listeners: list[Callable[[], None]] = []
         self._loaded: wb.datasets.Dataset | None = None
         self._given: wb.datasets.Dataset | None = None
+        self._borrowed: tuple[str, Any] | None = None  # with the source before it
         self._reported_at = 0.0
         self._source = widgets.Dropdown(description="source", options=self._sources())
         self._path = widgets.Text(
@@ -68,6 +70,13 @@ class DataPanel(Panel):
             for control in (self._source, self._val):
                 control.observe(self._on_edit, "value")
             self._on_edit()
+
+    def _borrow(self, name: str | None) -> None:
+        """Switch to a recipe's own data; with None, back to the source from before that."""
+        borrowed, before = self._borrowed or (None, None)
+        current = before if self._source.value == borrowed else self._source.value
+        self._borrowed = (name, current) if name else None
+        self._source.value = name or current
 
     def _sources(self) -> list[str]:
         return [*wb.catalog("dataset"), _FOLDER, *([_GIVEN] if self._given else [])]

@@ -1,7 +1,9 @@
-"""A dataset at a glance: its classes, their counts, and a few pictures of each."""
+"""A dataset at a glance: its classes with counts and pictures, or its targets' range."""
 
 import base64
 import io
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -17,6 +19,8 @@ _PICTURE_SIDE = 64
 def preview(data: wb.datasets.Dataset) -> str:
     x, y = data.train.arrays()
     splits = {"Train": data.train} | ({"Val": data.val} if data.val else {})
+    if data.task == "regression":
+        return _targets(data, splits)
     counts = [np.bincount(s.arrays()[1], minlength=len(data.classes)) for s in splits.values()]
     has_pictures = len(data.shape) == 3 and data.shape[0] in (1, 3)
     rows: list[text.Row] = [
@@ -32,6 +36,15 @@ def preview(data: wb.datasets.Dataset) -> str:
     footer: text.Row = [total, text.shape(data.shape), *map(len, splits.values())]
     table = text.table(("Class", "Samples", *splits), rows, footer)
     return f'<div class="wb-classes">{table}</div>'
+
+
+def _targets(data: wb.datasets.Dataset, splits: Mapping[str, Any]) -> str:
+    rows: list[text.Row] = []
+    for name, split in splits.items():
+        y = split.arrays()[1]
+        rows.append((name, len(y), *(f"{v:.4g}" for v in (y.min(), y.mean(), y.max(), y.std()))))
+    table = text.table(("Targets", "Samples", "Least", "Mean", "Most", "Spread"), rows)
+    return table + text.muted(f"Regression, from samples of shape {text.shape(data.shape)}.")
 
 
 def _strip(images: np.ndarray) -> str:

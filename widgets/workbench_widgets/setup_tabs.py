@@ -1,4 +1,4 @@
-"""The Model, Data and Hyperparameters panels, working together."""
+"""The panels that describe the next run, working together."""
 
 import contextlib
 from collections.abc import Mapping
@@ -8,53 +8,68 @@ import ipywidgets as widgets
 
 import workbench as wb
 from workbench_widgets.data_panel import DataPanel
-from workbench_widgets.forms import NONE
+from workbench_widgets.fields import NONE
 from workbench_widgets.hyperparameter_panel import HyperparameterPanel
 from workbench_widgets.model_panel import ModelPanel
+from workbench_widgets.scoring_panel import ScoringPanel
 
 
 class SetupTabs:
-    """Describes the next run."""
-
     def __init__(self) -> None:
         self._data, self._model = DataPanel(), ModelPanel(None)
-        self._hyperparameters = HyperparameterPanel()
+        self._hyperparameters, self._scoring = HyperparameterPanel(), ScoringPanel(None)
         self._last_made: wb.Run | None = None
         self._recipe = widgets.Dropdown(
             description="recipe",
             options=[NONE, *wb.catalog("recipe")],
-            tooltip="Fills in all three tabs with a reference program",
+            tooltip="Fills in all tabs with a reference program",
         )
         self._recipe.observe(self._model._callback(self._apply_recipe), "value")
         self._model._network.lead_with(self._recipe)
-        self._data._on_change(self._fit_model)
-        self._fit_model()
-        panels = self._model, self._data, self._hyperparameters
-        self.widget = widgets.Tab(panels, titles=("Model", "Data", "Hyperparameters"))
+        self._data._on_change(self._fit_to_data)
+        self._scoring._on_change(self._fit_model)
+        self._fit_to_data()
+        self._panels = self._model, self._data, self._hyperparameters, self._scoring
+        self.widget = widgets.Tab(
+            self._panels, titles=("Model", "Data", "Hyperparameters", "Scoring")
+        )
 
     def new_run(self) -> wb.Run:
-        settings = self._model.settings | self._data.settings | self._hyperparameters.settings
-        self._last_made = wb.Run(**settings)
+        self._last_made = wb.Run(
+            **{k: v for panel in self._panels for k, v in panel.settings.items()}
+        )
         return self._last_made
 
     def describe(self, run: wb.Run) -> None:
         """Show the settings of a run that was made elsewhere."""
         if run is not self._last_made:
             self._recipe.value = NONE
-            with contextlib.suppress(wb.RunError):  # continuing the run will ask for its data
+            model = run.config["model"]
+            with contextlib.suppress(wb.RunError):  # continuing the run will ask for what it lacks
                 self._data._adopt(run.data)
-            self._adopt(run.config | {"model": run.config["model"] or run.symbol})
+            with contextlib.suppress(wb.RunError):
+                model = model or run.symbol
+            self._adopt(run.config | {"model": model})
 
     def _apply_recipe(self) -> None:
         name = self._recipe.value
-        self._adopt({"model": "lenet"} if name == NONE else wb.zoo.recipe(name))
+        arguments = {"model": "lenet"} if name == NONE else wb.zoo.recipe(name)
+        self._data._borrow(arguments.get("data"))
+        self._adopt(arguments)
 
     def _adopt(self, arguments: Mapping[str, Any]) -> None:
-        self._model._adopt(arguments["model"])
+        if arguments["model"] is not None:
+            self._model._adopt(arguments["model"])
         self._data._iterator.set(arguments.get("loader", "NDArrayIter"))
         self._hyperparameters._adopt(arguments)
+        self._scoring._adopt(arguments)
+        self._fit_model()
+
+    def _fit_to_data(self) -> None:
+        self._scoring._fit_to(self._data._loaded)
         self._fit_model()
 
     def _fit_model(self) -> None:
         with self._model._message.catching():
-            self._model._fit_to(self._data._loaded, self._data._iterator.get())
+            how = {"loader": self._data._iterator.get(), "loss": self._scoring._loss_name}
+            self._model._fit_to(self._data._loaded, how)

@@ -38,6 +38,12 @@ def shape(sides: Sequence[int]) -> str:
     return "×".join(map(str, sides))
 
 
+def score(value: float, decimals: int) -> str:
+    """A metric, which in regression may be of any size."""
+    is_modest = value == 0 or 10 ** (1 - decimals) <= abs(value) < 1000
+    return f"{value:.{decimals}f}" if is_modest else f"{value:.2e}"
+
+
 def size(nbytes: float) -> str:
     for unit, factor in (("GB", 1e9), ("MB", 1e6)):
         if nbytes >= factor:

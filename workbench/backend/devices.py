@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from workbench.backend.limits import usable_cpus
+from workbench.backend.memory import Pool, allocate
 from workbench.backend.program import Program
-from workbench.backend.threads import usable_cpus
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,22 @@ def as_device(choice: Device | str | None) -> Device:
         return cpu()
     match = re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", str(choice).strip().lower())
     if match is None:
-        raise ValueError(f"Unknown device {choice!r}; use 'auto', 'cpu' or one wb.cpu(i)")
+        raise ValueError(f"Unknown device {choice!r}; use 'auto', 'cpu' or wb.cpu(i)")
     device = Device(match[1], int(match[2] or match[3] or 0))
     if device.device_type == "gpu" and device.device_id >= num_gpus():
         raise ValueError(f"{device} is not available: this version has no GPU back end. Use 'cpu'.")
     return device
+
+
+def as_devices(choice: Any) -> list[Device]:
+    """One device or several: a list, or text such as "cpu(0), cpu(1)" or "all"."""
+    if choice == "all":
+        return [gpu(i) for i in range(num_gpus())] or [cpu()]
+    choices = choice.split(",") if isinstance(choice, str) else choice
+    devices = list(map(as_device, choices if isinstance(choices, list | tuple) else [choices]))
+    if not devices or len(set(devices)) != len(devices):
+        raise ValueError(f"Give at least one device, and each only once, not {choice!r}")
+    return devices
 
 
 def library_for(device: Device) -> Any:
@@ -55,9 +68,13 @@ def library_for(device: Device) -> Any:
     return np
 
 
-def new_program(device: Device, threads: int | None = None) -> Program:
-    """An empty program that uses the best kernels that `device` has."""
+def new_pool(device: Device) -> Pool:
+    return Pool(partial(allocate, library_for(device)))
+
+
+def new_program(device: Device, pool: Pool, threads: int | None = None) -> Program:
+    """An empty program that uses the best kernels that `device` has, and scratch from `pool`."""
     from workbench.backend.cpu import CpuProgram  # late, because it loads LLVM
 
     as_device(device)
-    return CpuProgram(threads or usable_cpus())
+    return CpuProgram(threads or usable_cpus(), pool)

@@ -1,5 +1,6 @@
 """Memory that a plan hands out, takes back and hands out again."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from workbench.backend.arrays import Array
 
 _CACHE_LINE = 64
+_MOST_WASTE = 4  # or a small, long-lived buffer could tie up a large block
 
 
 def allocate(xp: Any, size: int, dtype: Any = np.float32) -> Array:
@@ -22,15 +24,19 @@ def allocate(xp: Any, size: int, dtype: Any = np.float32) -> Array:
 class Pool:
     """Flat blocks of memory, reused by best fit."""
 
-    def __init__(self, xp: Any) -> None:
-        self._xp = xp
+    def __init__(self, new_block: Callable[[int, Any], Array]) -> None:
+        self._new_block = new_block
         self._free: list[Array] = []
 
     def take(self, size: int, dtype: Any) -> Array:
         """A block of at least `size` elements, with arbitrary contents."""
-        fits = [i for i, free in enumerate(self._free) if free.dtype == dtype and free.size >= size]
+        fits = [
+            i
+            for i, free in enumerate(self._free)
+            if size <= free.size <= _MOST_WASTE * size and free.dtype == dtype
+        ]
         if not fits:
-            return allocate(self._xp, size, dtype)
+            return self._new_block(size, dtype)
         return self._free.pop(min(fits, key=lambda i: self._free[i].size))
 
     def give_back(self, block: Array) -> None:

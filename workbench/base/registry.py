@@ -1,5 +1,6 @@
 """Named collections of operators, optimizers, networks and the like."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -60,6 +61,12 @@ class Registry(Generic[T]):
 
         return add
 
+    def snapshot(self) -> "Registry[T]":
+        """A copy that later registrations do not reach."""
+        frozen = copy.copy(self)
+        frozen._factories, frozen._aliases = dict(self._factories), dict(self._aliases)
+        return frozen
+
     def __iter__(self) -> Iterator[str]:
         return iter(list(self._factories))
 
@@ -99,7 +106,9 @@ class Registry(Generic[T]):
                 f"Give the {self.kind} as a name, a dict with 'name' or an instance, not {choice!r}"
             )
         defaults = {s.name: s.default for s in settings_of(self[name]).values() if not s.required}
-        return {"name": self.resolve(name), **defaults, **self._parse(name, values)}
+        settings = defaults | self._parse(name, values)
+        settings.pop("name", None)  # a metric's own label is no part of its spec
+        return {"name": self.resolve(name), **settings}
 
     def _parse(self, name: str, values: Mapping[str, Any]) -> dict[str, Any]:
         return parse_settings(f"The {self.kind} {name}", settings_of(self[name]), values)
@@ -117,7 +126,7 @@ class Registry(Generic[T]):
 def catalog(kind: str) -> dict[str, Entry]:
     """List a registry: every name, with a one-line summary and its settings.
 
-    `kind` is "dataset", "initializer", "iterator", "metric", "network", "operator",
+    `kind` is "dataset", "initializer", "iterator", "loss", "metric", "network", "operator",
     "optimizer", "recipe" or "schedule".
     """
     if kind not in _REGISTRIES:

@@ -9,9 +9,12 @@ import types
 import typing
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+Unbounded = Annotated[float, "may be infinite"]
+Positions = tuple[int | None, ...]
 
 
 @dataclass(frozen=True)
@@ -122,8 +125,8 @@ def _describe(parameter: inspect.Parameter) -> Setting:
     choices = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else ()
     if choices:
         hint = type(choices[0])
-    elif hint == tuple[int, ...]:
-        hint = tuple
+    elif hint in _STAND_INS:
+        hint = _STAND_INS[hint]
     elif hint is tuple or hint not in _CONVERTERS:
         hint = object
     allows_none = types.NoneType in options or (default is None and not required)
@@ -137,6 +140,14 @@ def _guess_type(default: Any) -> Any:
 
 class _Number(float):
     """The type of a setting that takes whole numbers and fractions alike, and keeps which."""
+
+
+class _Unbounded(float):
+    """The type of an `Unbounded` setting."""
+
+
+class _Positions(tuple[int | None, ...]):
+    """The type of a `Positions` setting."""
 
 
 def _to_bool(value: Any) -> bool:
@@ -171,18 +182,28 @@ def _to_str(value: Any) -> str:
 
 
 def _to_tuple(value: Any) -> tuple[int, ...]:
-    if isinstance(value, str):
-        value = [part for part in re.split(r"[,\s]+", value.strip().strip("()[]")) if part]
-    elif isinstance(value, numbers.Integral):
-        value = [value]
-    return tuple(map(_to_int, value))
+    return tuple(map(_to_int, _items(value)))
 
+
+def _to_positions(value: Any) -> Positions:
+    return tuple(None if item in (None, "None") else _to_int(item) for item in _items(value))
+
+
+def _items(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part for part in re.split(r"[,\s]+", value.strip().strip("()[]")) if part]
+    return [value] if isinstance(value, numbers.Integral) else value
+
+
+_STAND_INS: dict[Any, type] = {tuple[int, ...]: tuple, Unbounded: _Unbounded, Positions: _Positions}
 
 _CONVERTERS: dict[type, tuple[Callable[[Any], Any], str]] = {
     bool: (_to_bool, "true or false"),
     int: (_to_int, "a whole number"),
     float: (_to_float, "a finite number such as 0.01"),
     _Number: (_to_number, "a finite number"),
+    _Unbounded: (float, "a number"),
+    _Positions: (_to_positions, "whole numbers or None, separated by commas"),
     str: (_to_str, "text"),
     tuple: (_to_tuple, "whole numbers separated by commas"),
 }

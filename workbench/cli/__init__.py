@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if options.command == "lab":
             return lab.run(options, extra)
         return train.run(parser.parse_args(argv))
-    except (RunError, ValueError, OSError) as error:
+    except (RunError, ValueError, OSError, MemoryError) as error:
         print(f"workbench: {error}", file=sys.stderr)
         return 1 if isinstance(error, RunError) else 2
     except KeyboardInterrupt:

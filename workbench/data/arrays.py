@@ -1,4 +1,4 @@
-"""Turning a user's arrays into samples and class numbers."""
+"""Turning a user's arrays into a dataset."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,19 +8,24 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.data.dataset import Dataset, Split
+from workbench.data.labels import as_labels, number_classes
 
 
-def from_arrays(name: str, x: Any, y: Any, classes: Sequence[str] | None = None) -> Dataset:
+def from_arrays(
+    name: str, x: Any, y: Any, classes: Sequence[str] | None = None, regression: bool | None = None
+) -> Dataset:
     """A dataset with only a training split. Arrays that could still change are copied."""
-    samples, labels = as_samples(x), _as_labels(y)
+    samples, labels = as_samples(x), as_labels(y, regression)
     if len(samples) != len(labels):
         raise ValueError(f"There are {len(samples):,} samples but {len(labels):,} labels")
     if not samples.size:
         raise ValueError(f"There are no samples: the array has shape {samples.shape}")
     if samples.ndim in (1, 3):  # one feature, or one channel
         samples = samples[:, None]
-    if classes is None:
-        classes, labels = _number_classes(labels)
+    if labels.dtype.kind == "f":
+        classes = []
+    elif classes is None:
+        classes, labels = number_classes(labels)
     return Dataset(name, Split(samples.copy(), labels.copy()), None, list(classes))
 
 
@@ -54,14 +59,22 @@ def shaped_like(samples: np.ndarray, shape: Shape) -> np.ndarray:
 
 
 def conform(
-    split: Split, own_classes: Sequence[str], shape: Shape, classes: Sequence[str]
+    split: Split, own_classes: Sequence[str], shape: Shape, classes: Sequence[str], targets: Shape
 ) -> Split:
-    """`split` with samples of `shape` and labels that index `classes`.
+    """`split` with samples of `shape`, and labels that index `classes` or have shape `targets`.
 
     Classes are matched by name. Where that fails and the labels are plain numbers, they are
     taken as positions.
     """
     x, y = split.arrays()
+    if bool(classes) != bool(own_classes) or y.shape[1:] != targets:
+        kinds = [
+            "class labels" if names else f"targets of shape {sides}"
+            for names, sides in ((classes, targets), (own_classes, y.shape[1:]))
+        ]
+        raise ValueError(f"This data has {kinds[1]}, where {kinds[0]} are needed")
+    if not classes:
+        return Split(shaped_like(x, shape), y)
     used = {int(label): own_classes[label] for label in np.unique(y)}
     positions = {name: position for position, name in enumerate(classes)}
     if not all(name in positions for name in used.values()):
@@ -76,7 +89,8 @@ def conform(
 
 def validated_on(data: Dataset, other: Dataset) -> Dataset:
     """`data` with the validation split of `other`, or without one all of it."""
-    val = conform(other.val or other.train, other.classes, data.shape, data.classes)
+    targets = data.train.arrays()[1].shape[1:]
+    val = conform(other.val or other.train, other.classes, data.shape, data.classes, targets)
     dtypes = data.train.arrays()[0].dtype, val.arrays()[0].dtype
     if dtypes[0] != dtypes[1]:
         raise ValueError(
@@ -84,33 +98,3 @@ def validated_on(data: Dataset, other: Dataset) -> Dataset:
             "give both the same way, so that they are scaled alike"
         )
     return replace(data, val=val)
-
-
-def _as_labels(y: Any) -> np.ndarray:
-    labels = np.asarray(y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.ndim != 1:
-        raise ValueError(
-            f"Give one label per sample, not shape {labels.shape}; for one-hot rows, use argmax(1)"
-        )
-    if labels.dtype.kind == "O":
-        if any(label is None or label != label for label in labels):
-            raise ValueError("Some labels are missing (None or NaN)")
-        labels = np.array(labels.tolist())
-    if labels.dtype.kind == "f":
-        if (wrong := ~np.isfinite(labels) | (labels != np.round(labels))).any():
-            row = wrong.argmax()
-            raise ValueError(
-                f"Labels must be whole numbers or text, but row {row} has {labels[row]}"
-            )
-        labels = labels.astype(np.int64)
-    return labels
-
-
-def _number_classes(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
-    names, positions = np.unique(labels, return_inverse=True)
-    if labels.dtype.kind in "iu" and names[0] >= 0 and names[-1] < max(2 * len(names), 10):
-        # These are class numbers already, even if a few classes happen to have no sample.
-        return [str(number) for number in range(int(names[-1]) + 1)], labels
-    return names.astype(str).tolist(), positions

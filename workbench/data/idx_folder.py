@@ -44,7 +44,7 @@ def read_pair(image_file: Path, label_file: Path) -> tuple[np.ndarray, np.ndarra
 def _read_split(folder: Path, files: list[Path], classes: Sequence[str] | None) -> Dataset:
     images, labels = read_pair(_only(folder, files, "image"), _only(folder, files, "label"))
     try:
-        return from_arrays(folder.name, images, labels, classes)
+        return from_arrays(folder.name, images, labels, classes, regression=False)
     except ValueError as error:
         raise ValueError(f"{folder}: {error}") from None
 

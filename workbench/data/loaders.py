@@ -62,3 +62,23 @@ class MNISTLoader(Loader):
         self, shuffle: bool = True, last_batch: LastBatch = "keep", flat: bool = False
     ) -> None:
         super().__init__(shuffle, last_batch, flat)
+
+
+@LOADERS.named("CSVIter")
+class CSVLoader(Loader):
+    """MXNet's CSV example: rows in their own order, with bytes divided by 256."""
+
+    _byte_divisor = 256
+
+    def __init__(self, shuffle: bool = False, last_batch: LastBatch = "keep") -> None:
+        super().__init__(shuffle, last_batch, flat=True)
+
+
+@LOADERS.named("ImageRecordIter")
+class ImageRecordLoader(Loader):
+    """MXNet's reader of photos: pixels keep their range of 0 to 255."""
+
+    _byte_divisor = 1
+
+    def __init__(self, shuffle: bool = True, last_batch: LastBatch = "keep") -> None:
+        super().__init__(shuffle, last_batch)

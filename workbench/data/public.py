@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from workbench.base.registry import Registry
-from workbench.data.dataset import Dataset
+from workbench.data.dataset import Dataset, Split
 from workbench.data.download import Progress, download
 from workbench.data.idx_folder import read_folder
 
@@ -53,3 +55,12 @@ def mnist(progress: Progress | None, /) -> Dataset:
         "https://storage.googleapis.com/cvdf-datasets/mnist/",
     ]
     return read_folder(download("mnist", mirrors, MNIST_FILES, progress))
+
+
+@DATASETS.named("positive-sum")
+def positive_sum(progress: Progress | None, /) -> Dataset:
+    """Generated rows of ten normal numbers, in class 1 where their sum is positive."""
+    # The legacy generator, because its numbers are the same in every NumPy version.
+    x = np.random.RandomState(0).normal(size=(1100, 10)).astype(np.float32)
+    y = x.sum(axis=1) > 0
+    return Dataset("", Split(x[:1000], y[:1000]), Split(x[1000:], y[1000:]), ["0", "1"])

@@ -20,12 +20,29 @@ def array(source_array: Any, ctx: Device | None = None, dtype: Any = None) -> ND
 
 def zeros(shape: int | Shape, ctx: Device | None = None, dtype: Any = None) -> NDArray:
     """An array of zeros, float32 by default."""
-    return array(np.broadcast_to(0, shape), ctx, dtype)
+    return full(shape, 0, ctx, dtype)
 
 
 def ones(shape: int | Shape, ctx: Device | None = None, dtype: Any = None) -> NDArray:
     """An array of ones, float32 by default."""
-    return array(np.broadcast_to(1, shape), ctx, dtype)
+    return full(shape, 1, ctx, dtype)
+
+
+def full(shape: int | Shape, val: float, ctx: Device | None = None, dtype: Any = None) -> NDArray:
+    """An array filled with `val`, float32 by default."""
+    return array(np.broadcast_to(val, shape), ctx, dtype)
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    *,
+    ctx: Device | None = None,
+    dtype: Any = None,
+) -> NDArray:
+    """Evenly spaced values, as from `range`; float32 by default."""
+    return array(np.arange(start, stop, step), ctx, dtype)
 
 
 def waitall() -> None:

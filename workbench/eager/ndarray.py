@@ -1,43 +1,43 @@
-"""NDArray: an array that knows its device."""
+"""NDArray: an array that knows its device, and how it was computed."""
 
 import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, library_of
 from workbench.backend.devices import Device, library_for
+from workbench.eager.at_once import run_operator
+from workbench.eager.scopes import is_recording
+from workbench.eager.tape import Leaf, Output, Source, Step, propagate
+from workbench.ops.calling import split_arguments
+from workbench.ops.indexing import Subscript
+from workbench.ops.operand import Operand
+from workbench.ops.operator import Operator, create_operator, has_gradient
+from workbench.ops.reshaping import Copy
 
-Axis = int | tuple[int, ...] | None
-_Method = Callable[["NDArray", Any], "NDArray"]
-
-
-def _binary(function: Callable[[Array, Array], Array], swap: bool = False) -> _Method:
-    def method(self: "NDArray", other: Any) -> "NDArray":
-        operands = self._array, self._operand(other)
-        result = function(*(operands[::-1] if swap else operands))
-        return self._like(result.astype(self.dtype, copy=False))  # comparisons give 0 and 1
-
-    return method
+GradReq = Literal["write", "add", "null"]
 
 
-def _in_place(function: Callable[[Array, Array], Array]) -> _Method:
-    def method(self: "NDArray", other: Any) -> "NDArray":
-        function(self._array, self._operand(other))
+def _in_place(function: str, change: Callable[[Array, Array], Array]) -> Callable[[Any, Any], Any]:
+    def method(self: "NDArray", other: Any) -> Any:
+        if not isinstance(self._source, Leaf) and (is_tracked(self) or is_tracked(other)):
+            return self._combine(function, other, swap=False)  # the record needs the old values
+        self._check_writable(other)
+        if isinstance(other, NDArray):
+            common_device([self, other])
+        change(self._array, unwrap(other))
         return self
 
     return method
 
 
-class NDArray:
+class NDArray(Operand):
     """Made by `nd.array`, `nd.zeros` and the like. As in MXNet, it has at least one axis."""
 
-    __array_priority__ = 1000  # so that `numpy_array * self` comes to this class
-
-    def __init__(self, array: Array, context: Device) -> None:
-        self._array = array
-        self._context = context
+    def __init__(self, array: Array, context: Device, source: Source | None = None) -> None:
+        self._array, self._context, self._source = array, context, source
 
     @property
     def shape(self) -> Shape:
@@ -63,7 +63,28 @@ class NDArray:
 
     @property
     def T(self) -> "NDArray":
-        return self._like(self._array.T.copy())
+        return self.transpose()
+
+    @property
+    def grad(self) -> "NDArray | None":
+        """Where `backward` leaves this array's gradient, after `attach_grad`."""
+        return self._like(self._source.gradient) if isinstance(self._source, Leaf) else None
+
+    def attach_grad(self, grad_req: GradReq = "write") -> None:
+        """Ask for this array's gradient. With "add", backward passes add up."""
+        check_grad_req(grad_req)
+        if self._array.dtype.kind != "f":
+            raise TypeError(f"Only floating-point arrays have gradients, not {self._array.dtype}")
+        gradient = library_of(self._array).zeros(self.shape, self.dtype)
+        self._source = None if grad_req == "null" else Leaf(gradient, adds=grad_req == "add")
+
+    def detach(self) -> "NDArray":
+        """The same values, not copied, with no record of where they came from."""
+        return self._like(self._array)
+
+    def backward(self, out_grad: "NDArray | None" = None, retain_graph: bool = False) -> None:
+        """Differentiate the sum of this array, or its sum weighted by `out_grad`."""
+        backward([self], [out_grad], retain_graph)
 
     def asnumpy(self) -> np.ndarray:
         """A copy, as a NumPy array."""
@@ -75,16 +96,20 @@ class NDArray:
             raise ValueError(f"An array of shape {self.shape} is not a scalar")
         return self.asnumpy().flat[0]
 
+    def wait_to_read(self) -> None:
+        """Wait for pending work. CPU calls finish before they return, so there never is any."""
+
     def astype(self, dtype: Any) -> "NDArray":
-        return self._like(self._array.astype(dtype))
+        return super().astype(dtype) if is_tracked(self) else self._like(self._array.astype(dtype))
 
     def copy(self) -> "NDArray":
-        return self._like(self._array.copy())
+        return self.copyto(self._context)
 
     def copyto(self, other: "NDArray | Device") -> "NDArray":
         """Copy into an array of the same shape, or into a new one on a device."""
         if isinstance(other, Device):
-            return NDArray(library_for(other).array(self._array), other)
+            copy = self._apply(Copy()) if is_tracked(self) else self._like(self._array.copy())
+            return NDArray(library_for(other).asarray(copy._array), other, copy._source)
         if other.shape != self.shape:
             raise ValueError(f"Cannot copy shape {self.shape} into shape {other.shape}")
         other[:] = self
@@ -94,29 +119,23 @@ class NDArray:
         """This array if it is on `context`, or else a copy there."""
         return self if context == self._context else self.copyto(context)
 
-    def reshape(self, *sides: Any, shape: Shape | None = None) -> "NDArray":
-        """A view with another shape, where 0 keeps a side and −1 infers one."""
+    def reshape(self, *sides: Any, shape: Any = None, reverse: bool = False) -> "NDArray":
+        """Another shape, with the codes of `Reshape`. Unless recorded, it is a view."""
         wanted = np.ravel(sides if shape is None else shape).tolist()
-        if min(wanted) < -1:
-            raise ValueError(f"reshape supports the codes 0 and -1, not {min(wanted)}")
-        return self._like(self._array.reshape([n or self.shape[i] for i, n in enumerate(wanted)]))
-
-    def sum(self, axis: Axis = None, keepdims: bool = False) -> "NDArray":
-        return self._reduced(self._array.sum(axis=axis, keepdims=keepdims))
-
-    def mean(self, axis: Axis = None, keepdims: bool = False) -> "NDArray":
-        return self._reduced(self._array.mean(axis=axis, keepdims=keepdims))
-
-    def argmax(self, axis: int | None = None, keepdims: bool = False) -> "NDArray":
-        """Positions of the first maxima, in this array's own dtype."""
-        return self._reduced(self._array.argmax(axis=axis, keepdims=keepdims))
+        reshape = create_operator("Reshape", {"shape": wanted, "reverse": reverse})
+        if is_tracked(self):
+            return self._apply(reshape)
+        return self._like(self._array.reshape(reshape.shapes(self.shape)["output"]))
 
     def __getitem__(self, key: Any) -> "NDArray":
+        if is_tracked(self):
+            return self._apply(Subscript(_index(key)))
         if isinstance(key, int | np.integer) and self.ndim == 1:
             return self._like(self._array[key, None])  # a view, so that writes reach this array
         return self._like(self._array[_index(key)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        self._check_writable(value)
         value = unwrap(value)
         self._array[_index(key)] = value[0] if np.shape(value) == (1,) else value
 
@@ -141,34 +160,78 @@ class NDArray:
     def __repr__(self) -> str:
         return f"\n{self.asnumpy()}\n<NDArray {'x'.join(map(str, self.shape))} @{self._context}>"
 
-    def __neg__(self) -> "NDArray":
-        return self._like(-self._array)
+    __iadd__, __isub__ = _in_place("add", operator.iadd), _in_place("sub", operator.isub)
+    __imul__, __itruediv__ = _in_place("mul", operator.imul), _in_place("div", operator.itruediv)
 
-    def __abs__(self) -> "NDArray":
-        return self._like(abs(self._array))
+    def _apply(self, operator: Operator, *others: "NDArray", name: str = "") -> "NDArray":
+        inputs = [self, *others]
+        sources = [
+            array._source if is_recording() and has_gradient(role) else None
+            for array, role in zip(inputs, operator.inputs().values(), strict=True)
+        ]
+        wanted, device = [source is not None for source in sources], common_device(inputs)
+        out, pull = run_operator(operator, [array._array for array in inputs], wanted, device, name)
+        return NDArray(out, device, Output(Step(sources, pull), 0) if any(wanted) else None)
 
-    __add__, __radd__ = _binary(operator.add), _binary(operator.add, swap=True)
-    __sub__, __rsub__ = _binary(operator.sub), _binary(operator.sub, swap=True)
-    __mul__, __rmul__ = _binary(operator.mul), _binary(operator.mul, swap=True)
-    __truediv__, __rtruediv__ = _binary(operator.truediv), _binary(operator.truediv, swap=True)
-    __pow__, __rpow__ = _binary(operator.pow), _binary(operator.pow, swap=True)
-    __iadd__, __isub__ = _in_place(operator.iadd), _in_place(operator.isub)
-    __imul__, __itruediv__ = _in_place(operator.imul), _in_place(operator.itruediv)
-    __lt__, __le__ = _binary(operator.lt), _binary(operator.le)
-    __gt__, __ge__ = _binary(operator.gt), _binary(operator.ge)
-    __eq__, __ne__ = _binary(operator.eq), _binary(operator.ne)  # type: ignore[assignment]
-    __hash__ = object.__hash__
+    def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "NDArray":
+        return invoke(name, self, *args, **kwargs)
+
+    def _as_operand(self, other: Any) -> "NDArray | None":
+        if isinstance(other, np.ndarray | list | tuple):
+            return self._like(library_of(self._array).asarray(other, self.dtype))
+        return other if isinstance(other, NDArray) else None
 
     def _like(self, array: Array) -> "NDArray":
         return NDArray(library_of(self._array).atleast_1d(array), self._context)
 
-    def _reduced(self, array: Array) -> "NDArray":
-        return self._like(array.astype(self.dtype))
+    def _check_writable(self, value: Any) -> None:
+        if is_tracked(self) or is_tracked(value):
+            raise RuntimeError(
+                "Writing into an array cannot be recorded. Make a new array, or write under "
+                "autograd.pause()."
+            )
 
-    def _operand(self, other: Any) -> Any:
-        if isinstance(other, NDArray):
-            common_device([self, other])
-        return unwrap(other)
+
+def invoke(
+    operator_name: str, /, *args: Any, out: NDArray | None = None, name: str = "", **kwargs: Any
+) -> NDArray:
+    """`nd.<operator_name>`. A `name` appears in errors."""
+    definition, given = split_arguments(operator_name, args, kwargs, NDArray)
+    if missing := [key for key in definition.inputs() if key not in given]:
+        raise TypeError(f"{operator_name} needs the input {missing[0]}")
+    first, *others = (given[key] for key in definition.inputs())
+    result = first._apply(definition, *others, name=name)
+    return result if out is None else result.copyto(out)
+
+
+def backward(
+    heads: NDArray | Sequence[NDArray],
+    head_grads: NDArray | Sequence[NDArray | None] | None = None,
+    retain_graph: bool = False,
+) -> None:
+    """Differentiate the sum of several recorded arrays, each weighted by its `head_grads`."""
+    heads = [heads] if isinstance(heads, NDArray) else heads
+    weights = [head_grads] if isinstance(head_grads, NDArray) else head_grads or [None] * len(heads)
+    if len(weights) != len(heads):
+        raise ValueError(f"There are {len(weights)} head gradients for {len(heads)} heads")
+    seeds = []
+    for head, weight in zip(heads, weights, strict=True):
+        if head._source is None:
+            raise RuntimeError(
+                "Nothing recorded leads to this array. Compute it within autograd.record(), "
+                "from parameters or from arrays with attach_grad()."
+            )
+        if weight is not None and weight.shape != head.shape:
+            raise ValueError(f"The head has shape {head.shape}, but its gradient {weight.shape}")
+        xp = library_of(head._array)
+        seed = xp.ones(head.shape, head.dtype) if weight is None else xp.array(weight._array)
+        seeds.append((head._source, seed))
+    propagate(seeds, retain_graph)
+
+
+def is_tracked(value: Any) -> bool:
+    """Whether operations on `value` now go on the record."""
+    return isinstance(value, NDArray) and value._source is not None and is_recording()
 
 
 def unwrap(value: Any) -> Array:
@@ -176,13 +239,18 @@ def unwrap(value: Any) -> Array:
     return value._array if isinstance(value, NDArray) else value
 
 
-def common_device(arrays: list[NDArray]) -> Device:
+def common_device(arrays: Sequence[NDArray]) -> Device:
     """The device that all of `arrays` are on."""
     devices = {array.context for array in arrays}
     if len(devices) > 1:
         names = " and ".join(sorted(map(str, devices)))
         raise ValueError(f"The arrays are on {names}; move them together with as_in_context")
     return arrays[0].context
+
+
+def check_grad_req(request: str) -> None:
+    if request not in ("write", "add", "null"):
+        raise ValueError(f"grad_req must be 'write', 'add' or 'null', not {request!r}")
 
 
 def _index(key: Any) -> Any:

@@ -1,8 +1,6 @@
-"""The ways to make a Symbol."""
+"""Variables, groups and loaded graphs."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +9,6 @@ from workbench.base.files import PathLike
 from workbench.graph.node import Node
 from workbench.graph.serialize import from_json
 from workbench.graph.symbol import Symbol, heads_of
-from workbench.ops.operator import split_arguments
-
-_counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
 
 def Variable(
@@ -51,16 +46,3 @@ def load(fname: PathLike) -> Symbol:
         return Symbol(from_json(Path(fname).read_bytes()))
     except ValueError as error:
         raise ValueError(f"{fname}: {error}") from None
-
-
-def compose(operator_name: str, /, *args: Any, name: str | None = None, **kwargs: Any) -> Symbol:
-    """Apply an operator to symbols. Inputs left out become variables called `<name>_<input>`."""
-    operator, given = split_arguments(operator_name, args, kwargs, Symbol)
-    name = name or f"{operator_name.lower()}{next(_counters[operator_name])}"
-    inputs = []
-    for key in operator.inputs():
-        heads = heads_of(given[key]) if key in given else (Node(f"{name}_{key}"),)
-        if len(heads) != 1:
-            raise ValueError(f"{operator_name} {name}: the input {key} is a group; pick one output")
-        inputs.append(heads[0])
-    return Symbol([Node(name, operator, tuple(inputs))])

@@ -1,19 +1,33 @@
 """A symbol bound to arrays."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.backend.arrays import Array
 from workbench.backend.devices import Device
 from workbench.backend.program import Program
+from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.reference import movement
 from workbench.eager.creation import array, zeros
 from workbench.eager.ndarray import NDArray, unwrap
-from workbench.graph.node import Node, infer
+from workbench.graph.footprint import require_memory, working_bytes
+from workbench.graph.node import Node
 from workbench.graph.passes import ForwardPass
+from workbench.graph.shapes import infer
 from workbench.graph.trace import Trace
+from workbench.ops.plan import Mode
+
+
+def advice(parts: int) -> str:
+    return f"Cut the batch into {parts} parts, and add up their gradients with grad_req='add'."
+
+
+class _Passes(NamedTuple):
+    forward: Program
+    backward: Program
+    seed: Array
 
 
 class Executor:
@@ -33,19 +47,21 @@ class Executor:
         statistics: dict[str, NDArray],
     ) -> None:
         self._heads, self._device, self._accumulate = heads, device, accumulate
-        self._variables = arguments | statistics
-        self._gradients = dict(gradients)
+        self._variables, self._gradients = _unwrapped(arguments | statistics), _unwrapped(gradients)
         self._dtype = np.result_type(np.float32, *(a.dtype for a in self._variables.values()))
-        shapes = infer(heads, {name: a.shape for name, a in self._variables.items()})
+        given = {name: a.shape for name, a in self._variables.items()}
+        shapes = infer(heads, given)
+        require_memory("This graph", 0, working_bytes(heads, given, gradients, self._dtype), advice)
         self.arg_dict = arguments
         self.grad_dict = {name: gradients.get(name) for name in arguments}
         self.aux_dict = statistics
-        self.outputs = [zeros(shapes[head], device, self._dtype) for head in heads]
+        self.outputs = [zeros(shapes[head], device, self._dtype_of(head)) for head in heads]
         self._head_gradients = [
-            None if head.is_loss else output.copy()
-            for head, output in zip(heads, self.outputs, strict=True)
+            None if head.is_loss else unwrap(zeros(shapes[head], device, self._dtype))
+            for head in heads
         ]
-        self._has_run = False
+        self._plans: dict[Mode, _Passes] = {}
+        self._last: _Passes | None = None
 
     @property
     def arg_arrays(self) -> list[NDArray]:
@@ -62,28 +78,24 @@ class Executor:
     def forward(self, is_train: bool = False, **inputs: Any) -> list[NDArray]:
         """Copy `inputs` into the arguments of those names, then compute `outputs`."""
         _copy_into(self.arg_dict, inputs, allow_extra=False)
-        self._programs[0].run()
-        self._has_run = True
+        self._forward(Mode(bool(is_train)))
         return self.outputs
 
     def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         """Compute the gradients of the last forward pass. Outputs that are losses need no
         entry in `out_grads`."""
-        if not self._has_run:
-            raise RuntimeError("Call forward before backward")
         given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
         if len(given) > len(self.outputs):
             raise ValueError(f"out_grads has {len(given)} arrays for {len(self.outputs)} outputs")
-        for position, (head, slot) in enumerate(
-            zip(self._heads, self._head_gradients, strict=True)
-        ):
+        if self._last is None:
+            raise RuntimeError("Call forward before backward")
+        for position, slot in enumerate(self._head_gradients):
             if slot is not None:
                 if position >= len(given):
-                    raise ValueError(
-                        f"{head.name!r} is no loss, so backward needs out_grads for it"
-                    )
-                given[position].copyto(slot)
-        self._programs[1].run()
+                    name = self._heads[position].name
+                    raise ValueError(f"{name!r} is no loss, so backward needs out_grads for it")
+                given[position].detach().copyto(NDArray(slot, self._device))
+        self._last.backward.run()
 
     def copy_params_from(
         self,
@@ -95,19 +107,30 @@ class Executor:
         _copy_into(self.arg_dict, arg_params, allow_extra_params)
         _copy_into(self.aux_dict, aux_params or {}, allow_extra_params)
 
-    @cached_property
-    def _programs(self) -> list[Program]:
-        trace = Trace(self._device, self._dtype)
-        forward = ForwardPass(trace, self._heads, _unwrapped(self._variables))
+    def _forward(self, mode: Mode) -> None:
+        if mode not in self._plans:
+            self._plans[mode] = self._plan(mode)
+        self._last = self._plans[mode]
+        if self._last.seed is not None:
+            self._last.seed[0] = draw_seed(shared_generator())
+        self._last.forward.run()
+
+    def _plan(self, mode: Mode) -> _Passes:
+        trace = Trace(self._device, self._dtype, mode)
+        forward = ForwardPass(trace, self._heads, self._variables)
         for output, value in zip(self.outputs, forward.outputs, strict=True):
             trace.launch(movement.copy, unwrap(output), value)
         trace.next_phase()
-        head_gradients = list(map(unwrap, self._head_gradients))
-        forward.backward(_unwrapped(self._gradients), head_gradients, self._accumulate)
-        return trace.build()
+        forward.backward(self._gradients, self._head_gradients, self._accumulate)
+        there, back = trace.build()
+        return _Passes(there, back, trace.seed)
+
+    def _dtype_of(self, head: Node) -> Any:
+        dtypes = [self._dtype] * len(head.inputs)
+        return head.operator._output_dtype(*dtypes) if head.operator else self._dtype
 
 
-def _unwrapped(arrays: Mapping[str, NDArray]) -> dict[str, Any]:
+def _unwrapped(arrays: Mapping[str, NDArray]) -> dict[str, Array]:
     return {name: unwrap(value) for name, value in arrays.items()}
 
 
@@ -124,4 +147,4 @@ def _copy_into(bound: Mapping[str, NDArray], values: Mapping[str, Any], allow_ex
         elif not allow_extra:
             raise ValueError(f"No array is bound as {name!r}; there are: {', '.join(bound)}")
     for source, target in copies:
-        source.copyto(target)
+        unwrap(target)[...] = unwrap(source)

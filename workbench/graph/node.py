@@ -1,11 +1,13 @@
 """The nodes of a graph, and walks over them."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from workbench.backend.arrays import Shape
-from workbench.base.settings import Setting
-from workbench.ops.operator import Operator, Role, infer_shapes
+from workbench.ops.operator import Operator, Role
+
+_counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,12 @@ class Node:
         return self.operator is not None and self.operator.is_loss
 
     def describe(self) -> str:
-        return f"{type(self.operator).__name__} {self.name}".strip()
+        return f"{self.operator.op_name if self.operator else 'Variable'} {self.name}".strip()
+
+
+def fresh_name(operator: Operator) -> str:
+    """A name such as "convolution3" for a node that was given none."""
+    return f"{operator.op_name.lower()}{next(_counters[operator.op_name])}"
 
 
 def in_order(heads: Sequence[Node]) -> list[Node]:
@@ -48,52 +55,3 @@ def variable_roles(heads: Sequence[Node]) -> dict[str, Role]:
                 if source.operator is None and role != "data":
                     roles[source.name] = role
     return roles
-
-
-def infer(heads: Sequence[Node], given: Mapping[str, Shape]) -> dict[Node, Shape]:
-    """The shape of every node, from those of the data variables."""
-    nodes = in_order(heads)
-    variables = _starting_shapes(nodes, given)
-    results: dict[Node, Shape] = {}
-
-    def shape_of(node: Node) -> Shape | None:
-        return results[node] if node.operator else variables.get(node.name)
-
-    def required_shape(node: Node) -> Shape:
-        if (shape := shape_of(node)) is None:
-            raise ValueError(f"The shape of {node.name!r} is unknown; give it as {node.name}=(...)")
-        return shape
-
-    for node in nodes:
-        if node.operator is None:
-            continue
-        roles = node.operator.inputs()
-        sources = dict(zip(roles, node.inputs, strict=True))
-        known = {
-            key: required_shape(source)
-            for key, source in sources.items()
-            if roles[key] == "data" or shape_of(source)
-        }
-        try:
-            shapes = infer_shapes(node.operator, known)
-        except ValueError as error:
-            raise ValueError(f"{node.describe()}: {error}") from None
-        results[node] = shapes["output"]
-        variables |= {s.name: shapes[key] for key, s in sources.items() if s.operator is None}
-    return {node: required_shape(node) for node in nodes}
-
-
-def _starting_shapes(nodes: list[Node], given: Mapping[str, Shape]) -> dict[str, Shape]:
-    variables = {node.name: node for node in nodes if node.operator is None}
-    shapes = {}
-    for name, node in variables.items():
-        declared = Setting(name, tuple).parse(node.annotations.get("__shape__", ()))
-        if declared and min(declared) > 0:  # 0 stands for an unknown side
-            shapes[name] = declared
-    for name, shape in given.items():
-        if name not in variables:
-            raise ValueError(f"There is no variable {name!r}; there are: {', '.join(variables)}")
-        shapes[name] = Setting(f"The shape of {name}", tuple).parse(shape)
-        if min(shapes[name], default=0) < 1:
-            raise ValueError(f"The shape of {name} needs sides of at least 1, not {shape}")
-    return shapes

@@ -4,9 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from workbench.backend.arrays import Array
 from workbench.backend.reference import movement
-from workbench.graph.node import Node, in_order, infer
+from workbench.graph.node import Node, in_order
 from workbench.graph.rewrite import optimize
-from workbench.ops.operator import Backward, Plan
+from workbench.graph.shapes import infer
+from workbench.ops.operator import Backward, has_gradient
+from workbench.ops.plan import Plan
 
 _Key = Node | str  # a variable is known by its name, even if the graph declares it twice
 
@@ -96,6 +98,6 @@ def _wanted(node: Node, needed: Collection[_Key]) -> list[bool]:
     """For each input, whether its gradient both exists and is needed."""
     roles = node.operator.inputs().values() if node.operator else ()
     return [
-        role not in ("label", "statistic") and _key(source) in needed
+        has_gradient(role) and _key(source) in needed
         for source, role in zip(node.inputs, roles, strict=True)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench.graph.node import Node, in_order
-from workbench.ops.activation import Activation
+from workbench.ops.activation import Increasing
 from workbench.ops.pooling import Pooling
 
 
@@ -28,6 +28,6 @@ def _pool_before_activation(node: Node) -> Node:
     source = node.inputs[0]
     match node.operator, source.operator:
         # A window that lies wholly in the padding holds no x, so padding is left alone.
-        case Pooling(pool_type="max", pooling_convention="valid", pad=() | (0, 0)), Activation():
+        case Pooling(pool_type="max", pooling_convention="valid", pad=() | (0, 0)), Increasing():
             return replace(source, inputs=(replace(node, inputs=source.inputs),))
     return node

@@ -1,12 +1,11 @@
 """Nodes to MXNet's JSON and back."""
 
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any, cast
 
+from workbench.base.settings import settings_of
 from workbench.formats.graph_json import VARIABLE, NodeRecord, decode_graph, encode_graph
 from workbench.graph.node import Node, in_order
-from workbench.ops.operator import create_operator
+from workbench.ops.operator import OPERATORS, create_operator
 
 _BARE_ANNOTATIONS = {"lr_mult", "wd_mult", "ctx_group"}  # older spellings of __lr_mult__ and so on
 
@@ -15,7 +14,7 @@ def to_json(heads: Sequence[Node]) -> str:
     index = {node: position for position, node in enumerate(in_order(heads))}
     records = [
         NodeRecord(
-            type(node.operator).__name__ if node.operator else VARIABLE,
+            node.operator.op_name if node.operator else VARIABLE,
             node.name,
             {**_attributes(node), **node.annotations},
             tuple(index[source] for source in node.inputs),
@@ -36,11 +35,19 @@ def from_json(text: str | bytes) -> list[Node]:
     return [nodes[index] for index in heads]
 
 
+def unknown_operators(text: str | bytes) -> dict[str, str]:
+    """Those in a graph that are not registered, each with the name of a node that uses it."""
+    records, _ = decode_graph(text)
+    return {r.op: r.name for r in records if r.op != VARIABLE and r.op not in OPERATORS}
+
+
 def _attributes(node: Node) -> dict[str, str]:
     if node.operator is None:
         return {}
-    values = ((f, getattr(node.operator, f.name)) for f in fields(cast(Any, node.operator)))
-    return {f.name: str(value) for f, value in values if value != f.default}
+    # Defaults are written too: those of a user's operator may have changed by the next reading.
+    settings = settings_of(type(node.operator)).values()
+    values = {s.name: getattr(node.operator, s.name) for s in settings if s.type is not object}
+    return {name: str(value) for name, value in values.items() if value not in (None, ())}
 
 
 def _node(record: NodeRecord, inputs: tuple[Node, ...]) -> Node:

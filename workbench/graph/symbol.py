@@ -1,6 +1,7 @@
 """Symbol: a network described before any data exists."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,17 +11,22 @@ from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device
 from workbench.base.files import PathLike, write_atomically
 from workbench.eager.creation import zeros
-from workbench.eager.ndarray import NDArray
-from workbench.graph.executor import Executor
-from workbench.graph.node import Node, in_order, infer, variable_roles
+from workbench.eager.ndarray import NDArray, check_grad_req
+from workbench.graph.executor import Executor, advice
+from workbench.graph.footprint import require_memory, working_bytes
+from workbench.graph.node import Node, fresh_name, in_order, variable_roles
 from workbench.graph.serialize import to_json
+from workbench.graph.shapes import infer
+from workbench.ops.calling import split_arguments
+from workbench.ops.operand import Operand
+from workbench.ops.operator import STATISTICS, Operator
 
 T = TypeVar("T")
 ByName = Mapping[str, T] | Sequence[T]
 """One value per variable, by name or in the listed order."""
 
 
-class Symbol:
+class Symbol(Operand):
     """One or more outputs of a graph. Made by `sym.Variable`, the operators and `sym.load`."""
 
     def __init__(self, heads: Sequence[Node]) -> None:
@@ -33,11 +39,13 @@ class Symbol:
 
     def list_arguments(self) -> list[str]:
         """The inputs and learned parameters, in the order of their first use."""
-        return [name for name, role in variable_roles(self._heads).items() if role != "statistic"]
+        return [
+            name for name, role in variable_roles(self._heads).items() if role not in STATISTICS
+        ]
 
     def list_auxiliary_states(self) -> list[str]:
         """The variables that hold running statistics."""
-        return [name for name, role in variable_roles(self._heads).items() if role == "statistic"]
+        return [name for name, role in variable_roles(self._heads).items() if role in STATISTICS]
 
     def list_outputs(self) -> list[str]:
         return [f"{head.name}_output" if head.operator else head.name for head in self._heads]
@@ -69,8 +77,15 @@ class Symbol:
         """Bind to new arrays of zeros, sized from the data's `shapes`."""
         argument_shapes, _, statistic_shapes = self.infer_shape(**shapes)
         dtype = np.result_type(np.float32, *(type_dict or {}).values())
-        arguments = [zeros(shape, ctx, dtype) for shape in argument_shapes]
         requests = self._requests(grad_req)
+        names = *self.list_arguments(), *self.list_auxiliary_states()
+        self._check_fits(
+            dict(zip(names, argument_shapes + statistic_shapes, strict=True)),
+            shapes,
+            requests,
+            dtype,
+        )
+        arguments = [zeros(shape, ctx, dtype) for shape in argument_shapes]
         gradients = {
             name: argument.copy()
             for name, argument in zip(self.list_arguments(), arguments, strict=True)
@@ -124,18 +139,62 @@ class Symbol:
     def __repr__(self) -> str:
         return f"<Symbol {', '.join(head.name for head in self._heads)}>"
 
+    def __bool__(self) -> bool:
+        raise TypeError("A symbol has no values yet, so it is neither true nor false")
+
+    def _apply(self, operator: Operator, *others: "Symbol") -> "Symbol":
+        return _joined(operator, None, dict(zip(operator.inputs(), (self, *others), strict=True)))
+
+    def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "Symbol":
+        return compose(name, self, *args, **kwargs)
+
+    def _check_fits(
+        self,
+        shapes: Mapping[str, Shape],
+        batched: Collection[str],
+        learned: Collection[str],
+        dtype: Any,
+    ) -> None:
+        nbytes = {
+            name: math.prod(s) * dtype.itemsize * (1 + (name in learned))
+            for name, s in shapes.items()
+        }
+        per_batch = sum(map(nbytes.pop, batched)) + working_bytes(
+            self._heads, shapes, learned, dtype
+        )
+        require_memory("This graph", sum(nbytes.values()), per_batch, advice)
+
     def _requests(self, grad_req: str | ByName[str]) -> dict[str, str]:
         """The arguments that get a gradient, each with "write" or "add"."""
         names = self.list_arguments()
         given = [grad_req] * len(names) if isinstance(grad_req, str) else grad_req
         requests = _by_name("grad_req", given, names)
-        if unknown := set(requests.values()) - {"write", "add", "null"}:
-            raise ValueError(f"grad_req must be 'write', 'add' or 'null', not {unknown.pop()!r}")
+        for request in requests.values():
+            check_grad_req(request)
         return {name: requests[name] for name in names if requests.get(name, "null") != "null"}
 
 
 def heads_of(symbol: Symbol) -> tuple[Node, ...]:
     return symbol._heads
+
+
+def compose(operator_name: str, /, *args: Any, name: str | None = None, **kwargs: Any) -> Symbol:
+    """`sym.<operator_name>`. Inputs left out become variables called `<name>_<input>`."""
+    operator, given = split_arguments(operator_name, args, kwargs, Symbol)
+    return _joined(operator, name, given)
+
+
+def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -> Symbol:
+    name = name or fresh_name(operator)
+    inputs = []
+    for key in operator.inputs():
+        heads = heads_of(given[key]) if key in given else (Node(f"{name}_{key}"),)
+        if len(heads) != 1:
+            raise ValueError(
+                f"{operator.op_name} {name}: the input {key} is a group; pick one output"
+            )
+        inputs.append(heads[0])
+    return Symbol([Node(name, operator, tuple(inputs))])
 
 
 def _by_name(what: str, values: ByName[T], names: list[str]) -> Mapping[str, T]:

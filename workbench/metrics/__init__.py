@@ -1,5 +1,5 @@
 """Scores that add up over batches."""
 
-from workbench.metrics import classification
+from workbench.metrics import classification, confusion, ranking, regression
 
-__all__ = ["classification"]
+__all__ = ["classification", "confusion", "ranking", "regression"]

@@ -1,26 +1,61 @@
-"""Metrics for class labels."""
+"""Metrics for class labels in which each sample has its own score."""
 
 import numpy as np
 
+from workbench.base.settings import check_range
+from workbench.metrics.decisions import as_columns, check_counts, decide
 from workbench.metrics.metric import METRICS, SampleMean
 
 
 @METRICS.named("accuracy", "acc")
 class Accuracy(SampleMean):
-    """The share of samples whose highest score, the first among equals, is at the label."""
+    """The share of samples whose highest score, the first among equals, is at the label.
 
-    def __init__(self, axis: int = 1, name: str = "accuracy") -> None:
+    With two classes and a `threshold`, the `positive` one is answered when it scores above that.
+    """
+
+    def __init__(
+        self,
+        axis: int = 1,
+        name: str = "accuracy",
+        *,
+        positive: int | None = None,
+        threshold: float | None = None,
+    ) -> None:
         super().__init__(name)
-        self.axis = axis
+        self.axis, self.positive, self.threshold = axis, positive, threshold
 
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        if predictions.shape != labels.shape:
+        if self.threshold is not None:
+            labels, scores = as_columns(labels, predictions)
+            predictions = decide(scores, self.positive, self.threshold)
+        elif predictions.shape != labels.shape:
             predictions = predictions.argmax(axis=self.axis)
-        _check_counts(labels.size, predictions.size)
+        check_counts(labels.size, predictions.size)
         return np.equal(predictions.ravel().astype(np.int64), labels.ravel().astype(np.int64))
 
 
-@METRICS.register
+@METRICS.named("top_k_accuracy", "top_k_acc", "top_k", "top-k", "TopKAccuracy")
+class TopKAccuracy(SampleMean):
+    """The share of samples whose label is among the `top_k` highest scores.
+
+    Its name ends in k. Among equal scores, the first classes count as higher.
+    """
+
+    def __init__(self, top_k: int = 5, name: str = "top_k_accuracy") -> None:
+        check_range("top_k", top_k, at_least=1)
+        super().__init__(f"{name}_{top_k}")
+        self.top_k = top_k
+
+    def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        classes, scores = as_columns(labels, predictions)
+        own = np.take_along_axis(scores, classes[:, None], axis=1)
+        is_earlier = np.arange(scores.shape[1]) < classes[:, None]
+        ahead = (scores > own) | ((scores == own) & is_earlier)
+        return np.asarray(ahead.sum(axis=1) < self.top_k)
+
+
+@METRICS.named("logloss", "log_loss")
 class LogLoss(SampleMean):
     """The mean of −ln p, where p is the probability given to the label, and at least `eps`."""
 
@@ -29,14 +64,6 @@ class LogLoss(SampleMean):
         self.eps = eps
 
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        _check_counts(labels.size, len(predictions))
-        classes = labels.ravel().astype(np.int64)
-        if predictions.ndim != 2 or ((classes < 0) | (classes >= predictions.shape[1])).any():
-            raise ValueError(f"The labels are not all columns of predictions {predictions.shape}")
-        chosen = predictions[np.arange(len(classes)), classes].astype(np.float64)
-        return -np.log(np.maximum(chosen, self.eps))
-
-
-def _check_counts(labels: int, predictions: int) -> None:
-    if labels != predictions:
-        raise ValueError(f"There are {labels} labels for {predictions} predictions")
+        classes, scores = as_columns(labels, predictions)
+        chosen = scores[np.arange(len(classes)), classes].astype(np.float64)
+        return np.asarray(-np.log(np.maximum(chosen, self.eps)))

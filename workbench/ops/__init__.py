@@ -1,5 +1,43 @@
 """One definition per operator: attributes, shape rule, forward and backward."""
 
-from workbench.ops import activation, convolution, dense, flatten, pooling, softmax_output
+from workbench.ops import (
+    activation,
+    batch_norm,
+    binary,
+    convolution,
+    dense,
+    dropout,
+    indexing,
+    joining,
+    leaky_relu,
+    lrn,
+    outputs,
+    pooling,
+    products,
+    reductions,
+    reshaping,
+    softmax,
+    softmax_output,
+    unary,
+)
 
-__all__ = ["activation", "convolution", "dense", "flatten", "pooling", "softmax_output"]
+__all__ = [
+    "activation",
+    "batch_norm",
+    "binary",
+    "convolution",
+    "dense",
+    "dropout",
+    "indexing",
+    "joining",
+    "leaky_relu",
+    "lrn",
+    "outputs",
+    "pooling",
+    "products",
+    "reductions",
+    "reshaping",
+    "softmax",
+    "softmax_output",
+    "unary",
+]

@@ -1,19 +1,17 @@
 """Elementwise activations."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import activation
-from workbench.ops.operator import OPERATORS, Backward, Operator, Plan
+from workbench.ops.operator import Backward, Operator, defines
+from workbench.ops.plan import Plan
+
+Kind = Literal["relu", "sigmoid", "tanh", "softrelu", "softsign"]
 
 
-@OPERATORS.named("Activation")
-@dataclass(frozen=True)
-class Activation(Operator):
-    """Applies an increasing function to every element."""
-
-    act_type: Literal["relu", "sigmoid", "tanh", "softrelu", "softsign"]
+class Increasing(Operator):
+    act_type: Kind
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
         return {"output": data}
@@ -23,3 +21,22 @@ class Activation(Operator):
         return lambda d_out, d_data: plan.launch(
             activation.gradient, d_data, d_out, out, self.act_type
         )
+
+
+@defines("Activation")
+class Activation(Increasing):
+    """Applies an increasing function to every element."""
+
+    act_type: Kind
+
+
+def _define_shorthand(kind: Kind) -> None:
+    @defines(kind)
+    class Shorthand(Increasing):
+        __doc__ = f"The same as Activation with act_type={kind!r}."
+        act_type = kind
+
+
+for _kind in get_args(Kind):
+    if _kind != "softrelu":  # MXNet has no such shorthand
+        _define_shorthand(_kind)

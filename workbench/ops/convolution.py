@@ -1,32 +1,35 @@
 """Two-dimensional convolution."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import convolution
 from workbench.backend.window import Window
 from workbench.base.settings import check_range
-from workbench.ops.operator import OPERATORS, Backward, Operator, Plan, Role
+from workbench.ops.operator import Backward, Operator, Role, defines
+from workbench.ops.plan import Plan
 from workbench.ops.windows import fitted_size, pair
 
 
-@OPERATORS.named("Convolution")
-@dataclass(frozen=True)
+@defines("Convolution", "Convolution_v1")
 class Convolution(Operator):
-    """Slides `num_filter` filters over (N, C, H, W) images."""
+    """Slides `num_filter` filters over (N, C, H, W) images.
+
+    With `num_group`, each group of filters sees only its own share of the channels.
+    """
 
     kernel: Shape
-    num_filter: int
     stride: Shape = ()
-    pad: Shape = ()
     dilate: Shape = ()
-    num_group: Literal[1] = 1
+    pad: Shape = ()
+    num_filter: int
+    num_group: int = 1
     no_bias: bool = False
     layout: Literal["NCHW"] | None = None
 
     def __post_init__(self) -> None:
         check_range("num_filter", self.num_filter, at_least=1)
+        check_range("num_group", self.num_group, at_least=1)
         self.window()
 
     def window(self) -> Window:
@@ -42,8 +45,13 @@ class Convolution(Operator):
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
         size = fitted_size(self.window(), data)
+        if data[1] % self.num_group or self.num_filter % self.num_group:
+            raise ValueError(
+                f"num_group={self.num_group} must divide both the {self.num_filter} filters "
+                f"and the channels of {data}"
+            )
         return {
-            "weight": (self.num_filter, data[1], *self.kernel),
+            "weight": (self.num_filter, data[1] // self.num_group, *self.kernel),
             "bias": (self.num_filter,),
             "output": (data[0], self.num_filter, *size),
         }

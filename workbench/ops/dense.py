@@ -1,16 +1,15 @@
 """The fully connected layer."""
 
 import math
-from dataclasses import dataclass
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import dense
 from workbench.base.settings import check_range
-from workbench.ops.operator import OPERATORS, Backward, Operator, Plan, Role
+from workbench.ops.operator import Backward, Operator, Role, defines
+from workbench.ops.plan import Plan
 
 
-@OPERATORS.named("FullyConnected")
-@dataclass(frozen=True)
+@defines("FullyConnected")
 class FullyConnected(Operator):
     """y = x·Wᵀ + b, over each flattened sample, or with `flatten=False` over the last axis."""
 

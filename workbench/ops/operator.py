@@ -1,19 +1,18 @@
-"""What an operator is, and the registry that gives each its `sym` and `nd` function."""
+"""What an operator is, and the registry that holds them all."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Literal, ParamSpec, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
 
 from workbench.backend.arrays import Array, Shape
 from workbench.base.registry import Registry
-from workbench.base.settings import settings_of
+from workbench.ops.plan import Plan
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-Role = Literal["data", "label", "weight", "bias", "statistic"]
+Role = Literal["data", "label", "weight", "bias", "gamma", "beta", "slope", "mean", "variance"]
 """What an input is for. It decides how the input starts, decays and is saved."""
+
+STATISTICS: tuple[Role, ...] = "mean", "variance"
 
 Backward = Callable[..., None]
 """Takes the output's gradient, then for each input an array to fill, or None to skip it."""
@@ -21,38 +20,60 @@ Backward = Callable[..., None]
 _TUNING_HINTS = {"workspace", "cudnn_tune", "cudnn_off", "min_calib_range", "max_calib_range"}
 
 
-class Plan(Protocol):
-    """Where an operator sends its kernel calls, to be run at once or recorded for later."""
-
-    def empty(self, shape: Shape) -> Array:
-        """An array that lasts for as long as kernels use it."""
-
-    def launch(self, kernel: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
-        """Call a reference kernel, or the device's tuned twin of it."""
-
-
 class Operator(ABC):
-    """Subclasses are frozen dataclasses whose fields are MXNet's attributes."""
+    """A subclass's annotated fields are its attributes, in the order of MXNet's arguments."""
 
-    is_loss: ClassVar[bool] = False
-    """A loss makes its own gradient, and disregards the one that arrives."""
+    op_name: ClassVar[str]
+    _takes_integers: ClassVar[bool] = False
+
+    @property
+    def is_loss(self) -> bool:
+        """A loss makes its own gradient, and disregards the one that arrives."""
+        return False
 
     def inputs(self) -> dict[str, Role]:
         return {"data": "data"}
 
     @abstractmethod
-    def shapes(self, data: Shape, /) -> dict[str, Shape]:
-        """From the data's shape, those of the other inputs and of "output"."""
+    def shapes(self, *data: Any, **unused: Any) -> dict[str, Shape]:
+        """From the shapes of the "data" inputs, those of the others and of "output"."""
 
     @abstractmethod
-    def apply(self, plan: Plan, out: Array, *inputs: Any, **named: Any) -> Backward:
+    def apply(self, plan: Plan, out: Array, *inputs: Any, **unused: Any) -> Backward:
         """Launch the forward kernels and return the function that launches the backward ones.
 
         The arrays may be placeholders: use their shapes, and pass them on to kernels.
         """
 
+    def _also_accepts(self, given: Shape, shapes: Mapping[str, Shape]) -> bool:
+        """Whether the label may have the `given` shape, in place of the one in `shapes`."""
+        return False
+
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return inputs[0]
+
 
 OPERATORS: Registry[Operator] = Registry("operator", case_sensitive=True)
+
+Definition = TypeVar("Definition", bound=type[Operator])
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+def defines(name: str, *aliases: str) -> Callable[[Definition], Definition]:
+    """Make a class the operator `name`, which gives `sym.name`, `nd.name` and JSON loading."""
+
+    def define(definition: Definition) -> Definition:
+        declare(definition)
+        definition.op_name = name
+        return OPERATORS.named(name, *aliases)(definition)
+
+    return define
+
+
+def declare(definition: type[Operator]) -> None:
+    """Turn the annotations into fields, unless that has been done."""
+    if "__dataclass_fields__" not in vars(definition):
+        dataclass(frozen=True, kw_only=True)(definition)
 
 
 def create_operator(name: str, attributes: Mapping[str, Any]) -> Operator:
@@ -63,55 +84,26 @@ def create_operator(name: str, attributes: Mapping[str, Any]) -> Operator:
 
 def infer_shapes(operator: Operator, known: Mapping[str, Shape]) -> dict[str, Shape]:
     """The shapes of all inputs and of "output", checked against the `known` inputs."""
-    data = [known[name] for name, role in operator.inputs().items() if role == "data"]
+    roles = operator.inputs()
+    data = [known[name] for name, role in roles.items() if role == "data"]
     shapes = operator.shapes(*data)
     for name, shape in known.items():
         if shapes.setdefault(name, shape) != shape:
-            raise ValueError(
-                f"its {name} has shape {shape}, but data of shape {data[0]} needs {shapes[name]}"
-            )
+            if not (roles[name] == "label" and operator._also_accepts(shape, shapes)):
+                raise ValueError(
+                    f"its {name} has shape {shape}, "
+                    f"but data of shape {data[0]} needs {shapes[name]}"
+                )
+            shapes[name] = shape
     return shapes
 
 
-def split_arguments(
-    name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any], array_type: type[T]
-) -> tuple[Operator, dict[str, T]]:
-    """Sort a call such as `FullyConnected(x, weight=w, num_hidden=3)` into operator and inputs."""
-    settings = settings_of(OPERATORS[name])
-    named = {
-        key: value
-        for key, value in kwargs.items()
-        if isinstance(value, array_type) or (value is None and key not in settings)
-    }
-    attributes = {k: v for k, v in kwargs.items() if k not in named and v is not None}
-    operator = create_operator(name, attributes)
-    expected = list(operator.inputs())
-    given = {key: value for key, value in named.items() if value is not None}
-    for position, value in enumerate(args):
-        if value is not None:
-            if position >= len(expected) or expected[position] in given:
-                raise TypeError(f"{name} got too many inputs; it takes {', '.join(expected)}")
-            given[expected[position]] = value
-    for key, value in given.items():
-        if key not in expected:
-            raise TypeError(f"{name} has no input {key!r}; it takes {', '.join(expected)}")
-        if not isinstance(value, array_type):
-            kinds = f"{array_type.__name__}, not {type(value).__name__}"
-            raise TypeError(f"{name}: the input {key} must be of type {kinds}")
-    return operator, given
+def has_gradient(role: Role) -> bool:
+    return role != "label" and role not in STATISTICS
 
 
-def operator_function(namespace: str, name: str, call: Callable[..., T]) -> Callable[..., T]:
-    """`namespace.name`, as a documented function that passes its name on to `call`."""
-    if name not in OPERATORS:
-        raise AttributeError(f"{namespace} has no {name!r}; its operators: {', '.join(OPERATORS)}")
-    definition = OPERATORS[name]
-
-    def function(*inputs: Any, **attributes: Any) -> T:
-        return call(OPERATORS.resolve(name), *inputs, **attributes)
-
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = (
-        f"{inspect.getdoc(definition)}\n\nAttributes: {inspect.signature(definition)}"
-    )
-    return function
+def axis_in(shape: Shape, axis: int) -> int:
+    """`axis`, counted from the front."""
+    if not -len(shape) <= axis < len(shape):
+        raise ValueError(f"shape {shape} has no axis {axis}")
+    return axis % len(shape)

@@ -1,31 +1,32 @@
 """Two-dimensional pooling."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import pooling
 from workbench.backend.window import Window
-from workbench.ops.operator import OPERATORS, Backward, Operator, Plan
+from workbench.ops.operator import Backward, Operator, defines
+from workbench.ops.plan import Plan
 from workbench.ops.windows import fitted_size, image_size, pair
 
 
-@OPERATORS.named("Pooling")
-@dataclass(frozen=True)
+@defines("Pooling", "Pooling_v1")
 class Pooling(Operator):
-    """The maximum, average or sum of each window. The stride is 1 unless given."""
+    """The maximum, average, sum or p-norm ("lp") of each window. The stride is 1 unless given."""
 
     kernel: Shape = ()
-    pool_type: Literal["max", "avg", "sum"] = "max"
+    pool_type: Literal["max", "avg", "sum", "lp"] = "max"
+    global_pool: bool = False
+    pooling_convention: Literal["valid", "full"] = "valid"
     stride: Shape = ()
     pad: Shape = ()
-    pooling_convention: Literal["valid", "full"] = "valid"
-    global_pool: bool = False
+    p_value: int | None = None
     count_include_pad: bool | None = None
-    p_value: int | None = None  # only for pool_type "lp", but saved graphs always spell it out
     layout: Literal["NCHW"] | None = None
 
     def __post_init__(self) -> None:
+        if self.pool_type == "lp" and self.p_value not in (1, 2, 3):
+            raise ValueError(f"pool_type 'lp' needs a p_value of 1, 2 or 3, not {self.p_value}")
         self.window((1, 1, 1, 1))
 
     def window(self, data: Shape) -> Window:
@@ -48,6 +49,11 @@ class Pooling(Operator):
             plan.launch(pooling.maximum, out, winners, data, window)
             return lambda d_out, d_data: plan.launch(
                 pooling.maximum_gradient, d_data, d_out, winners, window
+            )
+        if self.pool_type == "lp" and (p := self.p_value):
+            plan.launch(pooling.norm, out, data, window, p)
+            return lambda d_out, d_data: plan.launch(
+                pooling.norm_gradient, d_data, d_out, out, data, window, p
             )
         counted = "real" if self.count_include_pad is False else "padded"
         divide_by = counted if self.pool_type == "avg" else "one"

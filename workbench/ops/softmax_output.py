@@ -1,51 +1,80 @@
 """The softmax head, with its cross-entropy loss."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
 from typing import Literal
 
 from workbench.backend.arrays import Array, Shape
-from workbench.backend.reference import softmax
+from workbench.backend.reference import elementwise, softmax
 from workbench.base.settings import check_range
-from workbench.ops.operator import OPERATORS, Backward, Operator, Plan, Role
+from workbench.ops.operator import Backward, Operator, Role, defines
+from workbench.ops.plan import Plan
 
 
-@OPERATORS.named("SoftmaxOutput", "Softmax")
-@dataclass(frozen=True)
+@defines("SoftmaxOutput", "Softmax")
 class SoftmaxOutput(Operator):
-    """Outputs p = softmax(data). Its gradient is that of the summed cross-entropy: p − onehot."""
+    """Outputs p = softmax(data). Its gradient is that of the summed cross-entropy: p − target.
 
-    is_loss = True
+    The label holds class numbers, or if it is shaped like p the target itself. Above two axes,
+    the classes are axis 1 with `multi_output`, and the last axis with `preserve_shape`.
+    """
 
     grad_scale: float = 1.0
-    normalization: Literal["null", "batch", "valid"] = "null"
-    use_ignore: bool = False
     ignore_label: float = -1.0
-    smooth_alpha: float = 0.0
-    multi_output: Literal[False] = False
-    preserve_shape: Literal[False] = False
+    multi_output: bool = False
+    use_ignore: bool = False
+    preserve_shape: bool = False
+    normalization: Literal["null", "batch", "valid"] = "null"
     out_grad: Literal[False] = False
+    smooth_alpha: float = 0.0
 
     def __post_init__(self) -> None:
         check_range("smooth_alpha", self.smooth_alpha, at_least=0, at_most=1)
+        if self.multi_output and self.smooth_alpha:
+            raise ValueError("smooth_alpha does not work with multi_output")
+
+    @property
+    def is_loss(self) -> bool:
+        return True
 
     def inputs(self) -> dict[str, Role]:
         return {"data": "data", "label": "label"}
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
-        if len(data) != 2:
-            raise ValueError(f"it needs scores as (batch, classes), but gets {data}")
-        return {"label": data[:1], "output": data}
+        if len(data) < 2 or (len(data) > 2 and not (self.multi_output or self.preserve_shape)):
+            raise ValueError(
+                f"it needs scores as (batch, classes), but gets {data}. Flatten them, or choose "
+                "the class axis with multi_output or preserve_shape"
+            )
+        axis = self._axis(data)
+        return {"label": data[:axis] + data[axis + 1 :], "output": data}
 
     def apply(self, plan: Plan, out: Array, data: Array, label: Array) -> Backward:
-        plan.launch(softmax.forward, out, data)
-        scale = self.grad_scale / (out.shape[0] if self.normalization == "batch" else 1)
-        by_valid = self.normalization == "valid"
+        axis, by_valid = self._axis(out.shape), self.normalization == "valid"
+        plan.launch(softmax.forward, out, data, axis)
 
         def backward(d_out: None, d_data: Array, d_label: None) -> None:
-            plan.launch(softmax.loss_gradient, d_data, out, label, scale, self.smooth_alpha)
-            if self.use_ignore or by_valid:
-                plan.launch(
-                    softmax.ignore_rows, d_data, label, self.ignore_label, self.use_ignore, by_valid
-                )
+            if label.shape == out.shape:
+                plan.launch(elementwise.residual, d_data, out, label, self.grad_scale, False)
+            else:
+                scale, alpha = self.grad_scale / self._divisor(out.shape), self.smooth_alpha
+                plan.launch(softmax.loss_gradient, d_data, out, label, axis, scale, alpha)
+                if self.use_ignore or by_valid:
+                    how = self.ignore_label, self.use_ignore, by_valid
+                    plan.launch(softmax.ignore_labels, d_data, label, axis, *how)
 
         return backward
+
+    def _also_accepts(self, given: Shape, shapes: Mapping[str, Shape]) -> bool:
+        usual = shapes["label"]
+        is_reshaped = given[0] == usual[0] and math.prod(given) == math.prod(usual)
+        return is_reshaped or given == shapes["output"]
+
+    def _axis(self, data: Shape) -> int:
+        return 1 if self.multi_output else len(data) - 1
+
+    def _divisor(self, data: Shape) -> int:
+        """The part of the normalization that does not depend on the labels."""
+        axis = self._axis(data)
+        rows, positions = math.prod(data[:axis]), math.prod(data[axis + 1 :])
+        return {"null": positions, "batch": rows * positions, "valid": 1}[self.normalization]

@@ -1,5 +1,5 @@
 """Optimizers, schedules and initializers."""
 
-from workbench.optim import adam, sgd
+from workbench.optim import adadelta, adagrad, adam, asgd, one_cycle, rmsprop, rprop, sgd
 
-__all__ = ["adam", "sgd"]
+__all__ = ["adadelta", "adagrad", "adam", "asgd", "one_cycle", "rmsprop", "rprop", "sgd"]

@@ -1,4 +1,4 @@
-"""Adam."""
+"""Adam and AdamW."""
 
 import math
 from typing import Any
@@ -34,5 +34,22 @@ class Adam(KernelOptimizer):
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
 
     def _coefficients(self, lr: float, wd: float, update: int) -> tuple[float, ...]:
-        lr *= math.sqrt(1 - self.beta2**update) / (1 - self.beta1**update)
-        return lr, wd, self.rescale_grad, self._clip, 1 - self.beta1, 1 - self.beta2, self.epsilon
+        beta1 = self._momentum_at(update, self.beta1)
+        lr *= math.sqrt(1 - self.beta2**update) / (1 - beta1**update)
+        return *self._common(lr, wd), 1 - beta1, 1 - self.beta2, self.epsilon, 1.0
+
+
+@OPTIMIZERS.register
+class AdamW(Adam):
+    """Adam whose weight decay stays out of the averages, as in PyTorch.
+
+    With g = clip(rescale_grad·g), and m̂ and v̂ corrected for their start at 0:
+    w ← w·(1 − lr·wd) − lr·m̂/(√v̂ + ε)
+    """
+
+    def __init__(self, learning_rate: float = 0.001, *, wd: float = 0.01, **kwargs: Any) -> None:
+        super().__init__(learning_rate, wd=wd, **kwargs)
+
+    def _coefficients(self, lr: float, wd: float, update: int) -> tuple[float, ...]:
+        *as_in_adam, epsilon, _ = super()._coefficients(lr, 0, update)
+        return *as_in_adam, epsilon * math.sqrt(1 - self.beta2**update), 1 - lr * wd

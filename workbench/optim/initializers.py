@@ -99,9 +99,28 @@ class Normal(Initializer):
         return generator.normal(0, self.sigma, shape)
 
 
-@INITIALIZERS.named("zero", "zeros")
-class Zero(Initializer):
-    """All zeros. Hidden units that start alike stay alike, so this suits only biases."""
+@INITIALIZERS.register
+class Constant(Initializer):
+    """One value everywhere. Hidden units that start alike stay alike, so not for weights."""
+
+    def __init__(self, value: float) -> None:
+        self.value = value
 
     def draw(self, shape: Shape, generator: np.random.Generator) -> np.ndarray:
-        return np.zeros(shape)
+        return np.broadcast_to(np.asarray(self.value), shape)
+
+
+@INITIALIZERS.named("zero", "zeros")
+class Zero(Constant):
+    """All zeros."""
+
+    def __init__(self) -> None:
+        super().__init__(0.0)
+
+
+@INITIALIZERS.named("one", "ones")
+class One(Constant):
+    """All ones."""
+
+    def __init__(self) -> None:
+        super().__init__(1.0)

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
-from typing import Any, ClassVar
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 from workbench.backend.arrays import library_of
 from workbench.backend.program import Kernel
@@ -14,11 +14,17 @@ from workbench.eager.ndarray import NDArray, unwrap
 from workbench.optim.schedules import LRScheduler
 
 
+class _Group(NamedTuple):
+    lr: float | None = None
+    wd: float | None = None
+
+
 class Optimizer(Configurable, ABC):
     """Turns gradients into changes of weights.
 
     As in MXNet, a subclass writes `update`, and `create_state` if it remembers anything. There,
     it calls `_update_count(index)` and then reads `_get_lr(index)` and `_get_wd(index)`.
+    With `param_idx2name`, only names that end in "_weight" or "_gamma" decay.
     """
 
     def __init__(
@@ -29,6 +35,8 @@ class Optimizer(Configurable, ABC):
         clip_gradient: float | None = None,
         rescale_grad: float = 1.0,
         lr_scheduler: LRScheduler | None = None,
+        param_idx2name: Mapping[Any, str] | None = None,
+        begin_num_update: int = 0,
     ) -> None:
         check_range("learning_rate", learning_rate, at_least=0)
         check_range("wd", wd, at_least=0)
@@ -39,9 +47,12 @@ class Optimizer(Configurable, ABC):
             lr_scheduler.base_lr = learning_rate
         self.lr, self.wd, self.lr_scheduler = learning_rate, wd, lr_scheduler
         self.rescale_grad, self.clip_gradient = rescale_grad, clip_gradient
-        self.num_update = 0
+        self.idx2name = dict(param_idx2name or {})
+        self.num_update = self.begin_num_update = begin_num_update
         self._index_update_count: dict[Hashable, int] = {}
-        self._multipliers: dict[Hashable, tuple[float, float]] = {}  # of rate and decay
+        self._groups: dict[Hashable, _Group] = {}
+        self.set_lr_mult({})
+        self.set_wd_mult({})
 
     @property
     def learning_rate(self) -> float:
@@ -54,6 +65,27 @@ class Optimizer(Configurable, ABC):
         check_range("lr", lr, at_least=0)
         self.lr = lr
 
+    def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
+        """Scale the rate of some weights, by index or by name."""
+        self.lr_mult = dict(args_lr_mult)
+
+    def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
+        """Scale the decay of some weights, by index or by name."""
+        names = self.idx2name.values()
+        exempt = {name: 0.0 for name in names if not name.endswith(("_weight", "_gamma"))}
+        self.wd_mult = exempt | dict(args_wd_mult)
+
+    def set_group(
+        self, params: Iterable[Hashable], lr: float | None = None, wd: float | None = None
+    ) -> None:
+        """Give some weights, by index or by name, their own rate or decay. A schedule scales
+        that rate as it does the optimizer's."""
+        check_range("A group's lr", lr, at_least=0)
+        check_range("A group's wd", wd, at_least=0)
+        self._groups |= dict.fromkeys(
+            [params] if isinstance(params, str) else params, _Group(lr, wd)
+        )
+
     def create_state(self, index: Hashable, weight: NDArray) -> Any:
         """What to remember for one weight: None, an NDArray, or a tuple of them."""
         return None
@@ -63,17 +95,32 @@ class Optimizer(Configurable, ABC):
         """Change `weight` and `state` in place."""
 
     def _update_count(self, index: Hashable) -> None:
-        self._index_update_count[index] = self._index_update_count.get(index, 0) + 1
-        self.num_update = max(self.num_update, self._index_update_count[index])
+        count = self._index_update_count.get(index, self.begin_num_update) + 1
+        self._index_update_count[index], self.num_update = count, max(self.num_update, count)
 
     def _get_lr(self, index: Hashable) -> float:
-        return self.learning_rate * self._multipliers.get(index, (1, 1))[0]
+        return self._rate_of(index, self.num_update)
 
     def _get_wd(self, index: Hashable) -> float:
-        return self.wd * self._multipliers.get(index, (1, 1))[1]
+        own = self._look_up(self._groups, index, _Group()).wd
+        return float((self.wd if own is None else own) * self._look_up(self.wd_mult, index, 1))
 
     def _rate_at(self, update: int) -> float:
         return self.lr_scheduler(update) if self.lr_scheduler else self.lr
+
+    def _rate_of(self, index: Hashable, update: int) -> float:
+        rate, own = self._rate_at(update), self._look_up(self._groups, index, _Group()).lr
+        if own is not None:
+            peak = self.lr_scheduler._peak if self.lr_scheduler else 0
+            rate = own * rate / peak if peak else own
+        return float(rate * self._look_up(self.lr_mult, index, 1))
+
+    def _momentum_at(self, update: int, own: float) -> float:
+        cycled = self.lr_scheduler._momentum(update) if self.lr_scheduler else None
+        return own if cycled is None else cycled
+
+    def _look_up(self, table: Mapping[Any, Any], index: Hashable, default: Any) -> Any:
+        return table.get(index, table.get(self.idx2name.get(index), default))
 
 
 class KernelOptimizer(Optimizer):
@@ -81,15 +128,14 @@ class KernelOptimizer(Optimizer):
     weights at once: `kernel(weight, grad, coefficients, *state)`."""
 
     _kernel: ClassVar[Kernel]
-    _state_arrays: ClassVar[int]
+    _state_arrays: int = 1
 
     @abstractmethod
     def _coefficients(self, lr: float, wd: float, update: int) -> tuple[float, ...]:
         """The kernel's scalars for update number `update`, counted from 1."""
 
-    @property
-    def _clip(self) -> float:
-        return math.inf if self.clip_gradient is None else self.clip_gradient
+    def _common(self, lr: float, wd: float) -> tuple[float, ...]:
+        return lr, wd, self.rescale_grad, self.clip_gradient or math.inf
 
     def create_state(self, index: Hashable, weight: NDArray) -> tuple[NDArray, ...]:
         return tuple(
@@ -107,21 +153,3 @@ class KernelOptimizer(Optimizer):
 
 
 OPTIMIZERS: Registry[Optimizer] = Registry("optimizer")
-
-
-class Updater:
-    """Keeps an optimizer's state: call it as `updater(index, grad, weight)`."""
-
-    def __init__(self, optimizer: Optimizer) -> None:
-        self.optimizer = optimizer
-        self.states: dict[Hashable, Any] = {}
-
-    def __call__(self, index: Hashable, grad: NDArray, weight: NDArray) -> None:
-        if index not in self.states:
-            self.states[index] = self.optimizer.create_state(index, weight)
-        self.optimizer.update(index, weight, grad, self.states[index])
-
-
-def get_updater(optimizer: Optimizer) -> Updater:
-    """A function `(index, grad, weight)` that applies `optimizer` and keeps its state."""
-    return Updater(optimizer)

@@ -15,7 +15,6 @@ class SGD(KernelOptimizer):
     """
 
     _kernel = updates.sgd
-    _state_arrays = 1
 
     def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -23,9 +22,20 @@ class SGD(KernelOptimizer):
         self.momentum = momentum
 
     def _coefficients(self, lr: float, wd: float, update: int) -> tuple[float, ...]:
-        return lr, wd, self.rescale_grad, self._clip, self.momentum
+        return *self._common(lr, wd), self._momentum_at(update, self.momentum)
 
 
 @OPTIMIZERS.register
 class ccSGD(SGD):
     """The same as sgd, under the name that MXNet's C++ programs use."""
+
+
+@OPTIMIZERS.register
+class NAG(SGD):
+    """Nesterov's momentum, which looks one step ahead.
+
+    With h = clip(rescale_grad·g) + wd·w:  w ← w + momentum·(momentum·m − lr·h) − lr·h;
+    then, with h from the new w:  m ← momentum·m − lr·h
+    """
+
+    _kernel = updates.nag

@@ -5,7 +5,7 @@ import json
 import warnings
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal
@@ -23,14 +23,15 @@ FORMAT_VERSION = 1
 Saved = tuple[dict[str, np.ndarray], Position]
 
 _DAMAGE = SafetensorError, ValueError, KeyError, TypeError
-_LASTING = "saved", "epoch"
+_NEVER_PRUNED = "saved", "recalibrated"
+_METRIC = "metric:"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     """One saved state of a run.
 
-    `reason` is "start", "epoch", "timer", "pause", "stop" or, for `Run.save`, "saved".
+    `reason` is "start", "epoch", "timer", "pause", "stop", "saved" or "recalibrated".
     `metrics` is the epoch's row of `history`, or mid-epoch the training metrics so far.
     """
 
@@ -74,7 +75,10 @@ class CheckpointStore:
         self, arrays: Mapping[str, np.ndarray], position: Position, epoch: float, reason: str
     ) -> Checkpoint:
         # The name sorts by time: a state saved during validation precedes its epoch's end.
-        name = f"{position.step:010d}-epoch-{len(position.history):04d}-{reason}.safetensors"
+        revision = f"v{position.revision:04d}-" if position.revision else ""  # after any reason
+        name = (
+            f"{position.step:010d}-epoch-{len(position.history):04d}-{revision}{reason}.safetensors"
+        )
         path = self._folder / name
         if path.exists():
             try:
@@ -82,8 +86,9 @@ class CheckpointStore:
                 return self._describe(path)  # the same step of the same run: the same state
             except DamagedCheckpoint:
                 self.set_aside(path)
-        facts = {"epoch": epoch, "reason": reason, "metrics": position.metrics()}
-        record = json.dumps(facts | {"position": asdict(position)})
+        place = dict(vars(position))
+        arrays = {**arrays, **{_METRIC + key: a for key, a in place.pop("total_arrays").items()}}
+        record = json.dumps({"epoch": epoch, "reason": reason, "position": place})
         metadata = {"version": str(FORMAT_VERSION), "run": record, "crc32": _crc(record, arrays)}
         self._folder.mkdir(exist_ok=True)
         write_atomically(path, safetensors.numpy.save(dict(arrays), metadata))
@@ -95,7 +100,12 @@ class CheckpointStore:
             arrays = safetensors.numpy.load(path.read_bytes())
             if _crc(metadata["run"], arrays) != metadata["crc32"]:
                 raise ValueError("its checksum does not match")
-            return arrays, Position(**json.loads(metadata["run"])["position"])
+            totals = {
+                k.removeprefix(_METRIC): arrays.pop(k)
+                for k in list(arrays)
+                if k.startswith(_METRIC)
+            }
+            return arrays, Position(**json.loads(metadata["run"])["position"], total_arrays=totals)
         except _DAMAGE as error:
             raise DamagedCheckpoint(path, error) from None
 
@@ -128,8 +138,8 @@ class CheckpointStore:
         checkpoints = self.listed()
         kept = checkpoints[-1], best_of(checkpoints)
         excess = sum(checkpoint.nbytes for checkpoint in checkpoints) - budget
-        for checkpoint in sorted(checkpoints, key=lambda c: c.reason in _LASTING):
-            if excess > 0 and checkpoint.reason != "saved" and checkpoint not in kept:
+        for checkpoint in sorted(checkpoints, key=lambda c: c.reason == "epoch"):
+            if excess > 0 and checkpoint.reason not in _NEVER_PRUNED and checkpoint not in kept:
                 with contextlib.suppress(OSError):  # Windows refuses while a reader has it open
                     checkpoint.path.unlink()
                     self._described.pop(checkpoint.path, None)
@@ -143,7 +153,7 @@ class CheckpointStore:
                 run = json.loads(_metadata(path)["run"])
                 facts = run["position"]["step"], run["epoch"], run["reason"]
                 checkpoint = Checkpoint(
-                    path, *facts, MappingProxyType(run["metrics"]), status.st_size
+                    path, *facts, MappingProxyType(run["position"]["scores"]), status.st_size
                 )
             except _DAMAGE as error:
                 raise DamagedCheckpoint(path, error) from None
@@ -152,19 +162,19 @@ class CheckpointStore:
 
 
 def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
-    """The epoch with the highest validation accuracy, or without validation the highest
-    training accuracy. The lower loss breaks a tie."""
+    """The epoch with the highest accuracy, then the lowest loss; for regression, only that.
+    Validation counts if there is any, and otherwise training."""
 
     def rank(checkpoint: Checkpoint) -> tuple[float, float]:
         split = "val" if "val_loss" in checkpoint.metrics else "train"
-        return checkpoint.metrics[f"{split}_accuracy"], -checkpoint.metrics[f"{split}_loss"]
+        return checkpoint.metrics.get(f"{split}_accuracy", 0), -checkpoint.metrics[f"{split}_loss"]
 
     return max((c for c in checkpoints if "epoch" in c.metrics), key=rank, default=None)
 
 
 def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
     """The checkpoint that `at` names; None is the newest."""
-    epochs = {int(c.epoch): c for c in checkpoints if "epoch" in c.metrics or c.step == 0}
+    epochs = {int(c.epoch): c for c in checkpoints[::-1] if "epoch" in c.metrics or c.step == 0}
     if isinstance(at, Checkpoint):
         found = next((c for c in checkpoints if c.path == at.path), None)
     elif at is None:
@@ -174,7 +184,7 @@ def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
     if found is None:
         wanted = at.path if isinstance(at, Checkpoint) else at
         raise ValueError(
-            f"This run has no checkpoint at {wanted}; its epochs with one: {list(epochs)}"
+            f"This run has no checkpoint at {wanted}; its epochs with one: {sorted(epochs)}"
         )
     return found
 

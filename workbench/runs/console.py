@@ -74,7 +74,7 @@ def _scores(metrics: Mapping[str, Any]) -> str:
     parts = []
     for split in ("train", "val"):
         own = {k.partition("_")[2]: v for k, v in metrics.items() if k.startswith(f"{split}_")}
-        own.pop("logloss", None)  # the same as the loss
+        own = {k: v for k, v in own.items() if k not in ("logloss", "mse") or v != own["loss"]}
         if own:
             parts.append(
                 f"{split} " + " ".join(f"{name} {value:.4f}" for name, value in own.items())

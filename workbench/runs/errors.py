@@ -3,3 +3,7 @@
 
 class RunError(RuntimeError):
     """A run cannot train, save or open. The message gives the cause and what to do."""
+
+
+class MissingDefinition(RunError):
+    """The run can be read, but computing needs code that its folder does not hold."""

@@ -15,15 +15,16 @@ from typing import Any
 class Event:
     """Something that happened after `step` batches, or `epoch` epochs (a fraction).
 
-    | kind         | values                                                          |
-    |--------------|-----------------------------------------------------------------|
-    | "state"      | state; `message` gives the cause of a failure                   |
-    | "progress"   | train_ metrics since the last such event, samples_per_sec       |
-    | "probe"      | val_ metrics on a sample of the validation split, mid-epoch     |
-    | "epoch"      | the new row of `history`                                        |
-    | "checkpoint" | file, reason                                                    |
-    | "change"     | the settings that changed                                       |
-    | "compiling"  | none; the next progress will take some seconds                  |
+    | kind            | values                                                         |
+    |-----------------|----------------------------------------------------------------|
+    | "state"         | state; `message` gives the cause of a failure                  |
+    | "progress"      | train_ metrics since the last such event, samples_per_sec      |
+    | "probe"         | val_ metrics on a sample of the validation split, mid-epoch    |
+    | "epoch"         | the new row of `history`                                       |
+    | "checkpoint"    | file, reason                                                   |
+    | "change"        | the settings that changed                                      |
+    | "recalibration" | method, and the val_ metrics afterwards                        |
+    | "compiling"     | none; the next progress will take some seconds                 |
 
     Later versions may add kinds and values.
     """

@@ -5,10 +5,12 @@ import itertools
 from pathlib import Path
 
 from workbench.base.files import PARTIAL_SUFFIX, PathLike, write_atomically
+from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.compose import load
+from workbench.graph.serialize import unknown_operators
 from workbench.graph.symbol import Symbol
-from workbench.runs.checkpoints import CheckpointStore
-from workbench.runs.errors import RunError
+from workbench.runs.checkpoints import CheckpointStore, Saved
+from workbench.runs.errors import MissingDefinition, RunError
 from workbench.runs.events import EventLog
 from workbench.runs.manifest import Manifest
 
@@ -28,8 +30,16 @@ class RunFolder:
         self._lock = FileLock(self.path / _LOCK, thread_local=False)
 
     @classmethod
-    def create(cls, path: PathLike | None, manifest: Manifest, symbol: Symbol) -> "RunFolder":
-        """Claim `path`, or a fresh folder under ./runs, for a new run."""
+    def create(
+        cls,
+        path: PathLike | None,
+        manifest: Manifest,
+        symbol: Symbol,
+        first: Saved | None,
+        reason: str = "start",
+    ) -> "RunFolder":
+        """Claim `path`, or a fresh folder under ./runs, for a new run. `first` is the state that
+        it starts from, unless that follows from its seed."""
         folder = cls(fresh_folder(Path(DEFAULT_ROOT)) if path is None else path)
         folder._check_vacant()
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -37,6 +47,8 @@ class RunFolder:
         try:
             folder._check_vacant()  # another process may have been quicker
             write_atomically(folder.path / _GRAPH, symbol.tojson().encode())
+            if first is not None:
+                folder.checkpoints.write(*first, first[1].step / manifest.steps_per_epoch, reason)
             write_atomically(folder.path / MANIFEST, manifest.encode())  # this makes it a run
         finally:
             folder.unlock()
@@ -48,6 +60,20 @@ class RunFolder:
         return Manifest.read(self.path / MANIFEST)
 
     def read_symbol(self) -> Symbol:
+        """Raises `MissingDefinition` if the graph uses something from a notebook."""
+        unknown = {}
+        with contextlib.suppress(ValueError):  # loading says what is wrong
+            unknown = unknown_operators((self.path / _GRAPH).read_bytes())
+        if block := unknown.get(OpaqueBlock.op_name):
+            raise MissingDefinition(
+                f"This run's network is the block {block}, whose code is not stored. Define it "
+                f"again, and pass it: Run.open(dir, model={block}(...))"
+            )
+        if unknown:
+            raise MissingDefinition(
+                f"This run's network uses the operator {min(unknown)}, which is not registered "
+                "here. Run the code that registers it, and try again."
+            )
         return load(self.path / _GRAPH)
 
     @property

@@ -21,13 +21,12 @@ def fork_folder(
         raise ValueError(f"A fork cannot change {fixed[0]}; it can change {', '.join(_CHANGEABLE)}")
     config = parent.manifest.config.changed(changes, checkpoint.epoch)
     if changes:
-        config.new_optimizer()
-    arrays, position = parent.folder.checkpoints.read(checkpoint.path)
+        parent.network.parts.new_optimizer(config)
+    symbol, saved = parent.network.model.symbol, parent.folder.checkpoints.read(checkpoint.path)
     origin = {"name": parent.folder.path.name, "step": checkpoint.step}
     manifest = replace(parent.manifest, config=config, parent=origin)
     path = fresh_folder(parent.folder.path.parent) if path is None else path
-    folder = RunFolder.create(path, manifest, parent.learner.model.symbol)
-    folder.checkpoints.write(arrays, position, checkpoint.epoch, checkpoint.reason)
+    folder = RunFolder.create(path, manifest, symbol, saved, checkpoint.reason)
     timeline = parent.journal.timeline
     folder.log.append(
         *(e for e in timeline if e.kind in _INHERITED_EVENTS and e.step <= checkpoint.step)

@@ -1,88 +1,123 @@
 """A model with its parameters and optimizer state: it learns from batches, and predicts."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.devices import as_device, library_for
+from workbench.backend.devices import library_for, new_pool
+from workbench.backend.randomness import draw_seed
 from workbench.data.dataset import Split
+from workbench.graph.footprint import require_memory, working_bytes
+from workbench.metrics.scoreboard import Scoreboard
+from workbench.ops.operator import STATISTICS
+from workbench.ops.plan import Mode
+from workbench.optim.optimizer import Optimizer
 from workbench.runs.config import Config
 from workbench.runs.errors import RunError
+from workbench.runs.manifest import Manifest
 from workbench.runs.model import Model
+from workbench.runs.paces import paces
 from workbench.runs.parameters import Parameters
-from workbench.runs.steps import Steps, steps_that_fit
+from workbench.runs.parts import Parts, class_weights
+from workbench.runs.steps import Lesson, PiecewiseSteps, Steps, Workplace, steps_that_fit
+from workbench.runs.streams import NOISE, stream
 from workbench.runs.updates import Update, update_for
 
-PARAMETER, OPTIMIZER_STATE = "arg:", "opt:"
+_PARAMETER, _STATISTIC, _OPTIMIZER_STATE = "arg:", "aux:", "opt:"
 
 _SMALLEST_PREDICTION_BATCH = 64
 _PREDICTION_PLANS = 6
 
 
 class Learner:
-    def __init__(self, model: Model, config: Config, scale: float) -> None:
-        self.model, self._config, self._scale = model, config, scale
-        self._device = as_device(config.device)
-        self.parameters = Parameters(model.parameters, config, library_for(self._device))
+    def __init__(self, model: Model, manifest: Manifest, parts: Parts) -> None:
+        self.model, self._manifest, self._parts = model, manifest, parts
+        self.config, self._device = manifest.config, manifest.config.first_device
+        self.parameters = Parameters(model, self.config, library_for(self._device))
+        self._first_seed = draw_seed(stream(self.config.seed, NOISE))
         # The update is made late, because a run predicts even where its optimizer is not
         # registered. Until then its state waits here.
         self._update: Update | None = None
         self._saved_state: dict[str, np.ndarray] = {}
-        self._training: dict[int, Steps] = {}
-        self._predicting: dict[tuple[int, np.dtype], Steps] = {}
+        self.release_plans()
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Everything that a checkpoint holds, not copied."""
         state = self._saved_state if self._update is None else self._update.state
-        return _prefixed(PARAMETER, self.parameters.values) | _prefixed(OPTIMIZER_STATE, state)
+        optimizer = {_OPTIMIZER_STATE + name: np.ascontiguousarray(a) for name, a in state.items()}
+        return labelled(self.parameters.values, self.model) | optimizer
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
-        _copy_all(self.parameters.values, _without(PARAMETER, arrays))
-        self._saved_state = _without(OPTIMIZER_STATE, arrays)
+        _copy_all(self.parameters.values, values_in(arrays))
+        self._saved_state = _without(_OPTIMIZER_STATE, arrays)
         self._update = None
         self._training.clear()
 
     def release_plans(self) -> None:
         """Free the working memory of a run that has come to rest."""
-        self._training.clear()
-        self._predicting.clear()
+        self._training: dict[int, Steps | PiecewiseSteps] = {}
+        self._predicting: dict[tuple[int, np.dtype], Steps] = {}
+        self.workplace = Workplace(self.model, self.parameters, self.config, new_pool(self._device))
+
+    def scoreboard(self) -> Scoreboard:
+        return self._parts.scoreboard(self._manifest)
 
     def has_training_plan(self, batch_size: int) -> bool:
         return batch_size in self._training
 
-    def plan_training(self, split: Split, batch_size: int) -> Steps:
+    def plan_training(self, split: Split, batch_size: int) -> Steps | PiecewiseSteps:
         if batch_size not in self._training:
-            x, y = split.arrays()
-            self._training[batch_size] = self._plan(
-                x, batch_size, (y.astype(np.float32), self._ready_update())
+            if not self._training:  # the machine may be another than when the run was made
+                check_memory(self.model, self.config, None)
+            (x, y), by_class = split.arrays(), class_weights(self._manifest)
+            weights = None if by_class is None else by_class[y].astype(np.float32)
+            lesson = Lesson(y.astype(np.float32), weights, self._ready_update())
+            pieces = self.config.pieces(batch_size)
+            self._training[batch_size] = (
+                PiecewiseSteps(self.workplace, x, pieces, lesson)
+                if len(pieces) > 1
+                else Steps(self.workplace, x, batch_size, self.parameters.training_mode, lesson)
             )
         return self._training[batch_size]
 
     def train(self, split: Split, rows: np.ndarray, batch_size: int, steps_done: int) -> np.ndarray:
         """Learn from `rows`, a batch at a time. Returns what was predicted on the way."""
         steps = self.plan_training(split, batch_size)
-        rescale = 1 / batch_size if self._config.reduction == "mean" else 1.0
+        rescale = 1 / batch_size if self.config.reduction == "mean" else 1.0
         self._ready_update().prepare(steps_done, len(rows) // batch_size, rescale)
-        return steps.run(rows)
+        return self._predictions(steps.run(rows, self._first_seed + steps_done))
 
     def predict(self, x: np.ndarray) -> Iterator[np.ndarray]:
-        """The probabilities of raw samples, in pieces."""
-        full_batch = max(self._config.batch_size, _SMALLEST_PREDICTION_BATCH)
+        """The predictions for raw samples, in pieces."""
+        piece = self.config.pieces(self.config.batch_size)[0]
+        # Predicting keeps few values, so it has room for more samples than training.
+        full_batch = max(piece, min(8 * piece, _SMALLEST_PREDICTION_BATCH))
         while len(x):
             batch_size = min(full_batch, len(x))
             steps = self._prediction_plan(x, batch_size)
             count = (
-                min(len(x) // batch_size, steps.capacity, len(steps.samples) // batch_size)
+                min(len(x), steps.capacity * batch_size, len(steps.samples))
+                // batch_size
                 * batch_size
             )
             steps.samples[:count] = x[:count]
-            yield steps.run(np.arange(count)).copy()
+            yield self._predictions(steps.run(np.arange(count), self._first_seed).copy())
             x = x[count:]
+
+    def predict_all(self, x: np.ndarray) -> np.ndarray:
+        none = self._predictions(np.zeros((0, self.model.outputs), np.float32))
+        return np.concatenate([none, *self.predict(x)])
+
+    def _predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return self.model.objective.predictions(outputs, self.model.data.target_shape)
 
     def _ready_update(self) -> Update:
         if self._update is None:
-            update = update_for(self._config.new_optimizer(), self.parameters, self._device)
+            update = update_for(
+                self._parts.new_optimizer(self.config), self.parameters, self._device
+            )
             if self._saved_state:
                 _copy_all(update.state, self._saved_state)
             self._update, self._saved_state = update, {}
@@ -93,22 +128,47 @@ class Learner:
         plan = self._predicting.pop(key, None)
         if plan is None:
             rows = steps_that_fit(batch_size, x.shape[1:]) * batch_size
-            plan = self._plan(np.zeros((rows, *x.shape[1:]), x.dtype), batch_size)
+            plan = Steps(
+                self.workplace, np.zeros((rows, *x.shape[1:]), x.dtype), batch_size, Mode()
+            )
         self._predicting[key] = plan  # last, as the most recently used
         if len(self._predicting) > _PREDICTION_PLANS:
             del self._predicting[next(iter(self._predicting))]
         return plan
 
-    def _plan(
-        self, x: Array, batch_size: int, learning: tuple[Array, Update] | None = None
-    ) -> Steps:
-        return Steps(
-            self.model, self.parameters, self._config, x, self._scale, batch_size, learning
-        )
+
+def check_memory(model: Model, config: Config, optimizer: Optimizer | None) -> None:
+    """Refuse a run that would not fit. Without `optimizer`, its parameters have their memory."""
+    shapes = {name: parameter.shape for name, parameter in model.parameters.items()}
+    size = min(config.batch_size, model.data.samples_per_epoch)
+    pieces = config.pieces(size)
+    working = working_bytes(
+        model.heads, shapes | model.batch_shapes(pieces[0]), paces(model, config), np.float32
+    )
+    # The gradients; and the weights and the optimizer's state twice, while a checkpoint is written.
+    copies = 0 if optimizer is None else 1 + 2 * (1 + getattr(optimizer, "_state_arrays", 2))
+    require_memory(
+        f"Training on {pieces[0]:,} samples at a time",
+        4 * copies * sum(map(math.prod, shapes.values())),
+        working,
+        lambda parts: (
+            f"Pass sub_batches={parts * config.sub_batches}, or use a smaller batch_size."
+        ),
+    )
 
 
-def _prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, np.ndarray]:
-    return {prefix + name: np.ascontiguousarray(array) for name, array in arrays.items()}
+def labelled(values: Mapping[str, Array], model: Model) -> dict[str, np.ndarray]:
+    """Parameters and statistics under their names in a checkpoint."""
+    return {
+        (_STATISTIC if model.parameters[name].role in STATISTICS else _PARAMETER)
+        + name: np.ascontiguousarray(array)
+        for name, array in values.items()
+    }
+
+
+def values_in(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The inverse of `labelled`."""
+    return _without(_PARAMETER, arrays) | _without(_STATISTIC, arrays)
 
 
 def _without(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from workbench.data.dataset import Dataset, Split
 from workbench.data.loaders import LOADERS
-from workbench.metrics.scoreboard import Scoreboard
 from workbench.runs.learner import Learner
 from workbench.runs.manifest import Manifest
 from workbench.runs.position import Position
@@ -42,13 +41,11 @@ class Loop:
         self._learner, self._data, self._position, self._report = learner, data, position, report
         self._config, self._batches = manifest.config, manifest.steps_per_epoch
         self._samples = manifest.data.samples_per_epoch
-        self._epoch_scores = Scoreboard(self._config.metrics)
-        self._point_scores = Scoreboard(self._config.metrics)
-        if position.totals:
-            self._epoch_scores.restore(position.totals)
+        self._epoch_scores, self._point_scores = learner.scoreboard(), learner.scoreboard()
+        self._epoch_scores.restore(position.totals, position.total_arrays)
         self._order = self._epoch_order()
         self._validation: Iterator[int] | None = None
-        self._val_scores = Scoreboard(self._config.metrics)
+        self._val_scores = learner.scoreboard()
         self._steps_per_turn = 1
         self._point_samples, self._point_seconds = 0, 0.0
         self._probed_step, self._next_probe = 0, 0.0
@@ -66,6 +63,16 @@ class Loop:
         is_done = self._validate()
         self._position.seconds += time.perf_counter() - started
         return is_done
+
+    def note_scores(self) -> None:
+        """Put this epoch's metrics into the position, ready for a checkpoint."""
+        position = self._position
+        if position.batch:
+            position.scores |= self._epoch_scores.values("train_")
+            position.totals, position.total_arrays = self._epoch_scores.state()
+
+    def restart_validation(self) -> None:
+        self._validation = None
 
     def _train(self, single_step: bool) -> None:
         position, train = self._position, self._data.train
@@ -85,21 +92,20 @@ class Loop:
         rows = rows[: steps * batch_size]
 
         started = time.perf_counter()
-        probabilities = self._learner.train(train, rows, batch_size, position.step)
-        if (broken := np.isnan(probabilities[:, 0])).any():  # softmax spreads NaN along its row
-            raise Diverged(
-                f"The loss became NaN at step {position.step + broken.argmax() // batch_size + 1}"
-            )
+        predictions = self._learner.train(train, rows, batch_size, position.step)
+        if not (is_finite := np.isfinite(predictions)).all():
+            step = position.step + is_finite.reshape(steps, -1).all(axis=1).argmin() + 1
+            raise Diverged(f"The loss became NaN or infinite at step {step}")
         labels = train.arrays()[1][rows]
-        self._epoch_scores.update(labels, probabilities, batch_size)
-        self._point_scores.update(labels, probabilities, batch_size)
+        self._epoch_scores.update(labels, predictions, batch_size)
+        self._point_scores.update(labels, predictions, batch_size)
         seconds = max(time.perf_counter() - started, 1e-9)
 
         position.step += steps
         position.batch += steps
         position.seconds += seconds
         position.epoch_seconds += seconds
-        position.totals = self._epoch_scores.totals()
+        position.revision, position.scores = 0, {}
         self._steps_per_turn = max(1, int(_TURN_SECONDS / seconds * steps))
         self._point_samples += len(rows)
         self._point_seconds += seconds
@@ -127,7 +133,7 @@ class Loop:
         """Score evenly spaced validation samples, so that their curve moves within an epoch."""
         started = time.perf_counter()
         rows = np.linspace(0, len(val) - 1, min(_PROBE_SAMPLES, len(val))).astype(np.int64)
-        values = evaluate(self._learner, val._take(rows), self._config.metrics, "val_")
+        values = evaluate(self._learner, val._take(rows), "val_")
         seconds = min(time.perf_counter() - started, _POINT_SECONDS)  # planning is not typical
         self._position.seconds += seconds
         self._probed_step = self._position.step
@@ -143,12 +149,15 @@ class Loop:
             if next(self._validation):
                 return False
             val_metrics = self._val_scores.values("val_")
-            if math.isnan(val_metrics["val_loss"]):
-                raise Diverged(f"The validation loss became NaN at step {position.step}")
+            if not math.isfinite(val_metrics["val_loss"]):
+                raise Diverged(
+                    f"The validation loss became NaN or infinite at step {position.step}"
+                )
         speed = self._samples / position.epoch_seconds
         row = {"epoch": len(position.history) + 1, "samples_per_sec": speed}
         position.history.append(row | self._epoch_scores.values("train_") | val_metrics)
-        position.batch, position.epoch_seconds, position.totals = 0, 0.0, {}
+        position.batch, position.epoch_seconds, position.scores = 0, 0.0, dict(position.history[-1])
+        position.totals, position.total_arrays = {}, {}
         self._epoch_scores.reset()
         self._order, self._validation = self._epoch_order(), None
         return True

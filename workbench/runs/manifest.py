@@ -6,7 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from workbench.backend.arrays import Shape
+from workbench.base.registry import Spec
 from workbench.base.settings import Setting, check_range, parse_settings, settings_of
 from workbench.data.dataset import Dataset, fingerprint
 from workbench.data.loaders import LOADERS
@@ -23,7 +26,10 @@ class DataFacts:
     name: str
     origin: dict[str, Any]
     fingerprint: dict[str, str | None]
-    classes: list[str]
+    classes: list[str]  # none, for regression
+    class_counts: Shape  # in the training split
+    baseline: float | None  # the accuracy of always answering its commonest class
+    target_shape: Shape
     sample_shape: Shape
     input_shape: Shape
     scale: float
@@ -35,17 +41,22 @@ class DataFacts:
             raise ValueError("sample_shape and input_shape differ in size")
 
     @classmethod
-    def of(cls, data: Dataset, config: Config) -> "DataFacts":
-        loader = LOADERS.build(config.loader)
+    def of(cls, data: Dataset, loader_spec: Spec, batch_size: int) -> "DataFacts":
+        loader, (x, y) = LOADERS.build(loader_spec), data.train.arrays()
+        counts = np.bincount(y, minlength=len(data.classes)).tolist() if data.classes else []
+        scored = (data.val or data.train).arrays()[1]
         return cls(
             data.name,
             data._origin,
             fingerprint(data),
             list(data.classes),
+            tuple(counts),
+            float(np.mean(scored == np.argmax(counts))) if counts else None,
+            y.shape[1:],
             data.shape,
             loader.input_shape(data.shape),
-            loader.scale(data.train.arrays()[0].dtype),
-            loader.samples_per_epoch(len(data.train), config.batch_size),
+            loader.scale(x.dtype),
+            loader.samples_per_epoch(len(y), batch_size),
         )
 
 

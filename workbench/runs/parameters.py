@@ -1,19 +1,18 @@
 """A run's parameters and gradients, each in one flat buffer."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.memory import allocate
-from workbench.optim.initializers import INITIALIZERS, Initializer, Zero, from_annotation
+from workbench.ops.operator import STATISTICS
+from workbench.ops.plan import Mode
 from workbench.runs.config import Config
-from workbench.runs.model import Parameter
-from workbench.runs.streams import INITIALIZATION, stream
+from workbench.runs.model import Model
+from workbench.runs.paces import Pace, paces, selected
 
 _ALIGNMENT = 16  # elements, so that each parameter starts on a cache line
 
@@ -24,67 +23,45 @@ class Group:
 
     names: tuple[str, ...]
     span: slice
-    lr_mult: float
-    wd_mult: float
+    pace: Pace
 
 
 class Parameters:
-    def __init__(self, parameters: Mapping[str, Parameter], config: Config, xp: Any) -> None:
-        def multipliers(parameter: Parameter) -> tuple[float, float]:
-            decays = config.wd_on == "all" or parameter.role == "weight"
-            notes = parameter.annotations
-            return float(notes.get("__lr_mult__", 1)), float(notes.get("__wd_mult__", decays))
+    """`values` holds the `weights` and the statistics. Frozen weights have no `gradients`."""
 
-        self._parameters, self._xp = parameters, xp
+    def __init__(self, model: Model, config: Config, xp: Any) -> None:
+        self._xp, learning = xp, paces(model, config)
+        self._shapes = {n: p.shape for n, p in model.parameters.items() if p.role not in STATISTICS}
+        members: dict[Pace | None, list[str]] = {}
+        for name in self._shapes:
+            members.setdefault(learning.get(name), []).append(name)
         self._starts: dict[str, int] = {}
         self._size = 0
         self.groups: list[Group] = []
-        for scales, members in groupby(sorted(parameters.values(), key=multipliers), multipliers):
-            first, names = self._size, tuple(member.name for member in members)
+        for pace, names in members.items():
+            first = self._size
             for name in names:
                 self._starts[name] = self._size
-                self._size += math.ceil(math.prod(parameters[name].shape) / _ALIGNMENT) * _ALIGNMENT
-            self.groups.append(Group(names, slice(first, self._size), *scales))
+                self._size += math.ceil(math.prod(self._shapes[name]) / _ALIGNMENT) * _ALIGNMENT
+            if pace is not None:
+                self.groups.append(Group(tuple(names), slice(first, self._size), pace))
         self.flat_values, self.flat_gradients = self.new_buffer(), self.new_buffer()
-        self.values = self.views(self.flat_values)
-        self.gradients = self.views(self.flat_gradients)
+        self.weights = self.views(self.flat_values)
+        self.gradients = {n: g for n, g in self.views(self.flat_gradients).items() if n in learning}
+        self.values = {
+            name: self.weights[name] if name in self.weights else xp.zeros(p.shape, np.float32)
+            for name, p in model.parameters.items()
+        }
+        frozen = frozenset(id(self.values[name]) for name in selected(model, config.frozen))
+        self.training_mode = Mode(is_train=True, frozen=frozen)
 
     def new_buffer(self) -> Array:
-        """Zeros with room for one number per learned value."""
+        """Zeros with room for one number per weight."""
         return allocate(self._xp, self._size)
 
     def views(self, flat: Array) -> dict[str, Array]:
-        """Each parameter's part of `flat`, in MXNet's layout."""
+        """Each weight's part of `flat`, in MXNet's layout."""
         return {
-            name: flat[self._starts[name] :][: math.prod(p.shape)].reshape(p.shape)
-            for name, p in self._parameters.items()
+            name: flat[self._starts[name] :][: math.prod(shape)].reshape(shape)
+            for name, shape in self._shapes.items()
         }
-
-
-def check_initializers(parameters: Mapping[str, Parameter], config: Config) -> None:
-    if unknown := set(config.initializer_for) - {*parameters, "weight", "bias"}:
-        raise ValueError(
-            f"initializer_for names {unknown.pop()!r}; "
-            f"use 'weight', 'bias' or one of {list(parameters)}"
-        )
-    for parameter in parameters.values():
-        _initializer(parameter, config)
-
-
-def starting_values(parameters: Mapping[str, Parameter], config: Config) -> dict[str, np.ndarray]:
-    generator = stream(config.seed, INITIALIZATION)
-    return {
-        name: _initializer(parameter, config).draw(parameter.shape, generator).astype(np.float32)
-        for name, parameter in parameters.items()
-    }
-
-
-def _initializer(parameter: Parameter, config: Config) -> Initializer:
-    chosen = config.initializer_for
-    if parameter.name in chosen:
-        return INITIALIZERS.build(chosen[parameter.name])
-    if "__init__" in parameter.annotations:
-        return from_annotation(parameter.annotations["__init__"])
-    if parameter.role in chosen:
-        return INITIALIZERS.build(chosen[parameter.role])
-    return INITIALIZERS.build(config.initializer) if parameter.role == "weight" else Zero()

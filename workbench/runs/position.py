@@ -1,4 +1,4 @@
-"""How far a run has come: the part of a checkpoint that is not arrays."""
+"""How far a run has come: all of a checkpoint but its parameters and optimizer state."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,15 +10,13 @@ class Position:
     batch: int = 0  # within the current epoch
     seconds: float = 0.0  # spent on this run
     epoch_seconds: float = 0.0  # spent on the current epoch's training batches
-    totals: dict[str, Any] = field(default_factory=dict)  # of the current epoch's metrics
+    revision: int = 0  # how often the arrays have been changed since the last step
     history: list[dict[str, Any]] = field(default_factory=list)
-
-    def metrics(self) -> dict[str, float]:
-        """The row of the epoch that just ended, or else this epoch's training metrics so far."""
-        if self.batch == 0:
-            return self.history[-1] if self.history else {}
-        scores = {f"train_{name}": total / n for name, (total, n) in self.totals.items() if n}
-        return {"train_loss": scores["train_logloss"]} | scores
+    # The row of the epoch that just ended, or else this epoch's training metrics so far.
+    scores: dict[str, float] = field(default_factory=dict)
+    # The state of this epoch's training metrics, and the arrays that it refers to.
+    totals: dict[str, Any] = field(default_factory=dict)
+    total_arrays: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

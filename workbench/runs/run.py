@@ -13,28 +13,26 @@ from workbench.backend.devices import Device
 from workbench.base.files import PathLike
 from workbench.base.settings import Setting, settings_of
 from workbench.data.arrays import as_samples, shaped_like
-from workbench.data.dataset import Dataset
+from workbench.data.dataset import Dataset, task_of
 from workbench.graph.symbol import Symbol
-from workbench.metrics.scoreboard import Scoreboard
 from workbench.runs.checkpoints import Checkpoint, Moment, best_of, find
-from workbench.runs.config import resolve
 from workbench.runs.console import Console
+from workbench.runs.creation import DEFAULT_BATCH_SIZE, create
 from workbench.runs.driver import Driver
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
 from workbench.runs.forking import fork_folder
+from workbench.runs.graphs import graph_for
 from workbench.runs.learner import Learner
-from workbench.runs.manifest import DataFacts, Manifest
-from workbench.runs.model import Model, symbol_for
-from workbench.runs.parameters import check_initializers
+from workbench.runs.network import Network
+from workbench.runs.parts import Parts
 from workbench.runs.position import Progress
+from workbench.runs.recalibration import Recalibration
 from workbench.runs.scoring import evaluate
-from workbench.runs.sources import given_again, take_in, to_evaluate
+from workbench.runs.sources import given_again, to_evaluate
 from workbench.runs.training import Training
 from workbench.zoo.registries import recipe
-
-_DEFAULT_BATCH_SIZE = 128
 
 
 class Run:
@@ -43,9 +41,9 @@ class Run:
         run = Run("lenet", "fashion-sample", epochs=3).fit()
         print(run.history[-1]["val_accuracy"])
 
-    `model` is a network's name or a Symbol. `data` is a dataset, anything that `datasets.load`
-    takes, or an iterator or (training, validation) pair of them. Whatever comes from a registry
-    may be given as a name, as `{"name": ..., **settings}`, or as an instance.
+    `model` is a network's name, a Symbol or a Block. `data` is a dataset, anything that
+    `datasets.load` takes, or an iterator or (training, validation) pair of them. Whatever comes
+    from a registry may be given as a name, as `{"name": ..., **settings}`, or as an instance.
     docs/runs.md explains each argument.
     """
 
@@ -61,42 +59,42 @@ class Run:
         clip_gradient: float | None = None,
         optimizer_params: Mapping[str, Any] | None = None,
         wd_on: Literal["weights", "all"] = "weights",
+        groups: Sequence[Mapping[str, Any]] = (),
+        frozen: Sequence[str] = (),
         schedule: Any = None,
         initializer: Any = "xavier",
         initializer_for: Mapping[str, Any] | None = None,
-        loss: Literal["softmax_cross_entropy"] = "softmax_cross_entropy",
+        params: Mapping[str, Any] | PathLike | None = None,
+        loss: Any = None,
         reduction: Literal["mean", "sum"] = "mean",
+        class_weights: Any = None,
         metrics: Sequence[Any] = (),
+        positive: Any = None,
+        threshold: float | None = None,
         loader: Any = None,
         batch_size: int | None = None,
+        sub_batches: int = 1,
         epochs: int = 10,
         min_score: float | None = None,
         seed: int = 0,
-        device: Device | str = "auto",
+        device: Device | str | Sequence[Device | str] = "auto",
         threads: int | None = None,
         checkpoint_seconds: float | None = 60.0,
         checkpoint_bytes: int = 200_000_000,
         dir: PathLike | None = None,
     ) -> None:
-        arguments = {k: v for k, v in locals().items() if k not in ("self", "data", "dir")}
-        dataset, implied = take_in(data)
-        for name, value in ({"batch_size": _DEFAULT_BATCH_SIZE} | implied).items():
-            arguments[name] = value if arguments[name] is None else arguments[name]
-        config = resolve(arguments)
-        manifest = Manifest(config, DataFacts.of(dataset, config))
-        classes = len(dataset.classes)
-        network = Model(symbol_for(model, classes), manifest.data.input_shape, classes)
-        check_initializers(network.parameters, config)
-        Scoreboard(config.metrics)  # every check comes before a folder is claimed
-        self._attach(RunFolder.create(dir, manifest, network.symbol), dataset)
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        self._attach(*create(arguments), Parts())
 
     @classmethod
-    def from_recipe(cls, name: str, data: Any, **changes: Any) -> Self:
+    def from_recipe(cls, name: str, data: Any = None, **changes: Any) -> Self:
         """A reference program of the zoo, with `changes` to any of its arguments."""
-        arguments = recipe(name)
-        if "optimizer" in changes and changes["optimizer"] not in ("sgd", "ccsgd"):
+        arguments = recipe(name) | ({} if data is None else {"data": data})
+        if "data" not in arguments:
+            raise TypeError(f"The recipe {name} has no data of its own; give it some")
+        if "optimizer" in changes and changes["optimizer"] not in ("sgd", "ccsgd", "nag"):
             arguments.pop("momentum", None)
-        return cls(data=data, **arguments | changes)
+        return cls(**arguments | changes)
 
     @classmethod
     def open(cls, dir: PathLike, *, data: Any = None, model: Any = None) -> Self:
@@ -106,13 +104,17 @@ class Run:
         memory or has moved. `model` stands in for the folder's own graph.
         """
         folder = RunFolder(dir)
-        dataset = None if data is None else given_again(data, folder.read_manifest().data)
-        return cls.__new__(cls)._attach(folder, dataset, model)
+        manifest = folder.read_manifest()
+        dataset = None if data is None else given_again(data, manifest.data)
+        symbol = (
+            None if model is None else graph_for(model, manifest.data, manifest.config.loss).symbol
+        )
+        return cls.__new__(cls)._attach(folder, dataset, symbol, Parts())
 
     @classmethod
     def settings(cls) -> dict[str, Setting]:
         """The arguments of `Run`, described as `catalog` describes a registry's."""
-        return {**settings_of(Run), "batch_size": Setting("batch_size", int, _DEFAULT_BATCH_SIZE)}
+        return {**settings_of(Run), "batch_size": Setting("batch_size", int, DEFAULT_BATCH_SIZE)}
 
     def fit(self, epochs: int | None = None, *, progress: bool = True) -> Self:
         """Train on this thread until `epochs` epochs in all are done, or until paused or stopped.
@@ -167,27 +169,41 @@ class Run:
         folder = self._driver.command(
             lambda: fork_folder(training, find(self.checkpoints, at), dir, changes)
         )
-        return type(self).__new__(type(self))._attach(folder, training.data)
+        inherited = training.data, self.symbol, training.network.parts
+        return type(self).__new__(type(self))._attach(folder, *inherited)
+
+    def recalibrate_batchnorm(
+        self,
+        method: Literal["population", "matconvnet"] = "population",
+        *,
+        batch_size: int | None = None,
+        sub_batches: int | None = None,
+        device: Device | str | Sequence[Device | str] | None = None,
+        prefetch: bool = False,
+    ) -> Checkpoint:
+        """Measure BatchNorm's statistics anew on all the training data, and save a checkpoint.
+
+        "population" gives the exact variance. "matconvnet" averages the batches' sigmas, which
+        leaves out the spread between batches. The other settings default to the run's.
+        """
+        batching = {"batch_size": batch_size, "sub_batches": sub_batches, "device": device}
+        how = Recalibration.of(self._training.manifest.config, method, batching, prefetch)
+        return self._driver.command(lambda: self._training.recalibrate(how))
 
     def subscribe(self, on_event: Callable[[Event], object]) -> Callable[[], None]:
         """Call `on_event` with each new `Event`, between batches. Returns what unsubscribes it."""
         return self._training.journal.subscribe(on_event)
 
     def predict(self, x: Any, *, at: Moment | None = None) -> np.ndarray:
-        """Class probabilities, one row per raw sample; the run's own scaling is applied."""
+        """For each raw sample, one probability per class, or for regression its targets. The
+        run's own scaling is applied."""
         samples = shaped_like(as_samples(x), self._training.manifest.data.sample_shape)
-        none = np.zeros((0, self._training.learner.model.outputs), np.float32)
-        return self._driver.command(
-            lambda: np.concatenate([none, *self._learner(at).predict(samples)])
-        )
+        return self._driver.command(lambda: self._learner(at).predict_all(samples))
 
     def evaluate(self, source: Any, *, at: Moment | None = None) -> dict[str, float]:
         """The loss and metrics on a source's validation split, or without one on all of it."""
-        manifest = self._training.manifest
-        split = to_evaluate(source, manifest.data)
-        return self._driver.command(
-            lambda: evaluate(self._learner(at), split, manifest.config.metrics)
-        )
+        split = to_evaluate(source, self._training.manifest.data)
+        return self._driver.command(lambda: evaluate(self._learner(at), split))
 
     @property
     def state(self) -> str:
@@ -211,7 +227,7 @@ class Run:
     @property
     def symbol(self) -> Symbol:
         """The network."""
-        return self._training.learner.model.symbol
+        return self._training.network.model.symbol
 
     @property
     def data(self) -> Dataset:
@@ -220,8 +236,19 @@ class Run:
 
     @property
     def classes(self) -> list[str]:
-        """The names of the columns of `predict`."""
+        """The names of the columns of `predict`; none for regression."""
         return list(self._training.manifest.data.classes)
+
+    @property
+    def task(self) -> str:
+        """One of "multiclass", "binary" and "regression"."""
+        return task_of(self._training.manifest.data.classes)
+
+    @property
+    def baseline(self) -> float | None:
+        """The accuracy of always answering the commonest training class: on the validation
+        split, if there is one. None for regression."""
+        return self._training.manifest.data.baseline
 
     @property
     def history(self) -> list[dict[str, Any]]:
@@ -240,14 +267,14 @@ class Run:
 
     @property
     def best(self) -> Checkpoint | None:
-        """The checkpoint of the most accurate epoch, which `at="best"` names."""
+        """The checkpoint that `at="best"` names: the most accurate epoch, or for regression that
+        with the lowest loss."""
         return best_of(self.checkpoints)
 
     @property
     def params(self) -> dict[str, np.ndarray]:
-        """Copies of the parameters, in MXNet's layout."""
-        values = self._training.learner.parameters.values
-        return self._driver.command(lambda: {name: np.array(v) for name, v in values.items()})
+        """Copies of the parameters and of BatchNorm's statistics, in MXNet's layout."""
+        return self._driver.command(self._training.network.copies)
 
     @property
     def progress(self) -> Progress:
@@ -259,20 +286,19 @@ class Run:
             f"<Run {self.dir.name}: {self.state}, epoch {progress.epoch:.4g} of {progress.epochs}>"
         )
 
-    def _attach(self, folder: RunFolder, data: Dataset | None, model: Any = None) -> Self:
+    def _attach(
+        self, folder: RunFolder, data: Dataset | None, symbol: Symbol | None, parts: Parts
+    ) -> Self:
         manifest = folder.read_manifest()
-        classes = len(manifest.data.classes)
-        symbol = folder.read_symbol() if model is None else symbol_for(model, classes)
-        network = Model(symbol, manifest.data.input_shape, classes)
+        network = Network(
+            manifest, parts, (lambda: symbol) if symbol is not None else folder.read_symbol
+        )
         self._training = Training(folder, manifest, network, data)
         self._driver = Driver(self._training)
         return self
 
     def _learner(self, at: Moment | None) -> Learner:
-        training = self._training
+        network, store = self._training.network, self._training.folder.checkpoints
         if at is None:
-            return training.learner
-        manifest = training.manifest
-        learner = Learner(training.learner.model, manifest.config, manifest.data.scale)
-        learner.load(training.folder.checkpoints.read(find(self.checkpoints, at).path)[0])
-        return learner
+            return network.learner
+        return network.learner_with(store.read(find(self.checkpoints, at).path)[0])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from workbench.base.registry import Spec
 from workbench.data.dataset import Split
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.runs.learner import Learner
@@ -11,16 +10,14 @@ from workbench.runs.learner import Learner
 def score(learner: Learner, split: Split, scores: Scoreboard) -> Iterator[int]:
     """Add `split` to `scores` in pieces; after each, yield how many samples remain."""
     x, remaining = split.arrays()
-    for probabilities in learner.predict(x):
-        scores.update(remaining[: len(probabilities)], probabilities, len(probabilities))
-        remaining = remaining[len(probabilities) :]
+    for predictions in learner.predict(x):
+        scores.update(remaining[: len(predictions)], predictions, len(predictions))
+        remaining = remaining[len(predictions) :]
         yield len(remaining)
 
 
-def evaluate(
-    learner: Learner, split: Split, metrics: list[Spec], prefix: str = ""
-) -> dict[str, float]:
-    scores = Scoreboard(metrics)
+def evaluate(learner: Learner, split: Split, prefix: str = "") -> dict[str, float]:
+    scores = learner.scoreboard()
     for _ in score(learner, split, scores):
         pass
     return scores.values(prefix)

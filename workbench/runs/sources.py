@@ -4,29 +4,33 @@ from typing import Any
 
 from workbench.data.arrays import conform
 from workbench.data.dataset import Dataset, Split, fingerprint
-from workbench.data.iterators import NDArrayIter
+from workbench.data.iterators import DataIter
 from workbench.data.load import load, read_source
+from workbench.gluon.data import DataLoader
 from workbench.runs.errors import RunError
 from workbench.runs.manifest import DataFacts
 
 
-def take_in(data: Any, **how: Any) -> tuple[Dataset, dict[str, Any]]:
+def take_in(data: Any, regression: bool | None, **how: Any) -> tuple[Dataset, dict[str, Any]]:
     """The dataset, and the arguments of `Run` that an iterator brings with it."""
     match data:
-        case NDArrayIter():
-            return take_in((data, None))
-        case (NDArrayIter() as train, NDArrayIter() | None as val):
-            dataset = load(train._contents(), val=val._contents() if val else 0)
+        case DataIter() | DataLoader():
+            return take_in((data, None), regression)
+        case (DataIter() | DataLoader() as train, DataIter() | DataLoader() | None as val):
+            held_out = 0 if val is None else val._contents()
+            dataset = load(train._contents(), val=held_out, regression=regression)
             return dataset, {"batch_size": train.batch_size, "loader": train._loader()}
         case Dataset():
             return data, {}
+        case (_, _):
+            return load(data, regression=regression, **how), {}
     return load(data, **how), {}
 
 
 def given_again(data: Any, facts: DataFacts) -> Dataset:
     """`data`, split as the run's was, provided that it is the same."""
     how = {key: value for key, value in facts.origin.items() if key != "source"}
-    dataset, _ = take_in(data, **how)
+    dataset, _ = take_in(data, not facts.classes, **how)
     for split, found in fingerprint(dataset).items():
         if found != facts.fingerprint[split]:
             which = "training" if split == "train" else "validation"
@@ -53,5 +57,7 @@ def find_again(facts: DataFacts) -> Dataset:
 
 def to_evaluate(source: Any, facts: DataFacts) -> Split:
     """The validation split of `source`, or without one all of it, in the run's classes."""
-    data = read_source(source._contents() if isinstance(source, NDArrayIter) else source)
-    return conform(data.val or data.train, data.classes, facts.sample_shape, facts.classes)
+    source = source._contents() if isinstance(source, DataIter | DataLoader) else source
+    data = read_source(source, regression=not facts.classes)
+    wanted = facts.sample_shape, facts.classes, facts.target_shape
+    return conform(data.val or data.train, data.classes, *wanted)

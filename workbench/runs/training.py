@@ -15,17 +15,17 @@ import numpy as np
 
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
-from workbench.runs.checkpoints import Checkpoint, Saved
+from workbench.runs.checkpoints import Checkpoint
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
 from workbench.runs.journal import Journal, epochs_in, last_state
-from workbench.runs.learner import PARAMETER, Learner
 from workbench.runs.loop import Diverged, Loop
 from workbench.runs.manifest import Manifest
-from workbench.runs.model import Model
-from workbench.runs.parameters import starting_values
+from workbench.runs.network import Network
 from workbench.runs.position import Position, Progress
+from workbench.runs.recalibration import Recalibration, recalibrate
+from workbench.runs.scoring import evaluate
 from workbench.runs.sources import find_again
 
 _SPEED_SAMPLES = 5
@@ -34,17 +34,16 @@ _COMPILING = "Compiling kernels for this processor. This takes some seconds, onl
 
 class Training:
     def __init__(
-        self, folder: RunFolder, manifest: Manifest, model: Model, data: Dataset | None
+        self, folder: RunFolder, manifest: Manifest, network: Network, data: Dataset | None
     ) -> None:
-        self.folder, self.manifest, self.data = folder, manifest, data
-        self.learner = Learner(model, manifest.config, manifest.data.scale)
+        self.folder, self.manifest, self.network, self.data = folder, manifest, network, data
         self.journal = Journal(folder.log)
         self.position = Position()
         self.state = "ready"
         self.error: RunError | None = None
         self._loop: Loop | None = None
         self._damaged: list[Path] = []
-        self._saved_at: tuple[int, int] | None = None
+        self._saved_at: tuple[int, ...] | None = None
         self._saved_time = 0.0
         self._reload()
 
@@ -79,7 +78,7 @@ class Training:
             if epochs is not None:
                 self._set_epochs(epochs)
             self._loop = self._loop or Loop(
-                self.learner, self.manifest, data, self.position, self._record
+                self.network.learner, self.manifest, data, self.position, self._record
             )
             if self.state != "running":
                 self._saved_time = time.monotonic()
@@ -125,6 +124,23 @@ class Training:
         with self._as_writer(keep=False):
             return self._checkpoint("saved")
 
+    def recalibrate(self, how: Recalibration) -> Checkpoint:
+        """Measure the statistics again, score the result, and save it."""
+        data, learner = self.loaded_data(), self.network.learner
+        with self._as_writer(keep=False):
+            position = self.position  # catching up with another writer replaces it
+            if self._saved_at != self._moment():
+                self._checkpoint("timer")  # what to go back to
+            recalibrate(learner, data.train, how)
+            position.revision += 1
+            scores = evaluate(learner, data.val, "val_") if data.val else {}
+            position.scores |= scores
+            if self._loop:
+                self._loop.restart_validation()
+            checkpoint = self._checkpoint("recalibrated")
+            self._record("recalibration", {"method": how.method} | scores)
+            return checkpoint
+
     def let_go(self) -> None:
         """Pause and give up the lock, as if the run had just been opened."""
         self.halt("paused")
@@ -150,7 +166,7 @@ class Training:
             self._record("state", {"state": state}, message)
         if state != "paused":
             self.folder.unlock()
-            self.learner.release_plans()
+            self.network.release_plans()
 
     @contextlib.contextmanager
     def _failing_safely(self) -> Iterator[None]:
@@ -182,7 +198,11 @@ class Training:
                 f"Could not write to {self.folder.path}: {problem}. Earlier checkpoints are "
                 "intact; free some space or fix the cause, then resume."
             )
-        return str(cause) if isinstance(cause, RunError) else f"Training failed: {cause!r}."
+        return (
+            str(cause)
+            if isinstance(cause, RunError | MemoryError)
+            else f"Training failed: {cause!r}."
+        )
 
     @contextlib.contextmanager
     def _as_writer(self, keep: bool) -> Iterator[None]:
@@ -225,17 +245,15 @@ class Training:
 
     def _restore_newest(self) -> None:
         saved, self._damaged = self.folder.checkpoints.newest_intact()
-        arrays, position = saved or self._starting_state()
-        self.learner.load(arrays)
+        arrays, position = saved or (None, Position())
+        self.network.load(arrays)
         self.position, self._loop = position, None
         self._saved_at = self._moment() if saved else None
 
-    def _starting_state(self) -> Saved:
-        values = starting_values(self.learner.model.parameters, self.manifest.config)
-        return {PARAMETER + name: array for name, array in values.items()}, Position()
-
     def _checkpoint(self, reason: str) -> Checkpoint:
-        arrays, position = self.learner.arrays(), self.position
+        arrays, position = self.network.arrays(), self.position
+        if self._loop:
+            self._loop.note_scores()
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise Diverged(
                 f"The weights or their updates became NaN or infinite by step {position.step}"
@@ -251,8 +269,8 @@ class Training:
         is_late = seconds is not None and time.monotonic() - self._saved_time >= seconds
         return is_late and self._saved_at != self._moment()
 
-    def _moment(self) -> tuple[int, int]:
-        return self.position.step, len(self.position.history)
+    def _moment(self) -> tuple[int, ...]:
+        return self.position.step, len(self.position.history), self.position.revision
 
     def _set_epochs(self, epochs: int) -> None:
         config = self.manifest.config.changed({"epochs": epochs}, self.epoch)

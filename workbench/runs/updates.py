@@ -1,16 +1,16 @@
 """The optimizer's part of a training step."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from workbench.backend.arrays import Array, library_of
 from workbench.backend.devices import Device
 from workbench.backend.reference import movement
-from workbench.eager.ndarray import NDArray, unwrap
-from workbench.ops.operator import Plan
+from workbench.eager.ndarray import NDArray
+from workbench.ops.plan import Plan
 from workbench.optim.optimizer import KernelOptimizer, Optimizer
+from workbench.optim.updater import arrays_in
 from workbench.runs.parameters import Parameters
 
 MOST_STEPS = 256
@@ -29,6 +29,10 @@ class Update(Protocol):
 
 
 def update_for(optimizer: Optimizer, parameters: Parameters, device: Device) -> Update:
+    for group in parameters.groups:
+        optimizer.lr_mult |= dict.fromkeys(group.names, group.pace.lr_mult)
+        optimizer.wd_mult |= dict.fromkeys(group.names, group.pace.wd_mult)
+        optimizer.set_group(group.names, group.pace.lr, group.pace.wd)
     if isinstance(optimizer, KernelOptimizer) and type(optimizer).update is KernelOptimizer.update:
         return _FusedUpdate(optimizer, parameters)
     return _UpdatePerArray(optimizer, parameters, device)
@@ -58,12 +62,15 @@ class _FusedUpdate:
             plan.launch(type(self._optimizer)._kernel, weight, grad, coefficients, *state)
 
     def prepare(self, steps_done: int, steps: int, rescale: float) -> None:
-        optimizer, groups = self._optimizer, self._parameters.groups
+        optimizer = self._optimizer
         optimizer.rescale_grad = rescale
-        rates = {t: optimizer._rate_at(t) for t in range(steps_done + 1, steps_done + steps + 1)}
+        decays = {g.names[0]: optimizer._get_wd(g.names[0]) for g in self._parameters.groups}
         rows = [
-            [optimizer._coefficients(lr * g.lr_mult, optimizer.wd * g.wd_mult, t) for g in groups]
-            for t, lr in rates.items()
+            [
+                optimizer._coefficients(optimizer._rate_of(name, t), wd, t)
+                for name, wd in decays.items()
+            ]
+            for t in range(steps_done + 1, steps_done + steps + 1)
         ]
         with np.errstate(over="ignore"):  # an absurd rate ends as divergence, which is reported
             self._table[:steps] = self._xp.array(rows, np.float32)
@@ -76,13 +83,13 @@ class _UpdatePerArray:
         self._optimizer = optimizer
         self._arguments = []
         self.state: dict[str, Array] = {}
-        scales = {name: (g.lr_mult, g.wd_mult) for g in parameters.groups for name in g.names}
-        for index, (name, values) in enumerate(parameters.values.items()):
-            weight, grad = NDArray(values, device), NDArray(parameters.gradients[name], device)
-            state = optimizer.create_state(index, weight)
-            optimizer._multipliers[index] = scales[name]
-            self._arguments.append((index, weight, grad, state))
-            self.state |= {f"{name}:{slot}": array for slot, array in enumerate(_arrays_in(state))}
+        for name, values in parameters.weights.items():
+            weight = NDArray(values, device)
+            state = optimizer.create_state(name, weight)
+            self.state |= {f"{name}:{slot}": array for slot, array in enumerate(arrays_in(state))}
+            if name in parameters.gradients:
+                grad = NDArray(parameters.gradients[name], device)
+                self._arguments.append((name, weight, grad, state))
 
     def launch(self, plan: Plan, cursor: Array) -> None:
         plan.launch(self._update_all)
@@ -90,21 +97,8 @@ class _UpdatePerArray:
     def prepare(self, steps_done: int, steps: int, rescale: float) -> None:
         optimizer = self._optimizer
         optimizer.rescale_grad, optimizer.num_update = rescale, steps_done
-        optimizer._index_update_count = dict.fromkeys(range(len(self._arguments)), steps_done)
+        optimizer._index_update_count = {name: steps_done for name, *_ in self._arguments}
 
     def _update_all(self) -> None:
         for arguments in self._arguments:
             self._optimizer.update(*arguments)
-
-
-def _arrays_in(state: Any) -> Iterator[Array]:
-    if isinstance(state, tuple | list):
-        for part in state:
-            yield from _arrays_in(part)
-    elif isinstance(state, NDArray | np.ndarray):
-        yield unwrap(state)
-    elif state is not None:
-        raise TypeError(
-            f"A checkpoint cannot hold optimizer state of type {type(state).__name__}; "
-            "create_state must return None, an NDArray or a tuple of them"
-        )

@@ -1,7 +1,28 @@
 """Networks and the reference recipes that train them. `wb.catalog` lists both."""
 
-from workbench.zoo.lenet import lenet
+# isort: off
+# In this order they appear in menus: from small to large.
+from workbench.zoo.logistic import logistic
 from workbench.zoo.mlp import mlp
+from workbench.zoo.lenet import lenet
+from workbench.zoo.convnet import convnet
+from workbench.zoo.resnet import resnet18
+from workbench.zoo.alexnet import alexnet
+from workbench.zoo.googlenet import googlenet
+from workbench.zoo.inception_bn import inception_bn
+
+# isort: on
 from workbench.zoo.registries import recipe, register
 
-__all__ = ["lenet", "mlp", "recipe", "register"]
+__all__ = [
+    "alexnet",
+    "convnet",
+    "googlenet",
+    "inception_bn",
+    "lenet",
+    "logistic",
+    "mlp",
+    "recipe",
+    "register",
+    "resnet18",
+]

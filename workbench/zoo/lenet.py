@@ -2,28 +2,21 @@
 
 from typing import Any
 
-from workbench.graph.compose import Variable, compose
+from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol
+from workbench.zoo.layers import SHORT, activation, convolution, dense, flatten, pool, softmax
 from workbench.zoo.registries import RECIPES, register
 
 
 @register
 def lenet(classes: int = 10, /) -> Symbol:
     """Two convolutions and two dense layers with tanh, for images from 16×16 up."""
-
-    def layer(operator: str, name: str, data: Symbol, **attributes: Any) -> Symbol:
-        weight, bias = Variable(f"{name}_w"), Variable(f"{name}_b")
-        return compose(operator, data, weight, bias, name=name, **attributes)
-
     net = Variable("data")
     for i, filters in ((1, 20), (2, 50)):
-        net = layer("Convolution", f"conv{i}", net, kernel=(5, 5), num_filter=filters)
-        net = compose("Activation", net, act_type="tanh", name=f"tanh{i}")
-        net = compose("Pooling", net, kernel=(2, 2), stride=(2, 2), name=f"pool{i}")
-    net = layer("FullyConnected", "fc1", compose("Flatten", net, name="flatten"), num_hidden=500)
-    net = compose("Activation", net, act_type="tanh", name="tanh3")
-    net = layer("FullyConnected", "fc2", net, num_hidden=classes)
-    return compose("SoftmaxOutput", net, Variable("data_label"), name="softmax")
+        net = activation(convolution(net, f"conv{i}", SHORT, filters, kernel=5), f"tanh{i}", "tanh")
+        net = pool(net, f"pool{i}", kernel=2, stride=2)
+    net = activation(dense(flatten(net), "fc1", SHORT, 500), "tanh3", "tanh")
+    return softmax(dense(net, "fc2", SHORT, classes), "data_label")
 
 
 @RECIPES.named("lenet")
@@ -44,4 +37,19 @@ def reference_recipe() -> dict[str, Any]:
         "clip_gradient": 10.0,
         "reduction": "sum",
         "epochs": 100,
+    }
+
+
+@RECIPES.named("gluon-lenet")
+def gluon_recipe() -> dict[str, Any]:
+    """Gluon's LeNet example: plain SGD from Xavier weights, on all devices."""
+    return {
+        "model": "lenet",
+        "batch_size": 128,
+        "device": "all",
+        "initializer": {"name": "xavier", "magnitude": 2.24},
+        "optimizer": "sgd",
+        "lr": 0.02,
+        "wd_on": "all",
+        "epochs": 10,
     }

@@ -9,7 +9,11 @@ from workbench.backend.reference import convolution
 from workbench.backend.window import Window
 
 
-@overrides(convolution.forward)
+def _is_ungrouped(images: Array, filters: Array) -> bool:
+    return convolution.groups_of(images, filters) == 1
+
+
+@overrides(convolution.forward, when=lambda out, data, weight, *_: _is_ungrouped(data, weight))
 def forward(
     program: CpuProgram, out: Array, data: Array, weight: Array, bias: Array | None, window: Window
 ) -> None:
@@ -17,7 +21,7 @@ def forward(
     multiply(program, _pixels(out), patches, _filters(weight).transposed(), bias)
 
 
-@overrides(convolution.data_gradient)
+@overrides(convolution.data_gradient, when=lambda d_x, d_y, w, _: _is_ungrouped(d_x, w))
 def data_gradient(
     program: CpuProgram, d_data: Array, d_out: Array, weight: Array, window: Window
 ) -> None:
@@ -28,7 +32,7 @@ def data_gradient(
         scatter_product(program, d_patches, _pixels(d_out), _filters(weight), pixels_per_image)
 
 
-@overrides(convolution.weight_gradient)
+@overrides(convolution.weight_gradient, when=lambda d_w, d_y, x, _: _is_ungrouped(x, d_w))
 def weight_gradient(
     program: CpuProgram, d_weight: Array, d_out: Array, data: Array, window: Window
 ) -> None:

@@ -20,11 +20,12 @@ class _Batch(NamedTuple):
     width: int
 
 
-def _one_can_be_reshaped(out: Array, source: Array) -> bool:
-    return out.shape == source.shape or all_contiguous(out) or all_contiguous(source)
+def _can_copy(out: Array, source: Array) -> bool:
+    one_is_flat = all_contiguous(out) or all_contiguous(source)
+    return out.dtype == source.dtype == np.float32 and (out.shape == source.shape or one_is_flat)
 
 
-@overrides(movement.copy, when=_one_can_be_reshaped)
+@overrides(movement.copy, when=_can_copy)
 def copy(program: CpuProgram, out: Array, source: Array) -> None:
     if all_contiguous(source):
         transfer(program, out, source.reshape(out.shape))
@@ -41,6 +42,16 @@ def add_to(program: CpuProgram, out: Array, source: Array) -> None:
 def fill(program: CpuProgram, out: Array, value: float) -> None:
     with packed_output(program, out) as values:
         fill_packed(program, values, value)
+
+
+@overrides(movement.place)
+def place(program: CpuProgram, whole: Array, part: Array, axis: int, start: int) -> None:
+    transfer(program, movement.section(whole, part, axis, start), part)
+
+
+@overrides(movement.extract)
+def extract(program: CpuProgram, part: Array, whole: Array, axis: int, start: int) -> None:
+    transfer(program, part, movement.section(whole, part, axis, start))
 
 
 def _can_gather(out: Array, source: Array, indices: Array, scale: float) -> bool:

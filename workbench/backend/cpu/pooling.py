@@ -1,4 +1,4 @@
-"""Maximum pooling, a vector of channels at a time."""
+"""Pooling, a vector of channels at a time."""
 
 from typing import NamedTuple
 
@@ -41,6 +41,24 @@ def maximum_gradient(
         program.launch(_maximum_gradient, *_windows(program, sums, window, d_out), *inputs)
 
 
+@overrides(pooling.total)
+def total(program: CpuProgram, out: Array, data: Array, window: Window, divide_by: str) -> None:
+    images, divisors = padded(program, data, window, 0), pooling.divisors(data, window, divide_by)
+    with packed_output(program, out) as values:
+        tasks, windows = _windows(program, images, window, out)
+        program.launch(_total, tasks, windows, values, divisors, divisors.size)
+
+
+@overrides(pooling.total_gradient)
+def total_gradient(
+    program: CpuProgram, d_data: Array, d_out: Array, window: Window, divide_by: str
+) -> None:
+    shares, divisors = packed(program, d_out), pooling.divisors(d_data, window, divide_by)
+    with padded_sums(program, d_data, window) as sums:
+        tasks, windows = _windows(program, sums, window, d_out)
+        program.launch(_total_gradient, tasks, windows, shares, divisors, divisors.size)
+
+
 def _windows(
     program: CpuProgram, images: Array, window: Window, out: Array
 ) -> tuple[int, _Windows]:
@@ -73,3 +91,31 @@ def _maximum_gradient(task: Task, windows: _Windows, d_out: Floats, winners: Flo
         for channel in range(channels):
             i = pixel * channels + channel
             d_data[corner + taps[int(winners[i])] + channel] += d_out[i]
+
+
+def _total(task: Task, windows: _Windows, out: Floats, divisors: Floats, per_image: int) -> None:
+    (data, corners, taps), channels = windows.corners, windows.channels
+    start, end = share(task, windows.per_task, windows.total)
+    for pixel in range(start, end):
+        divisor = divisors[pixel % per_image]
+        for channel in range(0, channels, LANES):
+            origin, lanes = corners[pixel] + channel, channels - channel
+            sums = splat(0)
+            for tap in range(windows.taps):
+                sums = sums + load(data, origin + taps[tap], lanes)
+            store(out, pixel * channels + channel, lanes, sums / divisor)
+
+
+def _total_gradient(
+    task: Task, windows: _Windows, d_out: Floats, divisors: Floats, per_image: int
+) -> None:
+    (d_data, corners, taps), channels = windows.corners, windows.channels
+    start, end = share(task, windows.per_task, windows.total)
+    for pixel in range(start, end):
+        divisor = divisors[pixel % per_image]
+        for channel in range(0, channels, LANES):
+            origin, lanes = corners[pixel] + channel, channels - channel
+            term = load(d_out, pixel * channels + channel, lanes) / divisor
+            for tap in range(windows.taps):
+                at = origin + taps[tap]
+                store(d_data, at, lanes, load(d_data, at, lanes) + term)

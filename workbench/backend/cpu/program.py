@@ -45,11 +45,11 @@ def all_contiguous(*arrays: Array) -> bool:
 class CpuProgram(Program):
     """Neighbouring native calls join into one replay, so a step seldom needs the GIL."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, pool: Pool) -> None:
         super().__init__()
         self._threads = threads
         self._pending: list[tuple[NativeCall, int]] = []
-        self._pool = Pool(np)
+        self._pool = pool
         self._borrowed: list[Array] = []
 
     def add(self, kernel: Kernel, *args: Any) -> None:

@@ -9,19 +9,20 @@ from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.reference import softmax
 
 
-@overrides(softmax.forward)
-def forward(program: CpuProgram, out: Array, scores: Array) -> None:
+@overrides(softmax.forward, when=lambda out, scores, axis: (out.ndim, axis) == (2, 1))
+def forward(program: CpuProgram, out: Array, scores: Array, axis: int) -> None:
     tasks, size = program.split(*out.shape)
     with packed_output(program, out) as values:
         program.launch(_forward, tasks, values, packed(program, scores), size, *out.shape)
 
 
-@overrides(softmax.loss_gradient)
+@overrides(softmax.loss_gradient, when=lambda d_scores, *_: d_scores.ndim == 2)
 def loss_gradient(
     program: CpuProgram,
     d_scores: Array,
     probabilities: Array,
     labels: Array,
+    axis: int,
     scale: float,
     smoothing: float,
 ) -> None:

@@ -54,7 +54,7 @@ def _adam(
     total: int,
 ) -> None:
     lr, wd, rescale, limit = c[0], c[1], c[2], c[3]
-    mean_rate, variance_rate, epsilon = c[4], c[5], c[6]
+    mean_rate, variance_rate, epsilon, shrink = c[4], c[5], c[6], c[7]
     start, end = share(task, size, total)
     for i in range(start, end, LANES):
         lanes = end - i
@@ -64,4 +64,4 @@ def _adam(
         v = v + variance_rate * (g * g - v)
         store(mean, i, lanes, m)
         store(variance, i, lanes, v)
-        store(weight, i, lanes, w - lr * m / (sqrt(v) + epsilon))
+        store(weight, i, lanes, shrink * w - lr * m / (sqrt(v) + epsilon))

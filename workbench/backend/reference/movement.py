@@ -16,6 +16,19 @@ def fill(out: Array, value: float) -> None:
     out[...] = value
 
 
+def place(whole: Array, part: Array, axis: int, start: int) -> None:
+    section(whole, part, axis, start)[...] = part
+
+
+def extract(part: Array, whole: Array, axis: int, start: int) -> None:
+    part[...] = section(whole, part, axis, start)
+
+
+def section(whole: Array, part: Array, axis: int, start: int) -> Array:
+    """The view of `whole` that is shaped like `part`, from `start` on along `axis`."""
+    return whole[(slice(None),) * axis + (slice(start, start + part.shape[axis]),)]
+
+
 def gather(out: Array, source: Array, indices: Array, scale: float) -> None:
     """Pick samples, converting and scaling them on the way."""
     out[...] = source[indices].reshape(out.shape)

@@ -1,4 +1,4 @@
-"""Maximum, sum and average pooling."""
+"""Maximum, sum, average and norm pooling."""
 
 from dataclasses import replace
 
@@ -24,20 +24,35 @@ def maximum_gradient(d_data: Array, d_out: Array, winners: Array, window: Window
 
 def total(out: Array, data: Array, window: Window, divide_by: str) -> None:
     """Sum each window and divide by "one", its "real" pixels, or its "padded" pixels."""
-    out[...] = patches_of(data, window).sum(axis=(4, 5)) / _divisors(data, window, divide_by)
+    out[...] = patches_of(data, window).sum(axis=(4, 5)) / divisors(data, window, divide_by)
 
 
 def total_gradient(d_data: Array, d_out: Array, window: Window, divide_by: str) -> None:
-    share = (d_out / _divisors(d_data, window, divide_by))[..., None, None]
+    share = (d_out / divisors(d_data, window, divide_by))[..., None, None]
     d_patches = library_of(d_out).broadcast_to(share, d_out.shape + window.kernel)
     sum_patches(d_data, d_patches, window)
 
 
-def _divisors(images: Array, window: Window, divide_by: str) -> Array:
-    if divide_by == "one":
-        return 1
+def norm(out: Array, data: Array, window: Window, p: int) -> None:
+    """(Σxᵖ)^(1/p). As in MXNet, an odd p keeps the signs."""
+    sums = (patches_of(data, window) ** p).sum(axis=(4, 5))
+    out[...] = library_of(data).sign(sums) * abs(sums) ** (1 / p)
+
+
+def norm_gradient(
+    d_data: Array, d_out: Array, out: Array, data: Array, window: Window, p: int
+) -> None:
+    norms = library_of(out).where(out == 0, 1, out)[..., None, None]
+    slopes = (patches_of(data, window) / norms) ** (p - 1)
+    sum_patches(d_data, d_out[..., None, None] * slopes, window)
+
+
+def divisors(images: Array, window: Window, divide_by: str) -> Array:
+    """One for each window, as (1, 1, OH, OW)."""
     xp = library_of(images)
     height, width = images.shape[2:]
+    if divide_by == "one":
+        return xp.ones((1, 1, *window.output_size((height, width))), images.dtype)
     if divide_by == "padded":  # padding counts, but the overhang of a rounded-up window does not
         height, width = height + 2 * window.pad[0], width + 2 * window.pad[1]
         window = replace(window, pad=(0, 0))

@@ -1,30 +1,36 @@
-"""Softmax over (N, classes) scores, and the gradient of its cross-entropy."""
+"""Softmax along an axis, and the gradient of its cross-entropy."""
 
 from workbench.backend.arrays import Array, library_of
 
 
-def forward(out: Array, scores: Array) -> None:
-    powers = library_of(scores).exp(scores - scores.max(axis=1, keepdims=True))
-    out[...] = powers / powers.sum(axis=1, keepdims=True)
+def forward(out: Array, scores: Array, axis: int) -> None:
+    powers = library_of(scores).exp(scores - scores.max(axis=axis, keepdims=True))
+    out[...] = powers / powers.sum(axis=axis, keepdims=True)
 
 
 def loss_gradient(
-    d_scores: Array, probabilities: Array, labels: Array, scale: float, smoothing: float
+    d_scores: Array, probabilities: Array, labels: Array, axis: int, scale: float, smoothing: float
 ) -> None:
     """scale · (p − target), where the target gives `smoothing` to the wrong classes."""
     xp = library_of(probabilities)
-    classes = probabilities.shape[1]
-    is_label = labels[:, None] == xp.arange(classes)
+    classes = probabilities.shape[axis]
+    numbers = xp.arange(classes).reshape(-1, *[1] * (probabilities.ndim - axis - 1))
+    is_label = _spread(labels, probabilities, axis) == numbers
     target = xp.where(is_label, 1 - smoothing, smoothing / max(classes - 1, 1))
     d_scores[...] = scale * (probabilities - target)
 
 
-def ignore_rows(
-    d_scores: Array, labels: Array, ignored: float, zero_them: bool, average_rest: bool
+def ignore_labels(
+    d_scores: Array, labels: Array, axis: int, ignored: float, zero_them: bool, average_rest: bool
 ) -> None:
-    """Treat the rows labelled `ignored` as absent from the gradient, its divisor, or both."""
-    valid = labels != ignored
+    """Treat the labels equal to `ignored` as absent from the gradient, its divisor, or both."""
+    valid = _spread(labels, d_scores, axis) != ignored
     if zero_them:
-        d_scores *= valid[:, None]
+        d_scores *= valid
     if average_rest:
         d_scores /= library_of(labels).maximum(valid.sum(), 1)
+
+
+def _spread(labels: Array, scores: Array, axis: int) -> Array:
+    """The labels, shaped to broadcast along the class axis."""
+    return labels.reshape(*scores.shape[:axis], 1, *scores.shape[axis + 1 :])

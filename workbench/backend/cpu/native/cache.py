@@ -79,7 +79,7 @@ def _build_key() -> str:
     versions = [importlib.metadata.version(name) for name in ("numba", "llvmlite")]
     processor = llvm.get_process_triple(), target.NAME, target.FEATURES, target.LANES
     key = hashlib.sha256(repr((versions, processor)).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for source in sorted(Path(__file__).parents[2].rglob("*.py")):
         key.update(source.read_bytes())
     return key.hexdigest()[:20]
 

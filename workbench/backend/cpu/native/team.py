@@ -28,8 +28,8 @@ from workbench.backend.cpu.native.system import (
     release_lock,
     set_float_mode,
 )
+from workbench.backend.limits import usable_cpus
 from workbench.backend.memory import allocate
-from workbench.backend.threads import usable_cpus
 
 _LINE = 16  # words between values that different threads write, to keep them off one cache line
 _ENTRY, _ARGUMENTS, _THREADS, _UNFINISHED = 0, 1, _LINE, 2 * _LINE  # places on the board

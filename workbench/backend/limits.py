@@ -1,4 +1,4 @@
-"""How many cores this process may really use."""
+"""How many cores, and how much memory, this process may really use."""
 
 import math
 import os
@@ -16,7 +16,7 @@ def usable_cpus() -> int:
 def cgroup_quota(root: Path) -> float:
     """The tightest CPU quota on this process's control groups, in cores; infinite if none."""
     quotas = [math.inf]
-    for folder in _cgroup_folders(root):
+    for folder in _cgroup_folders(root, "cpu"):
         version_2 = _words(folder / "cpu.max")
         version_1 = _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
         limit = version_2 or version_1
@@ -25,12 +25,32 @@ def cgroup_quota(root: Path) -> float:
     return min(quotas)
 
 
-def _cgroup_folders(root: Path) -> Iterator[Path]:
+def free_memory() -> float:
+    """The bytes that can still be taken without swapping, or exceeding the container's limit."""
+    import psutil
+
+    return min(float(psutil.virtual_memory().available), cgroup_headroom(Path("/")))
+
+
+def cgroup_headroom(root: Path) -> float:
+    """The least room under a memory limit of this process's control groups; infinite if none."""
+    rooms = [math.inf]
+    for folder in _cgroup_folders(root, "memory"):
+        limit = _words(folder / "memory.max") + _words(folder / "memory.limit_in_bytes")
+        if limit and limit[0].isdigit():
+            words = _words(folder / "memory.stat")
+            usage = dict(zip(words[::2], words[1::2], strict=False))
+            # Cached files count against the limit too, but the system drops them when pressed.
+            rooms.append(int(limit[0]) - int(usage.get("anon") or usage.get("total_rss") or 0))
+    return min(rooms)
+
+
+def _cgroup_folders(root: Path, controller: str) -> Iterator[Path]:
     for line in _words(root / "proc/self/cgroup"):
         controllers, _, group = line.partition(":")[2].partition(":")
-        if not controllers or "cpu" in controllers.split(","):
+        if not controllers or controller in controllers.split(","):
             own = Path(group.lstrip("/"))
-            # A parent's quota binds too, and a container sees its own group at the top.
+            # A parent's limit binds too, and a container sees its own group at the top.
             for ancestor in (own, *own.parents):
                 yield root / "sys/fs/cgroup" / controllers / ancestor
 

@@ -1,0 +1,196 @@
+import numpy as np
+import pytest
+
+import workbench as wb
+from golden.scripts import random, small_net
+from workbench import autograd, gluon, nd
+from workbench.gluon import nn
+
+X = random(0, 6, 2, 6, 6)
+
+
+class Gated(nn.HybridBlock):
+    """A shared layer, a parameter of its own, a constant argument and two outputs."""
+
+    def __init__(self, **naming):
+        super().__init__(**naming)
+        with self.name_scope():
+            self.body = small_net(wb)
+            self.first = nn.Dense(3, activation="tanh")
+            self.again = nn.Dense(3, params=self.first.params)
+            self.gate = self.params.get("gate", shape=(1, 3), init=wb.init.Uniform(1))
+
+    def hybrid_forward(self, F, x, power=2, *, gate):
+        h = self.body(x)
+        return self.again(self.first(h)) * F.sigmoid(gate) + h, (h**power).mean(axis=1)
+
+
+def started(net):
+    net.initialize(wb.init.Xavier())
+    net(nd.array(X))
+    return net
+
+
+def there_and_back(net, x, *args):
+    x = nd.array(x)
+    x.attach_grad()
+    with autograd.record():
+        outputs = net(x, *args)
+        loss = sum((output**2).sum() for output in outputs)
+    loss.backward()
+    learned = [p for p in net.collect_params().values() if p.grad_req != "null"]
+    return [a.asnumpy() for a in (*outputs, x.grad, *(p.grad() for p in learned))]
+
+
+def assert_close(first, second):
+    for a, b in zip(first, second, strict=True):
+        np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5 * abs(b).max())
+
+
+@pytest.mark.parametrize("x", [X, random(1, 300, 2, 6, 6)], ids=["small", "tuned kernels"])
+def test_eager_hybridized_and_symbolic_forms_agree(x):
+    net = started(Gated())
+    eager = there_and_back(net, x)
+    net.hybridize()
+    assert_close(there_and_back(net, x), eager)
+    assert len(net._plans) == 1
+
+    symbol = wb.sym.Group(net(wb.sym.var("data")))
+    executor = symbol.simple_bind(wb.cpu(), data=x.shape)
+    values = {name: p.data() for name, p in net.collect_params().items()}
+    executor.copy_params_from(values, values, allow_extra_params=True)
+    outputs = executor.forward(is_train=True, data=x)
+    executor.backward([2 * output for output in outputs])
+    gradients = [executor.grad_dict[name] for name in values if name in executor.grad_dict]
+    assert_close([a.asnumpy() for a in (*outputs, executor.grad_dict["data"], *gradients)], eager)
+
+
+def test_a_hybridized_block_follows_its_arguments_weights_and_children():
+    net, twin = started(Gated()), Gated()
+    net.hybridize()
+    for change in ("nothing", "weights", "frozen", "child"):
+        if change == "weights":
+            net.gate.set_data(nd.ones((1, 3)))
+        for block in (net, twin):
+            if change == "frozen":
+                block.first.collect_params().setattr("grad_req", "null")
+            if change == "child":
+                block.body.add(nn.Activation("tanh"))
+        net.save_parameters("net.params")
+        twin.load_parameters("net.params")
+        for x, power in ((X, 2), (X[:5], 2), (X, 3)):
+            assert_close(there_and_back(net, x, power), there_and_back(twin, x, power))
+
+
+def test_calls_that_await_their_backward_do_not_disturb_each_other():
+    net, gradients = started(small_net(wb)), []
+    for is_active in (False, True, True):
+        net.hybridize(is_active)
+        for _ in range(3):
+            with autograd.record():
+                loss = net(nd.array(X[:3])) * net(nd.array(X[3:]))
+            net(nd.array(-X[:3]))
+            loss.backward()
+        gradients.append(net[0].weight.grad().asnumpy())
+    assert_close(gradients[1:], gradients[:1] * 2)
+    assert sorted(len(idle) for plan in net._plans.values() for idle in plan._idle.values()) == [
+        1,
+        2,
+    ]
+
+
+def test_a_block_that_cannot_be_traced_says_so_and_runs_eagerly():
+    class ByShape(nn.HybridBlock):
+        def hybrid_forward(self, F, x):
+            return x / x.shape[0]
+
+    block = ByShape()
+    block.hybridize(static_alloc=True)
+    with pytest.warns(UserWarning, match="cannot be traced, and runs eagerly.*shape"):
+        assert block(nd.ones(4)).sum().asscalar() == 1
+
+
+def test_shapes_wait_for_the_first_input():
+    layer = nn.Conv2D(4, 3, groups=2)
+    with pytest.raises(RuntimeError, match=r"call initialize\(\)"):
+        layer(nd.ones((1, 6, 5, 5)))
+    layer.initialize()
+    with pytest.raises(RuntimeError, match="Pass one batch through"):
+        layer.weight.data()
+    layer(nd.ones((1, 6, 5, 5)))
+    assert layer.weight.shape == (4, 3, 3, 3)
+    assert 0.06 < abs(layer.weight.data()).max().asscalar() <= 0.07
+    assert not layer.bias.data().asnumpy().any()
+    with pytest.raises(ValueError, match=rf"{layer.name}_fwd: its weight has shape \(4, 3, 3, 3\)"):
+        layer(nd.ones((1, 4, 5, 5)))
+
+
+def test_a_custom_block_may_work_out_its_own_shapes():
+    class Scale(nn.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.scale = self.params.get("scale", shape=0, init="ones", allow_deferred_init=True)
+
+        def infer_shape(self, x):
+            self.scale.shape = x.shape[1:]
+
+        def hybrid_forward(self, F, x, scale):
+            return x * scale
+
+    net = nn.HybridSequential()
+    net.add(nn.Dense(3), Scale())
+    net.hybridize()
+    assert started(net)(nd.array(X)).shape == (6, 3)
+    assert net[1].scale.data().asnumpy().tolist() == [1, 1, 1]
+
+
+def test_export_gives_a_checkpoint_that_computes_the_same():
+    net = started(small_net(wb))
+    there_and_back(net, X)  # moves the statistics
+    assert net.export("net", 3) == ("net-symbol.json", "net-0003.params")
+    symbol, arguments, statistics = wb.model.load_checkpoint("net", 3)
+    assert list(statistics) == ["net_batchnorm0_running_mean", "net_batchnorm0_running_var"]
+    executor = symbol.bind(wb.cpu(), arguments | {"data": nd.array(X)}, aux_states=statistics)
+    (twin := small_net(wb)).load_parameters("net-0003.params")
+    assert_close(
+        [executor.forward()[0].asnumpy(), twin(nd.array(X)).asnumpy()],
+        [net(nd.array(X)).asnumpy()] * 2,
+    )
+
+
+def test_loading_is_all_or_nothing():
+    net = started(small_net(wb))
+    net.save_parameters("net.params")
+    before, saved = net(nd.array(X)).asnumpy(), {k: v + 1 for k, v in nd.load("net.params").items()}
+    for values, message in [
+        (saved | {"9.bias": nd.ones(4)}, r"has shape \(3,\), which \(4,\) does not fit"),
+        (saved | {"10.bias": nd.ones(4)}, "has 10.bias.*ignore_extra=True"),
+        ({k: v for k, v in saved.items() if k != "8.bias"}, "lacks 8.bias.*allow_missing=True"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            net.load_dict(values)
+    np.testing.assert_array_equal(net(nd.array(X)), before)
+    net.load_dict({"9.bias": saved["9.bias"], "other": 0}, allow_missing=True, ignore_extra=True)
+    np.testing.assert_allclose(net(nd.array(X)), before + 1, rtol=1e-6)
+
+
+def test_common_slips_are_explained():
+    class Listed(gluon.Block):
+        def __init__(self):
+            super().__init__()
+            self.layers = [nn.Dense(2)]
+
+    class Early(gluon.Block):
+        def __init__(self):
+            self.layer = nn.Dense(2)
+
+    for error, message, slip in [
+        (ValueError, "never be trained", lambda: Listed().initialize()),
+        (RuntimeError, r"first call super\(\).__init__\(\)", Early),
+        (TypeError, "not ndarray; use nd.array", lambda: nn.Flatten()(X)),
+        (ValueError, "layout='NHWC' is not supported", lambda: nn.Conv2D(2, 3, layout="NHWC")),
+        (ValueError, "act_type='swish'", lambda: nn.Dense(2, activation="swish")),
+        (ValueError, "no option 'backend'", lambda: nn.Flatten().hybridize(backend="x")),
+    ]:
+        with pytest.raises(error, match=message):
+            slip()

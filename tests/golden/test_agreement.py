@@ -1,0 +1,83 @@
+"""The workbench against the stored results of MXNet 1.9.1 and PyTorch."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from golden import networks, operators, optimizers, scripts, store
+
+golden = functools.cache(store.load)
+
+
+@pytest.mark.parametrize("case", operators.CASES, ids=str)
+def test_operator(case):
+    store.assert_agree(operators.results(wb, case), golden("operators")[str(case)])
+
+
+def test_every_operator_has_a_case():
+    assert {case.operator for case in operators.CASES} == set(wb.catalog("operator"))
+
+
+def test_the_comparison_catches_a_small_error():
+    expected = next(iter(golden("operators").values()))
+    with pytest.raises(AssertionError):
+        store.assert_agree(expected | {"output": expected["output"] * 1.0002}, expected)
+
+
+@pytest.mark.parametrize("case", optimizers.CASES, ids=str)
+def test_optimizer(case):
+    store.assert_agree(optimizers.results(wb, case), golden("optimizers")[str(case)])
+
+
+@pytest.mark.parametrize("case", optimizers.PYTORCH_CASES, ids=str)
+def test_optimizer_against_pytorch(case):
+    name, settings, cycle = case
+    if cycle is not None:
+        settings = settings | {
+            "lr_scheduler": wb.lr_scheduler.OneCycleScheduler(optimizers.STEPS, **cycle)
+        }
+    optimizer = wb.optimizer.create(name, **settings)
+    update, weight = (
+        wb.optimizer.get_updater(optimizer),
+        wb.nd.array(optimizers.start(), dtype=float),
+    )
+    expected = golden("pytorch")[str(case)]
+    for step in range(optimizers.STEPS):
+        update(0, wb.nd.array(optimizers.gradient(weight.asnumpy(), step), dtype=float), weight)
+        np.testing.assert_allclose(weight, expected["weights"][step], rtol=1e-10)
+        assert optimizer.learning_rate == pytest.approx(expected["rates"][step], rel=1e-10)
+
+
+@pytest.mark.parametrize("script", scripts.SCRIPTS, ids=lambda script: script.__name__)
+def test_script(script):
+    store.assert_agree(script(wb), golden("scripts")[script.__name__])
+
+
+def zoo_network(name):
+    settings = {"dropout": 0} if name == "alexnet" else {}
+    return getattr(wb.zoo, name.replace("-", "_"))(networks.NETWORKS[name][1], **settings)
+
+
+@pytest.mark.parametrize("name", networks.NETWORKS)
+def test_network_outputs_in_float32(name):
+    found = networks.results(wb, zoo_network(name), name, np.float32)
+    for mode, expected in golden("networks")[f"{name} float32"].items():
+        np.testing.assert_allclose(found[mode], expected, rtol=1e-4, err_msg=mode)
+
+
+@pytest.mark.parametrize("name", networks.NETWORKS)
+def test_network_gradients_in_float64(name):
+    found = networks.results(wb, zoo_network(name), name, np.float64)
+    expected = (golden("networks") | golden("pytorch"))[f"{name} float64"]
+    assert found["names"].tolist() == expected["names"].tolist()
+    for array, ours, theirs in zip(
+        expected["names"], found["gradients"], expected["gradients"], strict=True
+    ):
+        norm, largest = theirs[:2]
+        if name == "inception-bn" and array.startswith("conv_") and array.endswith("_b"):
+            assert max(ours[0], norm) < 1e-12, array  # BatchNorm cancels a bias: this is rounding
+        else:
+            assert abs(ours[0] - norm) <= 1e-8 * norm, array
+            assert abs(ours[1:] - theirs[1:]).max() <= 1e-8 * largest, array

@@ -1,0 +1,96 @@
+import math
+import shutil
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from golden.networks import NETWORKS
+
+SIZES = NETWORKS | {
+    "resnet18": ((3, 224, 224), 1000),
+    "convnet": ((1, 28, 28), 10),
+    "logistic": ((10,), 2),
+}
+
+
+def blank(shape, classes):
+    return wb.datasets.load((np.zeros((classes, *shape), np.uint8), range(classes)), val=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("mlp", 109_386),
+        ("lenet", 431_080),
+        ("alexnet", 58_289_538),
+        ("googlenet", 6_078_102),
+        ("inception-bn", 10_280_490),
+        ("resnet18", 11_689_512),
+        ("convnet", 9 * (32 + 32 * 32 + 32 * 64 + 64 * 64 + 64 * 128) + 2 * 320 + 1290),
+        ("logistic", 3 * 110 + 11),
+    ],
+)
+def test_parameter_counts(name, count):
+    assert sum(layer.parameters for layer in wb.summary(name, blank(*SIZES[name]))) == count
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_mxnets_own_graphs_load_and_name_their_arrays_as_ours_do(outside_data, name):
+    theirs = wb.sym.load(outside_data / f"mxnet/examples/{name}.json")
+    ours = getattr(wb.zoo, name.replace("-", "_"))()
+    assert ours.list_arguments() == theirs.list_arguments()
+    assert ours.list_auxiliary_states() == theirs.list_auxiliary_states()
+    if name == "inception-bn":  # with the example's slip in its wiring
+        arguments, _, statistics = theirs.infer_shape(data=(1, 3, 224, 224))
+        counts = [sum(map(math.prod, shapes)) for shapes in (arguments[1:-1], statistics)]
+        assert counts == [9_837_098, 20_032]
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "layer", "smallest"),
+    [
+        ("lenet", 12, r"Convolution conv2: .* at least 5×5, but gets \(1, 20, 4, 4\)", 16),
+        ("alexnet", 32, "Pooling pool2", 67),
+        ("googlenet", 224, r"Pooling pool6: .* at least 7×7, but gets \(1, 1024, 6, 6\)", 253),
+    ],
+)
+def test_a_misfit_names_the_layer_and_the_smallest_input(name, side, layer, smallest):
+    with pytest.raises(ValueError, match=f"{layer}.*fits is 3×{smallest}×{smallest}, not 3×{side}"):
+        wb.Run(name, blank((3, side, side), 2))
+    assert wb.summary(name, blank((3, smallest, smallest), 2))[-1].shape == (2,)
+    with pytest.raises(ValueError, match="smallest input"):
+        wb.summary(name, blank((3, smallest - 1, smallest - 1), 2))
+
+
+@pytest.mark.parametrize("name", wb.catalog("network"))
+def test_each_network_overfits_a_small_batch(name):
+    shape = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64)}.get(name, SIZES[name][0])
+    x = np.random.default_rng(0).normal(size=(4, *shape))
+    data = wb.datasets.load((x, [0, 1, 1, 0]), val=0)
+    he = wb.init.Xavier("gaussian", "in", 2)
+    rate = {"alexnet": 3e-5, "googlenet": 1e-4, "logistic": 0.02}.get(name, 1e-3)
+    repeated = (np.tile(x, (60, *[1] * len(shape))), np.tile(data.train.arrays()[1], 60))
+    # One long epoch of the same batch, which spares a checkpoint after each step.
+    run = wb.Run(
+        name,
+        wb.datasets.load(repeated, val=0),
+        lr=rate,
+        initializer=he,
+        batch_size=4,
+        epochs=1,
+        loader={"shuffle": False},
+    )
+    losses = []
+
+    def stop_once_learnt(event):
+        if event.kind == "progress":
+            losses.append(event.values["train_loss"])
+            if losses[-1] < 0.05 and event.values["train_accuracy"] == 1:
+                run.stop()
+
+    run.subscribe(stop_once_learnt)
+    run.fit(progress=False)
+    assert losses[0] > 0.3
+    assert losses[-1] < 0.05
+    shutil.rmtree(run.dir)

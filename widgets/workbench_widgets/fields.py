@@ -1,0 +1,88 @@
+"""One form field for each setting."""
+
+import json
+from collections.abc import Callable, Collection
+from typing import Any
+
+import ipywidgets as widgets
+
+from workbench_widgets.panel import styled
+
+NONE = "none"
+
+
+def form(*fields: Any) -> Any:
+    return styled(widgets.Box(fields), "wb-form")
+
+
+class Field:
+    """One setting. Numbers are typed as text, so that a slip gets a message and "1e-3" works."""
+
+    def __init__(self, setting: Any, live: bool) -> None:
+        self._setting = setting
+        label = setting.name.replace("_", " ")
+        if setting.choices:
+            unset = [(NONE, None)] if setting.allows_none else []
+            options = unset + [(str(choice), choice) for choice in setting.choices]
+            self.widget = widgets.Dropdown(description=label, options=options)
+        elif setting.type is bool:
+            self.widget = widgets.Checkbox(description=label, indent=False)
+        else:
+            hint = "required" if setting.required else "not set" if setting.allows_none else ""
+            self.widget = widgets.Text(description=label, placeholder=hint, continuous_update=live)
+        if not setting.required:
+            self.set(setting.default)
+
+    def get(self) -> Any:
+        value, setting = self.widget.value, self._setting
+        if setting.type is not object or not value.strip():
+            return setting.parse(value)
+        try:  # the setting's type is unknown, so take numbers for numbers and the rest as text
+            parts = json.loads(f"[{value}]")
+        except ValueError:
+            return value
+        return parts if len(parts) > 1 or isinstance(setting.default, tuple | list) else parts[0]
+
+    def set(self, value: Any) -> None:
+        if isinstance(self.widget, widgets.Text):
+            parts = value if isinstance(value, tuple | list) else [] if value is None else [value]
+            value = ", ".join(map(str, parts))
+        self.widget.value = bool(value) if isinstance(self.widget, widgets.Checkbox) else value
+
+
+class EntryFields:
+    """The fields of each entry of a registry, kept so that switching back loses nothing."""
+
+    def __init__(self, hidden: Collection[str], on_edit: Callable[..., None] | None) -> None:
+        self._hidden, self._on_edit = hidden, on_edit
+        self._made: dict[str, tuple[Any, dict[str, Field]]] = {}
+
+    def is_current(self, entry: Any) -> bool:
+        return entry.name in self._made and self._made[entry.name][0] is entry.settings
+
+    def of(self, entry: Any) -> dict[str, Field]:
+        """If the entry was registered again, settings that are as they were keep their fields."""
+        if not self.is_current(entry):
+            _, old = self._made.get(entry.name, (None, {}))
+            shown = [s for s in entry.settings.values() if s.name not in self._hidden]
+            shown.sort(key=lambda setting: setting.name != "learning_rate")
+            kept = {name: field for name, field in old.items() if field._setting in shown}
+            fields = {s.name: kept.get(s.name) or self._new_field(s) for s in shown}
+            self._made[entry.name] = entry.settings, fields
+        return self._made[entry.name][1]
+
+    def spec(self, entry: Any) -> dict[str, Any]:
+        return {"name": entry.name} | {key: field.get() for key, field in self.of(entry).items()}
+
+    def show(self, entry: Any, spec: dict[str, Any]) -> None:
+        """Settings that `spec` omits get their defaults."""
+        self._made.pop(entry.name, None)
+        for key, field in self.of(entry).items():
+            if key in spec:
+                field.set(spec[key])
+
+    def _new_field(self, setting: Any) -> Field:
+        field = Field(setting, live=self._on_edit is None)
+        if self._on_edit:
+            field.widget.observe(self._on_edit, "value")
+        return field

@@ -1,0 +1,13 @@
+"""Arithmetic between arrays that broadcast."""
+
+from workbench.backend.arrays import Array, library_of
+
+
+def multiply(out: Array, left: Array, right: Array) -> None:
+    out[...] = left * right
+
+
+def residual(out: Array, predictions: Array, labels: Array, scale: float, sign_only: bool) -> None:
+    """scale · (prediction − label), or scale times its sign."""
+    difference = predictions - labels.reshape(predictions.shape)
+    out[...] = scale * (library_of(out).sign(difference) if sign_only else difference)

@@ -1,0 +1,68 @@
+"""Running one operator on device arrays, without a graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape, lay_out, library_of
+from workbench.backend.devices import Device, new_pool, new_program
+from workbench.backend.randomness import draw_seed, shared_generator
+from workbench.eager.scopes import current_mode
+from workbench.eager.tape import Pull
+from workbench.ops.operator import Operator, infer_shapes
+
+# Images of this many values repay the cost of planning a tuned kernel for a single call.
+_WORTH_TUNING = 20_000
+
+
+class _AtOnce:
+    """A plan that runs each kernel as it is launched."""
+
+    def __init__(self, device: Device, example: Array) -> None:
+        self.mode = current_mode()
+        self._device, self._xp, self._dtype = device, library_of(example), example.dtype
+        self._tunes = example.ndim == 4 and example.size >= _WORTH_TUNING
+
+    def empty(self, shape: Shape) -> Array:
+        return lay_out(self._xp.empty(np.prod(shape), self._dtype), shape)
+
+    def launch(self, kernel: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        if self._tunes and any(getattr(arg, "kernel", None) for arg in args):  # it has a window
+            program = new_program(self._device, new_pool(self._device))
+            program.add(kernel, *args)
+            program.run()
+        else:
+            kernel(*args, **kwargs)
+
+    def noise(self) -> tuple[Array, int]:
+        return self._xp.array([draw_seed(shared_generator())], np.int64), 0
+
+
+def run_operator(
+    operator: Operator, inputs: Sequence[Array], wanted: Sequence[bool], device: Device, name: str
+) -> tuple[Array, Pull]:
+    """The output, and the way back to the gradients of the `wanted` inputs."""
+    xp, first = library_of(inputs[0]), inputs[0]
+    if first.dtype.kind != "f" and not operator._takes_integers:
+        raise TypeError(
+            f"{operator.op_name} needs floating-point data, not {first.dtype}; use astype"
+        )
+    known = {key: array.shape for key, array in zip(operator.inputs(), inputs, strict=True)}
+    try:
+        shape = infer_shapes(operator, known)["output"]
+    except ValueError as error:
+        raise ValueError(f"{operator.op_name} {name}".strip() + f": {error}") from None
+    out = xp.empty(shape, operator._output_dtype(*(array.dtype for array in inputs)))
+    with np.errstate(all="ignore"):
+        backward = operator.apply(_AtOnce(device, first), out, *inputs)
+
+    def pull(arriving: list[Array | None]) -> list[Array | None]:
+        gradients = [
+            xp.empty(array.shape, np.result_type(array.dtype, np.float32)) if is_wanted else None
+            for array, is_wanted in zip(inputs, wanted, strict=True)
+        ]
+        backward(arriving[0], *gradients)
+        return gradients
+
+    return out, pull

@@ -1,0 +1,40 @@
+"""`nd.save` and `nd.load`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from workbench.base.files import PathLike, write_atomically
+from workbench.eager.creation import array
+from workbench.eager.ndarray import NDArray
+from workbench.formats.params import decode_params, encode_params
+
+
+def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
+    """Write an array, a list of arrays or a dict of them, in MXNet's `.params` format."""
+    names = list(data) if isinstance(data, Mapping) else []
+    arrays = list(data.values()) if isinstance(data, Mapping) else data
+    arrays = [arrays] if isinstance(arrays, NDArray) else arrays
+    if not all(isinstance(a, NDArray) for a in arrays) or not all(
+        isinstance(n, str) for n in names
+    ):
+        raise TypeError("nd.save takes an NDArray, a list of them, or a dict from text to them")
+    write_atomically(Path(fname), encode_params([a.asnumpy() for a in arrays], names))
+
+
+def load(fname: PathLike) -> list[NDArray] | dict[str, NDArray]:
+    """Read a `.params` file: a dict if its arrays have names, and otherwise a list."""
+    try:
+        values, names = decode_params(Path(fname).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{fname}: {error}") from None
+    arrays = [array(value, dtype=value.dtype) for value in values]
+    return dict(zip(names, arrays, strict=True)) if names else arrays
+
+
+def load_named(fname: PathLike) -> dict[str, NDArray]:
+    """The arrays of a `.params` file by name, without any "arg:" or "aux:" in front."""
+    arrays = load(fname)
+    if arrays and not isinstance(arrays, dict):
+        raise ValueError(f"{fname} holds arrays without names, so they cannot be matched")
+    named = dict(arrays or {})  # type: ignore[arg-type]
+    return {name[4:] if name[:4] in ("arg:", "aux:") else name: a for name, a in named.items()}

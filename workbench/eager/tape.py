@@ -1,0 +1,83 @@
+"""The record of what was computed from what, and the walk back along it."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.backend.arrays import Array
+
+Pull = Callable[[list[Array | None]], Sequence[Array | None]]
+"""From the gradients of a step's outputs to new arrays with those of its inputs. None is zeros."""
+
+_clock = itertools.count()
+
+
+@dataclass(eq=False)
+class Leaf:
+    """An array that wants its gradient."""
+
+    gradient: Array  # None where nobody will look at it
+    adds: bool = False
+    is_fresh: bool = False  # a backward pass has reached it since its gradient was last used
+
+
+@dataclass(eq=False)
+class Step:
+    """One recorded operator, or a whole hybridized block."""
+
+    sources: Sequence["Source | None"]
+    pull: Pull | None
+    outputs: int = 1
+    time: int = field(default_factory=_clock.__next__)
+
+
+class Output(NamedTuple):
+    step: Step
+    position: int
+
+
+Source = Leaf | Output
+
+
+def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
+    """Give every leaf behind `seeds` its gradient. Unless `retain`, the steps are then freed."""
+    steps = _steps_behind([source for source, _ in seeds])
+    sums: dict[Source, Array] = {}
+
+    def add(source: Source | None, gradient: Array | None) -> None:
+        if source is not None and gradient is not None:
+            sums[source] = sums[source] + gradient if source in sums else gradient
+
+    with np.errstate(all="ignore"):
+        for seed in seeds:
+            add(*seed)
+        for step, pull in steps:
+            arriving = [sums.pop(Output(step, i), None) for i in range(step.outputs)]
+            if any(gradient is not None for gradient in arriving):
+                for source, gradient in zip(step.sources, pull(arriving), strict=True):
+                    add(source, gradient)
+            if not retain:
+                step.pull, step.sources = None, ()
+        for leaf, gradient in sums.items():
+            if isinstance(leaf, Leaf) and leaf.gradient is not None:
+                leaf.gradient[...] = leaf.gradient + gradient if leaf.adds else gradient
+                leaf.is_fresh = True
+
+
+def _steps_behind(sources: list[Source | None]) -> list[tuple[Step, Pull]]:
+    """Latest first, so that each step comes after all that use it."""
+    found: dict[Step, Pull] = {}
+    while sources:
+        source = sources.pop()
+        if isinstance(source, Output) and source.step not in found:
+            if source.step.pull is None:
+                raise RuntimeError(
+                    "An earlier backward has freed this part of the record; "
+                    "give that one retain_graph=True"
+                )
+            found[source.step] = source.step.pull
+            sources += source.step.sources
+    return sorted(found.items(), key=lambda entry: -entry[0].time)

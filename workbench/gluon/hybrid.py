@@ -1,0 +1,105 @@
+"""HybridBlock: a block written once for both arrays and symbols."""
+
+import warnings
+from collections.abc import Hashable
+from typing import Any
+
+from workbench import nd, sym
+from workbench.base.files import PathLike
+from workbench.eager.creation import array
+from workbench.eager.ndarray import NDArray
+from workbench.eager.scopes import is_training, predict_mode
+from workbench.gluon.block import Block
+from workbench.gluon.parameter_dict import ParameterDict
+from workbench.gluon.planned import Planned
+from workbench.gluon.tracing import trace
+from workbench.graph.checkpoint_files import save_checkpoint
+from workbench.graph.compose import Variable
+from workbench.graph.symbol import Symbol
+
+_TUNING_HINTS = {"static_alloc", "static_shape"}  # every plan is static
+
+
+class HybridBlock(Block):
+    """Subclass it and write `hybrid_forward(self, F, x, ...)`.
+
+    `F` is `nd` or `sym`, and the block's own parameters arrive as keyword arguments.
+    """
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._is_active = False
+        self._plans: dict[Hashable, Planned | None] = {}
+        self._structure: list[int] = []
+        self._input_count = 1
+
+    def hybrid_forward(self, F: Any, /, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a hybrid_forward method")
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        first = next((arg for arg in args if isinstance(arg, NDArray | Symbol)), None)
+        if first is None:
+            given = type(args[0]).__name__ if args else "nothing"
+            raise TypeError(f"{self.name} takes an NDArray or a Symbol, not {given}; use nd.array")
+        if isinstance(first, Symbol):
+            variables = {name: parameter.var() for name, parameter in self._own.items()}
+            return self.hybrid_forward(sym, *args, **variables, **kwargs)
+        self._input_count = sum(isinstance(arg, NDArray) for arg in args)
+        planned = self._planned(args) if self._is_active and not kwargs else None
+        # While shapes are unknown, a call goes layer by layer, so that each can work out its own.
+        if planned and not any(p._deferred for p in planned.traced.parameters.values()):
+            return planned(args)
+        if any(parameter._deferred for parameter in self._own.values()):
+            self.infer_shape(*args)
+            for parameter in self._own.values():
+                parameter._finish_deferred()
+        values = {name: parameter.data(first.context) for name, parameter in self._own.items()}
+        return self.hybrid_forward(nd, *args, **values, **kwargs)
+
+    def infer_shape(self, *args: Any) -> None:
+        """Give the parameters their shapes, from these inputs. Override it where the operators
+        cannot tell them."""
+        trace(self.forward, args, self._by_path()).settle_shapes(args)
+
+    def hybridize(self, active: bool = True, **hints: bool) -> None:
+        if unknown := hints.keys() - _TUNING_HINTS:
+            raise ValueError(f"hybridize has no option {min(unknown)!r}")
+        super().hybridize(active and not self._is_traceable(), **hints)
+        self._is_active, self._plans = active, {}
+
+    def export(self, path: PathLike, epoch: int = 0) -> tuple[str, str]:
+        """Write `path-symbol.json` and `path-0000.params` for MXNet, and return their names."""
+        with predict_mode():
+            traced = trace(
+                self.forward, [Variable("data")] * self._input_count, self.collect_params()
+            )
+        graph = Symbol(traced.heads)
+        arrays = {name: array(p._values(), dtype=p.dtype) for name, p in traced.parameters.items()}
+        statistics = {name: arrays.pop(name) for name in graph.list_auxiliary_states()}
+        save_checkpoint(path, epoch, graph, arrays, statistics)
+        return f"{path}-symbol.json", f"{path}-{epoch:04d}.params"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_plans": {}, "_structure": []}  # a copy makes its own
+
+    def _is_traceable(self) -> bool:
+        return all(child._is_traceable() for child in self._children.values())
+
+    def _planned(self, args: tuple[Any, ...]) -> Planned | None:
+        """None if the block cannot be traced."""
+        if (structure := list(map(id, self._blocks()))) != self._structure:
+            self._structure, self._plans = structure, {}
+        if not all(isinstance(arg, NDArray | int | float | str | None) for arg in args):
+            return None
+        kind = is_training(), *(NDArray if isinstance(arg, NDArray) else arg for arg in args)
+        if kind not in self._plans:
+            self._plans[kind] = None
+            try:
+                if not self._is_traceable():
+                    raise TypeError("it holds a Block that is no HybridBlock")
+                self._plans[kind] = Planned(trace(self.forward, args, self._by_path()))
+            except (TypeError, AttributeError) as error:
+                warnings.warn(
+                    f"{self.name} cannot be traced, and runs eagerly: {error}", stacklevel=4
+                )
+        return self._plans[kind]

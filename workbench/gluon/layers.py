@@ -1,0 +1,136 @@
+"""Layers for data of any shape."""
+
+from typing import Any
+
+from workbench.backend.arrays import Shape
+from workbench.gluon.hybrid import HybridBlock
+from workbench.ops.operator import create_operator
+
+
+class Layer(HybridBlock):
+    """One operator, whose attributes are checked when the layer is made."""
+
+    def __init__(self, operator: str, attributes: dict[str, Any], **naming: Any) -> None:
+        create_operator(operator, attributes)
+        self._operator, self._attributes = operator, attributes
+        super().__init__(**naming)
+
+    def hybrid_forward(self, F: Any, x: Any, **arrays: Any) -> Any:
+        return getattr(F, self._operator)(x, **arrays, **self._attributes, name=f"{self.prefix}fwd")
+
+    def _describe(self) -> str:
+        return ", ".join(f"{key}={value!r}" for key, value in self._attributes.items())
+
+    def _parameter(self, name: str, shape: Shape, init: Any, **settings: Any) -> Any:
+        return self.params.get(name, shape=shape, init=init, allow_deferred_init=True, **settings)
+
+
+class WeightedLayer(Layer):
+    """A layer with a weight, perhaps a bias, and perhaps an activation after it."""
+
+    def _add_parts(
+        self, shape: Shape, initializers: tuple[Any, Any], activation: str | None, **settings: Any
+    ) -> None:
+        self.weight = self._parameter("weight", shape, initializers[0], **settings)
+        has_bias = not self._attributes["no_bias"]
+        self.bias = (
+            self._parameter("bias", shape[:1], initializers[1], **settings) if has_bias else None
+        )
+        with self.name_scope():
+            self.act = (
+                None if activation is None else Activation(activation, prefix=f"{activation}_")
+            )
+
+    def hybrid_forward(self, F: Any, x: Any, **arrays: Any) -> Any:
+        x = super().hybrid_forward(F, x, **arrays)
+        return x if self.act is None else self.act(x)
+
+    def __repr__(self) -> str:
+        after = f", {self.act._alias()}" if self.act else ""
+        return f"{type(self).__name__}(weight {self.weight.shape}{after})"
+
+
+class Dense(WeightedLayer):
+    """activation(x·Wᵀ + b), over each flattened sample, or with `flatten=False` the last axis."""
+
+    def __init__(
+        self,
+        units: int,
+        activation: str | None = None,
+        use_bias: bool = True,
+        flatten: bool = True,
+        dtype: Any = "float32",
+        weight_initializer: Any = None,
+        bias_initializer: Any = "zeros",
+        in_units: int = 0,
+        **naming: Any,
+    ) -> None:
+        attributes = {"num_hidden": units, "no_bias": not use_bias, "flatten": flatten}
+        super().__init__("FullyConnected", attributes, **naming)
+        initializers = weight_initializer, bias_initializer
+        self._add_parts((units, in_units), initializers, activation, dtype=dtype)
+
+
+class BatchNorm(Layer):
+    """Normalizes each channel, then scales it by gamma and shifts it by beta."""
+
+    def __init__(
+        self,
+        axis: int = 1,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = True,
+        use_global_stats: bool = False,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        running_mean_initializer: Any = "zeros",
+        running_variance_initializer: Any = "ones",
+        in_channels: int = 0,
+        **naming: Any,
+    ) -> None:
+        attributes = {"axis": axis, "eps": epsilon, "momentum": momentum, "fix_gamma": not scale}
+        super().__init__("BatchNorm", attributes | {"use_global_stats": use_global_stats}, **naming)
+
+        def vector(name: str, init: Any, is_learned: bool = False) -> Any:
+            return self._parameter(name, (in_channels,), init, differentiable=is_learned)
+
+        self.gamma = vector("gamma", gamma_initializer, scale)
+        self.beta = vector("beta", beta_initializer, center)
+        self.running_mean = vector("running_mean", running_mean_initializer)
+        self.running_var = vector("running_var", running_variance_initializer)
+
+    def hybrid_forward(self, F: Any, x: Any, **arrays: Any) -> Any:
+        mean, variance = arrays.pop("running_mean"), arrays.pop("running_var")
+        return super().hybrid_forward(F, x, moving_mean=mean, moving_var=variance, **arrays)
+
+
+class Activation(Layer):
+    """One of "relu", "sigmoid", "tanh", "softrelu" and "softsign"."""
+
+    def __init__(self, activation: str, **naming: Any) -> None:
+        super().__init__("Activation", {"act_type": activation}, **naming)
+
+    def _alias(self) -> str:
+        return str(self._attributes["act_type"])
+
+
+class LeakyReLU(Layer):
+    """x above 0, and alpha·x below."""
+
+    def __init__(self, alpha: float, **naming: Any) -> None:
+        super().__init__("LeakyReLU", {"slope": alpha}, **naming)
+
+
+class Dropout(Layer):
+    """In training, zeroes a share `rate` of the values. Those along `axes` share one draw."""
+
+    def __init__(self, rate: float, axes: Shape = (), **naming: Any) -> None:
+        super().__init__("Dropout", {"p": rate, "axes": axes}, **naming)
+
+
+class Flatten(Layer):
+    """Makes each sample one row."""
+
+    def __init__(self, **naming: Any) -> None:
+        super().__init__("Flatten", {}, **naming)

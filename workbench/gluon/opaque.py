@@ -1,0 +1,102 @@
+"""A block that cannot be traced, wrapped as one operator, so that a plan can still hold it."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.devices import cpu
+from workbench.backend.randomness import drawing_from
+from workbench.eager.creation import zeros
+from workbench.eager.ndarray import NDArray, unwrap
+from workbench.eager.scopes import scope
+from workbench.eager.tape import Leaf, propagate
+from workbench.gluon.block import Block
+from workbench.gluon.parameter import Parameter, standing_in
+from workbench.graph.compose import Variable
+from workbench.graph.node import Node
+from workbench.graph.symbol import Symbol, heads_of
+from workbench.ops.operator import Backward, Operator, Role
+from workbench.ops.plan import Mode, Plan
+
+_ROLES: dict[str, Role] = {
+    "bias": "bias",
+    "gamma": "gamma",
+    "beta": "beta",
+    "running_mean": "mean",
+    "running_var": "variance",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class OpaqueBlock(Operator):
+    op_name = "Block"
+
+    block: Block
+    parameters: dict[str, Parameter]
+    output: Shape  # of one sample
+
+    def inputs(self) -> dict[str, Role]:
+        roles = {name: _ROLES.get(name.rpartition(".")[2], "weight") for name in self.parameters}
+        return {"data": "data", **roles}
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        own = {name: parameter.shape or () for name, parameter in self.parameters.items()}
+        return own | {"output": (data[0], *self.output)}
+
+    def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
+        call = _Call(self, plan.mode)
+        plan.launch(call.forward, out, plan.noise()[0], *inputs)
+        return lambda d_out, *d_inputs: plan.launch(call.backward, d_out, *d_inputs)
+
+
+class _Call:
+    """Runs the block eagerly on the plan's arrays, and keeps the record until the way back."""
+
+    def __init__(self, operator: OpaqueBlock, mode: Mode) -> None:
+        self._operator, self._mode = operator, mode
+        self._leaves: list[Leaf] = []
+        self._result: Any = None
+
+    def forward(self, out: Array, seed: Array, data: Array, *values: Array) -> None:
+        self._leaves = [Leaf(None) for _ in values]
+        arrays = (NDArray(v, cpu(), leaf) for v, leaf in zip(values, self._leaves, strict=True))
+        with (
+            scope(self._mode.is_train, self._mode),
+            drawing_from(np.random.default_rng(int(seed[0]))),
+            standing_in(dict(zip(self._operator.parameters.values(), arrays, strict=True))),
+        ):
+            self._result = self._operator.block(NDArray(np.array(data, order="C"), cpu()))
+        out[...] = unwrap(self._result)
+
+    def backward(self, d_out: Array, d_data: None, *d_values: Array) -> None:
+        for leaf, target in zip(self._leaves, d_values, strict=True):
+            leaf.gradient = target
+            if target is not None:
+                target[...] = 0
+        if self._result._source is None:
+            raise ValueError("The block's output does not depend on its parameters through nd")
+        propagate([(self._result._source, d_out)], retain=False)
+
+
+def as_opaque_symbol(original: Block, sample: Shape) -> Symbol:
+    """The graph of a private copy of the block, whose shapes one pass has settled."""
+    block = copy.deepcopy(original)
+    block.hybridize(False)
+    for parameter in block.collect_params().values():
+        if parameter._copies or parameter._deferred:
+            parameter.reset_ctx(cpu())
+    with scope(False, Mode()), drawing_from(np.random.default_rng(0)):
+        block.initialize()
+        result = block(zeros((2, *sample)))
+    if not isinstance(result, NDArray) or len(result) != 2:
+        raise ValueError("A run needs a block that returns one NDArray, with a row for each sample")
+    names = {p: name for name, p in reversed(block._by_path().items()) if p._copies}
+    parameters = {name: p for p, name in reversed(names.items())}
+    variables = Variable("data"), *(p._variable(name) for name, p in parameters.items())
+    for parameter in parameters.values():
+        parameter._copies = {}  # the plan's arrays stand in from here on
+    operator = OpaqueBlock(block, parameters, result.shape[1:])
+    return Symbol([Node(type(block).__name__, operator, tuple(heads_of(v)[0] for v in variables))])

@@ -1,0 +1,207 @@
+"""A learned array, with a copy and a gradient on each of its devices."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.arrays import Shape
+from workbench.backend.devices import Device, as_devices
+from workbench.backend.randomness import shared_generator
+from workbench.base.settings import Setting
+from workbench.eager.creation import array
+from workbench.eager.ndarray import GradReq, NDArray, check_grad_req, unwrap
+from workbench.graph.compose import Variable
+from workbench.graph.symbol import Symbol
+from workbench.optim.initializers import INITIALIZERS, Initializer, Uniform
+
+Devices = Device | Sequence[Device] | None
+
+_stand_ins: ContextVar[Mapping["Parameter", Any]] = ContextVar("in", default=MappingProxyType({}))
+
+
+class Parameter:
+    """A side of 0 in `shape` is unknown. With `allow_deferred_init`, the first input tells it."""
+
+    def __init__(
+        self,
+        name: str,
+        grad_req: GradReq = "write",
+        shape: int | Shape | None = None,
+        dtype: Any = np.float32,
+        lr_mult: float = 1.0,
+        wd_mult: float = 1.0,
+        init: Initializer | str | None = None,
+        allow_deferred_init: bool = False,
+        differentiable: bool = True,
+    ) -> None:
+        self.name, self.dtype, self.lr_mult, self.wd_mult = name, dtype, lr_mult, wd_mult
+        self.init = _as_initializer(init)
+        self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
+        self._shape: Shape | None = None
+        self._copies: dict[Device, NDArray] = {}
+        self._deferred: tuple[Initializer, list[Device]] | None = None
+        self.grad_req = grad_req
+        if shape is not None:
+            self.shape = Setting("shape", tuple).parse(shape)
+
+    @property
+    def shape(self) -> Shape | None:
+        return self._shape
+
+    @shape.setter
+    def shape(self, shape: Shape) -> None:
+        self._shape = self._merged(tuple(shape))
+
+    @property
+    def grad_req(self) -> GradReq:
+        """Whether backward passes "write" the gradient or "add" to it. "null" freezes it."""
+        return self._grad_req
+
+    @grad_req.setter
+    def grad_req(self, request: GradReq) -> None:
+        check_grad_req(request)
+        self._grad_req: GradReq = request if self._differentiable else "null"
+        for copy in self._copies.values():
+            copy.attach_grad(self._grad_req)
+
+    def initialize(
+        self,
+        init: Initializer | str | None = None,
+        ctx: Devices = None,
+        default_init: Initializer | str | None = None,
+        force_reinit: bool = False,
+    ) -> None:
+        """Start from `init`, else this parameter's own, else `default_init`, else Uniform(0.07).
+
+        One that has values keeps them, unless `force_reinit`.
+        """
+        if self._copies and not force_reinit:
+            return
+        if not (self._has_shape or self._allow_deferred_init):
+            raise ValueError(f"{self.name} cannot start, as its shape {self.shape} is incomplete")
+        scheme = _as_initializer(init) or self.init or _as_initializer(default_init) or Uniform()
+        self._copies, self._deferred = {}, (scheme, as_devices(ctx))
+        self._finish_deferred()
+
+    def data(self, ctx: Device | None = None) -> Any:
+        """The values on `ctx`, which may be left out if there is only one device."""
+        if self in _stand_ins.get():
+            return _stand_ins.get()[self]
+        devices = self._ready()
+        if ctx is None and len(devices) == 1:
+            return next(iter(devices.values()))
+        if ctx is None or ctx not in devices:
+            wanted = "name one of them" if ctx is None else f"not on {ctx}"
+            raise RuntimeError(f"{self.name} is on {list(devices)}; {wanted}")
+        return devices[ctx]
+
+    def grad(self, ctx: Device | None = None) -> NDArray:
+        gradient: NDArray | None = self.data(ctx).grad
+        if gradient is None:
+            raise RuntimeError(f"{self.name} has no gradient, as its grad_req is 'null'")
+        return gradient
+
+    def list_data(self) -> list[NDArray]:
+        return list(self._ready().values())
+
+    def list_grad(self) -> list[NDArray]:
+        return [self.grad(device) for device in self._ready()]
+
+    def list_ctx(self) -> list[Device]:
+        return list(self._deferred[1] if self._deferred else self._ready())
+
+    def set_data(self, data: Any) -> None:
+        """Copy `data` to every device."""
+        values = np.asarray(data)
+        self.shape = values.shape
+        for copy in self._copies.values():
+            unwrap(copy)[...] = values
+        if not self._copies:
+            self._place(values, self.list_ctx())
+
+    def zero_grad(self) -> None:
+        if self._copies and self.grad_req != "null":
+            for gradient in self.list_grad():
+                gradient[:] = 0
+
+    def reset_ctx(self, ctx: Devices) -> None:
+        """Move to other devices."""
+        if self._deferred:
+            self._deferred = self._deferred[0], as_devices(ctx)
+        else:
+            self._place(self._values(), as_devices(ctx))
+
+    def cast(self, dtype: Any) -> None:
+        self.dtype = np.dtype(dtype).type
+        if self._copies:
+            self._place(self._values(), self.list_ctx())
+
+    def var(self) -> Symbol:
+        """The variable that stands for this parameter in a graph."""
+        stand_in = _stand_ins.get().get(self)
+        return stand_in if isinstance(stand_in, Symbol) else self._variable(self.name)
+
+    def __repr__(self) -> str:
+        return f"Parameter {self.name} (shape={self.shape}, dtype={np.dtype(self.dtype).name})"
+
+    @property
+    def _has_shape(self) -> bool:
+        return min(self._shape or (0,)) > 0
+
+    def _variable(self, name: str) -> Symbol:
+        lr_mult, wd_mult = (None if mult == 1 else mult for mult in (self.lr_mult, self.wd_mult))
+        return Variable(name, shape=self._shape, lr_mult=lr_mult, wd_mult=wd_mult)
+
+    def _merged(self, shape: Shape) -> Shape:
+        known = self._shape or (0,) * len(shape)
+        sides = list(zip(known, shape, strict=False))
+        if len(known) != len(shape) or any(a and b and a != b for a, b in sides):
+            raise ValueError(f"{self.name} has shape {self._shape}, which {shape} does not fit")
+        return tuple(map(max, sides))
+
+    def _finish_deferred(self) -> None:
+        if self._deferred and self._shape and self._has_shape:
+            scheme, devices = self._deferred
+            self._place(scheme.draw(self._shape, shared_generator()), devices)
+
+    def _place(self, values: np.ndarray, devices: list[Device]) -> None:
+        self._copies = {device: array(values, device, self.dtype) for device in devices}
+        self._deferred = None
+        self.grad_req = self.grad_req
+
+    def _values(self) -> np.ndarray:
+        """The mean over the devices, whose running statistics may differ."""
+        first, *others = (copy.asnumpy() for copy in self.list_data())
+        return (
+            first + sum(other - first for other in others) / (len(others) + 1) if others else first
+        )
+
+    def _ready(self) -> dict[Device, NDArray]:
+        if self._deferred:
+            raise RuntimeError(
+                f"{self.name} has no values yet, as its shape {self.shape} depends on the input. "
+                "Pass one batch through the network first."
+            )
+        if not self._copies:
+            raise RuntimeError(f"{self.name} has no values; call initialize() on the network")
+        return self._copies
+
+
+@contextlib.contextmanager
+def standing_in(values: Mapping[Parameter, Symbol | NDArray]) -> Iterator[None]:
+    """Within the block, on this thread, each parameter's `data` and `var` give its stand-in."""
+    token = _stand_ins.set(values)
+    try:
+        yield
+    finally:
+        _stand_ins.reset(token)
+
+
+def _as_initializer(choice: Any) -> Initializer | None:
+    if not isinstance(choice, str | Initializer | None):
+        raise TypeError(f"Give an initializer or its name, not {choice!r}")
+    return INITIALIZERS.create(choice) if isinstance(choice, str) else choice

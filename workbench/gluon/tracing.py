@@ -1,0 +1,57 @@
+"""Turning a block into a graph, by calling it on symbols."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.eager.ndarray import NDArray
+from workbench.gluon.parameter import Parameter, standing_in
+from workbench.graph.compose import Group, Variable
+from workbench.graph.node import Node, variable_roles
+from workbench.graph.shapes import infer
+from workbench.graph.symbol import Symbol, heads_of
+
+
+@dataclass(frozen=True)
+class Traced:
+    """`inputs` gives the position of each argument that the graph uses."""
+
+    heads: tuple[Node, ...]
+    inputs: dict[str, int]
+    parameters: dict[str, Parameter]
+    container: type | None  # what `forward` returned its outputs in, if there are several
+
+    def settle_shapes(self, args: Sequence[Any]) -> None:
+        """Tell the parameters their shapes, so that those that wait for that can start."""
+        shapes = infer(self.heads, {name: args[i].shape for name, i in self.inputs.items()})
+        for node, shape in shapes.items():
+            if node.operator is None and node.name in self.parameters:
+                self.parameters[node.name].shape = shape
+
+
+def trace(
+    forward: Callable[..., Any], args: Sequence[Any], parameters: Mapping[str, Parameter]
+) -> Traced:
+    """Arrays and symbols among `args` become inputs, and the rest stay as they are."""
+    positions = [i for i, arg in enumerate(args) if isinstance(arg, NDArray | Symbol)]
+    inputs = {"data" if len(positions) == 1 else f"data{n}": i for n, i in enumerate(positions)}
+    arguments = list(args)
+    for name, position in inputs.items():
+        arguments[position] = Variable(name)
+    names = {p: name for name, p in reversed(list(parameters.items()))}  # the first, if shared
+    with standing_in({parameter: parameter._variable(name) for parameter, name in names.items()}):
+        result = forward(*arguments)
+    container = type(result) if isinstance(result, list | tuple) else None
+    outputs = result if container else [result]
+    if not all(isinstance(output, Symbol) for output in outputs):
+        raise TypeError(f"it returned {result!r} for symbols")
+    heads = heads_of(Group(outputs))
+    used = variable_roles(heads)
+    if strangers := used.keys() - {*inputs, *names.values()}:
+        raise TypeError(f"it uses {min(strangers)}, which is neither an input nor its parameter")
+    return Traced(
+        heads,
+        {name: position for name, position in inputs.items() if name in used},
+        {name: parameter for parameter, name in names.items() if name in used},
+        container,
+    )

@@ -1,0 +1,130 @@
+"""Trainer: an optimizer applied to parameters, on all of their devices."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from workbench.base.files import PathLike, write_atomically
+from workbench.base.settings import check_range
+from workbench.eager.ndarray import NDArray, unwrap
+from workbench.eager.scopes import pause
+from workbench.eager.tape import Leaf
+from workbench.gluon.parameter import Parameter
+from workbench.optim.optimizer import OPTIMIZERS, Optimizer
+from workbench.optim.updater import Updater
+
+
+class Trainer:
+    """`params` is what `collect_params` gives, a list of parameters, or a list of groups such as
+    `{"params": net[0].collect_params(), "lr": 0.01, "wd": 0}`."""
+
+    def __init__(
+        self,
+        params: Any,
+        optimizer: Optimizer | str,
+        optimizer_params: Mapping[str, Any] | None = None,
+        kvstore: str | None = "device",
+    ) -> None:
+        if kvstore not in ("device", "local", None):
+            raise ValueError(f"kvstore={kvstore!r} is not supported; use 'device' or 'local'")
+        if isinstance(optimizer, Optimizer) and optimizer_params:
+            raise ValueError("optimizer_params goes with an optimizer's name, not an instance")
+        if not isinstance(optimizer, Optimizer):
+            optimizer = OPTIMIZERS.create(optimizer, **optimizer_params or {})
+        self.optimizer, self._updater, self._scale = (
+            optimizer,
+            Updater(optimizer),
+            optimizer.rescale_grad,
+        )
+        self._indices: dict[Parameter, int] = {}
+        for entry in _members(params):
+            if isinstance(entry, Mapping):
+                self._add_group(**entry)
+            else:
+                self._add(entry)
+
+    @property
+    def learning_rate(self) -> float:
+        return self.optimizer.learning_rate
+
+    def set_learning_rate(self, lr: float) -> None:
+        self.optimizer.set_learning_rate(lr)
+
+    def step(self, batch_size: int, ignore_stale_grad: bool = False) -> None:
+        """Add up the devices' gradients, divide them by `batch_size`, and update.
+
+        A parameter that no backward pass has reached since the last step is an error, or with
+        `ignore_stale_grad` is skipped.
+        """
+        self._fresh(ignore_stale_grad)
+        self.allreduce_grads()
+        self.update(batch_size, ignore_stale_grad)
+
+    def allreduce_grads(self) -> None:
+        """The first half of `step`: afterwards every device holds the sum of the gradients."""
+        for parameter in self._fresh(ignore_stale=True):
+            leaves = _leaves(parameter)
+            if len(leaves) > 1:
+                total = sum(leaf.gradient for leaf in leaves if leaf.is_fresh or leaf.adds)
+                for leaf in leaves:
+                    leaf.gradient[...] = total
+
+    def update(self, batch_size: int, ignore_stale_grad: bool = False) -> None:
+        """The second half of `step`."""
+        check_range("batch_size", batch_size, above=0)
+        self.optimizer.rescale_grad = self._scale / batch_size
+        for parameter in self._fresh(ignore_stale_grad):
+            index, (weight, *replicas) = self._indices[parameter], parameter.list_data()
+            self.optimizer.lr_mult[index] = parameter.lr_mult
+            self.optimizer.wd_mult[index] = parameter.wd_mult
+            with pause():
+                self._updater(index, parameter.list_grad()[0], weight)
+            for replica in replicas:
+                unwrap(replica)[...] = unwrap(weight)
+            for leaf in _leaves(parameter):
+                leaf.is_fresh = False
+
+    def save_states(self, fname: PathLike) -> None:
+        """Write what the optimizer remembers, with its place in the schedule."""
+        write_atomically(Path(fname), self._updater.get_states())
+
+    def load_states(self, fname: PathLike) -> None:
+        """Read it into a trainer that was made with the same arguments."""
+        try:
+            self._updater.set_states(Path(fname).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"{fname}: {error}") from None
+
+    def _add(self, parameter: Any) -> int:
+        if not isinstance(parameter, Parameter):
+            raise TypeError(
+                f"A Trainer takes parameters, as from collect_params(), not {parameter!r}"
+            )
+        return self._indices.setdefault(parameter, len(self._indices))
+
+    def _add_group(self, params: Any, lr: float | None = None, wd: float | None = None) -> None:
+        members = list(_members(params))
+        if repeated := [p for p in members if p in self._indices]:
+            raise ValueError(f"{repeated[0].name} is in more than one group")
+        self.optimizer.set_group([self._add(parameter) for parameter in members], lr, wd)
+
+    def _fresh(self, ignore_stale: bool) -> list[Parameter]:
+        learned = [parameter for parameter in self._indices if parameter.grad_req != "null"]
+        fresh = {p: None for p in learned if any(leaf.is_fresh for leaf in _leaves(p))}
+        if not ignore_stale and (stale := [p for p in learned if p not in fresh]):
+            raise RuntimeError(
+                f"No backward pass has reached {stale[0].name} since the last step. Call backward "
+                "first; or, if it is meant to be unused, pass ignore_stale_grad=True."
+            )
+        return list(fresh)
+
+
+def _members(params: Any) -> Iterable[Any]:
+    if isinstance(params, Mapping):
+        return params.values()
+    return params if isinstance(params, Iterable) else [params]
+
+
+def _leaves(parameter: Parameter) -> list[Leaf]:
+    copies: Iterable[NDArray] = parameter._copies.values()
+    return [copy._source for copy in copies if isinstance(copy._source, Leaf)]

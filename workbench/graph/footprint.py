@@ -1,0 +1,53 @@
+"""How much memory a graph will need, found before any is taken."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from workbench.backend.arrays import Shape
+from workbench.backend.devices import cpu
+from workbench.backend.limits import free_memory
+from workbench.graph.node import Node
+from workbench.graph.passes import ForwardPass
+from workbench.graph.trace import Trace
+from workbench.ops.plan import Mode
+
+_NEVER_CHECKED = 50e6  # bytes; asking the system would take longer than binding so little
+
+
+class _Elsewhere(NamedTuple):
+    """An array that is no part of the plan's own memory."""
+
+    shape: Shape
+
+
+def working_bytes(
+    heads: Sequence[Node], shapes: Mapping[str, Shape], learned: Collection[str], dtype: Any
+) -> int:
+    """For a training pass, not counting the variables and the gradients of the `learned` ones."""
+    trace = Trace(cpu(), dtype, Mode(is_train=True))
+    forward = ForwardPass(trace, heads, {name: _Elsewhere(s) for name, s in shapes.items()})
+    seeds = [
+        None if head.is_loss else _Elsewhere(output.shape)
+        for head, output in zip(heads, forward.outputs, strict=True)
+    ]
+    forward.backward({name: _Elsewhere(shapes[name]) for name in learned}, seeds)
+    return trace.nbytes()
+
+
+def require_memory(what: str, fixed: float, per_batch: float, advice: Callable[[int], str]) -> None:
+    """Refuse what would get the process killed. `advice` gets the number of parts into which the
+    batch must be cut."""
+    if fixed + per_batch < _NEVER_CHECKED or fixed + per_batch <= (free := free_memory()):
+        return
+    problem = f"{what} needs about {_words(fixed + per_batch)}, but only {_words(free)} is free."
+    if fixed >= free:
+        raise MemoryError(
+            f"{problem} Its arrays alone take {_words(fixed)}: use a smaller network or input, "
+            "or close other notebooks."
+        )
+    raise MemoryError(f"{problem} {advice(math.ceil(per_batch / (free - fixed)) + 1)}")
+
+
+def _words(nbytes: float) -> str:
+    return f"{nbytes / 1e9:,.1f} GB" if nbytes >= 1e9 else f"{nbytes / 1e6:.0f} MB"

@@ -1,0 +1,61 @@
+"""A metric's attributes as JSON and arrays, so that any metric can resume within an epoch."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from workbench.eager.creation import array
+from workbench.eager.ndarray import NDArray
+
+Arrays = dict[str, np.ndarray]
+
+_COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}
+_MAPPINGS: dict[str, Any] = {"dict": dict, "Counter": Counter}
+
+
+def freeze(metric: object, arrays: Arrays) -> dict[str, Any]:
+    """Attributes that are not numbers, text, arrays or collections of them are left out."""
+    frozen = {}
+    for name, value in vars(metric).items():
+        with contextlib.suppress(TypeError):
+            frozen[name] = _encode(value, arrays)
+    frozen.pop("_arguments", None)
+    return frozen
+
+
+def thaw(frozen: Mapping[str, Any], arrays: Arrays) -> dict[str, Any]:
+    return {name: _decode(value, arrays) for name, value in frozen.items()}
+
+
+def _encode(value: Any, arrays: Arrays) -> Any:
+    kind = type(value).__name__
+    if (
+        isinstance(value, np.ndarray | np.generic | NDArray)
+        and np.asarray(value).dtype.kind in "biuf"
+    ):
+        arrays[str(len(arrays))] = np.array(value, order="C")
+        return ["scalar" if isinstance(value, np.generic) else kind, str(len(arrays) - 1)]
+    if kind in _COLLECTIONS:
+        return [kind, [_encode(item, arrays) for item in value]]
+    if kind in _MAPPINGS:
+        return [kind, _encode(list(value.items()), arrays)]
+    if isinstance(value, int | float | str | None):
+        return value
+    raise TypeError
+
+
+def _decode(value: Any, arrays: Arrays) -> Any:
+    if not isinstance(value, list):
+        return value
+    kind, content = value
+    if kind in _COLLECTIONS:
+        return _COLLECTIONS[kind](_decode(item, arrays) for item in content)
+    if kind in _MAPPINGS:
+        return _MAPPINGS[kind](dict(_decode(content, arrays)))
+    values = arrays[content].copy()
+    if kind == "NDArray":
+        return array(values, dtype=values.dtype)
+    return values[()] if kind == "scalar" else values

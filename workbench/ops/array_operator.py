@@ -1,0 +1,93 @@
+"""Operators written as two functions of arrays."""
+
+from abc import abstractmethod
+from typing import Any
+
+from workbench.backend.arrays import Array, Shape
+from workbench.base.settings import settings_of
+from workbench.ops.operator import Backward, Definition, Operator, declare, defines
+from workbench.ops.plan import Plan
+
+
+class ArrayOperator(Operator):
+    """Write `forward` and `backward` in NumPy, and declare attributes as annotated fields.
+
+    The output is shaped like the data, unless `shapes` says otherwise. `inputs` may name more
+    inputs, each with its role.
+    """
+
+    _takes_integers = True
+
+    def shapes(self, data: Shape, *others: Any, **unused: Any) -> dict[str, Shape]:
+        return {"output": data}
+
+    @abstractmethod
+    def forward(self, *inputs: Any, **unused: Any) -> Array:
+        """The output. It must not change the inputs."""
+
+    @abstractmethod
+    def backward(self, d_out: Array, out: Array, *inputs: Any, **unused: Any) -> Any:
+        """The gradient of the input, or a tuple with one for each. None stands for zeros, and
+        the gradient of an input that was broadcast may keep the output's shape."""
+
+    def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
+        plan.launch(self._fill_output, out, *inputs)
+        return lambda d_out, *d_inputs: plan.launch(
+            self._fill_gradients, d_out, out, *inputs, *d_inputs
+        )
+
+    def _fill_output(self, out: Array, *inputs: Array) -> None:
+        result = self.forward(*inputs)
+        shape = getattr(result, "shape", None)
+        if shape != out.shape and not (shape == () and out.size == 1):
+            raise ValueError(
+                f"{self.op_name}.forward must return an array of shape {out.shape}, as its "
+                f"`shapes` says, not {shape}"
+            )
+        out[...] = result
+
+    def _fill_gradients(self, d_out: Array, out: Array, *arrays: Array) -> None:
+        inputs, targets = arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
+        gradients = self.backward(d_out, out, *inputs)
+        if not isinstance(gradients, tuple | list):
+            gradients = [gradients] * (len(inputs) if gradients is None else 1)
+        if len(gradients) != len(inputs):
+            raise ValueError(
+                f"{self.op_name}.backward gave {len(gradients)} gradients for {len(inputs)} inputs"
+            )
+        for target, gradient in zip(targets, gradients, strict=True):
+            if target is not None:
+                target[...] = 0 if gradient is None else _unbroadcast(gradient, target.shape)
+
+
+class Stepwise(ArrayOperator):
+    """An operator whose gradient is zero wherever it has one."""
+
+    def backward(self, d_out: Array, out: Array, *inputs: Array) -> None:
+        return None
+
+
+def register(definition: Definition) -> Definition:
+    """Offer a subclass of `Operator` as `nd.Name` and `sym.Name`, replacing any of that name."""
+    if not (isinstance(definition, type) and issubclass(definition, Operator)):
+        raise TypeError(f"Register a subclass of wb.operator.Operator, not {definition!r}")
+    if "__init__" in vars(definition) and "__dataclass_fields__" not in vars(definition):
+        raise TypeError(
+            f"{definition.__name__} must not define __init__. Declare each attribute as a "
+            "field, such as `beta: float = 1.0`."
+        )
+    declare(definition)
+    if unstorable := [s.name for s in settings_of(definition).values() if s.type is object]:
+        raise TypeError(
+            f"A graph file cannot hold {definition.__name__}.{unstorable[0]}. Annotate it as "
+            "bool, int, float, str or tuple[int, ...]."
+        )
+    return defines(definition.__name__)(definition)
+
+
+def _unbroadcast(gradient: Array, shape: Shape) -> Array:
+    added = gradient.ndim - len(shape)
+    if added < 0 or gradient.shape == shape:
+        return gradient
+    stretched = (added + axis for axis, side in enumerate(shape) if side == 1)
+    return gradient.sum(axis=(*range(added), *stretched), keepdims=True)[(0,) * added]

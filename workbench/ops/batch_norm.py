@@ -1,0 +1,74 @@
+"""Batch normalization."""
+
+import math
+from typing import Literal
+
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import movement, normalization
+from workbench.base.settings import check_range
+from workbench.ops.operator import Backward, Operator, Role, axis_in, defines
+from workbench.ops.plan import Plan
+
+
+@defines("BatchNorm", "BatchNorm_v1")
+class BatchNorm(Operator):
+    """y = γ·(x − mean)/√(variance + eps) + β for each channel.
+
+    Training uses the batch's mean and biased variance, and moves the running ones towards them.
+    Inference uses the running ones. With `fix_gamma`, the default, γ is 1.
+    """
+
+    eps: float = 1e-3
+    momentum: float = 0.9
+    fix_gamma: bool = True
+    use_global_stats: bool = False
+    output_mean_var: Literal[False] = False
+    axis: int = 1
+
+    def __post_init__(self) -> None:
+        check_range("eps", self.eps, at_least=0)
+        check_range("momentum", self.momentum, at_least=0, at_most=1)
+
+    def inputs(self) -> dict[str, Role]:
+        learned: dict[str, Role] = {"data": "data", "gamma": "gamma", "beta": "beta"}
+        return learned | {"moving_mean": "mean", "moving_var": "variance"}
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        channels = (data[axis_in(data, self.axis)],)
+        return dict.fromkeys(self.inputs(), channels) | {"data": data, "output": data}
+
+    def apply(
+        self, plan: Plan, out: Array, data: Array, gamma: Array, beta: Array, *running: Array
+    ) -> Backward:
+        axis, mode, channels = axis_in(data.shape, self.axis), plan.mode, gamma.shape
+        learns = mode.is_train and not self.use_global_stats and id(running[0]) not in mode.frozen
+        mean, variance = self._measure(plan, data, axis, running) if learns else running
+        if self.fix_gamma:
+            gamma = gamma if learns and not mode.on_moments else plan.empty(channels)
+            plan.launch(movement.fill, gamma, 1.0)
+        plan.launch(normalization.forward, out, data, mean, variance, gamma, beta, self.eps, axis)
+
+        def backward(d_out: Array, d_data: Array, d_gamma: Array, d_beta: Array, *_: None) -> None:
+            sums = [plan.empty(channels) if d is None else d for d in (d_gamma, d_beta)]
+            known, setup = (d_out, data, mean, variance), (self.eps, axis)
+            plan.launch(normalization.parameter_gradients, sums[0], sums[1], *known, *setup)
+            if d_data is not None:
+                share = learns * channels[0] / math.prod(data.shape)
+                terms = gamma, sums[0], sums[1], share
+                plan.launch(normalization.data_gradient, d_data, *known, *terms, *setup)
+            if self.fix_gamma and d_gamma is not None:
+                plan.launch(movement.fill, d_gamma, 0.0)
+
+        return backward
+
+    def _measure(
+        self, plan: Plan, data: Array, axis: int, running: tuple[Array, ...]
+    ) -> tuple[Array, ...]:
+        mean, variance = (plan.empty(statistic.shape) for statistic in running)
+        plan.launch(normalization.moments, mean, variance, data, axis)
+        if plan.mode.on_moments:
+            plan.launch(plan.mode.on_moments, id(running[0]), mean, variance, self.eps)
+        else:
+            plan.launch(normalization.track, running[0], mean, self.momentum)
+            plan.launch(normalization.track, running[1], variance, self.momentum)
+        return mean, variance

@@ -1,0 +1,68 @@
+"""The functions that `nd` and `sym` offer for each operator."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from workbench.base.settings import settings_of
+from workbench.ops.operand import Operand
+from workbench.ops.operator import OPERATORS, Operator, create_operator
+
+T = TypeVar("T")
+
+
+def split_arguments(
+    name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any], array_type: type[T]
+) -> tuple[Operator, dict[str, T]]:
+    """Sort a call such as `clip(x, 0, a_max=6)` into the operator and its inputs."""
+    settings = settings_of(OPERATORS[name])
+    if foreign := [v for v in (*args, *kwargs.values()) if _is_other_array(v, array_type)]:
+        kinds = f"{array_type.__name__}, not {type(foreign[0]).__name__}"
+        raise TypeError(f"{name}: each input must be of type {kinds}")
+    leading = next(
+        (i for i, arg in enumerate(args) if not (arg is None or isinstance(arg, array_type))),
+        len(args),
+    )
+    attributes = dict(zip(settings, args[leading:], strict=False))
+    if len(attributes) < len(args) - leading or attributes.keys() & kwargs.keys():
+        raise TypeError(f"{name} got too many arguments; its settings: {', '.join(settings)}")
+    given = {key: value for key, value in kwargs.items() if isinstance(value, array_type)}
+    attributes |= {key: value for key, value in kwargs.items() if key not in given}
+    if "num_args" in settings:
+        attributes.setdefault("num_args", leading)
+    if attributes.get("dtype") is not None:
+        attributes["dtype"] = np.dtype(attributes["dtype"]).name
+    operator = create_operator(name, {k: v for k, v in attributes.items() if v is not None})
+    expected = list(operator.inputs())
+    for position, value in enumerate(args[:leading]):
+        if value is not None:
+            if position >= len(expected) or expected[position] in given:
+                raise TypeError(f"{name} got too many inputs; it takes {', '.join(expected)}")
+            given[expected[position]] = value
+    if unknown := [key for key in given if key not in expected]:
+        raise TypeError(f"{name} has no input {unknown[0]!r}; it takes {', '.join(expected)}")
+    return operator, given
+
+
+def operator_function(namespace: str, name: str, call: Callable[..., T]) -> Callable[..., T]:
+    """`namespace.name`, as a documented function that passes its name on to `call`."""
+    if name not in OPERATORS:
+        raise AttributeError(f"{namespace} has no {name!r}; its operators: {', '.join(OPERATORS)}")
+
+    def function(*inputs: Any, **attributes: Any) -> T:
+        return call(OPERATORS.resolve(name), *inputs, **attributes)
+
+    definition = OPERATORS[name]
+    attributes = ", ".join(
+        s.name if s.required else f"{s.name}={s.default!r}"
+        for s in settings_of(definition).values()
+    )
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"{inspect.getdoc(definition)}\n\nAttributes: {attributes or 'none'}"
+    return function
+
+
+def _is_other_array(value: Any, array_type: type) -> bool:
+    return isinstance(value, Operand | np.ndarray) and not isinstance(value, array_type)

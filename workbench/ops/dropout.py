@@ -1,0 +1,41 @@
+"""Dropout."""
+
+from typing import Literal
+
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import dropout, elementwise, movement
+from workbench.base.settings import check_range
+from workbench.ops.operator import Backward, Operator, axis_in, defines
+from workbench.ops.plan import Plan
+
+
+@defines("Dropout")
+class Dropout(Operator):
+    """In training, zeroes each value with probability p, and scales the rest by 1/(1 − p).
+
+    Values along `axes` share one draw.
+    """
+
+    p: float = 0.5
+    mode: Literal["training", "always"] = "training"
+    axes: Shape = ()
+
+    def __post_init__(self) -> None:
+        check_range("p", self.p, at_least=0, below=1)
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        self._mask_shape(data)
+        return {"output": data}
+
+    def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
+        if self.p == 0 or not (plan.mode.is_train or self.mode == "always"):
+            plan.launch(movement.copy, out, data)
+            return lambda d_out, d_data: plan.launch(movement.copy, d_data, d_out)
+        mask = plan.empty(self._mask_shape(data.shape))
+        plan.launch(dropout.mask, mask, *plan.noise(), 1 - self.p)
+        plan.launch(elementwise.multiply, out, data, mask)
+        return lambda d_out, d_data: plan.launch(elementwise.multiply, d_data, d_out, mask)
+
+    def _mask_shape(self, data: Shape) -> Shape:
+        shared = [axis_in(data, axis) for axis in self.axes]
+        return tuple(1 if axis in shared else side for axis, side in enumerate(data))

@@ -1,0 +1,135 @@
+"""Operators that pick elements."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, Literal
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape, library_of
+from workbench.base.settings import Positions, check_range
+from workbench.ops.array_operator import ArrayOperator, Stepwise
+from workbench.ops.operator import Role, axis_in, defines
+from workbench.ops.unary import DType
+
+
+class _Indexing(ArrayOperator):
+    @abstractmethod
+    def _key(self, data: Shape) -> Any:
+        """What goes between the brackets."""
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        try:
+            shape = np.broadcast_to(0, data)[self._key(data)].shape
+        except IndexError as error:
+            raise ValueError(f"for shape {data}: {error}") from None
+        if 0 in shape:
+            raise ValueError(f"it selects nothing from shape {data}")
+        return {"output": shape or (1,)}
+
+    def forward(self, data: Array) -> Array:
+        return data[self._key(data.shape)]
+
+    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
+        d_data, key = np.zeros_like(data), self._key(data.shape)
+        np.add.at(d_data, key, d_out.reshape(d_data[key].shape))
+        return d_data
+
+
+@dataclass(frozen=True, eq=False)
+class Subscript(_Indexing):
+    """`array[key]`, for the tape. No graph can hold it."""
+
+    op_name = "Subscript"
+
+    key: Any
+
+    def _key(self, data: Shape) -> Any:
+        return self.key
+
+
+@defines("slice", "crop")
+class Slice(_Indexing):
+    """begin:end:step for each leading axis, where None has its meaning in Python."""
+
+    begin: Positions
+    end: Positions
+    step: Positions = ()
+
+    def _key(self, data: Shape) -> Any:
+        return tuple(slice(*parts) for parts in zip_longest(self.begin, self.end, self.step))
+
+
+@defines("slice_axis")
+class SliceAxis(_Indexing):
+    """begin:end along one axis."""
+
+    axis: int
+    begin: int
+    end: int | None = None
+
+    def _key(self, data: Shape) -> Any:
+        return (slice(None),) * axis_in(data, self.axis) + (slice(self.begin, self.end),)
+
+
+@defines("pick")
+class Pick(ArrayOperator):
+    """One element along `axis` for each index. An index out of range is clipped or wrapped."""
+
+    axis: int = -1
+    keepdims: bool = False
+    mode: Literal["clip", "wrap"] = "clip"
+
+    def inputs(self) -> dict[str, Role]:
+        return {"data": "data", "index": "label"}
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        axis = axis_in(data, self.axis)
+        before, after = data[:axis], data[axis + 1 :]
+        rest = before + after or (1,)
+        return {"index": rest, "output": (*before, 1, *after) if self.keepdims else rest}
+
+    def forward(self, data: Array, index: Array) -> Array:
+        picked = np.take_along_axis(data, self._positions(data, index), self.axis)
+        return picked.reshape(self.shapes(data.shape)["output"])
+
+    def backward(self, d_out: Array, out: Array, data: Array, index: Array) -> list[Array]:
+        d_data, positions = np.zeros_like(data), self._positions(data, index)
+        np.put_along_axis(d_data, positions, d_out.reshape(positions.shape), self.axis)
+        return [d_data, None]
+
+    def _also_accepts(self, given: Shape, shapes: Any) -> bool:
+        return [n for n in given if n != 1] == [n for n in shapes["index"] if n != 1]
+
+    def _positions(self, data: Array, index: Array) -> Array:
+        sides, count = list(data.shape), data.shape[self.axis]
+        sides[self.axis] = 1
+        positions = index.astype(np.int64).reshape(sides)
+        return positions % count if self.mode == "wrap" else positions.clip(0, count - 1)
+
+
+@defines("one_hot")
+class OneHot(Stepwise):
+    """Adds a last axis of length `depth`, which is `on_value` at each index."""
+
+    depth: int
+    on_value: float = 1.0
+    off_value: float = 0.0
+    dtype: DType = "float32"
+
+    def __post_init__(self) -> None:
+        check_range("depth", self.depth, at_least=1)
+
+    def inputs(self) -> dict[str, Role]:
+        return {"indices": "data"}
+
+    def shapes(self, indices: Shape) -> dict[str, Shape]:
+        return {"output": (*indices, self.depth)}
+
+    def forward(self, indices: Array) -> Array:
+        is_on = indices.astype(np.int64)[..., None] == library_of(indices).arange(self.depth)
+        return np.where(is_on, self.on_value, self.off_value)
+
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return np.dtype(self.dtype)

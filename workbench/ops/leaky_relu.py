@@ -1,0 +1,78 @@
+"""The relatives of ReLU."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import dropout, elementwise, movement
+from workbench.ops.array_operator import ArrayOperator
+from workbench.ops.operator import Backward, Role, defines
+from workbench.ops.plan import Plan
+
+_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+_erf = np.vectorize(math.erf, otypes=[float])
+
+
+@defines("LeakyReLU")
+class LeakyReLU(ArrayOperator):
+    """Like ReLU above 0. Below, the slope is fixed (leaky), learned for each channel (prelu) or
+    drawn in training (rrelu), or the function curves (elu, selu, gelu)."""
+
+    act_type: Literal["leaky", "prelu", "rrelu", "elu", "selu", "gelu"] = "leaky"
+    slope: float = 0.25
+    lower_bound: float = 0.125
+    upper_bound: float = 0.334
+
+    def inputs(self) -> dict[str, Role]:
+        return {"data": "data", "gamma": "slope"} if self.act_type == "prelu" else {"data": "data"}
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"gamma": data[1:2] or data, "output": data}
+
+    def forward(self, data: Array, gamma: Array = None) -> Array:
+        if self.act_type == "gelu":
+            return data * _normal_cdf(data)
+        if self.act_type in ("elu", "selu"):
+            scale, depth = self._exponential()
+            return scale * np.where(data > 0, data, depth * np.expm1(np.minimum(data, 0)))
+        return np.where(data > 0, data, self._slope_below(data, gamma) * data)
+
+    def backward(self, d_out: Array, out: Array, data: Array, gamma: Array = None) -> Any:
+        if self.act_type == "gelu":
+            density = np.exp(-data * data / 2) / math.sqrt(2 * math.pi)
+            return d_out * (_normal_cdf(data) + data * density)
+        if self.act_type in ("elu", "selu"):
+            scale, depth = self._exponential()
+            return d_out * np.where(data > 0, scale, out + scale * depth)
+        d_data = np.where(data > 0, d_out, self._slope_below(data, gamma) * d_out)
+        if gamma is None:
+            return d_data
+        terms = d_out * np.minimum(data, 0)
+        return d_data, terms.sum(axis=(0, *range(2, data.ndim))) if data.ndim > 1 else terms
+
+    def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
+        if not (self.act_type == "rrelu" and plan.mode.is_train):
+            return super().apply(plan, out, *inputs)
+        slopes = plan.empty(out.shape)
+        plan.launch(dropout.uniform, slopes, *plan.noise(), self.lower_bound, self.upper_bound)
+        plan.launch(_set_slopes_above_zero, slopes, inputs[0])
+        plan.launch(elementwise.multiply, out, inputs[0], slopes)
+        return lambda d_out, d_data: plan.launch(elementwise.multiply, d_data, d_out, slopes)
+
+    def _exponential(self) -> tuple[float, float]:
+        return (_SELU_SCALE, _SELU_ALPHA) if self.act_type == "selu" else (1.0, self.slope)
+
+    def _slope_below(self, data: Array, gamma: Array) -> Any:
+        if gamma is not None:
+            return gamma.reshape(-1, *[1] * (data.ndim - 2))
+        return self.slope if self.act_type == "leaky" else (self.lower_bound + self.upper_bound) / 2
+
+
+def _normal_cdf(x: Array) -> Array:
+    return (1 + _erf(x / math.sqrt(2))) / 2
+
+
+def _set_slopes_above_zero(slopes: Array, data: Array) -> None:
+    movement.copy(slopes, np.where(data > 0, 1, slopes))

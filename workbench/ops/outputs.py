@@ -1,0 +1,93 @@
+"""Heads that make their own gradient: regression outputs, and losses built by hand."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import activation, elementwise, movement
+from workbench.ops.operator import Backward, Operator, Role, defines
+from workbench.ops.plan import Plan
+
+
+class _Head(Operator):
+    @property
+    def is_loss(self) -> bool:
+        return True
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"output": data}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Regression(_Head):
+    """The loss is summed over the batch, and averaged over each sample's outputs."""
+
+    _sign_only: ClassVar[bool] = False
+
+    grad_scale: float = 1.0
+
+    def inputs(self) -> dict[str, Role]:
+        return {"data": "data", "label": "label"}
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"label": data[:1] if data[1:] == (1,) else data, "output": data}
+
+    def apply(self, plan: Plan, out: Array, data: Array, label: Array) -> Backward:
+        self._predict(plan, out, data)
+        scale = self.grad_scale / math.prod(out.shape[1:])
+        return lambda _, d_data, d_label: plan.launch(
+            elementwise.residual, d_data, out, label, scale, self._sign_only
+        )
+
+    def _predict(self, plan: Plan, out: Array, data: Array) -> None:
+        plan.launch(movement.copy, out, data)
+
+    def _also_accepts(self, given: Shape, shapes: Mapping[str, Shape]) -> bool:
+        data = shapes["output"]
+        return given[0] == data[0] and math.prod(given) == math.prod(data)
+
+
+@defines("LinearRegressionOutput")
+class LinearRegressionOutput(_Regression):
+    """Outputs its data. Its gradient is that of half the squared error."""
+
+
+@defines("MAERegressionOutput")
+class MAERegressionOutput(_Regression):
+    """Outputs its data. Its gradient is that of the absolute error."""
+
+    _sign_only = True
+
+
+@defines("LogisticRegressionOutput")
+class LogisticRegressionOutput(_Regression):
+    """Outputs p = sigmoid(data). Its gradient is that of the binary cross-entropy: p − label."""
+
+    def _predict(self, plan: Plan, out: Array, data: Array) -> None:
+        plan.launch(activation.forward, out, data, "sigmoid")
+
+
+@defines("MakeLoss", "make_loss")
+class MakeLoss(_Head):
+    """Outputs its data, and makes their sum the loss."""
+
+    grad_scale: float = 1.0
+    normalization: Literal["null", "batch"] = "null"
+
+    def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
+        plan.launch(movement.copy, out, data)
+        scale = self.grad_scale / (out.shape[0] if self.normalization == "batch" else 1)
+        return lambda _, d_data: plan.launch(movement.fill, d_data, scale)
+
+
+@defines("BlockGrad", "stop_gradient")
+class BlockGrad(_Head):
+    """Outputs its data, and lets no gradient through."""
+
+    _takes_integers = True
+
+    def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
+        plan.launch(movement.copy, out, data)
+        return lambda _, d_data: plan.launch(movement.fill, d_data, 0.0)

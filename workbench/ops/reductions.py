@@ -1,0 +1,136 @@
+"""Reductions over axes. As in MXNet, a result keeps at least one axis."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape
+from workbench.ops.array_operator import ArrayOperator, Stepwise
+from workbench.ops.operator import axis_in, defines
+
+
+class _Reducing(ArrayOperator):
+    keepdims: bool
+
+    @abstractmethod
+    def _axes(self, data: Shape) -> Shape: ...
+
+    @abstractmethod
+    def _reduce(self, data: Array, axes: Shape) -> Array: ...
+
+    def _slope(self, data: Array, out: Array) -> Array:
+        """Of the output, which is given with all axes kept, by each element of `data`."""
+        return 1
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        axes = self._axes(data)
+        rest = tuple(side for axis, side in enumerate(data) if axis not in axes)
+        return {"output": self._kept(data) if self.keepdims else rest or (1,)}
+
+    def forward(self, data: Array) -> Array:
+        return self._reduce(data, self._axes(data.shape)).reshape(self.shapes(data.shape)["output"])
+
+    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
+        kept = self._kept(data.shape)
+        return np.broadcast_to(d_out.reshape(kept), data.shape) * self._slope(
+            data, out.reshape(kept)
+        )
+
+    def _kept(self, data: Shape) -> Shape:
+        axes = self._axes(data)
+        return tuple(1 if axis in axes else side for axis, side in enumerate(data))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OverAxes(_Reducing):
+    axis: Shape | None = None
+    keepdims: bool = False
+    exclude: bool = False
+
+    def _axes(self, data: Shape) -> Shape:
+        return _chosen_axes(data, self.axis, self.exclude)
+
+
+@defines("sum", "sum_axis")
+class Sum(_OverAxes):
+    """The sum over `axis`, over all other axes with `exclude`, or by default over everything."""
+
+    def _reduce(self, data: Array, axes: Shape) -> Array:
+        return data.sum(axes)
+
+
+@defines("mean")
+class Mean(_OverAxes):
+    """The mean over `axis`, over all other axes with `exclude`, or by default over everything."""
+
+    def _reduce(self, data: Array, axes: Shape) -> Array:
+        return data.mean(axes)
+
+    def _slope(self, data: Array, out: Array) -> Array:
+        return out.size / data.size
+
+
+@defines("max", "max_axis")
+class Max(_OverAxes):
+    """The largest value. Every element equal to it gets the gradient."""
+
+    def _reduce(self, data: Array, axes: Shape) -> Array:
+        return data.max(axes)
+
+    def _slope(self, data: Array, out: Array) -> Array:
+        return data == out
+
+
+@defines("min", "min_axis")
+class Min(Max):
+    """The smallest value. Every element equal to it gets the gradient."""
+
+    def _reduce(self, data: Array, axes: Shape) -> Array:
+        return data.min(axes)
+
+
+@defines("norm")
+class Norm(_Reducing):
+    """The Euclidean norm, or with `ord=1` the sum of absolute values."""
+
+    ord: Literal[1, 2] = 2
+    axis: Shape | None = None
+    keepdims: bool = False
+
+    def _axes(self, data: Shape) -> Shape:
+        return _chosen_axes(data, self.axis, exclude=False)
+
+    def _reduce(self, data: Array, axes: Shape) -> Array:
+        return abs(data).sum(axes) if self.ord == 1 else np.sqrt((data * data).sum(axes))
+
+    def _slope(self, data: Array, out: Array) -> Array:
+        return np.sign(data) if self.ord == 1 else data / np.where(out == 0, 1, out)
+
+
+@defines("argmax")
+class Argmax(Stepwise, _Reducing):
+    """Positions of the first maxima, in the data's own dtype."""
+
+    axis: int | None = None
+    keepdims: bool = False
+
+    def _axes(self, data: Shape) -> Shape:
+        return _chosen_axes(data, None if self.axis is None else (self.axis,), exclude=False)
+
+    def _reduce(self, data: Array, axes: Shape) -> Array:
+        return data.argmax(self.axis)
+
+
+@defines("argmin")
+class Argmin(Argmax):
+    """Positions of the first minima, in the data's own dtype."""
+
+    def _reduce(self, data: Array, axes: Shape) -> Array:
+        return data.argmin(self.axis)
+
+
+def _chosen_axes(data: Shape, axes: Shape | None, exclude: bool) -> Shape:
+    named = {axis_in(data, axis) for axis in axes or ()}
+    return tuple(axis for axis in range(len(data)) if not named or (axis in named) != exclude)

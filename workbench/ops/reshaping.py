@@ -1,0 +1,171 @@
+"""Operators that give the same values another shape or order."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import movement
+from workbench.ops.array_operator import ArrayOperator
+from workbench.ops.operator import Backward, Operator, Role, axis_in, defines
+from workbench.ops.plan import Plan
+
+_KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
+
+
+class _Copying(Operator):
+    _takes_integers = True
+
+    def apply(self, plan: Plan, out: Array, data: Array, *unused: Array) -> Backward:
+        plan.launch(movement.copy, out, data)
+
+        def backward(d_out: Array, d_data: Array, d_unused: Array = None) -> None:
+            if d_data is not None:
+                plan.launch(movement.copy, d_data, d_out)
+            if d_unused is not None:
+                plan.launch(movement.fill, d_unused, 0.0)
+
+        return backward
+
+
+@defines("_copy", "identity")
+class Copy(_Copying):
+    """Its input, unchanged."""
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"output": data}
+
+
+@defines("Flatten", "flatten")
+class Flatten(_Copying):
+    """Makes each sample one row; images are read in channel, row, column order."""
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"output": (data[0], math.prod(data[1:]))}
+
+
+@defines("Reshape", "reshape")
+class Reshape(_Copying):
+    """In `shape`, 0 keeps a side, −1 infers one, −2 keeps the rest, −3 merges two, and −4 splits
+    one into the next two. `reverse` reads from the right."""
+
+    shape: Shape = ()
+    reverse: bool = False
+    target_shape: Shape = ()  # in old files; there, 0 infers a side
+    keep_highest: bool = False
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        codes = self.shape or tuple(
+            _KEEP if self.keep_highest and axis == 0 else side or _INFER
+            for axis, side in enumerate(self.target_shape)
+        )
+        order = -1 if self.reverse else 1
+        try:
+            sides = _inferred(list(_decode(codes[::order], data[::order])), math.prod(data))
+        except (IndexError, ValueError):
+            raise ValueError(f"it cannot reshape {data} to {codes}") from None
+        return {"output": tuple(sides[::order])}
+
+
+@defines("reshape_like")
+class ReshapeLike(_Copying):
+    """The values of lhs in the shape of rhs."""
+
+    def inputs(self) -> dict[str, Role]:
+        return {"lhs": "data", "rhs": "data"}
+
+    def shapes(self, lhs: Shape, rhs: Shape) -> dict[str, Shape]:
+        return Reshape(shape=rhs).shapes(lhs)
+
+
+@defines("expand_dims")
+class ExpandDims(_Copying):
+    """Inserts an axis of length 1."""
+
+    axis: int
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        axis = axis_in((*data, 1), self.axis)
+        return {"output": (*data[:axis], 1, *data[axis:])}
+
+
+@defines("squeeze")
+class Squeeze(_Copying):
+    """Removes the given axes of length 1, or by default all of them."""
+
+    axis: Shape | None = None
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        single = {axis for axis, side in enumerate(data) if side == 1}
+        axes = {axis_in(data, axis) for axis in self.axis or single}
+        if not axes <= single:
+            raise ValueError(f"axis {min(axes - single)} of shape {data} does not have length 1")
+        return {"output": tuple(side for i, side in enumerate(data) if i not in axes) or (1,)}
+
+
+@defines("transpose")
+class Transpose(ArrayOperator):
+    """Puts the axes in the order `axes`, or by default reverses them."""
+
+    axes: Shape = ()
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"output": tuple(data[axis] for axis in self._order(data))}
+
+    def forward(self, data: Array) -> Array:
+        return data.transpose(self._order(data.shape))
+
+    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
+        return d_out.transpose(np.argsort(self._order(data.shape)).tolist())
+
+    def _order(self, data: Shape) -> list[int]:
+        order = [axis_in(data, axis) for axis in self.axes or range(len(data))[::-1]]
+        if sorted(order) != list(range(len(data))):
+            raise ValueError(f"axes {self.axes} must name each axis of shape {data} once")
+        return order
+
+
+@defines("SwapAxis", "swapaxes")
+class SwapAxis(ArrayOperator):
+    """Exchanges two axes."""
+
+    dim1: int = 0
+    dim2: int = 0
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        sides, first, second = list(data), axis_in(data, self.dim1), axis_in(data, self.dim2)
+        sides[first], sides[second] = data[second], data[first]
+        return {"output": tuple(sides)}
+
+    def forward(self, data: Array) -> Array:
+        return data.swapaxes(self.dim1, self.dim2)
+
+    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
+        return self.forward(d_out)
+
+
+def _decode(codes: Shape, data: Shape) -> Iterator[int]:
+    waiting, sides = list(codes), list(data)
+    while waiting:
+        code = waiting.pop(0)
+        if code == _KEEP:
+            yield sides.pop(0)
+        elif code == _KEEP_REST:
+            yield from sides
+            sides = []
+        elif code == _MERGE:
+            yield sides.pop(0) * sides.pop(0)
+        elif code == _SPLIT:
+            yield from _inferred([waiting.pop(0), waiting.pop(0)], sides.pop(0))
+        else:
+            del sides[:1]
+            yield code
+
+
+def _inferred(sides: list[int], size: int) -> list[int]:
+    if sides.count(_INFER) == 1:
+        sides[sides.index(_INFER)] = size // max(-math.prod(sides), 1)
+    if min(sides) < 1 or math.prod(sides) != size:
+        raise ValueError
+    return sides

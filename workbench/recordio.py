@@ -1,0 +1,6 @@
+"""MXNet's `.rec` files."""
+
+from workbench.data.record_files import MXIndexedRecordIO, MXRecordIO
+from workbench.formats.records import IRHeader, pack, unpack
+
+__all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack"]

@@ -1,0 +1,158 @@
+"""From the arguments of `Run`, in any of their spellings, to its complete configuration."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from workbench.backend.devices import as_devices
+from workbench.backend.limits import usable_cpus
+from workbench.base.registry import Configurable, Spec
+from workbench.base.settings import Setting, check_range, settings_of
+from workbench.data.loaders import LOADERS
+from workbench.gluon.block import Block
+from workbench.graph.symbol import Symbol
+from workbench.metrics.metric import METRICS
+from workbench.optim.initializers import INITIALIZERS
+from workbench.optim.optimizer import OPTIMIZERS
+from workbench.optim.schedules import SCHEDULES
+from workbench.runs.config import SHORTCUTS, Config
+from workbench.runs.manifest import DataFacts
+from workbench.zoo.registries import NETWORKS
+
+# An optimizer's settings that a run decides, with the argument that it decides them by.
+_TAKEN_OVER = {"rescale_grad": "reduction", "param_idx2name": "wd_on", "begin_num_update": "fork"}
+
+
+def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
+    """Check the arguments, and fill in what they leave open."""
+    given = dict(arguments)
+    model = given["model"]
+    given |= (
+        _optimizer_settings(given)
+        | _class_settings(given, data.classes)
+        | {
+            "model": None if isinstance(model, Symbol | Block) else NETWORKS.spec(model),
+            "groups": [_group(group) for group in _listed(given["groups"])],
+            "frozen": _listed(given["frozen"]),
+            "initializer": INITIALIZERS.spec(given["initializer"]),
+            "initializer_for": {
+                key: INITIALIZERS.spec(choice)
+                for key, choice in (given["initializer_for"] or {}).items()
+            },
+            "metrics": [METRICS.spec(metric) for metric in _listed(given["metrics"])],
+            "loader": loader_spec(given["loader"]),
+            "device": device_text(given["device"]),
+            "threads": usable_cpus() if given["threads"] is None else given["threads"],
+        }
+    )
+    try:
+        # Going through JSON now makes a new run and a reopened one exactly alike.
+        config = Config.from_dict(json.loads(json.dumps(asdict(Config.from_dict(given)))))
+    except TypeError as error:
+        raise ValueError(f"A run's settings must be numbers, text or lists: {error}") from None
+    if config.schedule and config.schedule.get("max_update", 0) is None:
+        steps = math.ceil(data.samples_per_epoch / config.batch_size)
+        config.schedule["max_update"] = config.epochs * steps
+    return config
+
+
+def loader_spec(choice: Any) -> Spec:
+    """A loader's name is optional: `{"shuffle": False}` adjusts the usual one."""
+    settings = {"name": choice} if isinstance(choice, str) else dict(choice or {})
+    return LOADERS.spec({"name": "NDArrayIter"} | settings)
+
+
+def device_text(choice: Any) -> str:
+    return ", ".join(map(str, as_devices(choice)))
+
+
+def _listed(value: Any) -> list[Any]:
+    return (
+        list(value) if isinstance(value, list | tuple | set) else [] if value is None else [value]
+    )
+
+
+def _group(group: Any) -> dict[str, Any]:
+    if (
+        not isinstance(group, Mapping)
+        or "params" not in group
+        or group.keys() - {"params", "lr", "wd"}
+    ):
+        raise ValueError(f"A group is a dict with 'params', and 'lr' or 'wd', not {group!r}")
+    rates = {
+        key: Setting(key, float, allows_none=True).parse(group.get(key)) for key in ("lr", "wd")
+    }
+    for key, value in rates.items():
+        check_range(f"A group's {key}", value, at_least=0)
+    return {"params": _listed(group["params"])} | rates
+
+
+def _class_settings(given: Mapping[str, Any], classes: Sequence[str]) -> dict[str, Any]:
+    for name in ("class_weights", "positive", "threshold", "min_score"):
+        if given[name] is not None and not classes:
+            raise ValueError(f"{name} is for classes, but this data has numeric targets")
+    if given["threshold"] is not None and len(classes) != 2:
+        raise ValueError(f"A threshold needs two classes, but the data has {len(classes)}")
+    weights, positive = given["class_weights"], given["positive"]
+    if isinstance(weights, str):
+        Setting("class_weights", str, choices=("balanced",)).parse(weights)
+    elif weights is not None:
+        if not isinstance(weights, Mapping):
+            if len(weights) != len(classes):
+                raise ValueError(
+                    f"class_weights has {len(weights)} numbers for {len(classes)} classes"
+                )
+            weights = dict(zip(classes, weights, strict=True))
+        weights = {
+            _class(k, classes): Setting("A class's weight", float).parse(w)
+            for k, w in weights.items()
+        }
+        check_range("A class's weight", min(weights.values(), default=0), at_least=0)
+    return {
+        "class_weights": weights,
+        "positive": None if positive is None else _class(positive, classes),
+    }
+
+
+def _class(label: Any, classes: Sequence[str]) -> str:
+    if str(label) not in classes:
+        raise ValueError(f"There is no class {str(label)!r}; there are: {list(classes)}")
+    return str(label)
+
+
+def _optimizer_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    params = dict(given["optimizer_params"] or {})
+    for ours, theirs in SHORTCUTS.items():
+        if given[ours] is not None:
+            if theirs in params:
+                raise ValueError(f"Give {ours} or optimizer_params[{theirs!r}], not both")
+            params[theirs] = given[ours]
+    settings = OPTIMIZERS.spec(OPTIMIZERS.spec(given["optimizer"]) | params)
+    name, own_schedule = settings.pop("name"), settings.pop("lr_scheduler", None)
+    for key, argument in _TAKEN_OVER.items():
+        if key in settings and settings.pop(key) != settings_of(OPTIMIZERS[name])[key].default:
+            raise ValueError(f"A run sets {key} itself; see {argument}")
+    if any(getattr(given["optimizer"], key, None) for key in ("lr_mult", "wd_mult", "_groups")):
+        raise ValueError("A run cannot store an optimizer's multipliers or groups; pass it groups=")
+    schedule = own_schedule if given["schedule"] is None else given["schedule"]
+    shortcuts = {ours: settings.pop(theirs, None) for ours, theirs in SHORTCUTS.items()}
+    if "learning_rate" in settings_of(OPTIMIZERS[name]):
+        # The first rate that the user has spelled out counts, and then the optimizer's usual one.
+        rates = (
+            params.get("learning_rate"),
+            _spelled(given["optimizer"], "learning_rate"),
+            _spelled(schedule, "base_lr"),
+        )
+        stated = next((rate for rate in rates if rate is not None), None)
+        shortcuts["lr"] = OPTIMIZERS.create(name, **settings).lr if stated is None else stated
+    spec = None if schedule is None else SCHEDULES.spec(schedule)
+    if spec:
+        spec.pop("base_lr", None)  # that is the run's lr
+    return shortcuts | {"optimizer": name, "optimizer_params": settings, "schedule": spec}
+
+
+def _spelled(choice: Any, setting: str) -> Any:
+    values = choice._arguments if isinstance(choice, Configurable) else choice
+    return values.get(setting) if isinstance(values, Mapping) else None

@@ -1,0 +1,110 @@
+"""From what a user gives as a model, to the graph that a run trains."""
+
+import contextlib
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench.eager.scopes import scope
+from workbench.gluon.block import Block
+from workbench.gluon.opaque import as_opaque_symbol
+from workbench.gluon.tracing import trace
+from workbench.graph.compose import Variable
+from workbench.graph.node import in_order, variable_roles
+from workbench.graph.shapes import infer
+from workbench.graph.symbol import Symbol, compose, heads_of
+from workbench.ops.operator import STATISTICS
+from workbench.ops.plan import Mode
+from workbench.runs.manifest import DataFacts
+from workbench.runs.model import input_name, open_inputs
+from workbench.runs.objectives import LOSSES, loss_name, loss_of_head
+from workbench.zoo.registries import NETWORKS
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A symbol that ends in the head of `loss`, with what a block knows of its parameters."""
+
+    symbol: Symbol
+    loss: str
+    starts: dict[str, Any] = field(default_factory=dict)  # arrays, or initializers
+    frozen: list[str] = field(default_factory=list)
+
+
+def graph_for(model: Any, data: DataFacts, loss: Any) -> Graph:
+    """A `loss` that is given replaces the model's own head."""
+    loss = None if loss is None else loss_name(loss)
+    if isinstance(model, Block):
+        symbol, loss = _with_head(_block_symbol(model, data), data, loss)
+        roles = variable_roles(heads_of(symbol))
+        parameters = {name: p for name, p in model._by_path().items() if name in roles}
+        starts = {
+            name: p._values() if p._copies else p._deferred[0] if p._deferred else p.init
+            for name, p in parameters.items()
+        }
+        frozen = [
+            n for n, p in parameters.items() if p.grad_req == "null" and roles[n] not in STATISTICS
+        ]
+        return Graph(symbol, loss, {n: s for n, s in starts.items() if s is not None}, frozen)
+    if not isinstance(model, Symbol):
+        objective = LOSSES.create(loss or ("softmax_cross_entropy" if data.classes else "mse"))
+        outputs = objective.outputs_for(len(data.classes), math.prod(data.target_shape))
+        model = NETWORKS.build(NETWORKS.spec(model), max(outputs, 1))
+        if not isinstance(model, Symbol | Block):
+            raise TypeError(f"A network's function must return a Symbol or a Block, not {model!r}")
+        return graph_for(model, data, loss)
+    return Graph(*_with_head(model, data, loss))
+
+
+def expects_regression(model: Any, loss: Any) -> bool | None:
+    """What the loss or the model's head says of the labels, if anything."""
+    if loss is None and isinstance(model, Symbol) and (head := heads_of(model)[0]).operator:
+        is_known = head.is_loss and LOSSES.create(loss_of_head(head.operator)).is_regression
+        return is_known or None
+    return None if loss is None else LOSSES.create(loss_name(loss)).is_regression
+
+
+def _with_head(symbol: Symbol, data: DataFacts, loss: str | None) -> tuple[Symbol, str]:
+    if len(symbol) != 1:
+        raise ValueError(f"A run needs a network with one output, not {symbol.list_outputs()}")
+    (head,) = heads_of(symbol)
+    if head.operator and head.is_loss:
+        own = loss_of_head(head.operator)
+        if loss is None and (data.classes or LOSSES.create(own).is_regression):
+            loss = own
+        if loss is not None and LOSSES.create(loss).is_made_by(head.operator):
+            return symbol, loss
+        head = head.inputs[0]
+    shape = infer([head], {input_name([head]): (1, *data.input_shape)})[head]
+    scores = (
+        Symbol([head]) if len(shape) == 2 else compose("Flatten", Symbol([head]), name="scores")
+    )
+    if loss is None:
+        is_binary = len(data.classes) == 2 and math.prod(shape) == 1
+        by_class = "sigmoid_binary_cross_entropy" if is_binary else "softmax_cross_entropy"
+        loss = by_class if data.classes else "mse"
+    return LOSSES.create(loss).attach(scores), loss
+
+
+def _block_symbol(block: Block, data: DataFacts) -> Symbol:
+    """Its graph if it has one, and else the block itself as one operator."""
+    block.collect_params()  # refuses layers that are not registered
+    if block._is_traceable():
+        with contextlib.suppress(TypeError, AttributeError):
+            predicting, training = (_traced(block, is_train) for is_train in (False, True))
+            if (
+                _structure(predicting) == _structure(training)
+                and len(open_inputs(heads_of(training))) == 1
+            ):
+                return training
+    return as_opaque_symbol(block, data.input_shape)
+
+
+def _traced(block: Block, is_train: bool) -> Symbol:
+    with scope(False, Mode(is_train)):
+        return Symbol(trace(block, [Variable("data")], block._by_path()).heads)
+
+
+def _structure(symbol: Symbol) -> list[Any]:
+    places = {node: place for place, node in enumerate(in_order(heads_of(symbol)))}
+    return [(node.operator or node.name, [places[i] for i in node.inputs]) for node in places]

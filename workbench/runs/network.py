@@ -1,0 +1,67 @@
+"""A run's arrays, which can be read even where its graph cannot be built."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from workbench.graph.symbol import Symbol
+from workbench.runs.errors import MissingDefinition
+from workbench.runs.learner import Learner, labelled, values_in
+from workbench.runs.manifest import Manifest
+from workbench.runs.model import Model
+from workbench.runs.parts import Parts
+from workbench.runs.starts import starting_values
+
+Arrays = Mapping[str, np.ndarray]
+
+
+class Network:
+    """While a block or an operator is missing, a checkpoint's arrays wait here."""
+
+    def __init__(self, manifest: Manifest, parts: Parts, read_symbol: Callable[[], Symbol]) -> None:
+        self.parts, self._manifest, self._read_symbol = parts, manifest, read_symbol
+        self._model: Model | None = None
+        self._learner: Learner | None = None
+        self._waiting: Arrays | None = None
+
+    @property
+    def model(self) -> Model:
+        manifest = self._manifest
+        self._model = self._model or Model(self._read_symbol(), manifest.data, manifest.config.loss)
+        return self._model
+
+    @property
+    def learner(self) -> Learner:
+        if self._learner is None:
+            self._learner, self._waiting = self.learner_with(self._waiting), None
+        return self._learner
+
+    def learner_with(self, arrays: Arrays | None) -> Learner:
+        """Another one, which holds a checkpoint's arrays, or else the starting values."""
+        learner = Learner(self.model, self._manifest, self.parts)
+        learner.load(arrays or self._starting_arrays())
+        return learner
+
+    def load(self, arrays: Arrays | None) -> None:
+        if self._learner is not None:
+            self._learner.load(arrays or self._starting_arrays())
+            return
+        self._waiting = arrays
+        with contextlib.suppress(MissingDefinition):
+            self._learner, self._waiting = self.learner_with(arrays), None
+
+    def arrays(self) -> Arrays:
+        """Everything that a checkpoint holds, not copied."""
+        return self._waiting or self.learner.arrays()
+
+    def copies(self) -> dict[str, np.ndarray]:
+        values = values_in(self._waiting) if self._waiting else self.learner.parameters.values
+        return {name: np.array(array) for name, array in values.items()}
+
+    def release_plans(self) -> None:
+        if self._learner is not None:
+            self._learner.release_plans()
+
+    def _starting_arrays(self) -> Arrays:
+        return labelled(starting_values(self.model, self._manifest.config, {}), self.model)

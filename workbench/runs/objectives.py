@@ -1,0 +1,161 @@
+"""The losses of a run. Each is a head for the graph, and a way to score what that outputs."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from workbench.backend.arrays import Shape
+from workbench.base.registry import Registry
+from workbench.gluon import loss as gluon_loss
+from workbench.graph.symbol import Symbol, compose
+from workbench.metrics.classification import LogLoss
+from workbench.metrics.metric import SampleMean
+from workbench.metrics.regression import MAE, MSE
+from workbench.ops.operator import Operator
+
+LOSSES: Registry["Objective"] = Registry("loss")
+
+
+class Objective:
+    head: ClassVar[str] = "SoftmaxOutput"
+    twin: ClassVar[type[gluon_loss.Loss]]
+    is_regression: ClassVar[bool] = False
+
+    def attach(self, scores: Symbol) -> Symbol:
+        return compose(
+            self.head, scores, name="softmax" if self.head == "SoftmaxOutput" else "output"
+        )
+
+    def is_made_by(self, operator: Operator) -> bool:
+        return operator.op_name == self.head
+
+    def outputs_for(self, classes: int, targets: int) -> int:
+        """How many outputs the network needs."""
+        return targets if self.is_regression else classes
+
+    def predictions(self, outputs: np.ndarray, target_shape: Shape) -> np.ndarray:
+        return outputs.reshape(-1, *target_shape) if self.is_regression else outputs
+
+    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return LogLoss()._scores(labels, predictions)
+
+
+@LOSSES.named("softmax_cross_entropy", "cross_entropy")
+class SoftmaxCrossEntropy(Objective):
+    """For classes, from one score each."""
+
+    twin = gluon_loss.SoftmaxCrossEntropyLoss
+
+
+@LOSSES.named("sigmoid_binary_cross_entropy", "sigmoid_cross_entropy", "binary_cross_entropy")
+class SigmoidCrossEntropy(Objective):
+    """For two classes, from one score for the second."""
+
+    head, twin = "LogisticRegressionOutput", gluon_loss.SigmoidBinaryCrossEntropyLoss
+
+    def outputs_for(self, classes: int, targets: int) -> int:
+        if classes > 2:
+            raise ValueError(
+                f"Sigmoid cross-entropy is for two classes, but the data has {classes}"
+            )
+        return 1
+
+    def predictions(self, outputs: np.ndarray, target_shape: Shape) -> np.ndarray:
+        return np.concatenate([1 - outputs, outputs], axis=1)
+
+
+@LOSSES.named("nll")
+class NegativeLogLikelihood(Objective):
+    """For classes, from log-probabilities."""
+
+    # Softmax of log-probabilities gives them back as probabilities, so the head is the same.
+    twin = gluon_loss.NLLLoss
+
+
+@LOSSES.named("categorical_cross_entropy")
+class CategoricalCrossEntropy(Objective):
+    """For classes, from probabilities."""
+
+    twin = gluon_loss.CategoricalCrossEntropyLoss
+
+    def attach(self, scores: Symbol) -> Symbol:
+        return super().attach(self.twin()._log_probabilities(scores))
+
+
+@LOSSES.named("l2")
+class HalfSquaredError(Objective):
+    """For regression: half the mean squared error."""
+
+    head, twin, is_regression = "LinearRegressionOutput", gluon_loss.L2Loss, True
+
+    def is_made_by(self, operator: Operator) -> bool:
+        return super().is_made_by(operator) and not SquaredError().is_made_by(operator)
+
+    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return np.asarray(SquaredError().losses(labels, predictions) / 2)
+
+
+@LOSSES.named("mse")
+class SquaredError(Objective):
+    """For regression: the mean squared error."""
+
+    head, twin, is_regression = "LinearRegressionOutput", gluon_loss.MSELoss, True
+
+    def attach(self, scores: Symbol) -> Symbol:
+        return compose(self.head, scores, grad_scale=2, name="output")
+
+    def is_made_by(self, operator: Operator) -> bool:
+        return super().is_made_by(operator) and vars(operator)["grad_scale"] == 2
+
+    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return MSE(average="micro")._scores(labels, predictions)
+
+
+@LOSSES.named("l1", "mae")
+class AbsoluteError(Objective):
+    """For regression: the mean absolute error, which outliers sway less."""
+
+    head, twin, is_regression = "MAERegressionOutput", gluon_loss.L1Loss, True
+
+    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return MAE(average="micro")._scores(labels, predictions)
+
+
+class MeanLoss(SampleMean):
+    """The metric "loss". Each sample's is multiplied by the weight of its class."""
+
+    def __init__(self, objective: Objective, class_weights: np.ndarray | None) -> None:
+        super().__init__("loss")
+        self._objective, self._class_weights = objective, class_weights
+
+    def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        losses = self._objective.losses(labels, predictions)
+        return losses if self._class_weights is None else losses * self._class_weights[labels]
+
+
+def loss_name(choice: Any) -> str:
+    """The registry's name for a name, or for one of Gluon's losses."""
+    if isinstance(choice, str):
+        return LOSSES.resolve(choice)
+    for name in LOSSES:
+        twin = LOSSES.create(name).twin
+        if type(choice) is twin and _settings(choice) == _settings(twin()):
+            return name
+    raise ValueError(
+        f"A run cannot store the loss {choice!r}. Give one of Gluon's with its default settings, "
+        f"or a name: {', '.join(LOSSES)}"
+    )
+
+
+def loss_of_head(operator: Operator) -> str:
+    for name in LOSSES:
+        if LOSSES.create(name).is_made_by(operator):
+            return name
+    raise ValueError(
+        f"A run cannot score a network that ends in {operator.op_name}; end it before that"
+    )
+
+
+def _settings(loss: Any) -> dict[str, Any]:
+    plain = {k: v for k, v in vars(loss).items() if isinstance(v, int | float | str | None)}
+    return plain | dict.fromkeys(("prefix", "_opens_scope", "_is_active", "_input_count"))

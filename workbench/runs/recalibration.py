@@ -1,0 +1,106 @@
+"""Measuring BatchNorm's statistics on all the training data."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from workbench.backend.arrays import Array
+from workbench.base.settings import settings_of
+from workbench.data.batches import made_ahead
+from workbench.data.dataset import Split
+from workbench.data.loaders import LOADERS
+from workbench.runs.arguments import device_text
+from workbench.runs.config import Config
+from workbench.runs.learner import Learner, check_memory
+from workbench.runs.steps import Steps
+from workbench.runs.streams import RECALIBRATION, stream
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    method: Literal["population", "matconvnet"]
+    config: Config  # the run's, with the batching to use
+    prefetch: bool
+
+    @classmethod
+    def of(
+        cls, config: Config, method: Any, batching: Mapping[str, Any], prefetch: bool
+    ) -> "Recalibration":
+        changes = {name: value for name, value in batching.items() if value is not None}
+        changes["device"] = device_text(changes.get("device", config.device))
+        return cls(settings_of(cls)["method"].parse(method), config.changed(changes, 0), prefetch)
+
+
+class _Moments:
+    """Sums of one layer's moments, each weighted by the images of its pass."""
+
+    def __init__(self) -> None:
+        self._images, self._eps = 0, 0.0
+        self._sums: Any = 0.0
+
+    def add(self, mean: np.ndarray, variance: np.ndarray, eps: float, images: int) -> None:
+        self._images, self._eps = self._images + images, eps
+        self._sums += images * np.stack([mean, variance + mean**2, np.sqrt(variance + eps)])
+
+    def statistics(self, method: str) -> tuple[np.ndarray, np.ndarray]:
+        mean, square, sigma = self._sums / self._images
+        variance = square - mean**2 if method == "population" else sigma**2 - self._eps
+        return mean, variance.clip(0)
+
+
+def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
+    """Pass `split` through in training mode. Nothing changes until all of it has passed."""
+    model, values, config = learner.model, learner.parameters.values, how.config
+    layers = {
+        id(values[mean.name]): (mean.name, variance.name)
+        for node in model.shapes
+        if node.operator
+        for (mean, role), (variance, _) in pairwise(
+            zip(node.inputs, node.operator.inputs().values(), strict=True)
+        )
+        if role == "mean" and mean.name in values
+    }
+    if not layers:
+        raise ValueError("This network has no BatchNorm layer to recalibrate")
+    check_memory(model, config, None)
+    moments: dict[int, _Moments] = defaultdict(_Moments)
+    images = 0
+
+    def on_moments(key: int, mean: Array, variance: Array, eps: float) -> None:
+        moments[key].add(np.array(mean, np.float64), np.array(variance, np.float64), eps, images)
+
+    mode, x = replace(learner.parameters.training_mode, on_moments=on_moments), split.arrays()[0]
+    plans: dict[int, Steps] = {}
+    for number, piece in enumerate(
+        made_ahead(x.__getitem__, _pieces(len(x), config), how.prefetch)
+    ):
+        images = len(piece)
+        if images not in plans:
+            plans[images] = Steps(learner.workplace, np.empty_like(piece), images, mode)
+        plans[images].samples[...] = piece
+        plans[images].run(np.arange(images), number)
+    if not moments:
+        raise ValueError("Every BatchNorm layer is frozen or uses global statistics")
+    results = {
+        name: statistic
+        for key, layer in moments.items()
+        for name, statistic in zip(layers[key], layer.statistics(how.method), strict=True)
+    }
+    if broken := [name for name, result in results.items() if not np.isfinite(result).all()]:
+        raise ValueError(f"Recalibration gave NaN or infinity for {broken[0]}, so nothing changed")
+    for name, result in results.items():
+        values[name][...] = result
+
+
+def _pieces(count: int, config: Config) -> list[np.ndarray]:
+    """The rows of each pass, shuffled as in training: sorted classes would skew the moments."""
+    order = LOADERS.build(config.loader).order(count, stream(config.seed, RECALIBRATION))
+    batches = (
+        min(config.batch_size, count - start) for start in range(0, count, config.batch_size)
+    )
+    sizes = [size for batch in batches for size in config.pieces(batch)]
+    return np.split(order, list(accumulate(sizes[:-1])))
