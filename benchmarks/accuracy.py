@@ -1,0 +1,50 @@
+"""Train each program on its full dataset. Exits with 1 if a score misses its target."""
+
+import argparse
+import sys
+import tempfile
+
+import workbench as wb
+
+
+def programs(mnist, fashion):
+    """Each one's name, how to make its run, and its targets."""
+    recipe = wb.Run.from_recipe
+    tuned = {"optimizer": "adamw", "lr": 5e-3, "wd": 0.05, "schedule": "one-cycle", "epochs": 10}
+    return {
+        "mlp": (lambda **at: recipe("mlp", mnist, **at), {"accuracy": 0.92}),
+        "mlp-score": (lambda **at: recipe("mlp-score", mnist, **at), {"accuracy": 0.92}),
+        "lenet": (lambda **at: recipe("lenet", mnist, epochs=2, **at), {"accuracy": 0.8}),
+        "bare-lenet": (lambda **at: wb.Run("lenet", mnist, epochs=3, **at), {"accuracy": 0.985}),
+        "gluon-mlp": (lambda **at: recipe("gluon-mlp", mnist, **at), {"accuracy": 0.97}),
+        "gluon-lenet": (
+            lambda **at: recipe("gluon-lenet", mnist, epochs=2, **at),
+            {"accuracy": 0.93},
+        ),
+        "logistic": (lambda **at: recipe("logistic", **at), {"accuracy": 0.9, "f1": 0.9}),
+        "convnet": (lambda **at: wb.Run("convnet", fashion, **tuned, **at), {"accuracy": 0.92}),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="programs to run (default: all)")
+    parser.add_argument("--mnist", default="mnist", help="a folder, to save the download")
+    parser.add_argument("--fashion", default="fashion-mnist", help="a folder, likewise")
+    options = parser.parse_args()
+    known, missed = programs(options.mnist, options.fashion), False
+    if unknown := set(options.names) - set(known):
+        parser.error(f"there is no program {min(unknown)}; there are: {', '.join(known)}")
+    for name in options.names or known:
+        new_run, targets = known[name]
+        with tempfile.TemporaryDirectory() as folder:
+            last = new_run(dir=folder).fit().history[-1]
+        for metric, target in targets.items():
+            score = last[f"val_{metric}"]
+            missed |= score < target
+            print(f"== {name}: {metric} {score:.4f} after {last['epoch']} epochs; target {target}")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
