@@ -91,9 +91,29 @@ def test_bad_records_are_explained(spoil, options, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a,b\n1,2", "with no header"), ("1,2,3", "3 numbers in each line"), ("", "no numbers")],
+    [
+        ("a,b\n1,2", "with no header"),
+        ("1,2,3", "3 numbers in each line"),
+        ("", "no numbers"),
+        ("1,2\n3,nan", "NaN or infinity in row 1"),
+        ("1,2\n3,", "number of columns changed"),
+    ],
 )
 def test_bad_csv_is_explained(text, message):
     Path("x.csv").write_text(text, encoding="utf-8")
     with pytest.raises(ValueError, match=f"x.csv .*{message}"):
         wb.io.CSVIter(data_csv="x.csv", data_shape=(2,), batch_size=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("1,2.5,\r\n , \r\n3,4,", "utf-8-sig"),
+        ('"1";2.5\n;\n3;4', "ascii"),
+        ("1\t2.5\n3\t4\n", "utf-16"),
+    ],
+)
+def test_csv_as_spreadsheets_save_it(text, encoding):
+    Path("x.csv").write_bytes(text.encode(encoding))
+    batch = wb.io.CSVIter(data_csv="x.csv", data_shape=(2,), batch_size=2).next()
+    assert (batch.data[0].asnumpy().tolist(), batch.pad) == ([[1, 2.5], [3, 4]], 0)

@@ -77,7 +77,8 @@ class ChartPanel(RunPanel):
             self._curves.clear()  # another run, or one that went back to a checkpoint
             self._read = 0
         for event in events[self._read :]:
-            if split := {"progress": "train", "probe": "val"}.get(event.kind):
+            # The dotted line passes through each epoch's end, or it would cut across the solid one.
+            if split := {"progress": "train", "probe": "val", "epoch": "val"}.get(event.kind):
                 for key, value in event.values.items():
                     if key.startswith(f"{split}_"):
                         self._curves[split, key.removeprefix(f"{split}_")].add(event.epoch, value)

@@ -42,6 +42,7 @@ class Choice:
         self._extra: dict[str, Any] = {}
         self._fields = EntryFields(hidden, on_change and self._changed)
         self._leading: list[Any] = []
+        self._trailing: list[Any] = []
         self._is_quiet = False
         self.menu = widgets.Dropdown(description=kind, options=self._names(), value=initial)
         self.menu.observe(self._chosen, "value")
@@ -77,6 +78,11 @@ class Choice:
     def lead_with(self, widget: Any) -> None:
         """Put another control before the menu."""
         self._leading = [widget]
+        self._show_fields()
+
+    def end_with(self, widget: Any) -> None:
+        """Put another control after the settings."""
+        self._trailing = [widget]
         self._show_fields()
 
     def refresh(self) -> None:
@@ -118,7 +124,12 @@ class Choice:
     def _show_fields(self) -> None:
         fields = self._fields.of(entry).values() if (entry := self._entry()) else ()
         self.menu.tooltip = self.summary
-        self.widget.children = [*self._leading, self.menu, *(field.widget for field in fields)]
+        self.widget.children = [
+            *self._leading,
+            self.menu,
+            *(field.widget for field in fields),
+            *self._trailing,
+        ]
 
 
 class Ticks:

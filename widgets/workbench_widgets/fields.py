@@ -22,7 +22,7 @@ class Field:
         self._setting = setting
         label = setting.name.replace("_", " ")
         if setting.choices:
-            unset = [(NONE, None)] if setting.allows_none else []
+            unset = [(NONE, "")] if setting.allows_none else []  # None would show as a blank
             options = unset + [(str(choice), choice) for choice in setting.choices]
             self.widget = widgets.Dropdown(description=label, options=options)
         elif setting.type is bool:
@@ -47,6 +47,8 @@ class Field:
         if isinstance(self.widget, widgets.Text):
             parts = value if isinstance(value, tuple | list) else [] if value is None else [value]
             value = ", ".join(map(str, parts))
+        elif value is None:
+            value = ""
         self.widget.value = bool(value) if isinstance(self.widget, widgets.Checkbox) else value
 
 

@@ -9,9 +9,9 @@ import workbench as wb
 from workbench_widgets import text
 from workbench_widgets.choices import Choice
 from workbench_widgets.fields import NONE, Field, form
-from workbench_widgets.panel import Panel, styled
+from workbench_widgets.panel import Panel
 
-_RUN_SETTINGS = "epochs", "batch_size", "seed", "sub_batches", "reduction", "wd_on"
+_RUN_SETTINGS = "epochs", "batch_size", "seed", "sub_batches", "wd_on"
 _SET_BY_THE_RUN = "rescale_grad", "lr_scheduler", "param_idx2name", "begin_num_update"
 # Arguments of a recipe or an adopted run that have no field, but still go into the next run.
 _CARRIED = "initializer_for", "min_score", "groups"
@@ -26,11 +26,6 @@ class HyperparameterPanel(Panel):
         self._fields = {name: Field(self._run_settings[name], live=True) for name in _RUN_SETTINGS}
         self._devices = ["auto", "all", "cpu", *(f"gpu({i})" for i in range(wb.num_gpus()))]
         self._device = widgets.Dropdown(description="device", options=self._devices)
-        self._frozen = widgets.Text(
-            description="frozen",
-            placeholder="none",
-            tooltip="Layers that do not learn, such as: conv1, conv2",
-        )
         self._optimizer = Choice("optimizer", "adam", hidden=_SET_BY_THE_RUN)
         self._schedule = Choice("schedule", NONE, hidden=("base_lr",))
         self._initializer = Choice("initializer", "xavier")
@@ -39,7 +34,7 @@ class HyperparameterPanel(Panel):
         basics = [field.widget for field in self._fields.values()]
         choices = self._optimizer, self._initializer, self._schedule
         self._lay_out(
-            form(*basics[:3], self._device, *basics[3:], styled(self._frozen, "wb-wide")),
+            form(*basics[:3], self._device, *basics[3:]),
             *(c.widget for c in choices),
             self._note,
         )
@@ -50,7 +45,6 @@ class HyperparameterPanel(Panel):
         return self._carried | {
             **{name: field.get() for name, field in self._fields.items()},
             "device": self._device.value,
-            "frozen": self._frozen.value.replace(",", " ").split(),
             "optimizer": self._optimizer.get(),
             "schedule": self._schedule.get(),
             "initializer": self._initializer.get(),
@@ -63,7 +57,7 @@ class HyperparameterPanel(Panel):
             field.set(given[name])
         device = "auto" if given["device"] == "cpu(0)" else given["device"]
         self._device.options = list(dict.fromkeys([*self._devices, device]))
-        self._device.value, self._frozen.value = device, ", ".join(given["frozen"])
+        self._device.value = device
         self._schedule.set(given["schedule"])
         self._initializer.set(given["initializer"])
         shortcuts = {name: given[name] for name in ("momentum", "wd", "clip_gradient")}

@@ -1,5 +1,6 @@
 """Choosing a network."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import ipywidgets as widgets
@@ -17,6 +18,12 @@ class ModelPanel(Panel):
         super().__init__()
         self._data, self._how = data, dict[str, Any]()
         self._network = Choice("network", "lenet", on_change=self._callback(self._draw))
+        self._frozen = widgets.Text(
+            description="frozen",
+            placeholder="none",
+            tooltip="Layers that do not learn, such as: conv1, conv2",
+        )
+        self._network.end_with(self._frozen)
         self._layers = widgets.HTML()
         self._lay_out(self._network.widget, self._message, self._layers)
         self._callback(self._draw)()
@@ -24,9 +31,13 @@ class ModelPanel(Panel):
     @property
     def settings(self) -> dict[str, Any]:
         """The choice, as arguments of `wb.Run`."""
-        return {"model": self._network.get()}
+        return {
+            "model": self._network.get(),
+            "frozen": self._frozen.value.replace(",", " ").split(),
+        }
 
-    def _adopt(self, model: Any) -> None:
+    def _adopt(self, arguments: Mapping[str, Any]) -> None:
+        model, self._frozen.value = arguments["model"], ", ".join(arguments.get("frozen", ()))
         if isinstance(model, wb.sym.Symbol):
             self._network.offer("own symbol", model)
         else:

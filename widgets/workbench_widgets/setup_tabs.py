@@ -59,7 +59,7 @@ class SetupTabs:
 
     def _adopt(self, arguments: Mapping[str, Any]) -> None:
         if arguments["model"] is not None:
-            self._model._adopt(arguments["model"])
+            self._model._adopt(arguments)
         self._data._iterator.set(arguments.get("loader", "NDArrayIter"))
         self._hyperparameters._adopt(arguments)
         self._scoring._adopt(arguments)

@@ -1,7 +1,8 @@
-"""MXNet's iterator over files of comma-separated numbers."""
+"""MXNet's iterator over files of numbers between commas, semicolons or tabs."""
 
+import codecs
 import math
-import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -49,23 +50,27 @@ class CSVIter(NDArrayIter):
 
 
 def _read_rows(path: PathLike, shape: Shape) -> np.ndarray:
-    sides = Setting("The shape", tuple).parse(shape)
+    sides, lines = Setting("The shape", tuple).parse(shape), _lines(Path(path))
+    if not lines:
+        raise ValueError(f"{path} has no numbers")
+    separator = next((mark for mark in "\t;" if mark in lines[0]), ",")
     try:
-        with warnings.catch_warnings(action="ignore"):  # of an empty file, which is refused below
-            rows = np.loadtxt(
-                path,
-                np.float32,
-                comments=None,
-                delimiter=",",
-                ndmin=2,
-                encoding="utf-8-sig",
-                quotechar='"',
-            )
+        rows = np.loadtxt(lines, np.float32, None, separator, ndmin=2, quotechar='"')
     except ValueError as error:
+        raise ValueError(f"{path} must hold only numbers, with no header: {error}") from None
+    if rows.shape[1] != math.prod(sides):
         raise ValueError(
-            f"{path} must be UTF-8 text of numbers between commas, with no header: {error}"
-        ) from None
-    if not rows.size or rows.shape[1] != math.prod(sides):
-        found = f"{rows.shape[1]} numbers in each line" if rows.size else "no numbers"
-        raise ValueError(f"{path} has {found}, but shape {sides} needs {math.prod(sides)}")
+            f"{path} has {rows.shape[1]} numbers in each line, "
+            f"but shape {sides} needs {math.prod(sides)}"
+        )
+    if not (is_finite := np.isfinite(rows).all(axis=1)).all():
+        raise ValueError(f"{path} has NaN or infinity in row {is_finite.argmin()}")
     return rows.reshape(-1, *sides)
+
+
+def _lines(path: Path) -> list[str]:
+    """Without the blank lines and trailing separators that spreadsheets leave."""
+    content = path.read_bytes()
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    return list(filter(None, (line.rstrip(",;\t ") for line in text.splitlines())))

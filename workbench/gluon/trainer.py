@@ -38,10 +38,11 @@ class Trainer:
         )
         self._indices: dict[Parameter, int] = {}
         for entry in _members(params):
-            if isinstance(entry, Mapping):
+            if isinstance(entry, dict) and "params" in entry:
                 self._add_group(**entry)
             else:
-                self._add(entry)
+                for parameter in _members(entry):
+                    self._add(parameter)
 
     @property
     def learning_rate(self) -> float:

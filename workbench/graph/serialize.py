@@ -46,8 +46,7 @@ def _attributes(node: Node) -> dict[str, str]:
         return {}
     # Defaults are written too: those of a user's operator may have changed by the next reading.
     settings = settings_of(type(node.operator)).values()
-    values = {s.name: getattr(node.operator, s.name) for s in settings if s.type is not object}
-    return {name: str(value) for name, value in values.items() if value not in (None, ())}
+    return {s.name: str(getattr(node.operator, s.name)) for s in settings if s.type is not object}
 
 
 def _node(record: NodeRecord, inputs: tuple[Node, ...]) -> Node:

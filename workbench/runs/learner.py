@@ -145,8 +145,8 @@ def check_memory(model: Model, config: Config, optimizer: Optimizer | None) -> N
     working = working_bytes(
         model.heads, shapes | model.batch_shapes(pieces[0]), paces(model, config), np.float32
     )
-    # The gradients; and the weights and the optimizer's state twice, while a checkpoint is written.
-    copies = 0 if optimizer is None else 1 + 2 * (1 + getattr(optimizer, "_state_arrays", 2))
+    # The gradients; and the weights and optimizer state thrice, while a checkpoint is written.
+    copies = 0 if optimizer is None else 1 + 3 * (1 + getattr(optimizer, "_state_arrays", 2))
     require_memory(
         f"Training on {pieces[0]:,} samples at a time",
         4 * copies * sum(map(math.prod, shapes.values())),

@@ -130,7 +130,7 @@ class Training:
         with self._as_writer(keep=False):
             position = self.position  # catching up with another writer replaces it
             if self._saved_at != self._moment():
-                self._checkpoint("timer")  # what to go back to
+                self._checkpoint("pause" if position.step else "start")  # what to go back to
             recalibrate(learner, data.train, how)
             position.revision += 1
             scores = evaluate(learner, data.val, "val_") if data.val else {}
