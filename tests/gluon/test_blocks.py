@@ -99,14 +99,17 @@ def test_calls_that_await_their_backward_do_not_disturb_each_other():
     ]
 
 
-def test_a_block_that_cannot_be_traced_says_so_and_runs_eagerly():
+@pytest.mark.parametrize(
+    "compute", [lambda x: x / x.shape[0], lambda x: x / len(x + 1), lambda x: x.relu()[0]]
+)
+def test_a_block_that_cannot_be_traced_says_so_and_runs_eagerly(compute):
     class ByShape(nn.HybridBlock):
         def hybrid_forward(self, F, x):
-            return x / x.shape[0]
+            return compute(x)
 
     block = ByShape()
     block.hybridize(static_alloc=True)
-    with pytest.warns(UserWarning, match="cannot be traced, and runs eagerly.*shape"):
+    with pytest.warns(UserWarning, match="cannot be traced, and runs eagerly"):
         assert block(nd.ones(4)).sum().asscalar() == 1
 
 

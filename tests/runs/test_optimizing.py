@@ -145,7 +145,7 @@ def test_devices_and_sub_batches_give_the_steps_of_whole_batches(data, split, no
 def test_too_large_a_batch_is_refused_with_advice_that_works(fashion, monkeypatch, tmp_path):
     monkeypatch.setattr(footprint, "free_memory", lambda: 200e6)
     with pytest.raises(
-        MemoryError, match=r"10,000 samples .* GB, but only 200 MB.*sub_batches=\d+"
+        MemoryError, match=r"Passing 10,000 samples .* GB, but only 200 MB.*sub_batches=\d+"
     ) as refusal:
         wb.Run("lenet", fashion, batch_size=50_000)
     assert not list(tmp_path.iterdir())

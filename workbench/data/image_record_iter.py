@@ -53,9 +53,7 @@ class ImageRecordIter(DataIter):
         data_name: str = "data",
         label_name: str = "softmax_label",
     ) -> None:
-        given = {
-            name: value for name, value in locals().items() if name not in ("self", "__class__")
-        }
+        given = {k: v for k, v in locals().items() if k not in ("self", "__class__")}
         shape = parse_settings("ImageRecordIter", settings_of(ImageRecordIter), given)["data_shape"]
         if len(shape) != 3 or shape[0] not in (1, 3) or min(shape) < 1:
             raise ValueError(f"data_shape must be (1 or 3, height, width), not {data_shape}")
@@ -65,16 +63,12 @@ class ImageRecordIter(DataIter):
         self._rand_crop, self._rand_mirror, self._mirror = rand_crop, rand_mirror, mirror
         levels = np.array([[mean_r, mean_g, mean_b], [std_r, std_g, std_b]], np.float32)
         self._mean, self._std = levels[:, : shape[0], None, None]
-        self._divisor, self._threads, self._names = (
-            1 / scale,
-            preprocess_threads,
-            (data_name, label_name),
-        )
+        self._divisor, self._threads = 1 / scale, preprocess_threads
+        self._names = data_name, label_name
         self._offsets, self._labels = _scan(self._path, path_imgidx, path_imglist, label_width)
         self._augmenting = np.random.default_rng([seed, 1])
-        super().__init__(
-            len(self._offsets), batch_size, shuffle, "round" if round_batch else "pad", seed
-        )
+        last_batch = "round" if round_batch else "pad"
+        super().__init__(len(self._offsets), batch_size, shuffle, last_batch, seed)
 
     def _shapes(self) -> tuple[dict[str, Shape], dict[str, Shape]]:
         return {self._names[0]: self._geometry.shape}, {self._names[1]: self._labels.shape[1:]}
@@ -93,9 +87,8 @@ class ImageRecordIter(DataIter):
     def _decode(self, rows: np.ndarray) -> np.ndarray:
         draws = self._augmenting.random((len(rows), 3))
         images = np.empty((len(rows), *self._geometry.shape), np.uint8)
-        for i, image in enumerate(
-            made_ahead(self._image, zip(rows, draws, strict=True), self._threads)
-        ):
+        orders = zip(rows, draws, strict=True)
+        for i, image in enumerate(made_ahead(self._image, orders, self._threads)):
             images[i] = image
         return images
 

@@ -30,10 +30,8 @@ class Block:
         self._names_given: Counter[str] = Counter()
         parent = _naming.get()
         if prefix is None:
-            counts, word = (
-                _top_level_names if parent is None else parent._names_given,
-                self._alias(),
-            )
+            counts = _top_level_names if parent is None else parent._names_given
+            word = self._alias()
             prefix = f"{word}{counts[word]}_"
             counts[word] += 1
         self._opens_scope = prefix != ""

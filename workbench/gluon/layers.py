@@ -4,6 +4,7 @@ from typing import Any
 
 from workbench.backend.arrays import Shape
 from workbench.gluon.hybrid import HybridBlock
+from workbench.gluon.parameter import Parameter
 from workbench.ops.operator import create_operator
 
 
@@ -32,14 +33,13 @@ class WeightedLayer(Layer):
         self, shape: Shape, initializers: tuple[Any, Any], activation: str | None, **settings: Any
     ) -> None:
         self.weight = self._parameter("weight", shape, initializers[0], **settings)
-        has_bias = not self._attributes["no_bias"]
-        self.bias = (
-            self._parameter("bias", shape[:1], initializers[1], **settings) if has_bias else None
-        )
-        with self.name_scope():
-            self.act = (
-                None if activation is None else Activation(activation, prefix=f"{activation}_")
-            )
+        self.bias: Parameter | None = None
+        self.act: Activation | None = None
+        if not self._attributes["no_bias"]:
+            self.bias = self._parameter("bias", shape[:1], initializers[1], **settings)
+        if activation is not None:
+            with self.name_scope():
+                self.act = Activation(activation, prefix=f"{activation}_")
 
     def hybrid_forward(self, F: Any, x: Any, **arrays: Any) -> Any:
         x = super().hybrid_forward(F, x, **arrays)

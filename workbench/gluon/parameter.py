@@ -175,10 +175,14 @@ class Parameter:
 
     def _values(self) -> np.ndarray:
         """The mean over the devices, whose running statistics may differ."""
-        first, *others = (copy.asnumpy() for copy in self.list_data())
-        return (
-            first + sum(other - first for other in others) / (len(others) + 1) if others else first
-        )
+        copies = [copy.asnumpy() for copy in self.list_data()]
+        return np.asarray(np.mean(copies, axis=0, dtype=np.float64), self.dtype)
+
+    def _start(self) -> np.ndarray | Initializer | None:
+        """What a copy should start from: the values, or else the scheme, if there is either."""
+        if self._copies:
+            return self._values()
+        return self._deferred[0] if self._deferred else self.init
 
     def _ready(self) -> dict[Device, NDArray]:
         if self._deferred:

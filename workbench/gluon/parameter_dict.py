@@ -23,12 +23,10 @@ class ParameterDict(Mapping[str, Parameter]):
     def get(self, name: str, **settings: Any) -> Parameter:  # type: ignore[override]
         """The parameter `prefix + name`; `settings` are those of `Parameter`."""
         name = self.prefix + name
-        if name not in self._parameters:
-            is_shared = self._shared is not None and name in self._shared
-            found = (
-                self._shared[name] if self._shared and is_shared else Parameter(name, **settings)
-            )
-            self._parameters[name] = found
+        if self._shared is not None and name in self._shared:
+            self._parameters.setdefault(name, self._shared[name])
+        elif name not in self._parameters:
+            self._parameters[name] = Parameter(name, **settings)
         if settings.get("shape") is not None:
             self._parameters[name].shape = tuple(np.ravel(settings["shape"]).tolist())
         return self._parameters[name]
@@ -131,6 +129,5 @@ def load_values(
 
 
 def _some(names: list[str]) -> str:
-    return (
-        ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "") or "none"
-    )
+    more = f" and {len(names) - 4} more" if len(names) > 4 else ""
+    return ", ".join(names[:4]) + more or "none"

@@ -2,14 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from workbench.eager.ndarray import NDArray
 from workbench.gluon.parameter import Parameter, standing_in
-from workbench.graph.compose import Group, Variable
+from workbench.graph.compose import Group
 from workbench.graph.node import Node, variable_roles
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, heads_of
+
+
+class _ForAnArray(Symbol):
+    """Whatever is computed from an input. A symbol's `len` and `[]` count outputs, where code
+    written for arrays means rows, so they must fail rather than give another network."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TypeError("it indexes an array or takes its length; F.slice_axis can be traced")
+
+    __len__ = __iter__ = __getitem__ = _refuse
 
 
 @dataclass(frozen=True)
@@ -37,9 +47,9 @@ def trace(
     inputs = {"data" if len(positions) == 1 else f"data{n}": i for n, i in enumerate(positions)}
     arguments = list(args)
     for name, position in inputs.items():
-        arguments[position] = Variable(name)
+        arguments[position] = _ForAnArray([Node(name)])
     names = {p: name for name, p in reversed(list(parameters.items()))}  # the first, if shared
-    with standing_in({parameter: parameter._variable(name) for parameter, name in names.items()}):
+    with standing_in({p: _ForAnArray(heads_of(p._variable(name))) for p, name in names.items()}):
         result = forward(*arguments)
     container = type(result) if isinstance(result, list | tuple) else None
     outputs = result if container else [result]

@@ -31,11 +31,8 @@ class Trainer:
             raise ValueError("optimizer_params goes with an optimizer's name, not an instance")
         if not isinstance(optimizer, Optimizer):
             optimizer = OPTIMIZERS.create(optimizer, **optimizer_params or {})
-        self.optimizer, self._updater, self._scale = (
-            optimizer,
-            Updater(optimizer),
-            optimizer.rescale_grad,
-        )
+        self.optimizer, self._updater = optimizer, Updater(optimizer)
+        self._scale = optimizer.rescale_grad
         self._indices: dict[Parameter, int] = {}
         for entry in _members(params):
             if isinstance(entry, dict) and "params" in entry:

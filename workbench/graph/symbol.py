@@ -145,6 +145,9 @@ class Symbol(Operand):
     def _apply(self, operator: Operator, *others: "Symbol") -> "Symbol":
         return _joined(operator, None, dict(zip(operator.inputs(), (self, *others), strict=True)))
 
+    def _as_operand(self, other: Any) -> "Symbol | None":
+        return other if isinstance(other, Symbol) else None
+
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "Symbol":
         return compose(name, self, *args, **kwargs)
 
@@ -194,7 +197,8 @@ def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -
                 f"{operator.op_name} {name}: the input {key} is a group; pick one output"
             )
         inputs.append(heads[0])
-    return Symbol([Node(name, operator, tuple(inputs))])
+    kind = next((type(symbol) for symbol in given.values() if type(symbol) is not Symbol), Symbol)
+    return kind([Node(name, operator, tuple(inputs))])
 
 
 def _by_name(what: str, values: ByName[T], names: list[str]) -> Mapping[str, T]:

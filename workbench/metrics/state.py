@@ -32,10 +32,8 @@ def thaw(frozen: Mapping[str, Any], arrays: Arrays) -> dict[str, Any]:
 
 def _encode(value: Any, arrays: Arrays) -> Any:
     kind = type(value).__name__
-    if (
-        isinstance(value, np.ndarray | np.generic | NDArray)
-        and np.asarray(value).dtype.kind in "biuf"
-    ):
+    is_array = isinstance(value, np.ndarray | np.generic | NDArray)
+    if is_array and np.dtype(value.dtype).kind in "biuf":
         arrays[str(len(arrays))] = np.array(value, order="C")
         return ["scalar" if isinstance(value, np.generic) else kind, str(len(arrays) - 1)]
     if kind in _COLLECTIONS:

@@ -36,8 +36,9 @@ class Operand(ABC):
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Self:
         """The function of the operator `name`, with this as its first argument."""
 
+    @abstractmethod
     def _as_operand(self, other: Any) -> Self | None:
-        return other if isinstance(other, type(self)) else None
+        """`other` as a second input, if it can be one."""
 
     def _combine(self, function: str, other: Any, swap: bool) -> Any:
         if isinstance(other, numbers.Real | np.bool_):

@@ -29,24 +29,21 @@ def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
     """Check the arguments, and fill in what they leave open."""
     given = dict(arguments)
     model = given["model"]
-    given |= (
-        _optimizer_settings(given)
-        | _class_settings(given, data.classes)
-        | {
-            "model": None if isinstance(model, Symbol | Block) else NETWORKS.spec(model),
-            "groups": [_group(group) for group in _listed(given["groups"])],
-            "frozen": _listed(given["frozen"]),
-            "initializer": INITIALIZERS.spec(given["initializer"]),
-            "initializer_for": {
-                key: INITIALIZERS.spec(choice)
-                for key, choice in (given["initializer_for"] or {}).items()
-            },
-            "metrics": [METRICS.spec(metric) for metric in _listed(given["metrics"])],
-            "loader": loader_spec(given["loader"]),
-            "device": device_text(given["device"]),
-            "threads": usable_cpus() if given["threads"] is None else given["threads"],
-        }
-    )
+    given |= _optimizer_settings(given) | _class_settings(given, data.classes)
+    given |= {
+        "model": None if isinstance(model, Symbol | Block) else NETWORKS.spec(model),
+        "groups": [_group(group) for group in _listed(given["groups"])],
+        "frozen": _listed(given["frozen"]),
+        "initializer": INITIALIZERS.spec(given["initializer"]),
+        "initializer_for": {
+            key: INITIALIZERS.spec(choice)
+            for key, choice in (given["initializer_for"] or {}).items()
+        },
+        "metrics": [METRICS.spec(metric) for metric in _listed(given["metrics"])],
+        "loader": loader_spec(given["loader"]),
+        "device": device_text(given["device"]),
+        "threads": usable_cpus() if given["threads"] is None else given["threads"],
+    }
     try:
         # Going through JSON now makes a new run and a reopened one exactly alike.
         config = Config.from_dict(json.loads(json.dumps(asdict(Config.from_dict(given)))))
@@ -69,17 +66,13 @@ def device_text(choice: Any) -> str:
 
 
 def _listed(value: Any) -> list[Any]:
-    return (
-        list(value) if isinstance(value, list | tuple | set) else [] if value is None else [value]
-    )
+    if isinstance(value, list | tuple | set):
+        return list(value)
+    return [] if value is None else [value]
 
 
 def _group(group: Any) -> dict[str, Any]:
-    if (
-        not isinstance(group, Mapping)
-        or "params" not in group
-        or group.keys() - {"params", "lr", "wd"}
-    ):
+    if not (isinstance(group, Mapping) and {"params"} <= group.keys() <= {"params", "lr", "wd"}):
         raise ValueError(f"A group is a dict with 'params', and 'lr' or 'wd', not {group!r}")
     rates = {
         key: Setting(key, float, allows_none=True).parse(group.get(key)) for key in ("lr", "wd")

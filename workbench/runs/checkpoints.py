@@ -76,9 +76,8 @@ class CheckpointStore:
     ) -> Checkpoint:
         # The name sorts by time: a state saved during validation precedes its epoch's end.
         revision = f"v{position.revision:04d}-" if position.revision else ""  # after any reason
-        name = (
-            f"{position.step:010d}-epoch-{len(position.history):04d}-{revision}{reason}.safetensors"
-        )
+        moment = f"{position.step:010d}-epoch-{len(position.history):04d}"
+        name = f"{moment}-{revision}{reason}.safetensors"
         path = self._folder / name
         if path.exists():
             try:

@@ -9,12 +9,13 @@ from workbench.graph.symbol import Symbol
 from workbench.runs.arguments import loader_spec, resolve
 from workbench.runs.folder import RunFolder
 from workbench.runs.graphs import expects_regression, graph_for
-from workbench.runs.learner import check_memory, labelled
+from workbench.runs.learner import labelled
 from workbench.runs.manifest import DataFacts, Manifest
 from workbench.runs.model import Model
 from workbench.runs.paces import paces
 from workbench.runs.parts import Parts
 from workbench.runs.position import Position
+from workbench.runs.sizing import check_memory
 from workbench.runs.sources import take_in
 from workbench.runs.starts import check_initializers, given_values, starting_values
 
@@ -33,11 +34,8 @@ def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
     graph = graph_for(given["model"], facts, given["loss"])
     config = resolve(given | {"loss": graph.loss}, facts)
     config.frozen.extend(graph.frozen)
-    manifest, model, parts = (
-        Manifest(config, facts),
-        Model(graph.symbol, facts, graph.loss),
-        Parts(),
-    )
+    manifest, parts = Manifest(config, facts), Parts()
+    model = Model(graph.symbol, facts, graph.loss)
     check_initializers(model, config)
     paces(model, config)
     parts.scoreboard(manifest)

@@ -34,26 +34,18 @@ class Graph:
 def graph_for(model: Any, data: DataFacts, loss: Any) -> Graph:
     """A `loss` that is given replaces the model's own head."""
     loss = None if loss is None else loss_name(loss)
-    if isinstance(model, Block):
-        symbol, loss = _with_head(_block_symbol(model, data), data, loss)
-        roles = variable_roles(heads_of(symbol))
-        parameters = {name: p for name, p in model._by_path().items() if name in roles}
-        starts = {
-            name: p._values() if p._copies else p._deferred[0] if p._deferred else p.init
-            for name, p in parameters.items()
-        }
-        frozen = [
-            n for n, p in parameters.items() if p.grad_req == "null" and roles[n] not in STATISTICS
-        ]
-        return Graph(symbol, loss, {n: s for n, s in starts.items() if s is not None}, frozen)
-    if not isinstance(model, Symbol):
-        objective = LOSSES.create(loss or ("softmax_cross_entropy" if data.classes else "mse"))
-        outputs = objective.outputs_for(len(data.classes), math.prod(data.target_shape))
-        model = NETWORKS.build(NETWORKS.spec(model), max(outputs, 1))
-        if not isinstance(model, Symbol | Block):
-            raise TypeError(f"A network's function must return a Symbol or a Block, not {model!r}")
-        return graph_for(model, data, loss)
-    return Graph(*_with_head(model, data, loss))
+    if not isinstance(model, Symbol | Block):
+        model = _from_zoo(model, data, loss)
+    if isinstance(model, Symbol):
+        return Graph(*_with_head(model, data, loss))
+    graph = Graph(*_with_head(_block_symbol(model, data), data, loss))
+    roles = variable_roles(heads_of(graph.symbol))
+    for name, parameter in model._by_path().items():
+        if name in roles and (start := parameter._start()) is not None:
+            graph.starts[name] = start
+        if name in roles and parameter.grad_req == "null" and roles[name] not in STATISTICS:
+            graph.frozen.append(name)
+    return graph
 
 
 def expects_regression(model: Any, loss: Any) -> bool | None:
@@ -62,6 +54,15 @@ def expects_regression(model: Any, loss: Any) -> bool | None:
         is_known = head.is_loss and LOSSES.create(loss_of_head(head.operator)).is_regression
         return is_known or None
     return None if loss is None else LOSSES.create(loss_name(loss)).is_regression
+
+
+def _from_zoo(choice: Any, data: DataFacts, loss: str | None) -> Symbol | Block:
+    objective = LOSSES.create(loss or ("softmax_cross_entropy" if data.classes else "mse"))
+    outputs = objective.outputs_for(len(data.classes), math.prod(data.target_shape))
+    model = NETWORKS.build(NETWORKS.spec(choice), max(outputs, 1))
+    if not isinstance(model, Symbol | Block):
+        raise TypeError(f"A network's function must return a Symbol or a Block, not {model!r}")
+    return model
 
 
 def _with_head(symbol: Symbol, data: DataFacts, loss: str | None) -> tuple[Symbol, str]:
@@ -76,9 +77,9 @@ def _with_head(symbol: Symbol, data: DataFacts, loss: str | None) -> tuple[Symbo
             return symbol, loss
         head = head.inputs[0]
     shape = infer([head], {input_name([head]): (1, *data.input_shape)})[head]
-    scores = (
-        Symbol([head]) if len(shape) == 2 else compose("Flatten", Symbol([head]), name="scores")
-    )
+    scores = Symbol([head])
+    if len(shape) != 2:
+        scores = compose("Flatten", scores, name="scores")
     if loss is None:
         is_binary = len(data.classes) == 2 and math.prod(shape) == 1
         by_class = "sigmoid_binary_cross_entropy" if is_binary else "softmax_cross_entropy"
@@ -92,10 +93,8 @@ def _block_symbol(block: Block, data: DataFacts) -> Symbol:
     if block._is_traceable():
         with contextlib.suppress(TypeError, AttributeError):
             predicting, training = (_traced(block, is_train) for is_train in (False, True))
-            if (
-                _structure(predicting) == _structure(training)
-                and len(open_inputs(heads_of(training))) == 1
-            ):
+            shapes_follow = len(open_inputs(heads_of(training))) == 1
+            if shapes_follow and _structure(predicting) == _structure(training):
                 return training
     return as_opaque_symbol(block, data.input_shape)
 

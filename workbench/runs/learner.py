@@ -1,6 +1,5 @@
 """A model with its parameters and optimizer state: it learns from batches, and predicts."""
 
-import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -9,18 +8,15 @@ from workbench.backend.arrays import Array
 from workbench.backend.devices import library_for, new_pool
 from workbench.backend.randomness import draw_seed
 from workbench.data.dataset import Split
-from workbench.graph.footprint import require_memory, working_bytes
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.operator import STATISTICS
 from workbench.ops.plan import Mode
-from workbench.optim.optimizer import Optimizer
-from workbench.runs.config import Config
 from workbench.runs.errors import RunError
 from workbench.runs.manifest import Manifest
 from workbench.runs.model import Model
-from workbench.runs.paces import paces
 from workbench.runs.parameters import Parameters
 from workbench.runs.parts import Parts, class_weights
+from workbench.runs.sizing import check_memory
 from workbench.runs.steps import Lesson, PiecewiseSteps, Steps, Workplace, steps_that_fit
 from workbench.runs.streams import NOISE, stream
 from workbench.runs.updates import Update, update_for
@@ -97,11 +93,8 @@ class Learner:
         while len(x):
             batch_size = min(full_batch, len(x))
             steps = self._prediction_plan(x, batch_size)
-            count = (
-                min(len(x), steps.capacity * batch_size, len(steps.samples))
-                // batch_size
-                * batch_size
-            )
+            count = min(len(x), steps.capacity * batch_size, len(steps.samples))
+            count -= count % batch_size
             steps.samples[:count] = x[:count]
             yield self._predictions(steps.run(np.arange(count), self._first_seed).copy())
             x = x[count:]
@@ -115,9 +108,8 @@ class Learner:
 
     def _ready_update(self) -> Update:
         if self._update is None:
-            update = update_for(
-                self._parts.new_optimizer(self.config), self.parameters, self._device
-            )
+            optimizer = self._parts.new_optimizer(self.config)
+            update = update_for(optimizer, self.parameters, self._device)
             if self._saved_state:
                 _copy_all(update.state, self._saved_state)
             self._update, self._saved_state = update, {}
@@ -128,40 +120,19 @@ class Learner:
         plan = self._predicting.pop(key, None)
         if plan is None:
             rows = steps_that_fit(batch_size, x.shape[1:]) * batch_size
-            plan = Steps(
-                self.workplace, np.zeros((rows, *x.shape[1:]), x.dtype), batch_size, Mode()
-            )
+            samples = np.zeros((rows, *x.shape[1:]), x.dtype)
+            plan = Steps(self.workplace, samples, batch_size, Mode())
         self._predicting[key] = plan  # last, as the most recently used
         if len(self._predicting) > _PREDICTION_PLANS:
             del self._predicting[next(iter(self._predicting))]
         return plan
 
 
-def check_memory(model: Model, config: Config, optimizer: Optimizer | None) -> None:
-    """Refuse a run that would not fit. Without `optimizer`, its parameters have their memory."""
-    shapes = {name: parameter.shape for name, parameter in model.parameters.items()}
-    size = min(config.batch_size, model.data.samples_per_epoch)
-    pieces = config.pieces(size)
-    working = working_bytes(
-        model.heads, shapes | model.batch_shapes(pieces[0]), paces(model, config), np.float32
-    )
-    # The gradients; and the weights and optimizer state thrice, while a checkpoint is written.
-    copies = 0 if optimizer is None else 1 + 3 * (1 + getattr(optimizer, "_state_arrays", 2))
-    require_memory(
-        f"Training on {pieces[0]:,} samples at a time",
-        4 * copies * sum(map(math.prod, shapes.values())),
-        working,
-        lambda parts: (
-            f"Pass sub_batches={parts * config.sub_batches}, or use a smaller batch_size."
-        ),
-    )
-
-
 def labelled(values: Mapping[str, Array], model: Model) -> dict[str, np.ndarray]:
     """Parameters and statistics under their names in a checkpoint."""
+    prefixes = dict.fromkeys(STATISTICS, _STATISTIC)
     return {
-        (_STATISTIC if model.parameters[name].role in STATISTICS else _PARAMETER)
-        + name: np.ascontiguousarray(array)
+        prefixes.get(model.parameters[name].role, _PARAMETER) + name: np.ascontiguousarray(array)
         for name, array in values.items()
     }
 

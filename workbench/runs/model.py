@@ -47,14 +47,12 @@ class Model:
         self.input_name, self.label_name = input_name(self.heads), labels[0]
         self.shapes = infer(self.heads, {self.input_name: (1, *data.input_shape)})
         self.outputs = self._checked_outputs(self.shapes[head][1:])
+        del roles[self.input_name], roles[self.label_name]
+        roles |= {name: "weight" for name, role in roles.items() if role == "data"}
         self.parameters = {
-            node.name: Parameter(
-                node.name, shape, "weight" if role == "data" else role, node.annotations
-            )
+            node.name: Parameter(node.name, shape, roles[node.name], node.annotations)
             for node, shape in self.shapes.items()
-            if node.operator is None
-            and node.name not in (self.input_name, self.label_name)
-            and (role := roles[node.name])
+            if node.operator is None and node.name in roles
         }
 
     def batch_shapes(self, size: int) -> dict[str, Shape]:
@@ -77,10 +75,8 @@ class Model:
 
     def _checked_outputs(self, shape: Shape) -> int:
         classes, targets = len(self.data.classes), math.prod(self.data.target_shape)
-        needed, spare_is_harmless = (
-            self.objective.outputs_for(classes, targets),
-            self.objective.head == "SoftmaxOutput",
-        )
+        needed = self.objective.outputs_for(classes, targets)
+        spare_is_harmless = self.objective.head == "SoftmaxOutput"
         if len(shape) != 1:
             raise ValueError(f"A run needs one row of outputs for each sample, not shape {shape}")
         if shape[0] < needed or (shape[0] > needed and not spare_is_harmless):

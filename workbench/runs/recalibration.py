@@ -1,7 +1,7 @@
 """Measuring BatchNorm's statistics on all the training data."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any, Literal
@@ -15,7 +15,9 @@ from workbench.data.dataset import Split
 from workbench.data.loaders import LOADERS
 from workbench.runs.arguments import device_text
 from workbench.runs.config import Config
-from workbench.runs.learner import Learner, check_memory
+from workbench.runs.learner import Learner
+from workbench.runs.model import Model
+from workbench.runs.sizing import check_memory, largest_piece
 from workbench.runs.steps import Steps
 from workbench.runs.streams import RECALIBRATION, stream
 
@@ -55,18 +57,11 @@ class _Moments:
 def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     """Pass `split` through in training mode. Nothing changes until all of it has passed."""
     model, values, config = learner.model, learner.parameters.values, how.config
-    layers = {
-        id(values[mean.name]): (mean.name, variance.name)
-        for node in model.shapes
-        if node.operator
-        for (mean, role), (variance, _) in pairwise(
-            zip(node.inputs, node.operator.inputs().values(), strict=True)
-        )
-        if role == "mean" and mean.name in values
-    }
+    layers = {id(values[mean]): (mean, variance) for mean, variance in _statistics(model)}
     if not layers:
         raise ValueError("This network has no BatchNorm layer to recalibrate")
-    check_memory(model, config, None)
+    if largest_piece(model, config) > largest_piece(model, learner.config):
+        check_memory(model, config, None)
     moments: dict[int, _Moments] = defaultdict(_Moments)
     images = 0
 
@@ -75,9 +70,8 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
 
     mode, x = replace(learner.parameters.training_mode, on_moments=on_moments), split.arrays()[0]
     plans: dict[int, Steps] = {}
-    for number, piece in enumerate(
-        made_ahead(x.__getitem__, _pieces(len(x), config), how.prefetch)
-    ):
+    pieces = made_ahead(x.__getitem__, _pieces(len(x), config), threads=how.prefetch)
+    for number, piece in enumerate(pieces):
         images = len(piece)
         if images not in plans:
             plans[images] = Steps(learner.workplace, np.empty_like(piece), images, mode)
@@ -96,11 +90,17 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
         values[name][...] = result
 
 
+def _statistics(model: Model) -> Iterator[tuple[str, str]]:
+    """The names of each layer's running mean and variance."""
+    for node in model.shapes:
+        for first, second in pairwise(source.name for source in node.inputs):
+            if first in model.parameters and model.parameters[first].role == "mean":
+                yield first, second
+
+
 def _pieces(count: int, config: Config) -> list[np.ndarray]:
     """The rows of each pass, shuffled as in training: sorted classes would skew the moments."""
     order = LOADERS.build(config.loader).order(count, stream(config.seed, RECALIBRATION))
-    batches = (
-        min(config.batch_size, count - start) for start in range(0, count, config.batch_size)
-    )
-    sizes = [size for batch in batches for size in config.pieces(batch)]
+    full, rest = divmod(count, config.batch_size)
+    sizes = config.pieces(config.batch_size) * full + config.pieces(rest)
     return np.split(order, list(accumulate(sizes[:-1])))

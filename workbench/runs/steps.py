@@ -66,11 +66,8 @@ class Steps:
         mode: Mode,
         lesson: Lesson | None = None,
     ) -> None:
-        model, xp, trace = (
-            place.model,
-            library_for(place.config.first_device),
-            place.new_trace(mode),
-        )
+        model, trace = place.model, place.new_trace(mode)
+        xp = library_for(place.config.first_device)
         self.samples = samples
         self.capacity = steps_that_fit(batch_size, (model.outputs,))
         self._cursor = xp.zeros(1, np.int64)

@@ -198,11 +198,8 @@ class Training:
                 f"Could not write to {self.folder.path}: {problem}. Earlier checkpoints are "
                 "intact; free some space or fix the cause, then resume."
             )
-        return (
-            str(cause)
-            if isinstance(cause, RunError | MemoryError)
-            else f"Training failed: {cause!r}."
-        )
+        is_worded = isinstance(cause, RunError | MemoryError)
+        return str(cause) if is_worded else f"Training failed: {cause!r}."
 
     @contextlib.contextmanager
     def _as_writer(self, keep: bool) -> Iterator[None]:

@@ -4,16 +4,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from workbench.base.registry import Registry
+from workbench.gluon.block import Block
 from workbench.graph.symbol import Symbol
 
-Network = TypeVar("Network", bound=Callable[..., Symbol])
+Network = TypeVar("Network", bound=Callable[..., Symbol | Block])
 
-NETWORKS: Registry[Symbol] = Registry("network")
+NETWORKS: Registry[Symbol | Block] = Registry("network")
 RECIPES: Registry[dict[str, Any]] = Registry("recipe")
 
 
 def register(network: Network) -> Network:
-    """Offer a function `(classes, /, **settings) -> Symbol` to runs and panels, by its name."""
+    """Offer a function `(outputs, /, **settings)` that gives a Symbol or a Block, by its name."""
     return NETWORKS.register(network)
 
 

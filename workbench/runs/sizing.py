@@ -1,0 +1,30 @@
+"""Whether a run fits in memory."""
+
+import math
+
+import numpy as np
+
+from workbench.graph.footprint import require_memory, working_bytes
+from workbench.optim.optimizer import Optimizer
+from workbench.runs.config import Config
+from workbench.runs.model import Model
+from workbench.runs.paces import paces
+
+
+def largest_piece(model: Model, config: Config) -> int:
+    return config.pieces(min(config.batch_size, model.data.samples_per_epoch))[0]
+
+
+def check_memory(model: Model, config: Config, optimizer: Optimizer | None) -> None:
+    """Refuse a run that would not fit. Without `optimizer`, its parameters have their memory."""
+
+    def advice(parts: int) -> str:
+        return f"Pass sub_batches={parts * config.sub_batches}, or use a smaller batch_size."
+
+    shapes = {name: parameter.shape for name, parameter in model.parameters.items()}
+    # The gradients; and the weights and optimizer state thrice, while a checkpoint is written.
+    copies = 0 if optimizer is None else 1 + 3 * (1 + getattr(optimizer, "_state_arrays", 2))
+    fixed = copies * sum(map(math.prod, shapes.values())) * np.float32().itemsize
+    size, learned = largest_piece(model, config), paces(model, config)
+    working = working_bytes(model.heads, shapes | model.batch_shapes(size), learned, np.float32)
+    require_memory(f"Passing {size:,} samples at a time", fixed, working, advice)
