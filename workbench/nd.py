@@ -9,7 +9,7 @@ from workbench.eager.ndarray import NDArray
 from workbench.eager.storage import load, save
 from workbench.ops import calling as _calling
 from workbench.ops import operator as _operator
-from workbench.ops.operand import maximum, minimum
+from workbench.ops.operand import maximum, minimum, power
 
 __all__ = [
     "NDArray",
@@ -20,6 +20,7 @@ __all__ = [
     "maximum",
     "minimum",
     "ones",
+    "power",
     "random",
     "save",
     "waitall",

@@ -118,7 +118,7 @@ def test_it_fits_one_screen_and_works_by_keyboard(notebook):
 
     notebook.button("Start").focus()
     tab_to(notebook.field("network"))
-    keys.press("ArrowDown")
+    keys.press("ArrowUp")
     expect(page.locator(".wb-app tfoot").first).to_contain_text("109,386")
     tab_to(page.locator(".wb-app .lm-TabBar-tab", has_text="Model"), "Shift+Tab")
     for key in ("ArrowRight", "ArrowRight", "Enter"):

@@ -84,3 +84,12 @@ def test_a_long_chain_needs_no_recursion():
             y = y + x
     y.backward()
     assert x.grad.asscalar() == 3001
+
+
+def test_integer_labels_truncate_nothing():
+    p = variable([0.5, 0.25])
+    with autograd.record():
+        y = nd.array([1, 3], dtype="int64") * nd.power(p, 2)
+    y.backward()
+    assert (y.asnumpy().tolist(), y.dtype) == ([0.25, 0.1875], np.float32)
+    assert p.grad.asnumpy().tolist() == [1, 1.5]

@@ -59,5 +59,5 @@ def test_operator_errors():
         wb.nd.FullyConnected(x, num_hidden=2)
     with pytest.raises(ValueError, match=r"weight has shape \(2, 4\).*needs \(2, 3\)"):
         wb.nd.FullyConnected(x, wb.nd.ones((2, 4)), num_hidden=2, no_bias=True)
-    with pytest.raises(AttributeError, match=r"its operators: .*Convolution"):
-        wb.nd.LSTM(x)
+    with pytest.raises(AttributeError, match="Similar operators: Convolution"):
+        wb.nd.Deconvolution(x)

@@ -193,10 +193,14 @@ def test_slips_in_an_operator_are_explained():
             return x[:1]
 
         def backward(self, d_out, out, x):
-            return d_out
+            return d_out.T
 
     with pytest.raises(ValueError, match=r"Short.forward must return an array of shape \(3,\)"):
         wb.nd.Short(wb.nd.ones(3))
+    executor = wb.sym.Short(wb.sym.var("x")).simple_bind(wb.cpu(), x=(1, 3))
+    executor.forward(is_train=True)
+    with pytest.raises(ValueError, match=r"Short.backward gave a gradient of shape \(3, 1\)"):
+        executor.backward(wb.nd.ones((1, 3)))
     for body, message in [
         ({"__init__": lambda self: None}, "must not define __init__"),
         ({"__annotations__": {"table": dict}}, "cannot hold Odd.table"),

@@ -57,7 +57,13 @@ class ArrayOperator(Operator):
             )
         for target, gradient in zip(targets, gradients, strict=True):
             if target is not None:
-                target[...] = 0 if gradient is None else _unbroadcast(gradient, target.shape)
+                total = None if gradient is None else _unbroadcast(gradient, target.shape)
+                if total is not None and total.shape != target.shape:
+                    raise ValueError(
+                        f"{self.op_name}.backward gave a gradient of shape {gradient.shape} "
+                        f"for an input of shape {target.shape}"
+                    )
+                target[...] = 0 if total is None else total
 
 
 class Stepwise(ArrayOperator):

@@ -134,4 +134,4 @@ class Where(ArrayOperator):
         return [None, self.forward(condition, d_out, zeros), self.forward(condition, zeros, d_out)]
 
     def _output_dtype(self, *inputs: Any) -> Any:
-        return inputs[1]
+        return super()._output_dtype(*inputs[1:])

@@ -1,5 +1,6 @@
 """The functions that `nd` and `sym` offer for each operator."""
 
+import difflib
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -27,7 +28,10 @@ def split_arguments(
     )
     attributes = dict(zip(settings, args[leading:], strict=False))
     if len(attributes) < len(args) - leading or attributes.keys() & kwargs.keys():
-        raise TypeError(f"{name} got too many arguments; its settings: {', '.join(settings)}")
+        raise TypeError(
+            f"{name} takes inputs of type {array_type.__name__}, and then each of these settings "
+            f"once: {', '.join(settings) or 'none'}"
+        )
     given = {key: value for key, value in kwargs.items() if isinstance(value, array_type)}
     attributes |= {key: value for key, value in kwargs.items() if key not in given}
     if "num_args" in settings:
@@ -49,7 +53,11 @@ def split_arguments(
 def operator_function(namespace: str, name: str, call: Callable[..., T]) -> Callable[..., T]:
     """`namespace.name`, as a documented function that passes its name on to `call`."""
     if name not in OPERATORS:
-        raise AttributeError(f"{namespace} has no {name!r}; its operators: {', '.join(OPERATORS)}")
+        similar = ", ".join(difflib.get_close_matches(name, OPERATORS)) or "none"
+        raise AttributeError(
+            f"{namespace} has no {name!r}. Similar operators: {similar}. "
+            "wb.catalog('operator') lists them all."
+        )
 
     def function(*inputs: Any, **attributes: Any) -> T:
         return call(OPERATORS.resolve(name), *inputs, **attributes)

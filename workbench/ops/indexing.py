@@ -102,6 +102,9 @@ class Pick(ArrayOperator):
     def _also_accepts(self, given: Shape, shapes: Any) -> bool:
         return [n for n in given if n != 1] == [n for n in shapes["index"] if n != 1]
 
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return inputs[0]
+
     def _positions(self, data: Array, index: Array) -> Array:
         sides, count = list(data.shape), data.shape[self.axis]
         sides[self.axis] = 1

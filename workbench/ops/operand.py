@@ -92,6 +92,11 @@ def minimum(lhs: Any, rhs: Any) -> Any:
     return _either_way("minimum", lhs, rhs)
 
 
+def power(base: Any, exp: Any) -> Any:
+    """`base ** exp`, element by element. One of the two may be a number."""
+    return _either_way("power", base, exp)
+
+
 def _either_way(function: str, lhs: Any, rhs: Any) -> Any:
     swap = not isinstance(lhs, Operand)
     own, other = (rhs, lhs) if swap else (lhs, rhs)

@@ -50,7 +50,8 @@ class Operator(ABC):
         return False
 
     def _output_dtype(self, *inputs: Any) -> Any:
-        return inputs[0]
+        """From those of the inputs: the first floating one, so that nothing is truncated."""
+        return next((dtype for dtype in inputs if dtype.kind == "f"), inputs[0])
 
 
 OPERATORS: Registry[Operator] = Registry("operator", case_sensitive=True)
