@@ -6,6 +6,7 @@ from workbench.eager import ndarray as _ndarray
 from workbench.eager import sampling as random
 from workbench.eager.creation import arange, array, full, ones, waitall, zeros
 from workbench.eager.ndarray import NDArray
+from workbench.eager.sampling import normal, uniform
 from workbench.eager.storage import load, save
 from workbench.ops import calling as _calling
 from workbench.ops import operator as _operator
@@ -19,10 +20,12 @@ __all__ = [
     "load",
     "maximum",
     "minimum",
+    "normal",
     "ones",
     "power",
     "random",
     "save",
+    "uniform",
     "waitall",
     "zeros",
 ]

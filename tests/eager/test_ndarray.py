@@ -54,6 +54,8 @@ def test_seeding_repeats():
 
 
 def test_operator_errors():
+    with pytest.raises(TypeError, match=r"as in stack\(\*inputs\)"):
+        wb.nd.stack([wb.nd.ones(2), wb.nd.ones(2)])
     x = wb.nd.ones((2, 3))
     with pytest.raises(TypeError, match="needs the input weight"):
         wb.nd.FullyConnected(x, num_hidden=2)

@@ -125,7 +125,7 @@ def test_data_loader_last_batches(last_batch, expected, workers):
 
 def test_the_logistic_program_by_hand():
     wb.random.seed(0)
-    x = nd.random.normal(shape=(1100, 10))
+    x = nd.normal(0, 1, shape=(1100, 10))
     y = x.sum(axis=1) > 0
     train, val = (
         gluon.data.DataLoader(
@@ -146,9 +146,9 @@ def test_the_logistic_program_by_hand():
             trainer.step(10)
     accuracy, f1 = wb.metric.Accuracy(), wb.metric.F1(average="micro")
     for data, label in val:
-        p = net(data).sigmoid()
-        accuracy.update(label, nd.ceil(p - 0.5).reshape(-1))
-        f1.update(label, nd.concat(1 - p, p, dim=1))
+        p = net(data).sigmoid().reshape(-1)
+        accuracy.update(label, nd.ceil(p - 0.5))
+        f1.update(label, nd.stack(1 - p, p, axis=1))
     assert min(accuracy.get()[1], f1.get()[1]) >= 0.9
 
 

@@ -234,6 +234,8 @@ def shape_cases():
         *cases("SwapAxis", [CUBE], {"dim1": 0, "dim2": 2}),
         *cases("Concat", [IMAGES, (2, 3, 6, 5), IMAGES]),
         *cases("Concat", [ROWS, ROWS], *grid(dim=[0, -1])),
+        *cases("stack", [ROWS, ROWS, ROWS], *grid(axis=[0, 1, -1])),
+        *cases("stack", [IMAGES, IMAGES], {"axis": 2}),
         *cases(
             "slice",
             [CUBE],

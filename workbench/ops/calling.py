@@ -22,6 +22,8 @@ def split_arguments(
     if foreign := [v for v in (*args, *kwargs.values()) if _is_other_array(v, array_type)]:
         kinds = f"{array_type.__name__}, not {type(foreign[0]).__name__}"
         raise TypeError(f"{name}: each input must be of type {kinds}")
+    if "num_args" in settings and args and isinstance(args[0], list | tuple):
+        raise TypeError(f"{name} takes each input as an argument of its own, as in {name}(*inputs)")
     leading = next(
         (i for i, arg in enumerate(args) if not (arg is None or isinstance(arg, array_type))),
         len(args),
@@ -53,10 +55,10 @@ def split_arguments(
 def operator_function(namespace: str, name: str, call: Callable[..., T]) -> Callable[..., T]:
     """`namespace.name`, as a documented function that passes its name on to `call`."""
     if name not in OPERATORS:
-        similar = ", ".join(difflib.get_close_matches(name, OPERATORS)) or "none"
+        similar = ", ".join(difflib.get_close_matches(name, OPERATORS))
+        hint = f" Similar operators: {similar}." if similar else ""
         raise AttributeError(
-            f"{namespace} has no {name!r}. Similar operators: {similar}. "
-            "wb.catalog('operator') lists them all."
+            f"{namespace} has no {name!r}.{hint} wb.catalog('operator') lists all operators."
         )
 
     def function(*inputs: Any, **attributes: Any) -> T:

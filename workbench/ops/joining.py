@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import movement
 from workbench.base.settings import check_range
+from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.operator import Backward, Operator, Role, axis_in, defines
 from workbench.ops.plan import Plan
 
@@ -48,6 +51,24 @@ class Concat(_Variadic):
                     plan.launch(movement.extract, d_part, d_out, axis, start)
 
         return backward
+
+
+@defines("stack")
+class Stack(_Variadic, ArrayOperator):
+    """Joins inputs of one shape along a new axis."""
+
+    axis: int = 0
+
+    def shapes(self, *parts: Shape) -> dict[str, Shape]:
+        each = same_shape(*parts)
+        axis = axis_in((*each, 1), self.axis)
+        return {"output": (*each[:axis], len(parts), *each[axis:])}
+
+    def forward(self, *parts: Array) -> Array:
+        return np.stack(parts, self.axis)
+
+    def backward(self, d_out: Array, out: Array, *parts: Array) -> list[Array]:
+        return list(np.moveaxis(d_out, self.axis, 0))
 
 
 @defines("add_n", "ElementWiseSum")
