@@ -1,7 +1,6 @@
 """Choosing data."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
@@ -22,7 +21,6 @@ class DataPanel(Panel):
 
     def __init__(self) -> None:
         super().__init__()
-        self._listeners: list[Callable[[], None]] = []
         self._loaded: wb.datasets.Dataset | None = None
         self._given: wb.datasets.Dataset | None = None
         self._borrowed: tuple[str, Any] | None = None  # with the source before it
@@ -55,9 +53,6 @@ class DataPanel(Panel):
         if self._loaded is None:
             raise ValueError("Under Data, type the path of a folder of IDX files")
         return {"data": self._loaded, "loader": self._iterator.get()}
-
-    def _on_change(self, listener: Callable[[], None]) -> None:
-        self._listeners.append(listener)
 
     def _adopt(self, data: wb.datasets.Dataset) -> None:
         if data is not self._loaded:
@@ -113,7 +108,3 @@ class DataPanel(Panel):
             self._reported_at = time.monotonic()
             status = text.muted(f"Downloading {file}: {text.size(received)}")
             self._preview.value = status + text.bar(received / total if total else 0)
-
-    def _notify(self) -> None:
-        for listener in self._listeners:
-            listener()

@@ -50,6 +50,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         self.add_class("wb-panel")
         self._bridge = Bridge()
         self._message = Message()
+        self._listeners: list[Callable[[], None]] = []
 
     def __repr__(self) -> str:
         return (
@@ -58,6 +59,13 @@ class Panel(widgets.VBox):  # type: ignore[misc]
 
     def _lay_out(self, *children: Any) -> None:
         self.children = (*children, self._bridge)
+
+    def _on_change(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
+
+    def _notify(self) -> None:
+        for listener in self._listeners:
+            listener()
 
     def _callback(self, action: Callable[[], object]) -> Callable[..., None]:
         """`action` as a widget callback, which clears this panel's message and shows errors."""

@@ -1,6 +1,6 @@
 """Choosing what counts as good."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import ipywidgets as widgets
@@ -22,7 +22,6 @@ class ScoringPanel(Panel):
 
     def __init__(self, data: Any = "fashion-sample") -> None:
         super().__init__()
-        self._listeners: list[Callable[[], None]] = []
         self._loss = Choice("loss", "auto", on_change=self._notify)
         self._metrics = Ticks("metric", _SET_BY_THE_RUN)
         self._weights = widgets.Dropdown(
@@ -61,13 +60,6 @@ class ScoringPanel(Panel):
     @property
     def _loss_name(self) -> str | None:
         return (self._loss.get() or {}).get("name")
-
-    def _on_change(self, listener: Callable[[], None]) -> None:
-        self._listeners.append(listener)
-
-    def _notify(self) -> None:
-        for listener in self._listeners:
-            listener()
 
     def _fit_to(self, data: wb.datasets.Dataset | None) -> None:
         self._classes, chosen = data.classes if data else [], self._positive.value

@@ -8,6 +8,7 @@ import numpy as np
 from workbench.backend.arrays import Array, Shape, lay_out, library_of
 from workbench.backend.devices import Device, new_pool, new_program
 from workbench.backend.randomness import draw_seed, shared_generator
+from workbench.backend.window import Window
 from workbench.eager.scopes import current_mode
 from workbench.eager.tape import Pull
 from workbench.ops.operator import Operator, infer_shapes
@@ -28,7 +29,7 @@ class _AtOnce:
         return lay_out(self._xp.empty(np.prod(shape), self._dtype), shape)
 
     def launch(self, kernel: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-        if self._tunes and any(getattr(arg, "kernel", None) for arg in args):  # it has a window
+        if self._tunes and any(isinstance(arg, Window) for arg in args):
             program = new_program(self._device, new_pool(self._device))
             program.add(kernel, *args)
             program.run()

@@ -6,11 +6,10 @@ from typing import Any
 
 from workbench import nd, sym
 from workbench.base.files import PathLike
-from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
 from workbench.eager.scopes import is_training, predict_mode
 from workbench.gluon.block import Block
-from workbench.gluon.parameter_dict import ParameterDict
+from workbench.gluon.parameter_dict import ParameterDict, values_of
 from workbench.gluon.planned import Planned
 from workbench.gluon.tracing import trace
 from workbench.graph.checkpoint_files import save_checkpoint
@@ -74,7 +73,7 @@ class HybridBlock(Block):
                 self.forward, [Variable("data")] * self._input_count, self.collect_params()
             )
         graph = Symbol(traced.heads)
-        arrays = {name: array(p._values(), dtype=p.dtype) for name, p in traced.parameters.items()}
+        arrays = values_of(traced.parameters)
         statistics = {name: arrays.pop(name) for name in graph.list_auxiliary_states()}
         save_checkpoint(path, epoch, graph, arrays, statistics)
         return f"{path}-symbol.json", f"{path}-{epoch:04d}.params"

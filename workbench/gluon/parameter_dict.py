@@ -9,6 +9,7 @@ from workbench.backend.devices import as_devices
 from workbench.base.files import PathLike
 from workbench.eager import storage
 from workbench.eager.creation import array
+from workbench.eager.ndarray import NDArray
 from workbench.gluon.parameter import Devices, Parameter
 from workbench.optim.initializers import Initializer
 
@@ -89,10 +90,12 @@ class ParameterDict(Mapping[str, Parameter]):
         return f"{self.prefix} (\n" + "".join(f"  {p!r}\n" for p in self.values()) + ")"
 
 
+def values_of(parameters: Mapping[str, Parameter]) -> dict[str, NDArray]:
+    return {name: array(p._values(), dtype=p.dtype) for name, p in parameters.items()}
+
+
 def save_values(filename: PathLike, parameters: Mapping[str, Parameter]) -> None:
-    storage.save(
-        filename, {name: array(p._values(), dtype=p.dtype) for name, p in parameters.items()}
-    )
+    storage.save(filename, values_of(parameters))
 
 
 def load_values(

@@ -3,10 +3,11 @@
 from typing import Literal
 
 from workbench.backend.arrays import Array, Shape
-from workbench.backend.reference import dropout, elementwise, movement
+from workbench.backend.reference import dropout, elementwise
 from workbench.base.settings import check_range
 from workbench.ops.operator import Backward, Operator, axis_in, defines
 from workbench.ops.plan import Plan
+from workbench.ops.reshaping import Copy
 
 
 @defines("Dropout")
@@ -29,8 +30,7 @@ class Dropout(Operator):
 
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
         if self.p == 0 or not (plan.mode.is_train or self.mode == "always"):
-            plan.launch(movement.copy, out, data)
-            return lambda d_out, d_data: plan.launch(movement.copy, d_data, d_out)
+            return Copy().apply(plan, out, data)
         mask = plan.empty(self._mask_shape(data.shape))
         plan.launch(dropout.mask, mask, *plan.noise(), 1 - self.p)
         plan.launch(elementwise.multiply, out, data, mask)
