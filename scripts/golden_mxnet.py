@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import mxnet as mx
 import numpy as np
 
-from golden import networks, operators, optimizers, scripts, store
+from golden import model_zoo, networks, operators, optimizers, scripts, store
 
 
 def example_graph(path):
@@ -50,6 +50,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         store.save("scripts", {script.__name__: script(mx) for script in scripts.SCRIPTS})
+        store.save("model_zoo", {name: model_zoo.export(mx, name) for name in model_zoo.SIDES})
+        detected = model_zoo.face_detector(mx, examples.parent)
+        store.save("files", {"det1": detected, "resized": scripts.resized_photos(mx)})
     store.save("networks", dict(network_results(examples)))
 
 

@@ -1,4 +1,4 @@
-"""Write the golden file for what MXNet lacks: AdamW, one-cycle, and AlexNet in float64."""
+"""Write the golden file for what MXNet lacks: AdamW, one-cycle, float64 AlexNet and timm."""
 
 import sys
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import numpy as np
+import timm
 import torch
 from torch.nn import functional
 
-from golden import networks, optimizers, store
+from golden import model_zoo, networks, optimizers, store
 
 
 def trajectory(name, settings, cycle):
@@ -66,6 +67,15 @@ def alexnet_gradients():
     return {"names": np.array(list(learned)), "gradients": np.array(digests)}
 
 
+def pretrained_logits():
+    """From the photos themselves, through timm's own preprocessing."""
+    network = timm.create_model(model_zoo.PRETRAINED.removeprefix("timm/"), pretrained=True).eval()
+    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
+    with torch.no_grad():
+        return {"logits": network(torch.stack(list(map(prepare, model_zoo.pictures())))).numpy()}
+
+
 if __name__ == "__main__":
     found = {str(case): trajectory(*case) for case in optimizers.PYTORCH_CASES}
-    store.save("pytorch", found | {"alexnet float64": alexnet_gradients()})
+    found |= {"alexnet float64": alexnet_gradients(), "resnet18": pretrained_logits()}
+    store.save("pytorch", found)

@@ -2,5 +2,6 @@
 
 from workbench.data.dataset import Dataset
 from workbench.data.load import load
+from workbench.data.sources import TableError
 
-__all__ = ["Dataset", "load"]
+__all__ = ["Dataset", "TableError", "load"]

@@ -174,6 +174,10 @@ def movement_call(kernel, case):
         movement.add_to: (case.array(*shape), case.array(*shape)),
         movement.fill: (case.array(*shape), 2.5),
         movement.gather: (case.array(len(indices), *shape), source, indices, 1 / 255),
+        movement.gather_centred: (
+            *(case.array(len(indices), *shape), source, indices),
+            *np.random.default_rng(0).normal(size=(2, *source.shape[1:])).astype(np.float32),
+        ),
         movement.read_row: (row, table, cursor),
         movement.write_row: (table, row, cursor),
         movement.advance: (cursor,),

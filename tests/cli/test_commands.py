@@ -35,7 +35,7 @@ def test_train_passes_its_flags_on(tmp_path, capsys):
         ("--model lenet --hidden 5", 2, "lenet has no setting 'hidden'"),
         ("--hidden 5,x", 2, "hidden must be whole numbers"),
         ("--recipe vgg", 2, "Unknown recipe 'vgg'"),
-        ("--data nowhere", 2, "nowhere is not a folder"),
+        ("--data nowhere", 2, "nowhere is no file or folder"),
         ("--device gpu", 2, "not available"),
     ],
 )

@@ -61,8 +61,6 @@ def test_random_crops_and_mirrors_follow_the_seed():
 
     np.testing.assert_array_equal(two_epochs(1), two_epochs(1))
     assert len({epoch.tobytes() for seed in (1, 2) for epoch in two_epochs(seed)}) == 4
-    with pytest.raises(ValueError, match="cannot apply an iterator's rand_crop"):
-        wb.Run("mlp", photos(rand_crop=True))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +69,11 @@ def test_random_crops_and_mirrors_follow_the_seed():
         (lambda rec: rec[:-9], {}, "photos.rec is cut short"),
         (lambda rec: b"junk" + rec, {}, "no intact record at byte 0"),
         (lambda rec: b"", {}, "holds no records"),
-        (lambda rec: rec.replace(b"PNG", b"???"), {}, "Record 0 .* no readable image"),
+        (
+            lambda rec: rec.replace(b"PNG", b"???"),
+            {},
+            "Record 0 of .*photos.rec: it is in none of the formats",
+        ),
         (bytes, {"label_width": 2}, "1 labels, but label_width is 2"),
         (
             bytes,
@@ -92,16 +94,17 @@ def test_bad_records_are_explained(spoil, options, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n1,2", "with no header"),
-        ("1,2,3", "3 numbers in each line"),
-        ("", "no numbers"),
-        ("1,2\n3,nan", "NaN or infinity in row 1"),
-        ("1,2\n3,", "number of columns changed"),
+        ("1,2\n3,x", "row 2 has 'x' in column 'column 1', which is not a number"),
+        ("1,2,3", "3 numbers in each row"),
+        ("", "it is empty"),
+        ("1,2\n3,nan", "row 2 has no number"),
+        ("1,2\n3,", "row 2 has no number in column 'column 1'"),
+        ("1,2\n3,4\n5", "row 3 has 1 cells, but the table 2 columns"),
     ],
 )
 def test_bad_csv_is_explained(text, message):
     Path("x.csv").write_text(text, encoding="utf-8")
-    with pytest.raises(ValueError, match=f"x.csv .*{message}"):
+    with pytest.raises(ValueError, match=f"x.csv: .*{message}"):
         wb.io.CSVIter(data_csv="x.csv", data_shape=(2,), batch_size=1)
 
 
@@ -110,6 +113,7 @@ def test_bad_csv_is_explained(text, message):
     [
         ("1,2.5,\r\n , \r\n3,4,", "utf-8-sig"),
         ('"1";2.5\n;\n3;4', "ascii"),
+        ("a;b\n1;2,5\n3;4", "ascii"),
         ("1\t2.5\n3\t4\n", "utf-16"),
     ],
 )

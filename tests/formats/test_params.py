@@ -43,7 +43,7 @@ def test_files_that_mxnet_wrote(outside_data):
     ("content", "message"),
     [
         (b"", "not an MXNet .params file"),
-        (b"PK\3\4", "npz archive"),
+        (b"PK\3\4", "zip archive"),
         (holding(struct.pack("<Ii", V2, 1)), "sparse"),
         (holding(struct.pack("<I2iq", V2, 0, 1, 1 << 50) + TAIL), "cut short"),
         (holding(struct.pack("<I2iq", V2, 0, 1, -2) + TAIL), "claims shape"),

@@ -180,6 +180,18 @@ def photo_batches(mx):
     return epochs(batches, 3)
 
 
+def resized_photos(mx):
+    """Shrunk, and enlarged."""
+    write_photos(mx)
+    found = {}
+    for shape, resize in (((3, 4, 4), 4), ((3, 12, 13), -1), ((3, 9, 8), 14)):
+        batches = mx.io.ImageRecordIter(
+            path_imgrec="photos.rec", data_shape=shape, resize=resize, batch_size=5
+        )
+        found[f"{shape} {resize}"] = batches.next().data[0].asnumpy().astype(np.uint8)
+    return found
+
+
 def files(mx):
     write_photos(mx)
     magic, writer = bytes.fromhex("0a23d7ce"), mx.recordio.MXRecordIO("odd.rec", "w")

@@ -55,6 +55,10 @@ def test_script(script):
     store.assert_agree(script(wb), golden("scripts")[script.__name__])
 
 
+def test_resized_photos():
+    store.assert_agree(scripts.resized_photos(wb), golden("files")["resized"])
+
+
 def zoo_network(name):
     settings = {"dropout": 0} if name == "alexnet" else {}
     return getattr(wb.zoo, name.replace("-", "_"))(networks.NETWORKS[name][1], **settings)

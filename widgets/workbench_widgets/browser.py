@@ -1,4 +1,4 @@
-"""The two widgets with browser code of their own. All else is stock ipywidgets."""
+"""Widgets with browser code of their own, as `Upload` has too. All else is stock ipywidgets."""
 
 import functools
 import gzip
@@ -11,15 +11,15 @@ import anywidget
 import traitlets
 
 
-def _static(name: str) -> str:
+def static(name: str) -> str:
     return (Path(__file__).parent / "static" / name).read_text(encoding="utf-8")
 
 
 class Bridge(anywidget.AnyWidget):
     """Invisible. Brings the style sheet, saves downloads, and tells whether anyone is looking."""
 
-    _esm = _static("bridge.js")
-    _css = _static("style.css")
+    _esm = static("bridge.js")
+    _css = static("style.css")
 
     def ping(self) -> None:
         """Every open page answers."""
@@ -40,7 +40,7 @@ class Plots(anywidget.AnyWidget):
     page reload, and several share one copy of plotly.js.
     """
 
-    _esm = _static("plots.js")
+    _esm = static("plots.js")
     library = traitlets.Bytes().tag(sync=True)
     figures: Any = traitlets.List().tag(sync=True)
 

@@ -8,6 +8,7 @@ import ipywidgets as widgets
 
 import workbench as wb
 from workbench_widgets import text
+from workbench_widgets.exports import FORMATS, download_of
 from workbench_widgets.monitor import Monitor, RunPanel
 from workbench_widgets.panel import styled
 
@@ -38,7 +39,11 @@ class CheckpointPanel(RunPanel):
         self._download = self._button(
             "Download", "download", "Download the chosen checkpoint", self._on_download
         )
-        row = styled(widgets.HBox([self._runs, self._save, self._load, self._download]), "wb-row")
+        self._format = styled(
+            widgets.Dropdown(description="as", options=FORMATS.items()), "wb-format"
+        )
+        buttons = self._save, self._load, self._download, self._format
+        row = styled(widgets.HBox([self._runs, *buttons]), "wb-row")
         listing = styled(widgets.VBox([self._heading, self._list]), "wb-list")
         self._lay_out(row, listing, self._message, self._usage)
         self._monitor.on_switch(lambda: self._message.show(""))
@@ -65,8 +70,8 @@ class CheckpointPanel(RunPanel):
             )
 
     def _on_download(self) -> None:
-        path = self._chosen().path
-        self._bridge.download(f"{path.parents[1].name}-{path.name}", path.read_bytes())
+        if run := self.run:
+            self._bridge.download(*download_of(run, self._chosen(), self._format.value))
 
     def _chosen(self) -> wb.Checkpoint:
         return next(checkpoint for checkpoint in self._shown if checkpoint.path == self._list.value)

@@ -70,10 +70,18 @@ class Choice:
                 self._fields.show(entry, spec)
             self._show_fields()
 
-    def offer(self, label: str, value: Any) -> None:
-        """Add and choose something that is in no registry."""
+    def offer(self, label: str, value: Any, choose: bool = True) -> None:
+        """Add something that is in no registry."""
         self._extra[label] = value
-        self.set(label)
+        if choose:
+            self.set(label)
+        self.refresh()
+
+    def withdraw(self, label: str, instead: str) -> None:
+        self._extra.pop(label, None)
+        if self.menu.value == label:
+            self.set(instead)
+        self.refresh()
 
     def lead_with(self, widget: Any) -> None:
         """Put another control before the menu."""

@@ -1,6 +1,8 @@
 """Choosing data."""
 
 import time
+import warnings
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
@@ -10,14 +12,17 @@ from workbench_widgets import text
 from workbench_widgets.choices import Choice
 from workbench_widgets.fields import form
 from workbench_widgets.panel import Panel, set_visible, styled
+from workbench_widgets.path_field import PathField, unquoted
 from workbench_widgets.preview import preview
+from workbench_widgets.table_form import TableForm
 
-_FOLDER, _GIVEN = "folder of IDX files", "the run's data"
+_OWN, _GIVEN = "your file or folder", "the run's data"
+_PHOTO_SUFFIXES = ".zip", ".rec", ".idx", ".lst", ".bin"
 _PROGRESS_SECONDS = 0.2
 
 
 class DataPanel(Panel):
-    """A source and an iterator, with sample images and class counts."""
+    """A source and an iterator, with a preview of what was understood."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,9 +31,7 @@ class DataPanel(Panel):
         self._borrowed: tuple[str, Any] | None = None  # with the source before it
         self._reported_at = 0.0
         self._source = widgets.Dropdown(description="source", options=self._sources())
-        self._path = widgets.Text(
-            description="folder", placeholder="path, then Enter", continuous_update=False
-        )
+        self._path = PathField("path", "a table, photos or records, then Enter")
         self._val = widgets.Text(
             description="validation",
             placeholder="default",
@@ -38,10 +41,29 @@ class DataPanel(Panel):
         self._iterator = Choice("iterator", "NDArrayIter", on_change=self._notify)
         self._preview = widgets.HTML()
         self._on_edit = self._callback(self._reload)
-        for control in (self._source, self._path, self._val):
+        self._table = TableForm(self._on_edit)
+        self._shape, self._resize = (
+            widgets.Text(
+                description=name, placeholder="auto", tooltip=hint, continuous_update=False
+            )
+            for name, hint in (
+                ("image shape", "Such as 3,64,64"),
+                ("shorter side", "Before the crop"),
+            )
+        )
+        self._skip = widgets.Checkbox(description="skip damaged", indent=False)
+        for control in (self._source, self._val, self._shape, self._resize, self._skip):
             control.observe(self._on_edit, "value")
-        sources = form(styled(self._source, "wb-wide"), self._val, styled(self._path, "wb-full"))
-        self._lay_out(sources, self._iterator.widget, self._message, self._preview)
+        self._path.text.observe(self._callback(self._open_another), "value")
+        self._own, self._photos = (
+            form(*self._path.widgets),
+            form(self._shape, self._resize, self._skip),
+        )
+        self._lay_out(
+            *(form(styled(self._source, "wb-wide"), self._val), self._own),
+            *(self._table.main, self._photos, self._message, self._preview),
+            *(self._table.details, self._iterator.widget),
+        )
         self._on_edit()
 
     @property
@@ -51,7 +73,7 @@ class DataPanel(Panel):
             self._reload()
             self._message.show("")
         if self._loaded is None:
-            raise ValueError("Under Data, type the path of a folder of IDX files")
+            raise ValueError("Under Data, type a path or upload your data")
         return {"data": self._loaded, "loader": self._iterator.get()}
 
     def _adopt(self, data: wb.datasets.Dataset) -> None:
@@ -74,30 +96,60 @@ class DataPanel(Panel):
         self._source.value = name or current
 
     def _sources(self) -> list[str]:
-        return [*wb.catalog("dataset"), _FOLDER, *([_GIVEN] if self._given else [])]
+        return [*wb.catalog("dataset"), _OWN, *([_GIVEN] if self._given else [])]
+
+    def _open_another(self) -> None:
+        self._table.reset()
+        self._reload()
 
     def _reload(self) -> None:
         choice = self._source.value
-        set_visible(self._path, choice == _FOLDER)
         entry = wb.catalog("dataset").get(choice)
         self._source.tooltip = entry.summary if entry else ""
+        source = {_OWN: self._path.get(), _GIVEN: self._given}.get(choice, choice)
+        path = Path(self._path.get()).expanduser() if choice == _OWN and source else None
+        has_images = bool(path and (path.is_dir() or path.suffix.lower() in _PHOTO_SUFFIXES))
+        is_table = bool(path and path.is_file() and not has_images)
+        set_visible(self._own, choice == _OWN)
+        set_visible(self._photos, has_images)
+        self._table.set_visible(is_table)
         self._loaded, self._preview.value = None, ""
-        # Windows' "Copy as path" adds the quotes.
-        source = {_FOLDER: self._path.value.strip().strip('"'), _GIVEN: self._given}.get(
-            choice, choice
-        )
         try:
             if source:
-                self._loaded = wb.datasets.load(
-                    source, val=self._validation(), progress=self._report
+                how = (
+                    self._photo_arguments()
+                    if has_images
+                    else self._table.arguments()
+                    if is_table
+                    else {}
                 )
-                self._message.show("")
-                self._preview.value = preview(self._loaded)
+                self._load(source, how)
         finally:
             self._notify()
 
+    def _load(self, source: Any, how: dict[str, Any]) -> None:
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # the notes tell
+                data = wb.datasets.load(
+                    source, val=self._validation(), progress=self._report, **how
+                )
+        except BaseException as error:
+            self._preview.value = ""
+            if isinstance(error, wb.datasets.TableError) and error.columns:
+                self._table.show(dict.fromkeys(error.columns, "auto"))
+            raise
+        self._loaded = data
+        if self._source.value == _OWN:
+            self._table.show(data.columns)
+        self._message.show("")
+        self._preview.value = preview(data) + text.notes(data.notes)
+
+    def _photo_arguments(self) -> dict[str, Any]:
+        sizes = {"shape": self._shape.value, "resize": self._resize.value}
+        return sizes | {"skip_damaged": self._skip.value}
+
     def _validation(self) -> float | str | None:
-        typed: str = self._val.value.strip().strip('"')
+        typed = unquoted(self._val.value)
         try:
             return float(typed)
         except ValueError:
@@ -106,5 +158,8 @@ class DataPanel(Panel):
     def _report(self, file: str, received: int, total: int) -> None:
         if time.monotonic() - self._reported_at >= _PROGRESS_SECONDS:
             self._reported_at = time.monotonic()
-            status = text.muted(f"Downloading {file}: {text.size(received)}")
+            words = f"Reading photos: {received:,} of {total:,}"
+            status = text.muted(
+                words if file == "photos" else f"Downloading {file}: {text.size(received)}"
+            )
             self._preview.value = status + text.bar(received / total if total else 0)

@@ -9,6 +9,9 @@ import workbench as wb
 from workbench_widgets import text
 from workbench_widgets.choices import Choice
 from workbench_widgets.panel import Panel
+from workbench_widgets.start_form import StartForm
+
+_FOR_IMAGES, _FOR_THE_REST, _FROM_FILE = "lenet", "mlp", "as in the file"
 
 
 class ModelPanel(Panel):
@@ -17,41 +20,73 @@ class ModelPanel(Panel):
     def __init__(self, data: Any = "fashion-sample") -> None:
         super().__init__()
         self._data, self._how = data, dict[str, Any]()
-        self._network = Choice("network", "lenet", on_change=self._callback(self._draw))
+        self._is_chosen = False  # until then, the network follows the data
+        self._network = Choice("network", _FOR_IMAGES, on_change=self._callback(self._choose))
         self._frozen = widgets.Text(
             description="frozen",
             placeholder="none",
             tooltip="Layers that do not learn, such as: conv1, conv2",
         )
         self._network.end_with(self._frozen)
+        self._start = StartForm(self._callback(self._load), self._callback(self._draw))
         self._layers = widgets.HTML()
-        self._lay_out(self._network.widget, self._message, self._layers)
+        self._lay_out(self._network.widget, *self._start.widgets, self._message, self._layers)
         self._callback(self._draw)()
 
     @property
     def settings(self) -> dict[str, Any]:
         """The choice, as arguments of `wb.Run`."""
-        return {
-            "model": self._network.get(),
-            "frozen": self._frozen.value.replace(",", " ").split(),
-        }
+        frozen = self._frozen.value.replace(",", " ").split()
+        return self._model_arguments() | {"frozen": frozen + self._start.frozen}
+
+    def _model_arguments(self) -> dict[str, Any]:
+        if self._start.path.get() and self._start.model is None:
+            self._load_start()  # the cause may be gone by now; if not, this raises it
+        model, trained = self._network.get(), self._start.model
+        start = {"params": None if model is trained else trained, "new_head": self._start.new_head}
+        return {"model": model} | (start if trained else {})
 
     def _adopt(self, arguments: Mapping[str, Any]) -> None:
+        """Show arguments of `wb.Run`. Without `params`, any file to start from stays."""
+        if "params" in arguments:
+            self._start.path.text.value = arguments["params"] or ""
         model, self._frozen.value = arguments["model"], ", ".join(arguments.get("frozen", ()))
-        if isinstance(model, wb.sym.Symbol):
-            self._network.offer("own symbol", model)
-        else:
+        self._is_chosen = model != _FOR_IMAGES or len(arguments) > 1
+        if not isinstance(model, wb.sym.Symbol):
             self._network.set(model)
+        elif self._network.menu.value != _FROM_FILE:
+            self._network.offer("own symbol", model)
 
     def _fit_to(self, data: Any, how: dict[str, Any]) -> None:
         self._data, self._how = data, how
+        if data is not None and not self._is_chosen and self._start.model is None:
+            self._network.set(_FOR_IMAGES if len(data.shape) == 3 else _FOR_THE_REST)
         self._callback(self._draw)()
+
+    def _choose(self) -> None:
+        self._is_chosen = True
+        self._draw()
+
+    def _load(self) -> None:
+        self._layers.value = ""
+        self._load_start()
+        self._draw()
+
+    def _load_start(self) -> None:
+        before = self._start.model
+        was_declined = before and before.symbol and self._network.menu.value != _FROM_FILE
+        self._network.withdraw(_FROM_FILE, _FOR_IMAGES)
+        self._start.load()
+        if (trained := self._start.model) and trained.symbol is not None:
+            is_same_file = before is not None and before.source == trained.source
+            self._network.offer(_FROM_FILE, trained, choose=not (was_declined and is_same_file))
 
     def _draw(self) -> None:
         self._layers.value = ""
         if self._data is not None:
-            layers = wb.summary(self._network.get(), self._data, **self._how)
+            layers = wb.summary(data=self._data, **self._model_arguments(), **self._how)
             rows = [(x.name, x.operator, text.shape(x.shape), x.parameters) for x in layers]
             total = "Total", "", "", sum(layer.parameters for layer in layers)
             table = text.table(("Layer", "Type", "Output", "Parameters"), rows, total)
-            self._layers.value = table + text.muted(self._network.summary)
+            report = text.notes(str(layers.transfer).splitlines() if layers.transfer else ())
+            self._layers.value = report + table + text.muted(self._network.summary)

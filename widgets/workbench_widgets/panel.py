@@ -10,7 +10,7 @@ import ipywidgets as widgets
 import workbench as wb
 from workbench_widgets.browser import Bridge
 
-_WORDED_FOR_USERS = wb.RunError, ValueError, OSError, MemoryError
+_WORDED_FOR_USERS = wb.RunError, ValueError, OSError, MemoryError, ModuleNotFoundError
 
 
 def styled(widget: Any, *classes: str) -> Any:

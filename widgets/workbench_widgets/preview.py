@@ -17,16 +17,18 @@ _PICTURE_SIDE = 64
 
 
 def preview(data: wb.datasets.Dataset) -> str:
-    x, y = data.train.arrays()
+    y = data.train.labels
     splits = {"Train": data.train} | ({"Val": data.val} if data.val else {})
     if data.task == "regression":
         return _targets(data, splits)
-    counts = [np.bincount(s.arrays()[1], minlength=len(data.classes)) for s in splits.values()]
+    counts = [np.bincount(s.labels, minlength=len(data.classes)) for s in splits.values()]
     has_pictures = len(data.shape) == 3 and data.shape[0] in (1, 3)
     rows: list[text.Row] = [
         (
             name,
-            _strip(x[np.flatnonzero(y == label)[:_PICTURES]]) if has_pictures else "",
+            _strip(data.train.arrays(np.flatnonzero(y == label)[:_PICTURES])[0])
+            if has_pictures
+            else "",
             *(int(c[label]) for c in counts),
         )
         for label, name in enumerate(data.classes[:_MOST_CLASSES])
@@ -41,7 +43,7 @@ def preview(data: wb.datasets.Dataset) -> str:
 def _targets(data: wb.datasets.Dataset, splits: Mapping[str, Any]) -> str:
     rows: list[text.Row] = []
     for name, split in splits.items():
-        y = split.arrays()[1]
+        y = split.labels
         rows.append((name, len(y), *(f"{v:.4g}" for v in (y.min(), y.mean(), y.max(), y.std()))))
     table = text.table(("Targets", "Samples", "Least", "Mean", "Most", "Spread"), rows)
     return table + text.muted(f"Regression, from samples of shape {text.shape(data.shape)}.")

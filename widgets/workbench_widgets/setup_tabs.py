@@ -1,6 +1,7 @@
 """The panels that describe the next run, working together."""
 
 import contextlib
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,9 +36,9 @@ class SetupTabs:
         )
 
     def new_run(self) -> wb.Run:
-        self._last_made = wb.Run(
-            **{k: v for panel in self._panels for k, v in panel.settings.items()}
-        )
+        settings = {k: v for panel in self._panels for k, v in panel.settings.items()}
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the tabs show them
+            self._last_made = wb.Run(**settings)
         return self._last_made
 
     def describe(self, run: wb.Run) -> None:
@@ -49,7 +50,8 @@ class SetupTabs:
                 self._data._adopt(run.data)
             with contextlib.suppress(wb.RunError):
                 model = model or run.symbol
-            self._adopt(run.config | {"model": model})
+            start = run.transfer.source if run.transfer else None
+            self._adopt(run.config | {"model": model, "params": start})
 
     def _apply_recipe(self) -> None:
         name = self._recipe.value

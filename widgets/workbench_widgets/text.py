@@ -5,6 +5,8 @@ from html import escape
 
 Row = Sequence[str | int]
 
+_MOST_NOTES = 50
+
 
 class Markup(str):
     """Text that already is HTML."""
@@ -12,6 +14,12 @@ class Markup(str):
 
 def muted(text: str) -> str:
     return f'<div class="wb-muted">{escape(text)}</div>'
+
+
+def notes(lines: Sequence[str]) -> str:
+    items = "".join(f"<li>{escape(line)}</li>" for line in lines[:_MOST_NOTES])
+    items += f"<li>And {len(lines) - _MOST_NOTES:,} more.</li>" * (len(lines) > _MOST_NOTES)
+    return f'<ul class="wb-notes">{items}</ul>' if lines else ""
 
 
 def bar(fraction: float) -> str:

@@ -9,12 +9,15 @@ import types
 import typing
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
+
+T = TypeVar("T")
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 Unbounded = Annotated[float, "may be infinite"]
 Positions = tuple[int | None, ...]
+Levels = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,11 @@ def parse_settings(
         return {name: settings[name].parse(value) for name, value in values.items()}
     except ValueError as error:
         raise ValueError(f"{owner}: {error}") from None
+
+
+def from_json(kind: type[T], values: Mapping[str, Any]) -> T:
+    """The inverse of `dataclasses.asdict`, for a class whose fields are checked as settings."""
+    return kind(**parse_settings(kind.__name__, settings_of(kind), values))
 
 
 def check_range(
@@ -150,6 +158,10 @@ class _Positions(tuple[int | None, ...]):
     """The type of a `Positions` setting."""
 
 
+class _Levels(tuple[float, ...]):
+    """The type of a `Levels` setting."""
+
+
 def _to_bool(value: Any) -> bool:
     return _BOOLEANS[str(value).strip().lower()]
 
@@ -166,6 +178,15 @@ def _to_float(value: Any) -> float:
     if isinstance(value, bool) or not math.isfinite(number := float(value)):
         raise ValueError
     return number
+
+
+def to_ratio(value: Any) -> float:
+    """A number, or text such as "1/255"."""
+    numerator, _, denominator = str(value).partition("/")
+    try:
+        return _to_float(float(numerator) / float(denominator or 1))
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"{value!r} is no number, and no fraction such as 1/255") from None
 
 
 def _to_number(value: Any) -> float:
@@ -189,13 +210,22 @@ def _to_positions(value: Any) -> Positions:
     return tuple(None if item in (None, "None") else _to_int(item) for item in _items(value))
 
 
+def _to_levels(value: Any) -> Levels:
+    return tuple(map(_to_float, _items(value)))
+
+
 def _items(value: Any) -> Any:
     if isinstance(value, str):
         return [part for part in re.split(r"[,\s]+", value.strip().strip("()[]")) if part]
-    return [value] if isinstance(value, numbers.Integral) else value
+    return [value] if isinstance(value, numbers.Real) else value
 
 
-_STAND_INS: dict[Any, type] = {tuple[int, ...]: tuple, Unbounded: _Unbounded, Positions: _Positions}
+_STAND_INS: dict[Any, type] = {
+    tuple[int, ...]: tuple,
+    Unbounded: _Unbounded,
+    Positions: _Positions,
+    Levels: _Levels,
+}
 
 _CONVERTERS: dict[type, tuple[Callable[[Any], Any], str]] = {
     bool: (_to_bool, "true or false"),
@@ -204,6 +234,7 @@ _CONVERTERS: dict[type, tuple[Callable[[Any], Any], str]] = {
     _Number: (_to_number, "a finite number"),
     _Unbounded: (float, "a number"),
     _Positions: (_to_positions, "whole numbers or None, separated by commas"),
+    _Levels: (_to_levels, "finite numbers separated by commas"),
     str: (_to_str, "text"),
     tuple: (_to_tuple, "whole numbers separated by commas"),
 }

@@ -3,33 +3,35 @@
 import argparse
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
-from workbench.cli import lab, train
+from workbench.cli import convert, evaluate, flags, lab, pack, train
 from workbench.runs.errors import RunError
+
+_COMMANDS = {"lab": lab, "train": train, "evaluate": evaluate, "pack": pack, "convert": convert}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted."""
     parser = argparse.ArgumentParser(prog="workbench", description="Train small neural networks.")
     commands = parser.add_subparsers(required=True, dest="command")
-    lab.add_command(
-        commands.add_parser("lab", help=lab.__doc__, description=lab.__doc__, allow_abbrev=False)
-    )
-    train.add_command(
-        commands.add_parser(
-            "train", help=train.__doc__, description=train.__doc__, allow_abbrev=False
+    for name, module in _COMMANDS.items():
+        text = module.__doc__
+        module.add_command(
+            commands.add_parser(name, help=text, description=text, allow_abbrev=False)
         )
-    )
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     options, extra = parser.parse_known_args(argv)
     try:
         if options.command == "lab":
             return lab.run(options, extra)
-        return train.run(parser.parse_args(argv))
-    except (RunError, ValueError, OSError, MemoryError) as error:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
+            return int(_COMMANDS[options.command].run(parser.parse_args(argv)))
+    except (RunError, ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
         print(f"workbench: {error}", file=sys.stderr)
         return 1 if isinstance(error, RunError) else 2
     except KeyboardInterrupt:
-        return train.INTERRUPTED
+        return flags.INTERRUPTED

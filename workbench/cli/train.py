@@ -1,12 +1,16 @@
 """Train without a notebook."""
 
 import argparse
+from typing import Any
 
-from workbench.data.load import load
+from workbench.base.settings import check_range
+from workbench.cli import data_flags, flags
+from workbench.data.load import load_quietly
+from workbench.runs.matching import wanted_size
 from workbench.runs.run import Run
+from workbench.runs.transfer import is_file_name, parent_of
+from workbench.trained.completing import mean_levels
 from workbench.zoo.registries import NETWORKS, RECIPES, recipe
-
-INTERRUPTED = 130
 
 _RUN_ARGUMENTS = (
     "epochs",
@@ -19,6 +23,8 @@ _RUN_ARGUMENTS = (
     "device",
     "threads",
     "min_score",
+    "frozen",
+    "new_head",
     "dir",
 )
 
@@ -26,15 +32,19 @@ _RUN_ARGUMENTS = (
 def add_command(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--recipe", help=f"a reference program: {', '.join(RECIPES)}")
-    add("--model", help=f"a network: {', '.join(NETWORKS)} (default: lenet, or mlp with --hidden)")
+    add(
+        "--model",
+        help=f"{', '.join(NETWORKS)}, or a checkpoint (default: lenet for images, or else mlp)",
+    )
+    add("--params", help="a file to start the network from, or timm/resnet18.a1_in1k")
+    add("--frozen", nargs="+", metavar="LAYER", help="layers that do not learn, or: loaded")
+    add("--new-head", action=argparse.BooleanOptionalAction, help="do not load the last layer")
     add(
         "--hidden",
         nargs="+",
         metavar="SIZE",
         help="hidden sizes for mlp or logistic, such as 128,64",
     )
-    add("--data", help="a name or an IDX folder (default: the recipe's own, or fashion-sample)")
-    add("--val", type=_fraction_or_source, help="a fraction to hold out, a second source, or 0")
     add("--epochs", type=int)
     add("--batch-size", type=int)
     add("--optimizer")
@@ -46,27 +56,45 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=int)
     add("--min-score", type=float, help="exit with 1 if the last accuracy is below this")
     add("--dir", help="the run's folder (default: a fresh one under ./runs)")
+    add("--rand-crop", action="store_true", default=None, help="crop training images at random")
+    add("--pad", type=int, help="black pixels on every side, which give --rand-crop room")
+    add("--rand-mirror", action="store_true", default=None)
+    data_flags.add_to(parser)
+    flags.add_input_flags(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    arguments = {name: getattr(options, name) for name in _RUN_ARGUMENTS}
-    arguments = {name: value for name, value in arguments.items() if value is not None}
-    usual = {"model": "mlp" if options.hidden else "lenet", "data": "fashion-sample"}
-    usual |= recipe(options.recipe) if options.recipe else {}
-    arguments["model"] = {"name": options.model or usual["model"]}
-    if options.hidden:
-        arguments["model"]["hidden"] = ",".join(options.hidden)
-    data = load(options.data or usual["data"], val=options.val)
+    usual = recipe(options.recipe) if options.recipe else {}
+    model = options.model or usual.get("model")
+    parent = parent_of(model, options.params)
+    wanted = None if options.shape or options.resize else wanted_size(model, parent)
+    source = options.data or usual.get("data", "fashion-sample")
+    data = load_quietly(source, wanted=wanted, **data_flags.load_arguments(options))
+    print(data)
+
+    arguments = flags.those_given(options, _RUN_ARGUMENTS)
+    if is_file_name(model):
+        if options.hidden:
+            raise ValueError("--hidden cannot change the layers of a checkpoint")
+        arguments["model"] = parent
+    else:
+        name = model or ("lenet" if len(data.shape) == 3 and not options.hidden else "mlp")
+        sizes = {"hidden": ",".join(options.hidden)} if options.hidden else {}
+        arguments |= {"model": {"name": name} | sizes, "params": parent}
+    if loader := _loader_settings(options):
+        arguments["loader"] = usual.get("loader", {}) | loader
     if options.recipe:
         training = Run.from_recipe(options.recipe, data, **arguments)
     else:
         training = Run(data=data, **arguments)
+    if training.transfer:
+        print(training.transfer)
     print(f"Training in {training.dir}", flush=True)
-    return 0 if training.fit().state == "finished" else INTERRUPTED
+    return 0 if training.fit().state == "finished" else flags.INTERRUPTED
 
 
-def _fraction_or_source(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
+def _loader_settings(options: argparse.Namespace) -> dict[str, Any]:
+    check_range("scale", options.scale, above=0)
+    settings = flags.those_given(options, ("std", "rand_crop", "pad", "rand_mirror"))
+    settings |= {} if options.mean is None else {"mean": mean_levels(options.mean)}
+    return settings | ({} if options.scale is None else {"divide_by": 1 / options.scale})

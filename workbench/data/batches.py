@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -23,8 +25,21 @@ def made_ahead(make: Callable[[T], R], orders: Iterable[T], threads: int) -> Ite
     with ThreadPoolExecutor(threads, "workbench-data") as pool:
         pending: deque[Future[R]] = deque()
         for order in orders:
-            pending.append(pool.submit(make, order))
+            pending.append(_started(pool, make, order))
             if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def row_ranges(count: int, size: int) -> Iterator[np.ndarray]:
+    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def _started(pool: ThreadPoolExecutor, make: Callable[[T], R], order: T) -> Future[R]:
+    try:
+        return pool.submit(make, order)
+    except RuntimeError:  # Python is leaving, and a run in the background has yet to be paused
+        done: Future[R] = Future()
+        done.set_result(make(order))
+        return done

@@ -1,6 +1,5 @@
-"""MXNet's iterator over files of numbers between commas, semicolons or tabs."""
+"""MXNet's iterator over a table of numbers."""
 
-import codecs
 import math
 from pathlib import Path
 
@@ -10,10 +9,12 @@ from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
 from workbench.base.settings import Setting
 from workbench.data.iterators import NDArrayIter
+from workbench.formats.damage import blaming
+from workbench.formats.dialect import Dialect
 
 
 class CSVIter(NDArrayIter):
-    """Each line is one sample, with no header. Without `label_csv` the labels are 0, and a run
+    """Each row is one sample, below any header. Without `label_csv` the labels are 0, and a run
     takes the first column as the label.
 
     With `round_batch`, the epoch after a filled-up last batch starts after the borrowed rows.
@@ -50,27 +51,16 @@ class CSVIter(NDArrayIter):
 
 
 def _read_rows(path: PathLike, shape: Shape) -> np.ndarray:
-    sides, lines = Setting("The shape", tuple).parse(shape), _lines(Path(path))
-    if not lines:
-        raise ValueError(f"{path} has no numbers")
-    separator = next((mark for mark in "\t;" if mark in lines[0]), ",")
-    try:
-        rows = np.loadtxt(lines, np.float32, None, separator, ndmin=2, quotechar='"')
-    except ValueError as error:
-        raise ValueError(f"{path} must hold only numbers, with no header: {error}") from None
-    if rows.shape[1] != math.prod(sides):
-        raise ValueError(
-            f"{path} has {rows.shape[1]} numbers in each line, "
-            f"but shape {sides} needs {math.prod(sides)}"
-        )
-    if not (is_finite := np.isfinite(rows).all(axis=1)).all():
-        raise ValueError(f"{path} has NaN or infinity in row {is_finite.argmin()}")
-    return rows.reshape(-1, *sides)
+    from workbench.data.tables.pixels import as_matrix
+    from workbench.data.tables.values import Values
+    from workbench.formats.tables.files import read_table
 
-
-def _lines(path: Path) -> list[str]:
-    """Without the blank lines and trailing separators that spreadsheets leave."""
-    content = path.read_bytes()
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-    return list(filter(None, (line.rstrip(",;\t ") for line in text.splitlines())))
+    sides = Setting("The shape", tuple).parse(shape)
+    with blaming(path):
+        table = read_table(Path(path), Dialect())
+        if len(table.columns) != math.prod(sides):
+            raise ValueError(
+                f"it has {len(table.columns)} numbers in each row, "
+                f"but shape {sides} needs {math.prod(sides)}"
+            )
+        return as_matrix(Values(table), list(table.columns)).reshape(-1, *sides)

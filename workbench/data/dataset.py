@@ -1,7 +1,8 @@
 """Labelled samples, split for training and validation."""
 
 import hashlib
-from collections.abc import Sized
+import math
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -9,22 +10,43 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Shape
+from workbench.backend.limits import free_memory, usable_cpus
+from workbench.data.batches import made_ahead, row_ranges
+from workbench.data.columns import Schema
+from workbench.data.intake import Intake
+from workbench.data.photos.photos import Photos
 
 Task = Literal["multiclass", "binary", "regression"]
+Samples = np.ndarray | Photos
 
 
 class Split:
     """Samples in their own dtype, each with a class number or with float32 targets."""
 
-    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
-        self._x = np.ascontiguousarray(x)
-        self._y = np.ascontiguousarray(y, np.float32 if y.dtype.kind == "f" else np.int64)
-        self._x.flags.writeable = self._y.flags.writeable = False
+    def __init__(
+        self, x: Samples, y: np.ndarray, cells: tuple[Any, np.ndarray] | None = None
+    ) -> None:
+        self._x = x if isinstance(x, Photos) else _read_only(np.ascontiguousarray(x))
+        self._y = _read_only(
+            np.ascontiguousarray(y, np.float32 if y.dtype.kind == "f" else np.int64)
+        )
+        # A table, and these samples' rows in it. Another run encodes them in its own way.
+        self._cells = cells
 
-    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        """The samples, before any scaling, and their positions in `classes` or their targets.
-        Both are read-only."""
-        return self._x, self._y
+    @property
+    def labels(self) -> np.ndarray:
+        """Each sample's position in `classes`, or its targets."""
+        return self._y
+
+    def arrays(self, rows: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """The samples, before any scaling, and their labels: all, or only `rows`. Do not write
+        to them. Photos are decoded for this, and cropped at their centres."""
+        if rows is None and isinstance(self._x, np.ndarray):
+            return self._x, self._y
+        rows = np.arange(len(self))[slice(None) if rows is None else rows].reshape(-1)
+        if len(rows) * math.prod(self._x.shape[1:]) > free_memory():
+            raise MemoryError(f"{len(rows):,} samples do not fit in memory; ask for fewer rows")
+        return self._x[rows], self._y[rows]
 
     def __len__(self) -> int:
         return len(self._y)
@@ -33,12 +55,13 @@ class Split:
         return f"<Split of {len(self):,} samples>"
 
     def _take(self, rows: np.ndarray) -> "Split":
-        return Split(self._x[rows], self._y[rows])
+        x = self._x.subset(rows) if isinstance(self._x, Photos) else self._x[rows]
+        return Split(x, self._y[rows], self._cells and (self._cells[0], self._cells[1][rows]))
 
     @cached_property
     def _fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self._x.dtype.name} {self._x.shape}".encode())
-        digest.update(self._x.data)
+        digest.update(self._x.fingerprint() if isinstance(self._x, Photos) else self._x.data)
         digest.update(self._y.data)
         return digest.hexdigest()
 
@@ -46,28 +69,41 @@ class Split:
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """What `datasets.load` returns. `val` is None when there is no validation split, and
-    `classes` is empty for regression."""
+    `classes` is empty for regression.
+
+    `notes` tells what was detected, filled in or left out. For a table, `columns` gives each
+    column's use: "label", "number", "category", "date", "pixel" or "left out".
+    """
 
     name: str
     train: Split
     val: Split | None
     classes: list[str]
+    notes: tuple[str, ...] = ()
+    columns: dict[str, str] = field(default_factory=dict)
+    _schema: Schema | None = None
     # The arguments of `load` that give this again, without those that only lived in memory.
     _origin: dict[str, Any] = field(default_factory=dict)
 
     @property
     def shape(self) -> Shape:
         """The shape of one sample; images are (channels, height, width)."""
-        return self.train.arrays()[0].shape[1:]
+        return self.train._x.shape[1:]
 
     @property
     def task(self) -> Task:
         return task_of(self.classes)
 
+    @property
+    def _intake(self) -> Intake:
+        x = self.train._x
+        return Intake(self.shape, x.for_files() if isinstance(x, Photos) else None, self._schema)
+
     def __repr__(self) -> str:
         kind = f"{len(self.classes)} classes" if self.classes else "regression"
         sizes = f"{len(self.train):,} training, {len(self.val or ()):,} validation"
-        return f"<Dataset {self.name}: {sizes}, shape {self.shape}, {kind}>"
+        heading = f"<Dataset {self.name}: {sizes}, shape {self.shape}, {kind}>"
+        return "\n".join((heading, *self.notes))
 
 
 def task_of(classes: Sized) -> Task:
@@ -79,20 +115,12 @@ def fingerprint(data: Dataset) -> dict[str, str | None]:
     return {"train": data.train._fingerprint, "val": data.val._fingerprint if data.val else None}
 
 
-def split_off(split: Split, fraction: float, seed: int) -> tuple[Split, Split]:
-    """Hold out `fraction` of each class. Every class keeps at least one training sample."""
-    labels = split.arrays()[1]
-    if labels.dtype.kind == "f":  # targets have no classes to keep in proportion
-        labels = np.zeros(len(labels), np.int64)
-    order = np.random.default_rng(seed).permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    counts = np.bincount(labels)
-    ends = np.cumsum(counts)
-    # Rounding the running total keeps the overall share right when classes are small.
-    held = np.minimum(np.diff(np.round(ends * fraction), prepend=0), np.maximum(counts - 1, 0))
-    is_held = np.zeros(len(labels), bool)
-    for end, count in zip(ends, held.astype(int), strict=True):
-        is_held[order[end - count : end]] = True
-    if not is_held.any():
-        raise ValueError(f"{len(labels)} samples are too few to hold out {fraction:g}; pass val=0")
-    return split._take(~is_held), split._take(is_held)
+def in_batches(x: Samples, size: int) -> Iterator[np.ndarray]:
+    """In order. Photos are decoded ahead, on threads."""
+    threads = usable_cpus() if isinstance(x, Photos) else 0
+    return made_ahead(x.__getitem__, row_ranges(len(x), size), threads)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array

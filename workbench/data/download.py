@@ -7,7 +7,8 @@ from pathlib import Path
 from workbench.base.files import cache_folder
 
 Progress = Callable[[str, int, int], None]
-"""Told a file's name, the bytes received, and the bytes in all (0 if unknown)."""
+"""Told a file's name, the bytes received, and the bytes in all (0 if unknown); or "photos", and
+how many of how many have been read."""
 
 _TIMEOUT_SECONDS = 30
 

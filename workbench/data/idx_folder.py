@@ -6,19 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.data.arrays import from_arrays, validated_on
+from workbench.data.arrays import from_arrays
+from workbench.data.conforming import validated_on
 from workbench.data.dataset import Dataset
+from workbench.formats.damage import blaming
 from workbench.formats.idx import read_idx
 
 _IDX_NAME = re.compile(r"[^.].*(ubyte|idx\d?)(\.gz)?")
 _VALIDATION_NAME = re.compile(r"t10k|(?<![a-z])(test|val)")
 
 
+def holds_idx(folder: Path) -> bool:
+    return bool(_idx_files(folder))
+
+
 def read_folder(folder: Path, classes: Sequence[str] | None = None) -> Dataset:
     """Files with "t10k", "test" or "val" in their names are the validation split."""
-    files = [
-        p for p in sorted(folder.iterdir()) if p.is_file() and _IDX_NAME.fullmatch(p.name.lower())
-    ]
+    files = _idx_files(folder)
     held_out = [path for path in files if _VALIDATION_NAME.search(path.name.lower())]
     training = [path for path in files if path not in held_out]
     data = _read_split(folder, training or held_out, classes)
@@ -41,12 +45,15 @@ def read_pair(image_file: Path, label_file: Path) -> tuple[np.ndarray, np.ndarra
     return images, labels
 
 
+def _idx_files(folder: Path) -> list[Path]:
+    named = (path for path in sorted(folder.iterdir()) if _IDX_NAME.fullmatch(path.name.lower()))
+    return [path for path in named if path.is_file() and not path.with_suffix(".rec").exists()]
+
+
 def _read_split(folder: Path, files: list[Path], classes: Sequence[str] | None) -> Dataset:
     images, labels = read_pair(_only(folder, files, "image"), _only(folder, files, "label"))
-    try:
+    with blaming(folder):
         return from_arrays(folder.name, images, labels, classes, regression=False)
-    except ValueError as error:
-        raise ValueError(f"{folder}: {error}") from None
 
 
 def _only(folder: Path, files: list[Path], word: str) -> Path:

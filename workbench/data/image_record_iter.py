@@ -1,5 +1,7 @@
 """MXNet's iterator over photos in a `.rec` file."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -7,20 +9,26 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
+from workbench.base.registry import Spec
 from workbench.base.settings import check_range, parse_settings, settings_of
 from workbench.data.batches import made_ahead
-from workbench.data.geometry import Geometry
 from workbench.data.iterators import DataIter
+from workbench.data.photos.augmentation import Augmentation
+from workbench.data.photos.geometry import Geometry, is_image
+from workbench.data.photos.photos import Photos
+from workbench.data.photos.records import scan
+from workbench.data.scaling import Scaling
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
-from workbench.formats.records import read_index, read_list, read_record, unpack
+from workbench.eager.storage import load_mean_image
 
 
 class ImageRecordIter(DataIter):
     """RGB or grey photos as (pixel − mean)·scale/std, from pixels in 0 to 255.
 
     The shorter side is scaled to `resize` if that is set, then comes `pad`, and then a crop to
-    `data_shape`. Labels in `path_imglist` replace those of the records.
+    `data_shape`. Labels in `path_imglist` replace those of the records. Each of
+    `preprocess_threads` decodes one batch ahead.
     """
 
     def __init__(
@@ -45,6 +53,7 @@ class ImageRecordIter(DataIter):
         mean_r: float = 0.0,
         mean_g: float = 0.0,
         mean_b: float = 0.0,
+        mean_img: PathLike | None = None,
         std_r: float = 1.0,
         std_g: float = 1.0,
         std_b: float = 1.0,
@@ -55,80 +64,57 @@ class ImageRecordIter(DataIter):
     ) -> None:
         given = {k: v for k, v in locals().items() if k not in ("self", "__class__")}
         shape = parse_settings("ImageRecordIter", settings_of(ImageRecordIter), given)["data_shape"]
-        if len(shape) != 3 or shape[0] not in (1, 3) or min(shape) < 1:
+        if not is_image(shape):
             raise ValueError(f"data_shape must be (1 or 3, height, width), not {data_shape}")
-        check_range("pad", pad, at_least=0)
-        check_range("scale and each std", min(scale, std_r, std_g, std_b), above=0)
-        self._path, self._geometry = Path(path_imgrec), Geometry(shape, resize, pad, fill_value)
-        self._rand_crop, self._rand_mirror, self._mirror = rand_crop, rand_mirror, mirror
-        levels = np.array([[mean_r, mean_g, mean_b], [std_r, std_g, std_b]], np.float32)
-        self._mean, self._std = levels[:, : shape[0], None, None]
+        check_range("pad", pad, at_least=0, at_most=1000)
+        check_range("fill_value", fill_value, at_least=0, at_most=255)
+        index, listing = (Path(path) if path else None for path in (path_imgidx, path_imglist))
+        album, self._labels = scan(Path(path_imgrec).resolve(), index, listing, label_width)
+        album = replace(album, pad=pad, fill_value=fill_value, mirror=mirror)
+        self._photos = Photos.of(album, Geometry(shape, resize if resize > 0 else None))
+        self._augmentation = Augmentation(rand_crop, rand_mirror and not mirror)
+        mean = load_mean_image(mean_img) if mean_img else (mean_r, mean_g, mean_b)[: shape[0]]
+        self._scaling = Scaling(mean, (std_r, std_g, std_b)[: shape[0]], scale)
+        self._mean, self._factor = self._scaling.terms(shape)
         self._divisor, self._threads = 1 / scale, preprocess_threads
-        self._names = data_name, label_name
-        self._offsets, self._labels = _scan(self._path, path_imgidx, path_imglist, label_width)
-        self._augmenting = np.random.default_rng([seed, 1])
-        last_batch = "round" if round_batch else "pad"
-        super().__init__(len(self._offsets), batch_size, shuffle, last_batch, seed)
+        self._names, self._seed, self._epoch = (data_name, label_name), seed, 0
+        super().__init__(len(album), batch_size, shuffle, "round" if round_batch else "pad", seed)
+
+    def reset(self) -> None:
+        super().reset()
+        self._epoch += 1
+        self._ahead: Iterator[np.ndarray] | None = None
 
     def _shapes(self) -> tuple[dict[str, Shape], dict[str, Shape]]:
-        return {self._names[0]: self._geometry.shape}, {self._names[1]: self._labels.shape[1:]}
+        return {self._names[0]: self._photos.shape[1:]}, {self._names[1]: self._labels.shape[1:]}
 
     def _read(self, rows: np.ndarray) -> tuple[list[NDArray], list[NDArray]]:
-        pixels = (self._decode(rows) - self._mean) / (self._std * self._divisor)
-        return [array(pixels)], [array(self._labels[rows])]
+        # If a record is damaged, the next call starts afresh with the batch after it.
+        ahead, self._ahead = self._ahead or self._decoded_from(rows), None
+        pixels, self._ahead = next(ahead), ahead
+        return [array((pixels - self._mean) * self._factor)], [array(self._labels[rows])]
 
-    def _contents(self) -> tuple[np.ndarray, np.ndarray]:
-        if self._rand_crop or self._rand_mirror or self._mean.any() or (self._std != 1).any():
-            raise ValueError(
-                "A run cannot apply an iterator's rand_crop, rand_mirror, means or stds"
-            )
-        return self._decode(np.arange(self.num_data)), self._labels
+    def _decoded_from(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """The batch of `rows`, and then the rest of the epoch."""
+        filling = np.resize(self._order, -len(self._waiting) % self.batch_size)
+        batches = np.concatenate([rows, self._waiting, filling]).reshape(-1, self.batch_size)
+        photos, augmentation, seeds = self._photos, self._augmentation, [self._seed, self._epoch]
 
-    def _decode(self, rows: np.ndarray) -> np.ndarray:
-        draws = self._augmenting.random((len(rows), 3))
-        images = np.empty((len(rows), *self._geometry.shape), np.uint8)
-        orders = zip(rows, draws, strict=True)
-        for i, image in enumerate(made_ahead(self._image, orders, self._threads)):
-            images[i] = image
-        return images
+        def decode(number: int) -> np.ndarray:
+            generator = np.random.default_rng([*seeds, len(batches) - number])
+            return augmentation.batch(photos, batches[number], generator)
 
-    def _image(self, order: tuple[int, np.ndarray]) -> np.ndarray:
-        row, (down, across, coin) = order
-        with self._path.open("rb") as file:
-            file.seek(self._offsets[row])
-            _, encoded = unpack(read_record(file) or b"")
-        try:
-            pixels = self._geometry.pixels(encoded, (down, across) if self._rand_crop else None)
-        except (OSError, SyntaxError) as error:  # Pillow raises either
-            raise ValueError(
-                f"Record {row} of {self._path} is no readable image: {error}"
-            ) from None
-        return pixels[..., ::-1] if self._mirror or (self._rand_mirror and coin < 0.5) else pixels
+        return made_ahead(decode, range(len(batches)), self._threads)
 
+    def _contents(self) -> tuple[Photos, np.ndarray]:
+        return self._photos, self._labels
 
-def _scan(
-    path: Path, index: PathLike | None, listing: PathLike | None, width: int
-) -> tuple[list[int], np.ndarray]:
-    """The records' offsets and labels."""
-    listed = read_list(Path(listing)) if listing else None
-    indexed = set(read_index(Path(index)).values()) if index else None
-    offsets, labels, offset = [], [], 0
-    with path.open("rb") as file:
-        while (record := read_record(file)) is not None:
-            header, _ = unpack(record)
-            if listed is not None and header.id not in listed:
-                raise ValueError(f"{listing} has no line for the record with id {header.id}")
-            label = np.ravel(header.label if listed is None else listed[header.id])
-            if len(label) != width:
-                raise ValueError(
-                    f"Record {header.id} has {len(label)} labels, but label_width is {width}"
-                )
-            if indexed is None or offset in indexed:
-                offsets.append(offset)
-                labels.append(label.copy())
-            offset = file.tell()
-    if indexed is not None and len(indexed) != len(offsets):
-        raise ValueError(f"{index} is not the index of {path}")
-    if not offsets:
-        raise ValueError(f"{path} holds no records")
-    return offsets, np.array(labels, np.float32).reshape(-1, *[width] * (width > 1))
+    def _loader(self) -> Spec:
+        scaling, augmentation = self._scaling, self._augmentation
+        extras = {
+            "mean": any(scaling.mean) and scaling.mean,
+            "std": set(scaling.std) != {1} and scaling.std,
+            "rand_crop": augmentation.rand_crop,
+            "rand_mirror": augmentation.rand_mirror,
+        }
+        return super()._loader() | {name: value for name, value in extras.items() if value}

@@ -13,6 +13,7 @@ from workbench.backend.randomness import shared_generator
 from workbench.base.files import PathLike
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, settings_of
+from workbench.data.dataset import Samples
 from workbench.data.idx_folder import read_pair
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
@@ -69,7 +70,7 @@ class DataIter(ABC):
     def _read(self, rows: np.ndarray) -> tuple[list[NDArray], list[NDArray]]: ...
 
     @abstractmethod
-    def _contents(self) -> tuple[np.ndarray, np.ndarray]:
+    def _contents(self) -> tuple[Samples, np.ndarray]:
         """The samples and labels, for a run."""
 
     @property

@@ -1,17 +1,23 @@
 """One door for every source of data."""
 
 import numbers
-import os
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, Literal
 
+from workbench.backend.arrays import Shape
 from workbench.base.settings import check_range
-from workbench.data.arrays import from_arrays, validated_on
-from workbench.data.dataset import Dataset, Split, split_off
+from workbench.data.conforming import validated_on
+from workbench.data.dataset import Dataset, Split
 from workbench.data.download import Progress
-from workbench.data.idx_folder import read_folder
-from workbench.data.public import DATASETS
+from workbench.data.holdout import Holdout
+from workbench.data.inputs import read_like
+from workbench.data.notes import warn_of_losses
+from workbench.data.options import Options, PhotoOptions
+from workbench.data.photos.geometry import Geometry, Interpolation
+from workbench.data.photos.in_memory import resized
+from workbench.data.photos.photos import Photos
+from workbench.data.sources import Tabular, open_source, where_from
 
 _DEFAULT_VAL = 0.2
 
@@ -19,61 +25,114 @@ _DEFAULT_VAL = 0.2
 def load(
     source: Any,
     *,
+    label: str | int | None = None,
     val: Any = None,
     seed: int = 0,
     regression: bool | None = None,
+    drop: Sequence[str | int] = (),
+    types: Mapping[str | int, str] | None = None,
+    group_by: str | int | None = None,
+    order_by: str | int | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    day_first: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    shape: Shape | None = None,
+    resize: int | None = None,
+    interpolation: Interpolation | None = None,
+    skip_damaged: bool = False,
     progress: Progress | None = None,
 ) -> Dataset:
-    """Load a named dataset, a folder of IDX files, or arrays `(x, y)`.
+    """Load a named dataset, a table, photos, records, IDX or CIFAR files, or arrays `(x, y)`.
 
     `val` is a fraction of the training samples to hold out, a second source, or 0 for none.
-    Without it a source keeps its own split, or else is split 80/20. Splits are stratified and
-    drawn from `seed`. Labels with fractions mean regression, unless `regression` says otherwise.
-    `progress(file, received, total)` replaces a download's progress bar.
+    Without it a source keeps its own split, or else is split 80/20, stratified and drawn from
+    `seed`. `progress(what, done, total)` is told of downloads, in bytes, and of "photos".
+
+    `label` to `sheet` are for tables (docs/tables.md), and `shape` to `skip_damaged` for images
+    (docs/images.md). The result's `notes` tell what was detected.
     """
-    data = read_source(source, progress, regression)
-    if regression is not None and regression != (data.task == "regression"):
-        raise ValueError(
-            f"{data.name} is for {data.task} tasks, so regression={regression} does not fit"
-        )
-    if isinstance(source, Dataset) and val is None:
-        return source
-    origin = data._origin | {"seed": seed}
-    if val is None and data.val is not None:
-        return replace(data, _origin=origin)
-    if val is None or isinstance(val, numbers.Real):
-        fraction = _DEFAULT_VAL if val is None else float(val)
-        check_range("val", fraction, at_least=0, below=1)
-        train, held_out = split_off(data.train, fraction, seed) if fraction else (data.train, None)
-        return replace(data, train=train, val=held_out, _origin=origin | {"val": fraction})
-    second = read_source(val, progress, data.task == "regression")
-    data = validated_on(data, second)
-    if "source" in second._origin:
-        return replace(data, _origin=origin | {"val": second._origin["source"]})
-    return replace(data, _origin={})
+    data = load_quietly(**locals())
+    if not isinstance(source, Dataset):
+        warn_of_losses(data.notes)
+    return data
 
 
-def read_source(
-    source: Any, progress: Progress | None = None, regression: bool | None = None
+def load_quietly(
+    source: Any,
+    val: Any = None,
+    seed: int = 0,
+    expects_regression: bool | None = None,
+    **arguments: Any,
 ) -> Dataset:
-    """A source as it is, with a validation split only if it has its own. `regression` applies
-    only where the source does not say what its labels are."""
-    if isinstance(source, Dataset):
-        return replace(source, _origin={})
-    if isinstance(source, Split):
-        x, y = source.arrays()
-        if y.dtype.kind == "f":
-            return from_arrays("arrays", x, y, regression=True)
-        return from_arrays("arrays", x, y, [str(number) for number in range(y.max() + 1)])
-    if isinstance(source, tuple | list) and len(source) == 2:
-        return from_arrays("arrays", source[0], source[1], regression=regression)
-    if source in DATASETS:
-        name = DATASETS.resolve(source)
-        return replace(DATASETS.create(name, progress), name=name, _origin={"source": name})
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"Data must be a name, a folder or (x, y), not {type(source).__name__}")
-    folder = Path(source).expanduser().resolve()
-    if not folder.is_dir():
-        problem = "is a file; give its folder" if folder.exists() else "is not a folder"
-        raise FileNotFoundError(f"{source} {problem}, or name a dataset: {', '.join(DATASETS)}")
-    return replace(read_folder(folder), _origin={"source": str(folder)})
+    """`expects_regression` is a model's view, which counts where the source leaves it open."""
+    options = asked = Options.of(arguments)
+    if asked.regression is None and expects_regression is not None:
+        options = replace(asked, regression=expects_regression)
+    check_range("seed", seed, at_least=0)
+    fraction = float(val) if isinstance(val, numbers.Real) else None
+    check_range("val", fraction, at_least=0, below=1)
+    data = open_source(source, options)
+    if val is None and not isinstance(source, Dataset) and not getattr(data, "val", None):
+        fraction = _DEFAULT_VAL
+    holdout = Holdout(fraction, seed) if fraction else None
+    if isinstance(data, Tabular):
+        data = _read_table(data, options, holdout)
+    else:
+        _check_fit(data, source, asked)
+        data = data if fraction is None else _split(data, holdout)
+    if isinstance(source, Dataset) and val is None:
+        return with_size(source, options.photos)
+    origin = asked.arguments() | {"seed": seed} | ({} if fraction is None else {"val": fraction})
+    places = {"source": where_from(source)}
+    if val is not None and fraction is None:
+        places["val"] = where_from(val)
+        data = validated_on(data, read_like(val, data._intake, data.classes, options))
+    origin |= places if all(places.values()) else {}
+    return with_size(replace(data, _origin=origin), options.photos)
+
+
+def with_size(data: Dataset, size: PhotoOptions) -> Dataset:
+    """`data` with its images brought to `size` when they are needed."""
+    x = data.train._x
+    changes = {name: value for name, value in asdict(size).items() if value is not None}
+    if not changes or (changes == {"shape": data.shape} and not isinstance(x, Photos)):
+        return data
+    has_shape = isinstance(x, Photos) and size.shape in (None, data.shape)
+    own = asdict(x.geometry) if isinstance(x, Photos) and has_shape else {"shape": data.shape}
+    geometry = Geometry(**own | changes)
+    train = Split(resized(x, geometry), data.train.labels)
+    val = data.val and Split(resized(data.val._x, geometry), data.val.labels)
+    return replace(data, train=train, val=val, _origin=data._origin | asdict(geometry))
+
+
+def _read_table(source: Tabular, options: Options, holdout: Holdout | None) -> Dataset:
+    from workbench.data.tables.loading import as_dataset
+
+    with source.opened(options, options.table.names()) as (table, label):
+        chosen = options.table if label is None else replace(options.table, label=label)
+        return as_dataset(source.name, table, chosen, options.regression, holdout)
+
+
+def _check_fit(data: Dataset, source: Any, options: Options) -> None:
+    misplaced = options.table_arguments()
+    if data.name.lower().endswith(".npz"):
+        misplaced.pop("label", None)
+    if misplaced:
+        what = "loaded already" if isinstance(source, Dataset) else "no table"
+        raise ValueError(
+            f"{next(iter(misplaced))} is for reading tables, but {data.name} is {what}"
+        )
+    if options.regression not in (None, data.task == "regression"):
+        raise ValueError(
+            f"{data.name} is for {data.task} tasks, so regression={options.regression} does not fit"
+        )
+
+
+def _split(data: Dataset, holdout: Holdout | None) -> Dataset:
+    if holdout is None:
+        return replace(data, val=None)
+    is_held = holdout.stratified(data.train.labels)
+    return replace(data, train=data.train._take(~is_held), val=data.train._take(is_held))

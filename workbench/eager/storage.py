@@ -6,6 +6,7 @@ from pathlib import Path
 from workbench.base.files import PathLike, write_atomically
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
+from workbench.formats.damage import blaming
 from workbench.formats.params import decode_params, encode_params
 
 
@@ -23,12 +24,19 @@ def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArr
 
 def load(fname: PathLike) -> list[NDArray] | dict[str, NDArray]:
     """Read a `.params` file: a dict if its arrays have names, and otherwise a list."""
-    try:
+    with blaming(fname):
         values, names = decode_params(Path(fname).read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{fname}: {error}") from None
     arrays = [array(value, dtype=value.dtype) for value in values]
     return dict(zip(names, arrays, strict=True)) if names else arrays
+
+
+def load_mean_image(fname: PathLike) -> tuple[float, ...]:
+    """The values of the one array in such a file as `mean_224.nd`."""
+    with blaming(fname):
+        arrays, _ = decode_params(Path(fname).read_bytes())
+        if len(arrays) != 1:
+            raise ValueError(f"a mean image is one array, but this has {len(arrays)}")
+    return tuple(arrays[0].astype(float).ravel().tolist())
 
 
 def load_named(fname: PathLike) -> dict[str, NDArray]:

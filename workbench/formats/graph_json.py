@@ -4,10 +4,12 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from workbench.formats.limits import MOST_GRAPH_BYTES, MOST_GRAPH_NODES, check_count
+
 VARIABLE = "null"
 """The `op` of a node that is an input or a parameter."""
 
-_MXNET_VERSION = 10901
+_MXNET_VERSION, _UNVERSIONED = 10901, 800
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class NodeRecord:
     name: str
     attributes: dict[str, str]
     inputs: tuple[int, ...]
+    version: int = _MXNET_VERSION  # of the MXNet that wrote it
+    has_param: bool = False  # whether it is in the oldest dialect, which spells out every default
 
 
 def encode_graph(nodes: list[NodeRecord], heads: list[int]) -> str:
@@ -39,23 +43,27 @@ def encode_graph(nodes: list[NodeRecord], heads: list[int]) -> str:
 def decode_graph(text: str | bytes) -> tuple[list[NodeRecord], list[int]]:
     """The nodes, and the indices of those that are outputs."""
     try:
+        check_count(len(text), MOST_GRAPH_BYTES, "bytes")
         document = json.loads(text)
-        nodes = [_node(entry, index) for index, entry in enumerate(document["nodes"])]
+        check_count(len(document["nodes"]), MOST_GRAPH_NODES, "nodes")
+        _, version = document.get("attrs", {}).get("mxnet_version", ["int", _UNVERSIONED])
+        nodes = [_node(entry, i, int(version)) for i, entry in enumerate(document["nodes"])]
         heads = [_link(entry, len(nodes), "heads") for entry in document["heads"]]
     except KeyError as error:
         raise ValueError(f"Not a symbol graph: the key {error} is missing") from None
-    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (TypeError, ValueError, AttributeError, RecursionError, OverflowError) as error:
         raise ValueError(f"Not a symbol graph: {error}") from None
     if not heads:
         raise ValueError("Not a symbol graph: it has no outputs")
     return nodes, heads
 
 
-def _node(entry: Any, index: int) -> NodeRecord:
+def _node(entry: Any, index: int, version: int) -> NodeRecord:
     attributes = entry.get("param", {}) | entry.get("attr", {}) | entry.get("attrs", {})
     inputs = tuple(_link(link, index, f"node {index}") for link in entry["inputs"])
+    texts = {key: str(value) for key, value in attributes.items()}
     return NodeRecord(
-        str(entry["op"]), str(entry["name"]), {k: str(v) for k, v in attributes.items()}, inputs
+        str(entry["op"]), str(entry["name"]), texts, inputs, version, "param" in entry
     )
 
 

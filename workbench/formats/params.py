@@ -2,9 +2,12 @@
 
 import math
 import struct
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+
+from workbench.formats.damage import blaming
 
 _FILE_MAGIC = 0x112
 _V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
@@ -34,12 +37,18 @@ def encode_params(arrays: Sequence[np.ndarray], names: Sequence[str]) -> bytes:
 def decode_params(content: bytes) -> tuple[list[np.ndarray], list[str]]:
     """Read-only arrays, in any of the four layouts, and their names."""
     if content.startswith(b"PK"):
-        raise ValueError("this is an .npz archive, as MXNet 2 writes; read it with numpy.load")
+        raise ValueError(
+            "this is a zip archive. Read MXNet 2's .npz with numpy.load; PyTorch's files are "
+            "pickles, which are never loaded, so save those as safetensors"
+        )
     reader = _Reader(content)
     if len(content) < 8 or reader.numbers("Q") != (_FILE_MAGIC,):
         raise ValueError("this is not an MXNet .params file")
     _, count = reader.numbers("2Q")
-    arrays = [_read_array(reader) for _ in range(count)]
+    arrays = []
+    for number in range(count):
+        with blaming(f"array {number + 1:,} of {count:,}"):
+            arrays.append(_read_array(reader))
     (named,) = reader.numbers("Q")
     if named not in (0, count):
         raise ValueError(f"it has {named} names for {count} arrays")
@@ -48,8 +57,12 @@ def decode_params(content: bytes) -> tuple[list[np.ndarray], list[str]]:
     except UnicodeDecodeError:
         raise ValueError("the name of an array is not UTF-8 text") from None
     if len(set(names)) != len(names):
-        raise ValueError(f"two arrays are named {max(names, key=names.count)!r}")
+        raise ValueError(f"two arrays are named {Counter(names).most_common(1)[0][0]!r}")
     return arrays, names
+
+
+def from_bfloat16(bits: np.ndarray) -> np.ndarray:
+    return np.asarray(bits.astype(np.uint32) << 16).view(np.float32)
 
 
 class _Reader:
@@ -58,7 +71,10 @@ class _Reader:
 
     def take(self, size: int) -> memoryview:
         if size > len(self._rest):
-            raise ValueError("the file is cut short or damaged")
+            raise ValueError(
+                f"the file is cut short or damaged: {size:,} bytes are needed, "
+                f"but {len(self._rest):,} remain"
+            )
         taken, self._rest = self._rest[:size], self._rest[size:]
         return taken
 
@@ -82,4 +98,4 @@ def _read_array(reader: _Reader) -> np.ndarray:
         raise ValueError(f"the file is damaged: an array claims shape {shape} and type {code}")
     dtype = np.dtype("<u2") if code == _BFLOAT16 else _DTYPES[code]
     values = np.frombuffer(reader.take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
-    return (values.astype(np.uint32) << 16).view(np.float32) if code == _BFLOAT16 else values
+    return from_bfloat16(values) if code == _BFLOAT16 else values

@@ -1,11 +1,14 @@
 """MXNet's RecordIO: `.rec` chunks, the header of an image record, and `.idx` and `.lst` lines."""
 
+import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+
+from workbench.formats.text import read_lines
 
 _MAGIC = struct.pack("<I", 0xCED7230A)
 _LENGTH_BITS = 29
@@ -47,9 +50,9 @@ def read_record(file: BinaryIO) -> bytes | None:
         expected = (_MIDDLE, _LAST) if parts else (_WHOLE, _FIRST)
         if len(opening) < 8 or opening[:4] != _MAGIC or flag not in expected:
             raise ValueError(f"{file.name} has no intact record at byte {start:,}")
-        parts.append(file.read(length + -length % 4)[:length])
-        if len(parts[-1]) < length:
+        if file.tell() + length > os.fstat(file.fileno()).st_size:
             raise ValueError(f"{file.name} is cut short in the record at byte {start:,}")
+        parts.append(file.read(length + -length % 4)[:length])
         if flag in (_WHOLE, _LAST):
             return _MAGIC.join(parts)
     return None
@@ -87,18 +90,20 @@ def read_index(path: Path) -> dict[str, int]:
 
 def read_list(path: Path) -> dict[int, list[float]]:
     """Each image's id with its labels."""
-    labels = {}
+    labels: dict[int, list[float]] = {}
     for number, fields in _lines(path):
         try:
             key, first, *more, _ = fields
-            labels[int(key)] = [float(label) for label in (first, *more)]
+            image, values = int(key), [float(label) for label in (first, *more)]
         except ValueError:
             raise ValueError(
                 f"Line {number} of {path} is not an id, labels and a path, between tabs"
             ) from None
+        if labels.setdefault(image, values) != values:
+            raise ValueError(f"Line {number} of {path} gives the id {image} other labels again")
     return labels
 
 
 def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    return ((number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip())
+    lines = enumerate(read_lines(path), 1)
+    return ((number, line.rstrip().split("\t")) for number, line in lines if line.strip())

@@ -2,8 +2,8 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from workbench.ops.operator import Operator, Role
 
@@ -43,6 +43,15 @@ def in_order(heads: Sequence[Node]) -> list[Node]:
         elif node not in ordered:
             stack += [(node, True), *((source, False) for source in reversed(node.inputs))]
     return list(ordered)
+
+
+def rebuilt(heads: Sequence[Node], change: Callable[[Node, Node], Node]) -> list[Node]:
+    """A copy of a graph. `change` gets each node, and its copy with the new inputs."""
+    copies: dict[Node, Node] = {}
+    for node in in_order(heads):
+        inputs = tuple(copies[source] for source in node.inputs)
+        copies[node] = change(node, replace(node, inputs=inputs) if inputs else node)
+    return [copies[head] for head in heads]
 
 
 def variable_roles(heads: Sequence[Node]) -> dict[str, Role]:

@@ -4,23 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from workbench.graph.node import Node, in_order
+from workbench.graph.node import Node, in_order, rebuilt
 from workbench.ops.activation import Increasing
 from workbench.ops.pooling import Pooling
 
 
 def optimize(heads: Sequence[Node]) -> list[Node]:
-    nodes = in_order(heads)
-    users = Counter([*heads, *(source for node in nodes for source in node.inputs)])
-    rewritten: dict[Node, Node] = {}
-    for node in nodes:
-        new = node
-        if node.operator is not None:
-            new = replace(node, inputs=tuple(rewritten[source] for source in node.inputs))
-            if users[node.inputs[0]] == 1:
-                new = _pool_before_activation(new)
-        rewritten[node] = new
-    return [rewritten[head] for head in heads]
+    users = Counter([*heads, *(source for node in in_order(heads) for source in node.inputs)])
+
+    def cheaper(old: Node, new: Node) -> Node:
+        return _pool_before_activation(new) if old.inputs and users[old.inputs[0]] == 1 else new
+
+    return rebuilt(heads, cheaper)
 
 
 def _pool_before_activation(node: Node) -> Node:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from workbench.base.settings import settings_of
 from workbench.formats.graph_json import VARIABLE, NodeRecord, decode_graph, encode_graph
+from workbench.formats.graph_upgrades import for_input, upgraded
 from workbench.graph.node import Node, in_order
 from workbench.ops.operator import OPERATORS, create_operator
-
-_BARE_ANNOTATIONS = {"lr_mult", "wd_mult", "ctx_group"}  # older spellings of __lr_mult__ and so on
 
 
 def to_json(heads: Sequence[Node]) -> str:
@@ -25,7 +24,7 @@ def to_json(heads: Sequence[Node]) -> str:
 
 
 def from_json(text: str | bytes) -> list[Node]:
-    records, heads = decode_graph(text)
+    records, heads = upgraded(*decode_graph(text))
     nodes: list[Node] = []
     for record in records:
         try:
@@ -50,11 +49,18 @@ def _attributes(node: Node) -> dict[str, str]:
 
 
 def _node(record: NodeRecord, inputs: tuple[Node, ...]) -> Node:
-    given = {f"__{k}__" if k in _BARE_ANNOTATIONS else k: v for k, v in record.attributes.items()}
+    given = record.attributes
     annotations = {k: v for k, v in given.items() if k.startswith("__") and k.endswith("__")}
     if record.op == VARIABLE:  # its other keys are stray copies of its operator's
         return Node(record.name, annotations=annotations)
-    operator = create_operator(record.op, {k: v for k, v in given.items() if k not in annotations})
-    if len(inputs) != len(operator.inputs()):
-        raise ValueError(f"{record.op} takes {len(operator.inputs())} inputs, not {len(inputs)}")
+    handed_on = {key: meaning for key in given if (meaning := for_input(key))}
+    own = {k: v for k, v in given.items() if k not in annotations and k not in handed_on}
+    operator = create_operator(record.op, own)
+    count = getattr(operator, "num_args", None) or len(operator.inputs())  # lists no false count
+    if len(inputs) != count:
+        raise ValueError(f"{record.op} takes {count} inputs, not {len(inputs)}")
+    sources = dict(zip(operator.inputs(), inputs, strict=True))
+    for key, (role, annotation) in handed_on.items():
+        if role in sources and isinstance(notes := sources[role].annotations, dict):
+            notes[annotation] = given[key]
     return Node(record.name, operator, inputs, annotations)

@@ -38,7 +38,7 @@ class LRN(ArrayOperator):
 
     def _neighbourhood(self, values: Array) -> Array:
         sums = np.copy(values)
-        for distance in range(1, self.nsize // 2 + 1):
+        for distance in range(1, min(self.nsize // 2 + 1, values.shape[1])):
             sums[:, distance:] += values[:, :-distance]
             sums[:, :-distance] += values[:, distance:]
         return self.alpha / self.nsize * sums

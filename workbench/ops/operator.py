@@ -31,6 +31,11 @@ class Operator(ABC):
         """A loss makes its own gradient, and disregards the one that arrives."""
         return False
 
+    @property
+    def _is_mxnets(self) -> bool:
+        """Unlike one that a user has written, which other programs cannot know."""
+        return type(self).__module__.startswith(f"{__package__}.")
+
     def inputs(self) -> dict[str, Role]:
         return {"data": "data"}
 

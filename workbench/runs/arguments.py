@@ -11,15 +11,12 @@ from workbench.backend.limits import usable_cpus
 from workbench.base.registry import Configurable, Spec
 from workbench.base.settings import Setting, check_range, settings_of
 from workbench.data.loaders import LOADERS
-from workbench.gluon.block import Block
-from workbench.graph.symbol import Symbol
 from workbench.metrics.metric import METRICS
 from workbench.optim.initializers import INITIALIZERS
 from workbench.optim.optimizer import OPTIMIZERS
 from workbench.optim.schedules import SCHEDULES
 from workbench.runs.config import SHORTCUTS, Config
 from workbench.runs.manifest import DataFacts
-from workbench.zoo.registries import NETWORKS
 
 # An optimizer's settings that a run decides, with the argument that it decides them by.
 _TAKEN_OVER = {"rescale_grad": "reduction", "param_idx2name": "wd_on", "begin_num_update": "fork"}
@@ -28,10 +25,8 @@ _TAKEN_OVER = {"rescale_grad": "reduction", "param_idx2name": "wd_on", "begin_nu
 def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
     """Check the arguments, and fill in what they leave open."""
     given = dict(arguments)
-    model = given["model"]
     given |= _optimizer_settings(given) | _class_settings(given, data.classes)
     given |= {
-        "model": None if isinstance(model, Symbol | Block) else NETWORKS.spec(model),
         "groups": [_group(group) for group in _listed(given["groups"])],
         "frozen": _listed(given["frozen"]),
         "initializer": INITIALIZERS.spec(given["initializer"]),
@@ -40,7 +35,6 @@ def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
             for key, choice in (given["initializer_for"] or {}).items()
         },
         "metrics": [METRICS.spec(metric) for metric in _listed(given["metrics"])],
-        "loader": loader_spec(given["loader"]),
         "device": device_text(given["device"]),
         "threads": usable_cpus() if given["threads"] is None else given["threads"],
     }
@@ -55,10 +49,14 @@ def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
     return config
 
 
-def loader_spec(choice: Any) -> Spec:
-    """A loader's name is optional: `{"shuffle": False}` adjusts the usual one."""
+def loader_spec(choice: Any, of_iterator: Spec) -> Spec:
+    """A loader's name is optional: `{"shuffle": False}` adjusts the usual one, or an iterator's.
+    A named one takes from the iterator only what changes the samples."""
     settings = {"name": choice} if isinstance(choice, str) else dict(choice or {})
-    return LOADERS.spec({"name": "NDArrayIter"} | settings)
+    if "name" in settings:
+        plain = ("shuffle", "last_batch", *["divide_by"] * (of_iterator.get("divide_by") == 1))
+        of_iterator = {key: value for key, value in of_iterator.items() if key not in plain}
+    return LOADERS.spec({"name": "NDArrayIter"} | of_iterator | settings)
 
 
 def device_text(choice: Any) -> str:

@@ -1,46 +1,48 @@
 """Making a new run. Every check comes before a folder is claimed."""
 
+import warnings
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
-from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Dataset
+from workbench.data.notes import warn_of_losses
 from workbench.graph.symbol import Symbol
-from workbench.runs.arguments import loader_spec, resolve
+from workbench.runs.arguments import resolve
 from workbench.runs.folder import RunFolder
-from workbench.runs.graphs import expects_regression, graph_for
 from workbench.runs.learner import labelled
-from workbench.runs.manifest import DataFacts, Manifest
-from workbench.runs.model import Model
+from workbench.runs.manifest import Manifest
+from workbench.runs.matching import set_up
 from workbench.runs.paces import paces
 from workbench.runs.parts import Parts
 from workbench.runs.position import Position
 from workbench.runs.sizing import check_memory
-from workbench.runs.sources import take_in
-from workbench.runs.starts import check_initializers, given_values, starting_values
+from workbench.runs.starts import check_initializers, starting_values
+from workbench.runs.transfer import frozen_layers
+from workbench.trained.heads import head_arrays
 
-DEFAULT_BATCH_SIZE = 128
+_NOT_STORED = "data", "params", "new_head", "dir"
 
 
 def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
-    given = dict(arguments)
-    source, params, path = given.pop("data"), given.pop("params"), given.pop("dir")
-    dataset, implied = take_in(source, expects_regression(given["model"], given["loss"]))
-    for name, value in ({"batch_size": DEFAULT_BATCH_SIZE} | implied).items():
-        given[name] = value if given[name] is None else given[name]
-    batch_size = Setting("batch_size", int).parse(given["batch_size"])
-    check_range("batch_size", batch_size, at_least=1)
-    facts = DataFacts.of(dataset, loader_spec(given["loader"]), batch_size)
-    graph = graph_for(given["model"], facts, given["loss"])
-    config = resolve(given | {"loss": graph.loss}, facts)
-    config.frozen.extend(graph.frozen)
-    manifest, parts = Manifest(config, facts), Parts()
-    model = Model(graph.symbol, facts, graph.loss)
+    setup = set_up(arguments)
+    graph, model, transfer = setup.graph, setup.model, setup.transfer
+    given = {name: value for name, value in arguments.items() if name not in _NOT_STORED}
+    given |= {"loss": graph.loss, "loader": setup.loader, "batch_size": setup.batch_size}
+    config = resolve(given | {"model": graph.network}, setup.facts)
+    config.frozen[:] = frozen_layers(config.frozen, model, transfer) + graph.frozen
+    manifest, parts = Manifest(config, setup.facts), Parts()
+    manifest = replace(manifest, transfer=asdict(transfer)) if transfer else manifest
     check_initializers(model, config)
     paces(model, config)
     parts.scoreboard(manifest)
     check_memory(model, config, parts.new_optimizer(config))
     first = None
-    if starts := graph.starts | given_values(params, model):
+    if starts := graph.starts | setup.values:
         first = labelled(starting_values(model, config, starts), model), Position()
-    return RunFolder.create(path, manifest, graph.symbol, first), dataset, graph.symbol
+    if not isinstance(arguments["data"], Dataset):
+        warn_of_losses(setup.dataset.notes)
+    if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
+        warnings.warn(f"More than the head starts anew. {transfer}", stacklevel=3)
+    folder = RunFolder.create(arguments["dir"], manifest, graph.symbol, first)
+    return folder, setup.dataset, graph.symbol

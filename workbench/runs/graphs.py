@@ -5,19 +5,20 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.eager.scopes import scope
+from workbench.base.registry import Spec
 from workbench.gluon.block import Block
+from workbench.gluon.graphs import traced
 from workbench.gluon.opaque import as_opaque_symbol
-from workbench.gluon.tracing import trace
-from workbench.graph.compose import Variable
 from workbench.graph.node import in_order, variable_roles
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.operator import STATISTICS
-from workbench.ops.plan import Mode
+from workbench.ops.outputs import LogisticRegressionOutput
 from workbench.runs.manifest import DataFacts
 from workbench.runs.model import input_name, open_inputs
 from workbench.runs.objectives import LOSSES, loss_name, loss_of_head
+from workbench.trained.heads import with_outputs
+from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import NETWORKS
 
 
@@ -27,6 +28,7 @@ class Graph:
 
     symbol: Symbol
     loss: str
+    network: Spec | None = None  # if it is one of the zoo's
     starts: dict[str, Any] = field(default_factory=dict)  # arrays, or initializers
     frozen: list[str] = field(default_factory=list)
 
@@ -34,11 +36,15 @@ class Graph:
 def graph_for(model: Any, data: DataFacts, loss: Any) -> Graph:
     """A `loss` that is given replaces the model's own head."""
     loss = None if loss is None else loss_name(loss)
-    if not isinstance(model, Symbol | Block):
-        model = _from_zoo(model, data, loss)
+    network = None if isinstance(model, Symbol | Block | TrainedModel) else NETWORKS.spec(model)
+    if network is not None:
+        model = _from_zoo(network, _outputs(data, loss))
+    if isinstance(model, TrainedModel) and model.symbol is not None:
+        loss = loss or _loss_to_go_on_with(model.symbol, data)
+        model = with_outputs(model.symbol, _outputs(data, loss))
     if isinstance(model, Symbol):
-        return Graph(*_with_head(model, data, loss))
-    graph = Graph(*_with_head(_block_symbol(model, data), data, loss))
+        return Graph(*_with_head(model, data, loss), network)
+    graph = Graph(*_with_head(_block_symbol(model, data), data, loss), network)
     roles = variable_roles(heads_of(graph.symbol))
     for name, parameter in model._by_path().items():
         if name in roles and (start := parameter._start()) is not None:
@@ -56,10 +62,20 @@ def expects_regression(model: Any, loss: Any) -> bool | None:
     return None if loss is None else LOSSES.create(loss_name(loss)).is_regression
 
 
-def _from_zoo(choice: Any, data: DataFacts, loss: str | None) -> Symbol | Block:
+def _outputs(data: DataFacts, loss: str | None) -> int:
     objective = LOSSES.create(loss or ("softmax_cross_entropy" if data.classes else "mse"))
-    outputs = objective.outputs_for(len(data.classes), math.prod(data.target_shape))
-    model = NETWORKS.build(NETWORKS.spec(choice), max(outputs, 1))
+    return max(1, objective.outputs_for(len(data.classes), math.prod(data.target_shape)))
+
+
+def _loss_to_go_on_with(symbol: Symbol, data: DataFacts) -> str | None:
+    """A trained network's one score for two classes stays one."""
+    last = heads_of(symbol)[0].operator
+    is_sigmoid = isinstance(last, LogisticRegressionOutput) and len(data.classes) == 2
+    return "sigmoid_binary_cross_entropy" if is_sigmoid else None
+
+
+def _from_zoo(network: Spec, outputs: int) -> Symbol | Block:
+    model = NETWORKS.build(network, outputs)
     if not isinstance(model, Symbol | Block):
         raise TypeError(f"A network's function must return a Symbol or a Block, not {model!r}")
     return model
@@ -92,16 +108,11 @@ def _block_symbol(block: Block, data: DataFacts) -> Symbol:
     block.collect_params()  # refuses layers that are not registered
     if block._is_traceable():
         with contextlib.suppress(TypeError, AttributeError):
-            predicting, training = (_traced(block, is_train) for is_train in (False, True))
+            predicting, training = (traced(block, is_train) for is_train in (False, True))
             shapes_follow = len(open_inputs(heads_of(training))) == 1
             if shapes_follow and _structure(predicting) == _structure(training):
                 return training
     return as_opaque_symbol(block, data.input_shape)
-
-
-def _traced(block: Block, is_train: bool) -> Symbol:
-    with scope(False, Mode(is_train)):
-        return Symbol(trace(block, [Variable("data")], block._by_path()).heads)
 
 
 def _structure(symbol: Symbol) -> list[Any]:

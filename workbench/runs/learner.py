@@ -7,15 +7,16 @@ import numpy as np
 from workbench.backend.arrays import Array
 from workbench.backend.devices import library_for, new_pool
 from workbench.backend.randomness import draw_seed
-from workbench.data.dataset import Split
+from workbench.data.dataset import Samples, Split, in_batches
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.operator import STATISTICS
 from workbench.ops.plan import Mode
 from workbench.runs.errors import RunError
+from workbench.runs.feed import Feed
 from workbench.runs.manifest import Manifest
 from workbench.runs.model import Model
 from workbench.runs.parameters import Parameters
-from workbench.runs.parts import Parts, class_weights
+from workbench.runs.parts import Parts
 from workbench.runs.sizing import check_memory
 from workbench.runs.steps import Lesson, PiecewiseSteps, Steps, Workplace, steps_that_fit
 from workbench.runs.streams import NOISE, stream
@@ -54,6 +55,7 @@ class Learner:
     def release_plans(self) -> None:
         """Free the working memory of a run that has come to rest."""
         self._training: dict[int, Steps | PiecewiseSteps] = {}
+        self._feed: Feed | None = None
         self._predicting: dict[tuple[int, np.dtype], Steps] = {}
         self.workplace = Workplace(self.model, self.parameters, self.config, new_pool(self._device))
 
@@ -67,9 +69,8 @@ class Learner:
         if batch_size not in self._training:
             if not self._training:  # the machine may be another than when the run was made
                 check_memory(self.model, self.config, None)
-            (x, y), by_class = split.arrays(), class_weights(self._manifest)
-            weights = None if by_class is None else by_class[y].astype(np.float32)
-            lesson = Lesson(y.astype(np.float32), weights, self._ready_update())
+            feed = self._feed = self._feed or Feed(split, self._manifest)
+            x, lesson = feed.samples, Lesson(feed.labels, feed.weights, self._ready_update())
             pieces = self.config.pieces(batch_size)
             self._training[batch_size] = (
                 PiecewiseSteps(self.workplace, x, pieces, lesson)
@@ -78,33 +79,38 @@ class Learner:
             )
         return self._training[batch_size]
 
-    def train(self, split: Split, rows: np.ndarray, batch_size: int, steps_done: int) -> np.ndarray:
-        """Learn from `rows`, a batch at a time. Returns what was predicted on the way."""
-        steps = self.plan_training(split, batch_size)
+    def train(self, split: Split, rest: np.ndarray, steps: int, steps_done: int) -> np.ndarray:
+        """Learn from the first batches of `rest`, the rows that remain of the epoch. Returns what
+        was predicted on the way."""
+        batch_size = min(self.config.batch_size, len(rest))
+        plan = self.plan_training(split, batch_size)
+        assert self._feed is not None
+        rows = self._feed.stage(rest, steps * batch_size, steps_done)
         rescale = 1 / batch_size if self.config.reduction == "mean" else 1.0
-        self._ready_update().prepare(steps_done, len(rows) // batch_size, rescale)
-        return self._predictions(steps.run(rows, self._first_seed + steps_done))
+        self._ready_update().prepare(steps_done, steps, rescale)
+        return self._predictions(plan.run(rows, self._first_seed + steps_done))
 
-    def predict(self, x: np.ndarray) -> Iterator[np.ndarray]:
+    def predict(self, x: Samples) -> Iterator[np.ndarray]:
         """The predictions for raw samples, in pieces."""
         piece = self.config.pieces(self.config.batch_size)[0]
         # Predicting keeps few values, so it has room for more samples than training.
         full_batch = max(piece, min(8 * piece, _SMALLEST_PREDICTION_BATCH))
-        while len(x):
-            batch_size = min(full_batch, len(x))
-            steps = self._prediction_plan(x, batch_size)
-            count = min(len(x), steps.capacity * batch_size, len(steps.samples))
-            count -= count % batch_size
-            steps.samples[:count] = x[:count]
-            yield self._predictions(steps.run(np.arange(count), self._first_seed).copy())
-            x = x[count:]
+        for rest in [x] if isinstance(x, np.ndarray) else in_batches(x, full_batch):
+            while len(rest):
+                batch_size = min(full_batch, len(rest))
+                steps = self._prediction_plan(rest, batch_size)
+                count = min(steps.capacity, len(rest) // batch_size) * batch_size
+                steps.samples[:count] = rest[:count]
+                yield self._predictions(steps.run(np.arange(count), self._first_seed).copy())
+                rest = rest[count:]
 
-    def predict_all(self, x: np.ndarray) -> np.ndarray:
+    def predict_all(self, x: Samples) -> np.ndarray:
         none = self._predictions(np.zeros((0, self.model.outputs), np.float32))
         return np.concatenate([none, *self.predict(x)])
 
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
-        return self.model.objective.predictions(outputs, self.model.data.target_shape)
+        data = self.model.data
+        return self.model.objective.predictions(data.scaling.to_targets(outputs), data.target_shape)
 
     def _ready_update(self) -> Update:
         if self._update is None:

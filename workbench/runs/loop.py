@@ -19,7 +19,7 @@ Report = Callable[[str, Mapping[str, Any]], None]
 
 _TURN_SECONDS = 0.05
 _POINTS_PER_EPOCH, _POINT_SECONDS = 10, 0.2  # progress is reported at whichever comes first
-_PROBE_SAMPLES = 512
+_PROBE_SAMPLES, _FEWEST_PROBE_SAMPLES = 512, 16
 _PROBE_SHARE = 0.02  # of the time
 
 
@@ -48,7 +48,7 @@ class Loop:
         self._val_scores = learner.scoreboard()
         self._steps_per_turn = 1
         self._point_samples, self._point_seconds = 0, 0.0
-        self._probed_step, self._next_probe = 0, 0.0
+        self._probed_step, self._next_probe, self._probe_samples = 0, 0.0, 0
 
     @property
     def is_validating(self) -> bool:
@@ -89,14 +89,14 @@ class Loop:
             max(1, math.ceil((point_size - self._point_samples) / batch_size)),
             self._learner.plan_training(train, batch_size).capacity,
         )
-        rows = rows[: steps * batch_size]
 
         started = time.perf_counter()
-        predictions = self._learner.train(train, rows, batch_size, position.step)
+        predictions = self._learner.train(train, rows, steps, position.step)
+        rows = rows[: steps * batch_size]
         if not (is_finite := np.isfinite(predictions)).all():
             step = position.step + is_finite.reshape(steps, -1).all(axis=1).argmin() + 1
             raise Diverged(f"The loss became NaN or infinite at step {step}")
-        labels = train.arrays()[1][rows]
+        labels = train.labels[rows]
         self._epoch_scores.update(labels, predictions, batch_size)
         self._point_scores.update(labels, predictions, batch_size)
         seconds = max(time.perf_counter() - started, 1e-9)
@@ -122,19 +122,24 @@ class Loop:
         self._point_samples, self._point_seconds = 0, 0.0
         self._report("progress", values)
         if self._data.val and not self.is_validating and self._probe_is_due():
-            self._probe(self._data.val)
+            self._probe(self._data.val, speed["samples_per_sec"])
 
     def _probe_is_due(self) -> bool:
         position = self._position
         moves_fast = not position.history and position.step >= 2 * self._probed_step
         return moves_fast or position.seconds >= self._next_probe
 
-    def _probe(self, val: Split) -> None:
+    def _probe(self, val: Split, speed: float) -> None:
         """Score evenly spaced validation samples, so that their curve moves within an epoch."""
         started = time.perf_counter()
-        rows = np.linspace(0, len(val) - 1, min(_PROBE_SAMPLES, len(val))).astype(np.int64)
+        # A slow network gets no more of them than it trains on in a second.
+        affordable = min(_PROBE_SAMPLES, max(_FEWEST_PROBE_SAMPLES, int(speed)), len(val))
+        self._probe_samples = self._probe_samples or affordable
+        rows = np.linspace(0, len(val) - 1, self._probe_samples).astype(np.int64)
         values = evaluate(self._learner, val._take(rows), "val_")
-        seconds = min(time.perf_counter() - started, _POINT_SECONDS)  # planning is not typical
+        seconds = time.perf_counter() - started
+        if not self._probed_step:
+            seconds = min(seconds, _POINT_SECONDS)  # planning is not typical
         self._position.seconds += seconds
         self._probed_step = self._position.step
         self._next_probe = self._position.seconds + seconds / _PROBE_SHARE

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Shape
-from workbench.base.registry import Spec
-from workbench.base.settings import Setting, check_range, parse_settings, settings_of
+from workbench.base.settings import Setting, check_range, from_json
 from workbench.data.dataset import Dataset, fingerprint
-from workbench.data.loaders import LOADERS
+from workbench.data.intake import Intake
+from workbench.data.loaders import Loader
+from workbench.data.scaling import Scaling
 from workbench.runs.config import Config
 from workbench.runs.errors import RunError
 
@@ -30,21 +32,23 @@ class DataFacts:
     class_counts: Shape  # in the training split
     baseline: float | None  # the accuracy of always answering its commonest class
     target_shape: Shape
-    sample_shape: Shape
+    intake: Intake
     input_shape: Shape
-    scale: float
+    scaling: Scaling
     samples_per_epoch: int
+    notes: list[str]
 
     def __post_init__(self) -> None:
         check_range("samples_per_epoch", self.samples_per_epoch, at_least=1)
-        if math.prod(self.sample_shape) != math.prod(self.input_shape):
-            raise ValueError("sample_shape and input_shape differ in size")
+        if math.prod(self.intake.shape) != math.prod(self.input_shape):
+            raise ValueError("a sample's shape and input_shape differ in size")
+        self.scaling.check_shape(self.intake.shape)
 
     @classmethod
-    def of(cls, data: Dataset, loader_spec: Spec, batch_size: int) -> "DataFacts":
-        loader, (x, y) = LOADERS.build(loader_spec), data.train.arrays()
+    def of(cls, data: Dataset, loader: Loader, scaling: Scaling, batch_size: int) -> "DataFacts":
+        y = data.train.labels
         counts = np.bincount(y, minlength=len(data.classes)).tolist() if data.classes else []
-        scored = (data.val or data.train).arrays()[1]
+        scored = (data.val or data.train).labels
         return cls(
             data.name,
             data._origin,
@@ -53,11 +57,17 @@ class DataFacts:
             tuple(counts),
             float(np.mean(scored == np.argmax(counts))) if counts else None,
             y.shape[1:],
-            data.shape,
+            data._intake,
             loader.input_shape(data.shape),
-            loader.scale(x.dtype),
+            scaling,
             loader.samples_per_epoch(len(y), batch_size),
+            list(data.notes),
         )
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "DataFacts":
+        intake, scaling = Intake.from_dict(values["intake"]), from_json(Scaling, values["scaling"])
+        return from_json(cls, {**values, "intake": intake, "scaling": scaling})
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,7 @@ class Manifest:
     config: Config
     data: DataFacts
     parent: dict[str, Any] | None = None  # for a fork: the folder and step that it came from
+    transfer: dict[str, Any] | None = None  # if it started from another network's arrays
 
     @property
     def steps_per_epoch(self) -> int:
@@ -81,8 +92,11 @@ class Manifest:
                 raise RunError(
                     f"{path} has format version {version}; upgrade the workbench to read it"
                 )
-            data = DataFacts(**parse_settings("data", settings_of(DataFacts), document["data"]))
-            return cls(Config.from_dict(document["config"]), data, document["parent"])
+            config, data = (
+                Config.from_dict(document["config"]),
+                DataFacts.from_dict(document["data"]),
+            )
+            return cls(config, data, document["parent"], document["transfer"])
         except KeyError as error:
             raise RunError(f"{path} is damaged: it has no {error}") from None
         except (ValueError, TypeError) as error:

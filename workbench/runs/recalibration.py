@@ -68,7 +68,7 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     def on_moments(key: int, mean: Array, variance: Array, eps: float) -> None:
         moments[key].add(np.array(mean, np.float64), np.array(variance, np.float64), eps, images)
 
-    mode, x = replace(learner.parameters.training_mode, on_moments=on_moments), split.arrays()[0]
+    mode, x = replace(learner.parameters.training_mode, on_moments=on_moments), split._x
     plans: dict[int, Steps] = {}
     pieces = made_ahead(x.__getitem__, _pieces(len(x), config), threads=how.prefetch)
     for number, piece in enumerate(pieces):

@@ -12,19 +12,23 @@ import numpy as np
 from workbench.backend.devices import Device
 from workbench.base.files import PathLike
 from workbench.base.settings import Setting, settings_of
-from workbench.data.arrays import as_samples, shaped_like
 from workbench.data.dataset import Dataset, task_of
+from workbench.data.inputs import read_inputs
+from workbench.data.notes import warn_of
+from workbench.export.files import Format, write_model
 from workbench.graph.symbol import Symbol
 from workbench.runs.checkpoints import Checkpoint, Moment, best_of, find
 from workbench.runs.console import Console
-from workbench.runs.creation import DEFAULT_BATCH_SIZE, create
+from workbench.runs.creation import create
 from workbench.runs.driver import Driver
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
 from workbench.runs.forking import fork_folder
 from workbench.runs.graphs import graph_for
-from workbench.runs.learner import Learner
+from workbench.runs.importing import card_of
+from workbench.runs.learner import Learner, values_in
+from workbench.runs.matching import DEFAULT_BATCH_SIZE
 from workbench.runs.network import Network
 from workbench.runs.parts import Parts
 from workbench.runs.position import Progress
@@ -32,6 +36,9 @@ from workbench.runs.recalibration import Recalibration
 from workbench.runs.scoring import evaluate
 from workbench.runs.sources import given_again, to_evaluate
 from workbench.runs.training import Training
+from workbench.runs.transfer import Transfer
+from workbench.trained.answers import as_table
+from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import recipe
 
 
@@ -41,10 +48,10 @@ class Run:
         run = Run("lenet", "fashion-sample", epochs=3).fit()
         print(run.history[-1]["val_accuracy"])
 
-    `model` is a network's name, a Symbol or a Block. `data` is a dataset, anything that
-    `datasets.load` takes, or an iterator or (training, validation) pair of them. Whatever comes
-    from a registry may be given as a name, as `{"name": ..., **settings}`, or as an instance.
-    docs/runs.md explains each argument.
+    `model` is a network's name, a Symbol, a Block, or a trained model or its path. `data` is a
+    dataset, anything that `datasets.load` takes, or an iterator or (training, validation) pair of
+    them. Whatever comes from a registry may be given as a name, as `{"name": ..., **settings}`, or
+    as an instance. docs/runs.md explains each argument.
     """
 
     def __init__(
@@ -64,7 +71,8 @@ class Run:
         schedule: Any = None,
         initializer: Any = "xavier",
         initializer_for: Mapping[str, Any] | None = None,
-        params: Mapping[str, Any] | PathLike | None = None,
+        params: Mapping[str, Any] | TrainedModel | PathLike | None = None,
+        new_head: bool | None = None,
         loss: Any = None,
         reduction: Literal["mean", "sum"] = "mean",
         class_weights: Any = None,
@@ -194,16 +202,43 @@ class Run:
         """Call `on_event` with each new `Event`, between batches. Returns what unsubscribes it."""
         return self._training.journal.subscribe(on_event)
 
-    def predict(self, x: Any, *, at: Moment | None = None) -> np.ndarray:
-        """For each raw sample, one probability per class, or for regression its targets. The
-        run's own scaling is applied."""
-        samples = shaped_like(as_samples(x), self._training.manifest.data.sample_shape)
-        return self._driver.command(lambda: self._learner(at).predict_all(samples))
+    def predict(
+        self, x: Any, *, at: Moment | None = None, skip_damaged: bool = False
+    ) -> np.ndarray:
+        """For each raw sample, one probability per class, or for regression its targets.
 
-    def evaluate(self, source: Any, *, at: Moment | None = None) -> dict[str, float]:
+        `x` is an array, a DataFrame or a table's file, or photos: a path, a list of paths or a
+        folder. The run's own preprocessing is applied.
+        """
+        return self._predict(x, at, skip_damaged)[1]
+
+    def predict_table(self, x: Any, *, at: Moment | None = None, skip_damaged: bool = False) -> Any:
+        """Like `predict`, as a DataFrame with each sample's name, label and probabilities."""
+        names, predictions = self._predict(x, at, skip_damaged)
+        config, classes = self._training.manifest.config, self.classes
+        if config.threshold is None:
+            return as_table(names, predictions, classes)
+        positive = classes.index(config.positive or classes[1])
+        is_positive = predictions[:, positive] > config.threshold
+        return as_table(names, predictions, classes, np.where(is_positive, positive, 1 - positive))
+
+    def evaluate(
+        self, source: Any, *, at: Moment | None = None, skip_damaged: bool = False
+    ) -> dict[str, float]:
         """The loss and metrics on a source's validation split, or without one on all of it."""
-        split = to_evaluate(source, self._training.manifest.data)
+        split = to_evaluate(source, self._training.manifest.data, skip_damaged)
         return self._driver.command(lambda: evaluate(self._learner(at), split))
+
+    def export(
+        self, path: PathLike, format: Format | None = None, *, at: Moment | None = None
+    ) -> list[Path]:
+        """Write the network as "mxnet", "safetensors" or "onnx" files whose names start with
+        `path`, with its classes and preprocessing in PATH-info.json. Lists the files."""
+        store, card = self._training.folder.checkpoints, card_of(self._training.manifest.data)
+        if at is None:
+            return write_model(path, format, self.symbol, self.params, card)
+        arrays, _ = self._driver.command(lambda: store.read(find(self.checkpoints, at).path))
+        return write_model(path, format, self.symbol, values_in(arrays), card)
 
     @property
     def state(self) -> str:
@@ -251,6 +286,12 @@ class Run:
         return self._training.manifest.data.baseline
 
     @property
+    def transfer(self) -> Transfer | None:
+        """If it started from another network: which arrays were loaded, skipped or new."""
+        stored = self._training.manifest.transfer
+        return None if stored is None else Transfer(**copy.deepcopy(stored))
+
+    @property
     def history(self) -> list[dict[str, Any]]:
         """One dict per finished epoch: epoch, samples_per_sec, and train_ and val_ metrics."""
         return copy.deepcopy(self._training.position.history)
@@ -296,6 +337,11 @@ class Run:
         self._training = Training(folder, manifest, network, data)
         self._driver = Driver(self._training)
         return self
+
+    def _predict(self, x: Any, at: Moment | None, skip_damaged: bool) -> tuple[Any, np.ndarray]:
+        samples, names, notes = read_inputs(x, self._training.manifest.data.intake, skip_damaged)
+        warn_of(notes, stacklevel=4)
+        return names, self._driver.command(lambda: self._learner(at).predict_all(samples))
 
     def _learner(self, at: Moment | None) -> Learner:
         network, store = self._training.network, self._training.folder.checkpoints

@@ -9,8 +9,8 @@ from workbench.runs.learner import Learner
 
 def score(learner: Learner, split: Split, scores: Scoreboard) -> Iterator[int]:
     """Add `split` to `scores` in pieces; after each, yield how many samples remain."""
-    x, remaining = split.arrays()
-    for predictions in learner.predict(x):
+    remaining = split.labels
+    for predictions in learner.predict(split._x):
         scores.update(remaining[: len(predictions)], predictions, len(predictions))
         remaining = remaining[len(predictions) :]
         yield len(remaining)

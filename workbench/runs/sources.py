@@ -2,35 +2,40 @@
 
 from typing import Any
 
-from workbench.data.arrays import conform
+from workbench.data.arrays import from_arrays
+from workbench.data.conforming import conform, validated_on
 from workbench.data.dataset import Dataset, Split, fingerprint
+from workbench.data.inputs import encoded_like, read_like
 from workbench.data.iterators import DataIter
-from workbench.data.load import load, read_source
+from workbench.data.load import load_quietly, with_size
+from workbench.data.notes import warn_of_losses
+from workbench.data.options import Options
 from workbench.gluon.data import DataLoader
 from workbench.runs.errors import RunError
 from workbench.runs.manifest import DataFacts
 
+Iterator = DataIter | DataLoader
 
-def take_in(data: Any, regression: bool | None, **how: Any) -> tuple[Dataset, dict[str, Any]]:
-    """The dataset, and the arguments of `Run` that an iterator brings with it."""
-    match data:
-        case DataIter() | DataLoader():
-            return take_in((data, None), regression)
+_SCALING = "divide_by", "mean", "std"
+
+
+def take_in(
+    data: Any, expects_regression: bool | None, **how: Any
+) -> tuple[Dataset, Iterator | None]:
+    """The dataset, and the iterator that it came from, if any. `how` are arguments of `load`."""
+    if isinstance(data, Dataset):
+        return data, None
+    match (data, None) if isinstance(data, Iterator) else data:
         case (DataIter() | DataLoader() as train, DataIter() | DataLoader() | None as val):
-            held_out = 0 if val is None else val._contents()
-            dataset = load(train._contents(), val=held_out, regression=regression)
-            return dataset, {"batch_size": train.batch_size, "loader": train._loader()}
-        case Dataset():
-            return data, {}
-        case (_, _):
-            return load(data, regression=regression, **how), {}
-    return load(data, **how), {}
+            return _from_iterators(train, val, expects_regression), train
+    return load_quietly(data, expects_regression=expects_regression, **how), None
 
 
 def given_again(data: Any, facts: DataFacts) -> Dataset:
-    """`data`, split as the run's was, provided that it is the same."""
+    """`data`, read and split as the run's was, provided that it is the same."""
     how = {key: value for key, value in facts.origin.items() if key != "source"}
     dataset, _ = take_in(data, not facts.classes, **how)
+    dataset = encoded_like(with_size(dataset, Options.of(how).photos), facts.intake)
     for split, found in fingerprint(dataset).items():
         if found != facts.fingerprint[split]:
             which = "training" if split == "train" else "validation"
@@ -55,9 +60,25 @@ def find_again(facts: DataFacts) -> Dataset:
         ) from None
 
 
-def to_evaluate(source: Any, facts: DataFacts) -> Split:
+def to_evaluate(source: Any, facts: DataFacts, skip_damaged: bool) -> Split:
     """The validation split of `source`, or without one all of it, in the run's classes."""
-    source = source._contents() if isinstance(source, DataIter | DataLoader) else source
-    data = read_source(source, regression=not facts.classes)
-    wanted = facts.sample_shape, facts.classes, facts.target_shape
-    return conform(data.val or data.train, data.classes, *wanted)
+    if isinstance(source, Iterator):
+        data = _whole(source, not facts.classes)
+    else:
+        data = read_like(source, facts.intake, facts.classes, Options(skip_damaged=skip_damaged))
+        warn_of_losses(() if isinstance(source, Dataset) else data.notes)
+    return conform(data.train, data.classes, facts.intake.shape, facts.classes, facts.target_shape)
+
+
+def _from_iterators(train: Iterator, val: Iterator | None, regression: bool | None) -> Dataset:
+    data = _whole(train, regression)
+    if val is None:
+        return data
+    for name in _SCALING:
+        if train._loader().get(name) != val._loader().get(name):
+            raise ValueError("The two iterators scale their samples differently")
+    return validated_on(data, _whole(val, not data.classes))
+
+
+def _whole(iterator: Iterator, regression: bool | None) -> Dataset:
+    return from_arrays("arrays", *iterator._contents(), regression=regression)

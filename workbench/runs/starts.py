@@ -1,12 +1,10 @@
 """The values that a run's parameters start from."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from workbench.eager.storage import load_named
 from workbench.optim.initializers import INITIALIZERS, Constant, Initializer, from_annotation
 from workbench.runs.config import Config
 from workbench.runs.model import Model, Parameter
@@ -26,9 +24,8 @@ def check_initializers(model: Model, config: Config) -> None:
 
 
 def given_values(params: Any, model: Model) -> dict[str, np.ndarray]:
-    """The arrays of a mapping or a `.params` file, checked against the model."""
-    arrays = load_named(params) if isinstance(params, str | os.PathLike) else params or {}
-    values = {name: np.asarray(array) for name, array in arrays.items()}
+    """The arrays of a mapping, checked against the model."""
+    values = {name: np.asarray(array) for name, array in (params or {}).items()}
     for name, array in values.items():
         if name not in model.parameters:
             raise ValueError(f"params has {name!r}, but the network only {list(model.parameters)}")

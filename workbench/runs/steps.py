@@ -69,7 +69,9 @@ class Steps:
         model, trace = place.model, place.new_trace(mode)
         xp = library_for(place.config.first_device)
         self.samples = samples
-        self.capacity = steps_that_fit(batch_size, (model.outputs,))
+        self.capacity = min(
+            steps_that_fit(batch_size, (model.outputs,)), len(samples) // batch_size
+        )
         self._cursor = xp.zeros(1, np.int64)
         self._rows = xp.zeros((self.capacity, batch_size), np.int64)
         self._outputs = xp.zeros((self.capacity, batch_size, model.outputs), np.float32)
@@ -79,7 +81,11 @@ class Steps:
             name: trace.empty(shape) for name, shape in model.batch_shapes(batch_size).items()
         }
         trace.launch(movement.read_row, rows, self._rows, self._cursor)
-        trace.launch(movement.gather, inputs[model.input_name], samples, rows, model.data.scale)
+        batch, scaling = (inputs[model.input_name], samples, rows), model.data.scaling
+        if scaling.is_one_factor:
+            trace.launch(movement.gather, *batch, scaling.scale)
+        else:
+            trace.launch(movement.gather_centred, *batch, *scaling.terms(samples.shape[1:]))
         heads = list(model.heads)
         if lesson is not None:
             trace.launch(movement.gather, inputs[model.label_name], lesson.labels, rows, 1.0)

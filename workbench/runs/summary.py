@@ -6,11 +6,8 @@ from typing import Any
 
 from workbench.backend.arrays import Shape
 from workbench.ops.operator import STATISTICS
-from workbench.runs.arguments import loader_spec
-from workbench.runs.graphs import expects_regression, graph_for
-from workbench.runs.manifest import DataFacts
-from workbench.runs.model import Model
-from workbench.runs.sources import take_in
+from workbench.runs.matching import set_up
+from workbench.runs.transfer import Transfer
 
 
 @dataclass(frozen=True)
@@ -23,16 +20,29 @@ class Layer:
     parameters: int
 
 
-def summary(model: Any, data: Any, *, loader: Any = None, loss: Any = None) -> list[Layer]:
+class Summary(list[Layer]):
+    """The layers. `transfer` is what `Run.transfer` would be."""
+
+    transfer: Transfer | None = None
+
+
+def summary(
+    model: Any,
+    data: Any,
+    *,
+    loader: Any = None,
+    loss: Any = None,
+    params: Any = None,
+    new_head: bool | None = None,
+) -> Summary:
     """The layers that `Run` would train with these arguments, starting with the input."""
-    dataset, implied = take_in(data, expects_regression(model, loss))
-    facts = DataFacts.of(dataset, loader_spec(loader or implied.get("loader")), batch_size=1)
-    graph = graph_for(model, facts, loss)
-    network = Model(graph.symbol, facts, graph.loss)
+    setup = set_up(locals() | {"batch_size": 1})
+    network = setup.model
     uncounted = {
         n: math.prod(p.shape) for n, p in network.parameters.items() if p.role not in STATISTICS
     }
-    layers = [Layer(network.input_name, "Input", facts.input_shape, 0)]
+    layers = Summary([Layer(network.input_name, "Input", setup.facts.input_shape, 0)])
+    layers.transfer = setup.transfer
     for node, shape in network.shapes.items():
         if node.operator is not None:
             count = sum(uncounted.pop(v.name, 0) for v in node.inputs if v.operator is None)

@@ -15,6 +15,7 @@ import numpy as np
 
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
+from workbench.data.photos.photos import DamagedImage
 from workbench.runs.checkpoints import Checkpoint
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
@@ -198,7 +199,7 @@ class Training:
                 f"Could not write to {self.folder.path}: {problem}. Earlier checkpoints are "
                 "intact; free some space or fix the cause, then resume."
             )
-        is_worded = isinstance(cause, RunError | MemoryError)
+        is_worded = isinstance(cause, RunError | MemoryError | DamagedImage)
         return str(cause) if is_worded else f"Training failed: {cause!r}."
 
     @contextlib.contextmanager

@@ -5,7 +5,9 @@ from typing import Any
 from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol, compose
 from workbench.zoo.layers import LONG, activation, convolution, dense, flatten, pool, softmax
-from workbench.zoo.registries import RECIPES, register
+from workbench.zoo.registries import PHOTO_SHAPES, RECIPES, register
+
+PHOTO_SHAPES["alexnet"] = 3, 256, 256
 
 
 @register

@@ -6,7 +6,9 @@ from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol, compose
 from workbench.zoo.alexnet import reference_recipe as alexnet_recipe
 from workbench.zoo.layers import SHORT, activation, convolution, dense, flatten, pool, softmax
-from workbench.zoo.registries import RECIPES, register
+from workbench.zoo.registries import PHOTO_SHAPES, RECIPES, register
+
+PHOTO_SHAPES["googlenet"] = 3, 256, 256
 
 # The filters of: 1×1, 3×3's reduction, 3×3, 5×5's reduction, 5×5, and the pool's projection.
 _STAGES = {

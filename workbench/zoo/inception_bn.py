@@ -6,7 +6,9 @@ from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol, compose
 from workbench.zoo.googlenet import reference_recipe as googlenet_recipe
 from workbench.zoo.layers import SHORT, activation, convolution, flatten, pool, softmax
-from workbench.zoo.registries import NETWORKS, RECIPES
+from workbench.zoo.registries import NETWORKS, PHOTO_SHAPES, RECIPES
+
+PHOTO_SHAPES["inception-bn"] = 3, 224, 224
 
 # The filters of: 1×1, 3×3's reduction, 3×3, the double 3×3's reduction, the double 3×3, and the
 # pool's projection. Blocks that halve the side lack the first and the last.

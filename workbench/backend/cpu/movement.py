@@ -1,6 +1,6 @@
 """Copying, gathering a batch, and stepping through tables."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from workbench.backend.reference import movement
 class _Batch(NamedTuple):
     out: Floats
     indices: Ints
-    scale: float
     per_task: int
     rows: int
     width: int
@@ -54,17 +53,31 @@ def extract(program: CpuProgram, part: Array, whole: Array, axis: int, start: in
     transfer(program, part, movement.section(whole, part, axis, start))
 
 
-def _can_gather(out: Array, source: Array, indices: Array, scale: float) -> bool:
+def _can_gather(out: Array, source: Array, indices: Array, *scaling: Array) -> bool:
     return source.dtype in ("uint8", "float32") and all_contiguous(source, indices)
 
 
 @overrides(movement.gather, when=_can_gather)
 def gather(program: CpuProgram, out: Array, source: Array, indices: Array, scale: float) -> None:
+    kernel = _gather_bytes if source.dtype == np.uint8 else _gather_floats
+    _launch_gather(program, kernel, out, source, indices, scale)
+
+
+@overrides(movement.gather_centred, when=_can_gather)
+def gather_centred(
+    program: CpuProgram, out: Array, source: Array, indices: Array, mean: Array, factor: Array
+) -> None:
+    kernel = _centre_bytes if source.dtype == np.uint8 else _centre_floats
+    _launch_gather(program, kernel, out, source, indices, mean, factor)
+
+
+def _launch_gather(
+    program: CpuProgram, kernel: Any, out: Array, source: Array, indices: Array, *scaling: Any
+) -> None:
     width = source[0].size
     tasks, size = program.split(len(out), width)
     rows = out if all_contiguous(out) else program.scratch((out.size,)).reshape(out.shape)
-    kernel = _gather_bytes if source.dtype == np.uint8 else _gather_floats
-    program.launch(kernel, tasks, _Batch(rows, indices, scale, size, len(out), width), source)
+    program.launch(kernel, tasks, _Batch(rows, indices, size, len(out), width), source, *scaling)
     if rows is not out:
         transfer(program, out, rows)
 
@@ -88,22 +101,39 @@ def _bytes(array: Array) -> Array:
     return array.reshape(-1).view(np.uint8)
 
 
-def _gather_bytes(task: Task, batch: _Batch, source: Bytes) -> None:
-    _gather(task, batch, source)
+def _gather_bytes(task: Task, batch: _Batch, source: Bytes, scale: float) -> None:
+    _gather(task, batch, source, scale)
 
 
-def _gather_floats(task: Task, batch: _Batch, source: Floats) -> None:
-    _gather(task, batch, source)
+def _gather_floats(task: Task, batch: _Batch, source: Floats, scale: float) -> None:
+    _gather(task, batch, source, scale)
 
 
 @helper
-def _gather(task: Task, batch: _Batch, source: Array) -> None:
-    out, indices, scale, per_task, rows, width = batch
+def _gather(task: Task, batch: _Batch, source: Array, scale: float) -> None:
+    out, indices, per_task, rows, width = batch
     start, end = share(task, per_task, rows)
     for row in range(start, end):
         origin = indices[row] * width
         for i in range(width):
             out[row * width + i] = source[origin + i] * scale
+
+
+def _centre_bytes(task: Task, batch: _Batch, source: Bytes, mean: Floats, factor: Floats) -> None:
+    _centre(task, batch, source, mean, factor)
+
+
+def _centre_floats(task: Task, batch: _Batch, source: Floats, mean: Floats, factor: Floats) -> None:
+    _centre(task, batch, source, mean, factor)
+
+
+@helper
+def _centre(task: Task, batch: _Batch, source: Array, mean: Floats, factor: Floats) -> None:
+    start, end = share(task, batch.per_task, batch.rows)
+    for row in range(start, end):
+        origin, place = batch.indices[row] * batch.width, row * batch.width
+        for i in range(batch.width):
+            batch.out[place + i] = (source[origin + i] - mean[i]) * factor[i]
 
 
 def _copy_row(

@@ -35,6 +35,11 @@ def gather(out: Array, source: Array, indices: Array, scale: float) -> None:
     out *= scale
 
 
+def gather_centred(out: Array, source: Array, indices: Array, mean: Array, factor: Array) -> None:
+    """Like `gather`, with a mean and a factor for each value of a sample."""
+    out[...] = ((source[indices] - mean) * factor).reshape(out.shape)
+
+
 # A cursor lets one replay run many steps, each with its own row of inputs and results.
 
 

@@ -1,0 +1,88 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+import workbench as wb
+from golden import operators
+from support.models import assert_close, run_onnx
+from workbench.export.onnx_graph import translate
+from workbench.graph.inference import without_labels
+from workbench.graph.shapes import infer
+from workbench.graph.symbol import heads_of
+
+SHAPES = {
+    "logistic": (10,), "mlp": (1, 8, 8), "lenet": (1, 28, 28), "convnet": (3, 12, 12),
+    "resnet18": (3, 40, 40), "alexnet": (3, 67, 67), "googlenet": (3, 256, 256),
+    "inception-bn": (3, 224, 224),
+}
+PREDICTING = [case for case in operators.CASES if case.attributes.get("mode") != "always"]
+
+
+@pytest.mark.parametrize("operator", sorted({case.operator for case in PREDICTING}))
+def test_operator(operator):
+    for case in (case for case in PREDICTING if case.operator == operator):
+        symbol = case.symbol(wb)
+        values, heads = case.values(symbol), without_labels(heads_of(symbol))
+        used = wb.sym.Symbol(heads)
+        names = used.list_arguments() + used.list_auxiliary_states()
+        shapes = infer(heads, {name: values[name].shape for name in names})
+        first = {names[0]: values[names[0]]}
+        model = translate(heads, {name: values[name] for name in names[1:]}, shapes)
+        onnx.checker.check_model(model, full_check=True)
+        (found,) = run_onnx(model.SerializeToString(), **first)
+        expected = operators.results(wb, case._replace(is_train=False))["output"]
+        np.testing.assert_allclose(found, expected, 1e-4, 1e-5, err_msg=str(case), strict=False)
+        assert found.shape == expected.shape, case
+
+
+@pytest.mark.parametrize("name", wb.catalog("network"))
+def test_zoo_network(name):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(3, *SHAPES[name])) + generator.normal(size=3).reshape(
+        3, *[1] * len(SHAPES[name])
+    )
+    data = wb.datasets.load((x, [0, 1, 2]), val=0)
+    he = {"name": "xavier", "rnd_type": "gaussian", "factor_type": "in"}
+    he["magnitude"] = 1 if name == "resnet18" else 1.7  # its shortcuts add to the signal
+    levels = {"name": "uniform", "scale": 0.1}
+    starts = dict.fromkeys(("bias", "beta", "mean"), levels)
+    run = wb.Run(name, data, optimizer="sgd", initializer=he, initializer_for=starts)
+    path, _ = run.export("net", format="onnx")
+    expected = run.predict(x)
+    assert abs(expected[0] - expected[1]).max() > 1e-3
+    assert_close(run_onnx(path, x=x)[0], expected)
+
+
+def test_it_takes_any_batch_has_no_label_and_needs_no_data(data):
+    run = wb.Run("lenet", data, epochs=2).fit()
+    path, info = wb.Run.open(run.dir).export("out/net.onnx", at=1)
+    model, card = onnx.load(path), json.loads(info.read_bytes())
+    (declared,) = model.graph.input
+    assert [side.dim_param or side.dim_value for side in declared.type.tensor_type.shape.dim] == [
+        "batch",
+        1,
+        16,
+        16,
+    ]
+    assert json.loads(model.metadata_props[0].value) == card
+    assert card["classes"] == run.classes
+    for x in (data.val.arrays()[0][:size] for size in (1, 7)):
+        assert_close(run_onnx(path, x=x * card["scaling"]["scale"])[0], run.predict(x, at=1))
+
+
+@pytest.mark.parametrize("format", ["onnx", "mxnet"])
+def test_a_users_operator_is_refused_by_name(data, tmp_path, format):
+    @wb.operator.register
+    class Twice(wb.operator.Operator):
+        def forward(self, x):
+            return 2 * x
+
+        def backward(self, d_out, out, x):
+            return 2 * d_out
+
+    net = wb.sym.FullyConnected(wb.sym.Twice(wb.sym.var("data"), name="mine"), num_hidden=3)
+    with pytest.raises(ValueError, match="Twice mine"):
+        wb.Run(net, data).export("out/net", format)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,22 @@
+"""Running and comparing models that were exported or imported."""
+
+import numpy as np
+import onnxruntime
+
+
+def run_onnx(model, **inputs):
+    """`model` is a path or bytes. With one input, its name does not matter."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    names = [declared.name for declared in session.get_inputs()]
+    values = inputs.values() if len(inputs) == 1 else map(inputs.get, names)
+    return session.run(None, {n: np.float32(x) for n, x in zip(names, values, strict=True)})
+
+
+def assert_close(found, expected):
+    """Within 1e-4, relative to the largest value of each row."""
+    assert found.shape == expected.shape
+    rows = expected.reshape(len(expected), -1)
+    errors = abs(found.reshape(rows.shape) - rows).max(axis=1) / abs(rows).max(axis=1)
+    assert errors.max() <= 1e-4

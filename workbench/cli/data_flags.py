@@ -1,0 +1,50 @@
+"""The flags that say how to read training data."""
+
+import argparse
+from typing import Any
+
+from workbench.cli import flags
+
+_ARGUMENTS = (
+    *("val", "label", "regression", "drop", "group_by", "order_by", "header", "separator"),
+    *("decimal", "day_first", "encoding", "sheet", "shape", "resize", "skip_damaged"),
+)
+
+
+def add_to(parser: argparse.ArgumentParser) -> None:
+    add, either = parser.add_argument, argparse.BooleanOptionalAction
+    add("--data", help="a name or a path (default: the recipe's own, or fashion-sample)")
+    add("--val", type=_fraction_or_source, help="a fraction to hold out, a second source, or 0")
+    flags.add_skip_flag(parser)
+    add = parser.add_argument_group(
+        "tables", "A COLUMN is a name, or a position from 0."
+    ).add_argument
+    add("--label", metavar="COLUMN")
+    add("--regression", action=either, help="whether the labels are numbers to predict")
+    add("--drop", nargs="+", action="extend", metavar="COLUMN")
+    add(
+        "--type",
+        nargs=2,
+        action="append",
+        metavar=("COLUMN", "TYPE"),
+        help="number, category or date",
+    )
+    add("--group-by", metavar="COLUMN", help="keep rows that share its value in one split")
+    add("--order-by", metavar="COLUMN", help="validate on the rows that are last by it")
+    add("--header", action=either)
+    add("--separator")
+    add("--decimal", choices=(".", ","), metavar="MARK")
+    add("--day-first", action=either, help="how to read 01/02/2024")
+    add("--encoding")
+    add("--sheet")
+
+
+def load_arguments(options: argparse.Namespace) -> dict[str, Any]:
+    return flags.those_given(options, _ARGUMENTS) | {"types": dict(options.type or ())}
+
+
+def _fraction_or_source(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,53 @@
+"""What was learnt of a table's columns, which is enough to encode more rows alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from workbench.base.settings import from_json
+
+CYCLE_DAYS = 365.2425, 7.0, 1.0
+"""A date's place in each of these gives two features: a sine and a cosine."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["number", "category", "date", "pixel"]
+    fill: float = 0.0  # what a missing number or date becomes
+    marks_missing: bool = False  # whether a last feature tells where that happened
+    categories: Sequence[str] = ()
+    cycles: int = 0  # how many of CYCLE_DAYS a date uses
+    day_first: bool | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "categories", tuple(map(str, self.categories)))
+
+    def measured(self) -> list[bool]:
+        """For each of its features, whether it is a quantity, which needs scaling."""
+        if self.kind == "category":
+            return [False] * len(self.categories)
+        return [True] + [False] * (2 * self.cycles + self.marks_missing)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`columns` are in the order of the features."""
+
+    label: str
+    columns: Sequence[Column]
+    decimal: Literal[".", ","] | None = None
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Schema":
+        columns = tuple(from_json(Column, column) for column in values["columns"])
+        if not columns:
+            raise ValueError("a table needs columns")
+        return from_json(cls, {**values, "columns": columns})
+
+    @property
+    def has_pixels(self) -> bool:
+        return self.columns[0].kind == "pixel"
+
+    def measured(self) -> list[bool]:
+        return [flag for column in self.columns for flag in column.measured()]

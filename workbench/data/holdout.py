@@ -1,0 +1,45 @@
+"""Choosing the samples to validate on. Each function gives a mask of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Holdout:
+    fraction: float
+    seed: int
+
+    def stratified(self, labels: np.ndarray) -> np.ndarray:
+        """The same share of each class. Every class keeps at least one training sample."""
+        if labels.dtype.kind == "f":  # targets have no classes to keep in proportion
+            labels = np.zeros(len(labels), np.int64)
+        order = np.random.default_rng(self.seed).permutation(len(labels))
+        order = order[np.argsort(labels[order], kind="stable")]
+        counts = np.bincount(labels)
+        ends = np.cumsum(counts)
+        # Rounding the running total keeps the overall share right when classes are small.
+        shares = np.diff(np.round(ends * self.fraction), prepend=0)
+        held = np.minimum(shares, np.maximum(counts - 1, 0)).astype(int)
+        is_held = np.zeros(len(labels), bool)
+        for end, count in zip(ends, held, strict=True):
+            is_held[order[end - count : end]] = True
+        if not is_held.any():
+            raise ValueError(
+                f"{len(labels)} samples are too few to hold out {self.fraction:g}; pass val=0"
+            )
+        return is_held
+
+    def grouped(self, groups: np.ndarray) -> np.ndarray:
+        """Whole groups, drawn at random."""
+        names, groups = np.unique(groups, return_inverse=True)
+        return self.latest(np.random.default_rng(self.seed).permutation(len(names))[groups])
+
+    def latest(self, times: np.ndarray) -> np.ndarray:
+        """The last samples. Those of one moment stay together."""
+        moments, counts = np.unique(times, return_counts=True)
+        if len(moments) < 2:
+            raise ValueError("the column to split by has the same value in every row")
+        held_from = len(times) - np.cumsum(counts)[:-1]
+        first = moments[1 + abs(held_from - self.fraction * len(times)).argmin()]
+        return np.asarray(times >= first)

@@ -1,0 +1,32 @@
+"""How raw inputs become samples. A run keeps this, so that it predicts without its data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.backend.arrays import Shape
+from workbench.base.settings import check_range, from_json
+from workbench.data.columns import Schema
+from workbench.data.photos.geometry import Geometry, is_image
+
+
+@dataclass(frozen=True)
+class Intake:
+    shape: Shape  # of one sample
+    photos: Geometry | None = None
+    table: Schema | None = None
+
+    def __post_init__(self) -> None:
+        check_range("Each side of the shape", min(self.shape, default=0), at_least=1)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Intake":
+        photos = values["photos"] and from_json(Geometry, values["photos"])
+        table = values["table"] and Schema.from_dict(values["table"])
+        return from_json(cls, {**values, "photos": photos, "table": table})
+
+    def geometry(self) -> Geometry:
+        """For photos that are given, whether or not the training samples were photos."""
+        if self.photos is None and not is_image(self.shape):
+            raise ValueError(f"These are photos, but each sample must have shape {self.shape}")
+        return self.photos or Geometry(self.shape)

@@ -1,0 +1,94 @@
+"""How to read a source: the arguments of `datasets.load`, checked."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from workbench.backend.arrays import Shape
+from workbench.base.settings import Setting, check_range, from_json
+from workbench.data.download import Progress
+from workbench.data.photos.geometry import Geometry, Interpolation
+from workbench.formats.dialect import Dialect
+
+_KIND = Setting("A column's type", str, choices=("number", "category", "date"))
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    label: str | int | None = None
+    drop: list[str | int] = field(default_factory=list)
+    types: list[tuple[str | int, str]] = field(default_factory=list)
+    group_by: str | int | None = None
+    order_by: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if self.group_by is not None and self.order_by is not None:
+            raise ValueError("Give group_by or order_by, not both")
+
+    def names(self) -> set[str]:
+        chosen = self.label, self.group_by, self.order_by, *self.drop, *dict(self.types)
+        return {choice for choice in chosen if isinstance(choice, str)}
+
+
+@dataclass(frozen=True)
+class PhotoOptions:
+    shape: Shape | None = None
+    resize: int | None = None
+    interpolation: Interpolation | None = None
+
+    def __post_init__(self) -> None:
+        check_range("resize", self.resize, at_least=1)
+
+
+@dataclass(frozen=True)
+class Options:
+    table: TableOptions = field(default_factory=TableOptions)
+    dialect: Dialect = field(default_factory=Dialect)
+    photos: PhotoOptions = field(default_factory=PhotoOptions)
+    regression: bool | None = None
+    skip_damaged: bool = False
+    progress: Progress | None = None
+    wanted: Geometry | None = None  # by the model; it saves decoding photos at another size first
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        def part(kind: Any, values: Mapping[str, Any] = given) -> Any:
+            return from_json(
+                kind, {f.name: values[f.name] for f in fields(kind) if f.name in values}
+            )
+
+        chosen = {
+            **{key: _column(given.get(key)) for key in ("label", "group_by", "order_by")},
+            "drop": [_column(choice) for choice in _several(given.get("drop"))],
+            "types": [
+                (_column(c), _KIND.parse(k)) for c, k in dict(given.get("types") or {}).items()
+            ],
+        }
+        rest = {key: given[key] for key in ("regression", "progress", "wanted") if key in given}
+        rest["skip_damaged"] = bool(given.get("skip_damaged"))
+        return cls(TableOptions(**chosen), part(Dialect), part(PhotoOptions), **rest)
+
+    def table_arguments(self) -> dict[str, Any]:
+        return _those_set(asdict(self.table) | asdict(self.dialect))
+
+    def arguments(self) -> dict[str, Any]:
+        """Those that are set, ready for JSON."""
+        flags = {"regression": self.regression, "skip_damaged": self.skip_damaged or None}
+        return self.table_arguments() | _those_set(asdict(self.photos) | flags)
+
+
+def _those_set(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None and value != []}
+
+
+def _several(choices: Any) -> Iterable[Any]:
+    return [] if choices is None else [choices] if isinstance(choices, str | int) else choices
+
+
+def _column(choice: Any) -> Any:
+    if choice is None or isinstance(choice, str):
+        return choice
+    try:
+        return Setting("", int).parse(choice)
+    except ValueError:
+        raise ValueError(f"A column is given by its name or its position, not {choice!r}") from None

@@ -1,0 +1,1 @@
+"""Images that are decoded when a batch needs them."""

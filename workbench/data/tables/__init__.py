@@ -1,0 +1,1 @@
+"""Tables as datasets. This imports pyarrow, so import it late."""

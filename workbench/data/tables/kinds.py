@@ -1,0 +1,73 @@
+"""Deciding what each column is, and which are better left out."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.data.tables.values import Values
+from workbench.formats.tables.cells import is_plain
+from workbench.formats.tables.dates import has_dates
+
+MOST_CATEGORIES = 100
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid|guid)|index|idx|row([ _]?(number|num|no|id))?|#|unnamed: \d+)"
+    r"|.*[a-z](Id|ID)"
+)
+_FEWEST_FOR_FREE_TEXT, _FEWEST_FOR_COUNTER, _FEWEST_FOR_SERIAL = 10, 20, 100
+_SMALLEST_SERIAL = 100_000
+
+
+class LeftOut(Exception):
+    """Its message is the reason."""
+
+
+def has_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def kind_of(values: Values, name: str) -> str:
+    """One of "number", "date" and "category". Raises `LeftOut` for a column of no use."""
+    cells = values.table.columns[name]
+    if not is_plain(cells[:1000]):
+        raise LeftOut(f"its cells are of the type {cells.type}")
+    if cells.null_count == len(cells) or (pa.types.is_string(cells.type) and values.is_blank(name)):
+        raise LeftOut("it is empty")
+    if has_id_name(name):
+        counts = values.categories(name).counts()
+        if len(counts) > min(MOST_CATEGORIES, len(cells) / 2):
+            raise LeftOut("it looks like an ID")
+        return "category"
+    if is_numeric(values, name):
+        if _counts_rows(values, name):
+            raise LeftOut("it looks like an ID")
+        return "number"
+    if has_dates(values.table, name):
+        return "date"
+    texts = values.categories(name)
+    counts = texts.counts()[[text != "" for text in texts.distinct]]
+    if len(counts) >= _FEWEST_FOR_FREE_TEXT and len(counts) > counts.sum() / 2:
+        raise LeftOut("most of its texts differ, as IDs or free text do")
+    return "category"
+
+
+def is_numeric(values: Values, name: str) -> bool:
+    is_declared_category = pa.types.is_dictionary(values.table.columns[name].type)
+    return not is_declared_category and values.number_reader.is_numeric(name)
+
+
+def _counts_rows(values: Values, name: str) -> bool:
+    """Whole numbers that all differ: counting the rows in the first column, filling a range, or
+    all large and close together."""
+    numbers, names = values.figures(name), list(values.table.columns)
+    if len(names) <= 2 or (numbers != numbers.round()).any():
+        return False
+    if len(numbers) < 2 or len(np.unique(numbers)) < len(numbers):
+        return False
+    least, most = int(numbers.min()), int(numbers.max())
+    if name == names[0] and least in (0, 1) and (np.diff(numbers) == 1).all():
+        is_unnamed_index = name == "column 0" and names[1] != "column 1"
+        return is_unnamed_index or len(numbers) >= _FEWEST_FOR_COUNTER
+    is_serial = least >= _SMALLEST_SERIAL and most < 1.5 * least
+    return len(numbers) >= _FEWEST_FOR_SERIAL and (most - least < 1.1 * len(numbers) or is_serial)

@@ -1,0 +1,137 @@
+"""A table as a dataset: labelled, split, and then encoded."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.data.columns import Column, Schema
+from workbench.data.dataset import Dataset, Split
+from workbench.data.holdout import Holdout
+from workbench.data.notes import LEFT_OUT, left_out
+from workbench.data.options import TableOptions
+from workbench.data.tables.encoding import encode, learn
+from workbench.data.tables.kinds import LeftOut, has_id_name, is_numeric, kind_of
+from workbench.data.tables.pixels import look_like_pixels
+from workbench.data.tables.target import has_label, read_labels, usual_label
+from workbench.data.tables.values import Values
+from workbench.formats.tables.cells import MISSING
+from workbench.formats.tables.table import BadCell, Table, listed
+
+
+def as_dataset(
+    name: str, table: Table, options: TableOptions, regression: bool | None, holdout: Holdout | None
+) -> Dataset:
+    if len(table.columns) < 2:
+        raise ValueError(
+            f"it has only the column {next(iter(table.columns))[:80]!r}, but needs a label and a "
+            "feature. If it has more, give the separator"
+        )
+    label = usual_label(table) if options.label is None else table.name_of(options.label)
+    types = {table.name_of(column): kind for column, kind in options.types}
+    if label in types and regression is None:
+        regression = types[label] != "category"
+    values, notes = _labelled_rows(table, label, types.get(label) == "category")
+    classes, y = read_labels(values, label, regression)
+    meaning = f"{len(classes):,} classes" if classes else "numbers to predict (regression)"
+    notes.append(f"The label is {label!r}, with {meaning}.")
+
+    is_held = _held_out(values, y, options, holdout)
+    kinds = _kinds(values, label, types, options, notes)
+    columns = tuple(
+        Column(column, "pixel") if kind == "pixel" else learn(values, column, kind, ~is_held)
+        for column, kind in kinds.items()
+    )
+    marks = values.number_reader.marks
+    schema = Schema(label, columns, "," if marks == {","} else "." if marks == {"."} else None)
+    x, gaps = encode(values, schema)
+    notes += ["Numbers have a decimal comma."] * ("," in marks) + gaps
+
+    rows = _split(x, y, values, schema)
+    train, val = (rows._take(~is_held), rows._take(is_held)) if holdout else (rows, None)
+    uses = dict.fromkeys(table.columns, "left out") | kinds | {label: "label"}
+    return Dataset(name, train, val, classes, tuple(notes), uses, schema)
+
+
+def as_dataset_like(name: str, table: Table, schema: Schema, classes: list[str]) -> Dataset:
+    """More rows for a known schema, with classes of their own if it has any."""
+    if schema.has_pixels and schema.label not in table.columns:
+        schema = replace(schema, label=usual_label(table))
+    if schema.label not in table.columns:
+        raise ValueError(f"it lacks the label column {schema.label!r}")
+    is_verbatim = any(name.lower() in MISSING for name in classes)
+    values, notes = _labelled_rows(table, schema.label, is_verbatim, schema)
+    own_classes, y = read_labels(values, schema.label, regression=not classes)
+    # Numbers may stand for positions among named classes, but never for other numbers.
+    are_positions = not any(map(str.isdecimal, classes))
+    for code, own in enumerate(own_classes):
+        if own not in classes and not (are_positions and own.isdecimal()):
+            problem = f"which is not one of the classes {listed(classes)}"
+            raise values.table.fault(schema.label, int((y == code).argmax()), problem)
+    x, gaps = encode(values, schema)
+    return Dataset(
+        name, _split(x, y, values, schema), None, own_classes, (*notes, *gaps), {}, schema
+    )
+
+
+def _split(x: np.ndarray, y: np.ndarray, values: Values, schema: Schema) -> Split:
+    return Split(x, y, None if schema.has_pixels else (values.table, np.arange(len(y))))
+
+
+def _labelled_rows(
+    table: Table, label: str, is_verbatim: bool, schema: Schema | None = None
+) -> tuple[Values, list[str]]:
+    is_labelled = has_label(Values(table, schema), label, is_verbatim)
+    if not is_labelled.any():
+        raise ValueError(f"the label column {label!r} is empty")
+    notes = list(table.notes)
+    if blank := table.rows[~is_labelled].tolist():
+        notes.append(left_out("rows without a label", [f"row {row:,}" for row in blank]))
+    return Values(table.where(is_labelled), schema), notes
+
+
+def _held_out(
+    values: Values, y: np.ndarray, options: TableOptions, holdout: Holdout | None
+) -> np.ndarray:
+    table = values.table
+    if holdout is None:
+        return np.zeros(len(y), bool)
+    if options.group_by is not None:
+        return holdout.grouped(values.categories(table.name_of(options.group_by)).codes)
+    if options.order_by is None:
+        return holdout.stratified(y)
+    name = table.name_of(options.order_by)
+    times = values.figures(name, "number" if is_numeric(values, name) else "date")
+    if np.isnan(times).any():
+        raise table.fault(name, int(np.isnan(times).argmax()), "so it has no place in the order")
+    return holdout.latest(times)
+
+
+def _kinds(
+    values: Values, label: str, types: dict[str, str], options: TableOptions, notes: list[str]
+) -> dict[str, str]:
+    """Those of the columns that give features. It adds notes on the others."""
+    table = values.table
+    unused = {label, *map(table.name_of, options.drop)}
+    if options.group_by is not None:
+        unused |= {table.name_of(options.group_by)} - types.keys()
+    names = [name for name in table.columns if name not in unused]
+    pixels = [name for name in names if not has_id_name(name)]
+    if types.keys() <= {label} and look_like_pixels(values, pixels):
+        notes.append("Each row is an image of 28×28 pixels.")
+        return dict.fromkeys(pixels, "pixel")
+    kinds, reasons = {}, []
+    for name in names:
+        try:
+            kinds[name] = types.get(name) or kind_of(values, name)
+            if kinds[name] != "category":
+                values.figures(name, kinds[name])
+        except LeftOut as reason:
+            reasons.append(f"{LEFT_OUT} the column {name!r}: {reason}.")
+        except BadCell as error:
+            raise ValueError(
+                f"{error}. A column can also be dropped, or given the type category"
+            ) from None
+    if not kinds:
+        raise ValueError(" ".join(["no column is left to learn from.", *reasons]))
+    notes += reasons
+    return kinds

@@ -1,0 +1,36 @@
+"""Getting a table from whatever a user gives."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.formats.dialect import Dialect
+from workbench.formats.tables.files import read_table
+from workbench.formats.tables.frames import as_cells, from_columns, from_frame
+from workbench.formats.tables.table import Table, column_names
+
+
+def as_table(source: Any, dialect: Dialect, known: Collection[str]) -> Table:
+    """From a path, a DataFrame, or columns by name."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(Path(source).expanduser(), dialect, known)
+    if isinstance(source, Mapping):
+        return from_columns({name: _as_column(v) for name, v in source.items()}, dialect)
+    return from_frame(source, dialect)
+
+
+def with_labels(table: Table, labels: Any, usual_name: str) -> tuple[Table, str]:
+    """The table with one more column, and that column's name."""
+    cells = as_cells(labels if hasattr(labels, "iloc") and labels.ndim == 1 else np.ravel(labels))
+    if len(cells) != len(table):
+        raise ValueError(f"there are {len(table):,} rows but {len(cells):,} labels")
+    name = column_names([*table.columns, usual_name])[-1]
+    return replace(table, columns=table.columns | {name: cells}), name
+
+
+def _as_column(values: Any) -> Any:
+    return [values] if isinstance(values, str) or not hasattr(values, "__len__") else values

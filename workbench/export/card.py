@@ -1,0 +1,43 @@
+"""`PREFIX-info.json`: what a network's arrays and graph do not tell."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from workbench.backend.arrays import Shape
+from workbench.base.settings import Setting, from_json
+from workbench.data.intake import Intake
+from workbench.data.scaling import Scaling
+
+FORMAT_VERSION = 1
+SUFFIX = "-info.json"
+
+
+@dataclass(frozen=True)
+class Card:
+    """Whatever is None is not known. `classes` is empty for regression."""
+
+    classes: list[str] | None = None
+    intake: Intake | None = None
+    input_shape: Shape | None = None  # of one sample, as the network gets it
+    scaling: Scaling | None = None
+
+    def encode(self) -> str:
+        return json.dumps({"version": FORMAT_VERSION} | asdict(self), indent=2)
+
+    @classmethod
+    def decode(cls, text: str | bytes) -> "Card":
+        try:
+            document = json.loads(text)
+            if (version := Setting("version", int).parse(document.pop("version"))) > FORMAT_VERSION:
+                raise ValueError(f"it has format version {version}; upgrade the workbench")
+            classes, intake, scaling = (document[key] for key in ("classes", "intake", "scaling"))
+            parts = {
+                "classes": None if classes is None else list(map(str, classes)),
+                "intake": None if intake is None else Intake.from_dict(intake),
+                "scaling": None if scaling is None else from_json(Scaling, scaling),
+            }
+            return from_json(cls, document | parts)
+        except KeyError as error:
+            raise ValueError(f"its description of the model lacks {error}") from None
+        except (TypeError, AttributeError, RecursionError) as error:
+            raise ValueError(f"its description of the model is damaged: {error}") from None

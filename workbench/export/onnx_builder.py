@@ -1,0 +1,68 @@
+"""What the rules for ONNX write their nodes with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from workbench.backend.arrays import Shape
+
+BATCH = -1
+"""In a shape, a side that depends on the batch size."""
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str
+    shape: Shape
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.scope = ""
+
+    def __call__(
+        self, kind: str, *inputs: Value | str | float | np.ndarray, **attributes: Any
+    ) -> str:
+        """Add a node, and give the name of its output. Numbers and arrays become constants."""
+        names = [
+            x.name if isinstance(x, Value) else x if isinstance(x, str) else self.constant(x)
+            for x in inputs
+        ]
+        output = f"{self.scope}/{kind}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [output], output, **attributes))
+        return output
+
+    def constant(self, values: Any, dtype: Any = np.float32, name: str | None = None) -> str:
+        name = name or f"{self.scope}/constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
+        return name
+
+    def integers(self, values: Any) -> str:
+        return self.constant(values, np.int64)
+
+    def as_float(self, x: str) -> str:
+        return self("Cast", x, to=TensorProto.FLOAT)
+
+    def reshaped(self, x: Value | str, shape: Shape) -> str:
+        if shape.count(BATCH) > 1:
+            raise ValueError("more than one of its axes depends on the batch size")
+        return self("Reshape", x, self.integers(shape))
+
+
+Rule = Callable[..., str]
+"""Takes the builder, the operator, the output's shape and the inputs; gives the output's name."""
+
+RULES: dict[str, Rule] = {}
+
+
+def translates(*operators: str) -> Callable[[Rule], Rule]:
+    def add(rule: Rule) -> Rule:
+        RULES.update(dict.fromkeys(operators, rule))
+        return rule
+
+    return add

@@ -1,0 +1,76 @@
+"""A graph as an ONNX model. This imports onnx, which is an extra."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from workbench.backend.arrays import Shape
+from workbench.export import onnx_arrays, onnx_layers  # noqa: F401 (they register their rules)
+from workbench.export.onnx_builder import BATCH, RULES, Builder, Value
+from workbench.formats.damage import blaming
+from workbench.graph.inference import data_input, without_labels
+from workbench.graph.node import Node, variable_roles
+from workbench.graph.shapes import infer
+
+_OPSET, _IR_VERSION = 18, 8  # which ONNX Runtime has had since 1.14
+_TRIAL_BATCHES = 12, 24
+_MOST_BYTES = 2**31 - 2**24  # of one protobuf message
+
+
+def encode_onnx(
+    heads: Sequence[Node], params: Mapping[str, np.ndarray], shape: Shape, metadata: dict[str, str]
+) -> bytes:
+    """Its one input takes any number of samples of `shape`."""
+    heads = without_labels(heads)
+    name, roles = data_input(heads, params), variable_roles(heads)
+    known = {key: array.shape for key, array in params.items() if key in roles}
+    if 4 * sum(array.size for array in params.values()) > _MOST_BYTES:
+        raise ValueError("An ONNX file holds at most 2 GB of parameters")
+    with blaming("ONNX needs a network that takes batches of any size"):
+        small, large = (infer(heads, known | {name: (size, *shape)}) for size in _TRIAL_BATCHES)
+    shapes = {
+        node: tuple(a if a == b else BATCH for a, b in zip(sides, large[node], strict=True))
+        for node, sides in small.items()
+    }
+    model = translate(heads, params, shapes)
+    helper.set_model_props(model, metadata)
+    return bytes(model.SerializeToString())
+
+
+def translate(
+    heads: Sequence[Node], params: Mapping[str, np.ndarray], shapes: Mapping[Node, Shape]
+) -> Any:
+    """`shapes` has every node, each after its inputs."""
+    add, values, inputs = Builder(), dict[Node, Value](), dict[str, Any]()
+    for node, shape in shapes.items():
+        if node.operator is None:
+            values[node] = Value(node.name, shape)
+            if node.name not in params:
+                inputs[node.name] = _declared(node.name, shape)
+            continue
+        with blaming(f"{node.describe()} cannot be written as ONNX"):
+            if not node.operator._is_mxnets or node.operator.op_name not in RULES:
+                raise ValueError("ONNX has no such operator")
+            add.scope, sources = node.name, (values[source] for source in node.inputs)
+            output = RULES[node.operator.op_name](add, node.operator, shape, *sources)
+        values[node] = Value(output, shape)
+    outputs = []
+    for number, head in enumerate(heads):
+        name = "output" if len(heads) == 1 else f"output_{number}"
+        add.nodes.append(helper.make_node("Identity", [values[head].name], [name]))
+        outputs.append(_declared(name, shapes[head]))
+    for name in dict.fromkeys(name for node in add.nodes for name in node.input if name in params):
+        add.constant(params[name], name=name)
+    graph = helper.make_graph(add.nodes, "network", list(inputs.values()), outputs, add.constants)
+    versions: dict[str, Any] = {
+        "opset_imports": [helper.make_opsetid("", _OPSET)],
+        "ir_version": _IR_VERSION,
+    }
+    return helper.make_model(graph, producer_name="training-workbench", **versions)
+
+
+def _declared(name: str, shape: Shape) -> Any:
+    sides = ["batch" if side == BATCH else side for side in shape]
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, sides)

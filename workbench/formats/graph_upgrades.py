@@ -1,0 +1,56 @@
+"""What the graphs of old MXNet versions mean in today's terms."""
+
+from dataclasses import replace
+
+from workbench.base.settings import Setting
+from workbench.formats.graph_json import VARIABLE, NodeRecord
+
+_ANNOTATIONS = "lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage"
+_STATISTICS = "moving_mean", "moving_var"
+_WINDOW = "kernel", "stride"
+_FIRST_WITH_NEGATIVE_AXES = 905
+
+MAY_ROUND_UP = "__may_round_up__"
+"""Marks pooling from the months in which MXNet went from rounding its size up to rounding down."""
+
+
+def upgraded(records: list[NodeRecord], heads: list[int]) -> tuple[list[NodeRecord], list[int]]:
+    nodes: list[NodeRecord] = []
+    places: list[int] = []
+    for record in records:
+        inputs = [places[index] for index in record.inputs]
+        if record.op in ("BatchNorm", "BatchNorm_v1") and len(inputs) == 3:
+            inputs += len(nodes), len(nodes) + 1
+            nodes += (NodeRecord(VARIABLE, f"{record.name}_{s}", {}, ()) for s in _STATISTICS)
+        places.append(len(nodes))
+        nodes.append(replace(record, attributes=_attributes(record), inputs=tuple(inputs)))
+    return nodes, [places[index] for index in heads]
+
+
+def for_input(key: str) -> tuple[str, str] | None:
+    """The input and the annotation that an operator's key such as "weight_lr_mult" means."""
+    for name in _ANNOTATIONS:
+        if key.endswith(f"_{name}"):
+            return key.removesuffix(f"_{name}"), f"__{name}__"
+    return None
+
+
+def _attributes(record: NodeRecord) -> dict[str, str]:
+    given = {f"__{k}__" if k in _ANNOTATIONS else k: v for k, v in record.attributes.items()}
+    if record.op in ("argmax", "argmin") and record.version < _FIRST_WITH_NEGATIVE_AXES:
+        given = {key: value for key, value in given.items() if (key, value) != ("axis", "-1")}
+    if record.op == "Pooling" and record.has_param and "pooling_convention" not in given:
+        if "global_pool" in given:
+            return given | {MAY_ROUND_UP: "True"}
+        return given | {"pooling_convention": _oldest_convention(record)}
+    return given
+
+
+def _oldest_convention(pooling: NodeRecord) -> str:
+    """It rounded up, but never began a window beyond the image."""
+    kernel, stride = (Setting(k, tuple).parse(pooling.attributes.get(k, 1)) for k in _WINDOW)
+    if max(stride, default=1) <= min(kernel, default=1):
+        return "full"
+    if set(kernel) == {1}:
+        return "valid"
+    raise ValueError(f"{pooling.name} is early pooling whose stride exceeds its kernel")

@@ -1,0 +1,1 @@
+"""Tables in any of their forms. This imports pyarrow, so import it late."""

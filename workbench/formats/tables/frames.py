@@ -1,0 +1,71 @@
+"""Tables whose columns have types: Parquet, DataFrames and arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.formats.damage import parsing
+from workbench.formats.dialect import Dialect
+from workbench.formats.limits import MOST_CELLS, MOST_COLUMNS, check_count, check_unpacked
+from workbench.formats.tables.table import Cells, Table, column_names
+
+_PARQUET = "Parquet file"
+_PANDAS_INDEX = "__index_level_"
+
+
+def read_parquet(content: bytes, dialect: Dialect) -> Table:
+    import pyarrow.parquet
+
+    with parsing(_PARQUET):
+        file = pyarrow.parquet.ParquetFile(
+            pa.BufferReader(content), page_checksum_verification=True
+        )
+        facts = file.metadata
+        groups = [facts.row_group(i) for i in range(facts.num_row_groups)]
+    rows = sum(abs(group.num_rows) for group in groups)
+    check_count(rows * facts.num_columns, MOST_CELLS, "cells")
+    check_unpacked(sum(abs(group.total_byte_size) for group in groups), len(content))
+    with parsing(_PARQUET):
+        # In batches, so that a false row count cannot claim memory.
+        table = pa.Table.from_batches(file.iter_batches(), file.schema_arrow)
+        table.validate(full=True)
+        names = table.column_names
+    if len(table) != facts.num_rows:
+        raise ValueError(f"it declares {facts.num_rows:,} rows, but holds {len(table):,}")
+    return _table(names, table.columns, dialect)
+
+
+def from_frame(frame: Any, dialect: Dialect) -> Table:
+    """Of pandas, or of any library that speaks Arrow. pandas's index counts if it has a name."""
+    if not hasattr(frame, "iloc"):
+        table = pa.table(frame)
+        return _table(table.column_names, table.columns, dialect)
+    if levels := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(levels)
+    columns = [as_cells(column) for _, column in frame.items()]
+    return _table(list(frame.columns), columns, dialect)
+
+
+def from_columns(arrays: Mapping[str, np.ndarray], dialect: Dialect) -> Table:
+    return _table(list(arrays), list(map(as_cells, arrays.values())), dialect)
+
+
+def as_cells(values: Any) -> Cells:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # of several types, as a spreadsheet's may be
+        return pa.array(["" if value is None else str(value) for value in values], pa.string())
+
+
+def _table(names: list[Any], columns: list[Cells], dialect: Dialect) -> Table:
+    check_count(len(columns), MOST_COLUMNS, "columns")
+    pairs = zip(column_names(names), columns, strict=True)
+    named = {name: cells for name, cells in pairs if not name.startswith(_PANDAS_INDEX)}
+    counts = {name: len(cells) for name, cells in named.items()}
+    if not any(counts.values()):
+        raise ValueError("it has no rows of data")
+    if len(set(counts.values())) > 1:
+        raise ValueError(f"its columns differ in length: {counts}")
+    return Table(named, np.arange(1, len(columns[0]) + 1), dialect)

@@ -1,0 +1,81 @@
+"""A table as it was read, before its cells are given a meaning."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.formats.dialect import Dialect
+
+Cells = Any
+"""One column, as a pyarrow array."""
+
+_NAMES_LISTED = 30
+
+
+class BadCell(ValueError):
+    """Its message names the row and the column."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`rows` has each row's number in its file, for messages."""
+
+    columns: dict[str, Cells]
+    rows: np.ndarray
+    dialect: Dialect
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def where(self, is_kept: np.ndarray) -> "Table":
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
+
+    def take(self, positions: np.ndarray) -> "Table":
+        indices = pa.array(positions)
+        columns = {name: cells.take(indices) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[positions])
+
+    def name_of(self, choice: str | int) -> str:
+        """The column meant by a name, or by a position from 0. Case counts only in a tie."""
+        names, text = list(self.columns), tidy_name(choice)
+        if isinstance(choice, str):
+            alike = [name for name in names if name.casefold() == text.casefold()]
+            if text in alike or len(alike) == 1:
+                return text if text in alike else alike[0]
+        if text.removeprefix("-").isdecimal() and -len(names) <= int(text) < len(names):
+            return names[int(text)]
+        raise ValueError(f"it has no column {choice!r}. Its columns: {listed(names)}")
+
+    def fault(self, name: str, position: int, problem: str) -> "BadCell":
+        value = str(self.columns[name][int(position)].as_py())
+        return BadCell(
+            f"row {self.rows[position]:,} has {value[:60]!r} in column {name!r}, {problem}"
+        )
+
+
+def tidy_name(name: object) -> str:
+    return " ".join(str(name).split())
+
+
+def column_names(heading: Iterable[object]) -> list[str]:
+    """Blank ones are named by their position, and repeated ones are numbered."""
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for position, cell in enumerate(heading):
+        name = stem = tidy_name(cell) or f"column {position}"
+        while name in names:
+            repeats[stem] += 1
+            name = f"{stem} ({repeats[stem] + 1})"
+        names[name] = None
+    return list(names)
+
+
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
+    return ", ".join(map(repr, names[:_NAMES_LISTED])) + more

@@ -1,0 +1,58 @@
+"""A network's head: the last layer with weights, which has one row of them for each output."""
+
+from dataclasses import replace
+
+from workbench.graph.node import Node, in_order, rebuilt
+from workbench.graph.symbol import Symbol, heads_of
+
+_SIZES = {"FullyConnected": "num_hidden", "Convolution": "num_filter"}
+_SOFTMAXES = "softmax", "log_softmax", "SoftmaxActivation"
+
+
+def head_of(symbol: Symbol) -> Node | None:
+    layers = (node for node in reversed(in_order(heads_of(symbol))) if node.operator)
+    return next((node for node in layers if _name(node) in _SIZES), None)
+
+
+def head_arrays(symbol: Symbol) -> set[str]:
+    """Those of the head, and of any layers after it."""
+    head = head_of(symbol)
+    after = {head} if head else set()
+    for node in in_order(heads_of(symbol)):
+        if after.intersection(node.inputs):
+            after.add(node)
+    return {
+        source.name
+        for node in after
+        for source, role in zip(
+            node.inputs, node.operator.inputs().values() if node.operator else (), strict=True
+        )
+        if source.operator is None and role not in ("data", "label")
+    }
+
+
+def with_outputs(symbol: Symbol, count: int) -> Symbol:
+    """The network with a head of that size, ending in its scores: without any loss or softmax."""
+    head, resized = head_of(symbol), head_arrays(symbol)
+    if len(symbol) != 1 or head is None or head.operator is None:
+        raise ValueError(
+            "To train on, a network needs one output that comes from a dense or convolution "
+            f"layer, but this one has {symbol.list_outputs()}"
+        )
+    operator = replace(head.operator, **{_SIZES[_name(head)]: count})  # type: ignore[type-var]
+
+    def change(old: Node, new: Node) -> Node:
+        if old.operator is None and old.name in resized:
+            return replace(
+                new, annotations={k: v for k, v in new.annotations.items() if k != "__shape__"}
+            )
+        return replace(new, operator=operator) if old is head else new
+
+    (scores,) = rebuilt(heads_of(symbol), change)
+    while scores.is_loss or _name(scores) in _SOFTMAXES:
+        scores = scores.inputs[0]
+    return Symbol([scores])
+
+
+def _name(node: Node) -> str:
+    return node.operator.op_name if node.operator else ""
