@@ -5,8 +5,10 @@ import hypothesis
 import pytest
 
 import workbench as wb
+from golden.model_zoo import PRETRAINED
 from support.runs import blobs
 from workbench.base import registry
+from workbench.trained import timm
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
@@ -38,6 +40,15 @@ def outside_data():
     if "WORKBENCH_TEST_DATA" not in os.environ:
         pytest.skip("WORKBENCH_TEST_DATA does not name a folder with MNIST and MXNet's graphs")
     return Path(os.environ["WORKBENCH_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """The weights' file, which is downloaded once."""
+    try:
+        return timm.download(PRETRAINED)
+    except OSError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

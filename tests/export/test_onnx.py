@@ -13,8 +13,13 @@ from workbench.graph.shapes import infer
 from workbench.graph.symbol import heads_of
 
 SHAPES = {
-    "logistic": (10,), "mlp": (1, 8, 8), "lenet": (1, 28, 28), "convnet": (3, 12, 12),
-    "resnet18": (3, 40, 40), "alexnet": (3, 67, 67), "googlenet": (3, 256, 256),
+    "logistic": (10,),
+    "mlp": (1, 8, 8),
+    "lenet": (1, 28, 28),
+    "convnet": (3, 12, 12),
+    "resnet18": (3, 40, 40),
+    "alexnet": (3, 67, 67),
+    "googlenet": (3, 256, 256),
     "inception-bn": (3, 224, 224),
 }
 PREDICTING = [case for case in operators.CASES if case.attributes.get("mode") != "always"]

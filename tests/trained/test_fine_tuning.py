@@ -10,7 +10,6 @@ from support.models import assert_close, run_onnx
 from support.photos import write_tree
 from support.runs import assert_identical, assert_same_params, blobs
 from support.tables import customers
-from workbench.trained import timm
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing in")
 
@@ -22,14 +21,6 @@ def parent(data):
     run.export("old/net", "mxnet")
     Path("old/net-info.json").unlink()
     return run
-
-
-@pytest.fixture(scope="session")
-def pretrained():
-    try:
-        return timm.download(model_zoo.PRETRAINED)
-    except OSError as error:
-        pytest.skip(str(error))
 
 
 def test_what_a_checkpoint_lacks_is_asked_for(parent, data):

@@ -122,7 +122,7 @@ def test_start_after_stop_begins_a_new_run(bench):
         ({"schedule": "factor"}, {"step": "10"}, "step must be a whole number"),
         ({"validation": "20"}, {"validation": ""}, "val must be at least 0 and below 1"),
         ({"network": "lenet", "flat": True}, {"network": "mlp"}, "conv1: it needs images"),
-        ({"source": "folder of IDX files"}, {"source": "fashion-sample"}, "type the path"),
+        ({"source": "your file or folder"}, {"source": "fashion-sample"}, "type a path"),
         ({"source": "mnist"}, {"source": "fashion-sample"}, "Could not download"),
     ],
 )
@@ -145,7 +145,7 @@ def test_divergence_is_shown(bench):
 
 
 def test_folders_and_downloads(bench, tmp_path, monkeypatch):
-    fill(bench, source="folder of IDX files", folder=f' "{write_idx_folder(tmp_path / "idx")}" ')
+    fill(bench, source="your file or folder", path=f' "{write_idx_folder(tmp_path / "idx")}" ')
     assert "Total 1×16×16 200 50" in words(bench)
     assert "Input 1×16×16" in words(bench)
     with mnist_mirror(tmp_path, monkeypatch):

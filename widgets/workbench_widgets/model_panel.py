@@ -74,7 +74,7 @@ class ModelPanel(Panel):
 
     def _load_start(self) -> None:
         before = self._start.model
-        was_declined = before and before.symbol and self._network.menu.value != _FROM_FILE
+        was_declined = self._network.menu.value != _FROM_FILE
         self._network.withdraw(_FROM_FILE, _FOR_IMAGES)
         self._start.load()
         if (trained := self._start.model) and trained.symbol is not None:

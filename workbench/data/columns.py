@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from workbench.base.settings import from_json
+from workbench.base.settings import check_range, from_json
 
 CYCLE_DAYS = 365.2425, 7.0, 1.0
 """A date's place in each of these gives two features: a sine and a cosine."""
@@ -21,6 +21,7 @@ class Column:
     day_first: bool | None = None
 
     def __post_init__(self) -> None:
+        check_range("cycles", self.cycles, at_least=0, at_most=len(CYCLE_DAYS))
         object.__setattr__(self, "categories", tuple(map(str, self.categories)))
 
     def measured(self) -> list[bool]:

@@ -1,6 +1,7 @@
 """`PREFIX-info.json`: what a network's arrays and graph do not tell."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 
 from workbench.backend.arrays import Shape
@@ -20,6 +21,12 @@ class Card:
     intake: Intake | None = None
     input_shape: Shape | None = None  # of one sample, as the network gets it
     scaling: Scaling | None = None
+
+    def __post_init__(self) -> None:
+        if self.intake and self.scaling:
+            self.scaling.check_shape(self.intake.shape)
+        if self.intake and math.prod(self.input_shape or (0,)) != math.prod(self.intake.shape):
+            raise ValueError(f"input_shape {self.input_shape} does not fit a sample's shape")
 
     def encode(self) -> str:
         return json.dumps({"version": FORMAT_VERSION} | asdict(self), indent=2)

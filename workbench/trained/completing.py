@@ -68,8 +68,6 @@ def completed(found: Found, network: Any, knowledge: Knowledge) -> Found:
     if isinstance(network, Block):
         params = in_path_names(params, network)
     symbol = found.symbol if network is None else _as_symbol(network, found)
-    if card.scaling and card.intake:
-        card.scaling.check_shape(card.intake.shape)
     if symbol is not None:
         roles = variable_roles(heads_of(symbol))
         params = in_own_names(params, symbol)
