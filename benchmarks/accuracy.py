@@ -3,8 +3,20 @@
 import argparse
 import sys
 import tempfile
+from pathlib import Path
+
+from csv_load import write_csv
 
 import workbench as wb
+
+
+def on_csv_files(source, dir):
+    data = wb.datasets.load(source)
+    with tempfile.TemporaryDirectory() as folder:
+        train, val = (
+            write_csv(getattr(data, part), Path(folder, part)) for part in ("train", "val")
+        )
+        return wb.Run.from_recipe("mlp-csv", wb.datasets.load(train, val=val), dir=dir)
 
 
 def programs(mnist, fashion):
@@ -14,6 +26,7 @@ def programs(mnist, fashion):
     return {
         "mlp": (lambda **at: recipe("mlp", mnist, **at), {"accuracy": 0.92}),
         "mlp-score": (lambda **at: recipe("mlp-score", mnist, **at), {"accuracy": 0.92}),
+        "mlp-csv": (lambda **at: on_csv_files(mnist, **at), {"accuracy": 0.92}),
         "lenet": (lambda **at: recipe("lenet", mnist, epochs=2, **at), {"accuracy": 0.8}),
         "bare-lenet": (lambda **at: wb.Run("lenet", mnist, epochs=3, **at), {"accuracy": 0.985}),
         "gluon-mlp": (lambda **at: recipe("gluon-mlp", mnist, **at), {"accuracy": 0.97}),

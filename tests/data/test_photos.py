@@ -59,6 +59,13 @@ def test_large_photos_are_decoded_small_and_resized_before_the_crop(monkeypatch)
     assert sizes == [(240, 180)]
 
 
+def test_of_a_long_thin_picture_only_the_middle_is_enlarged():
+    strip = RED.resize((3000, 6))
+    expected = np.asarray(strip.resize((18000, 36), Image.Resampling.BILINEAR))[:, 8976:9024]
+    assert abs(decoded(strip, "a.png").astype(int) - expected).max() <= 1
+    assert wb.datasets.load("one", val=0).train._x.uncropped(0).shape == (3, 64, 512)
+
+
 def test_a_tree_with_strays_in_a_folder_or_a_zip_file():
     expected = fingerprint(wb.datasets.load(write_tree()))
     for stray in (".DS_Store", "red/._0.jpg", "red/Thumbs.db", "red/notes.txt"):

@@ -47,6 +47,12 @@ def test_every_form_gives_the_same_arrays(form):
     assert data._schema.columns[3].categories == ("Köln", "Paris, 5e", "Zürich")
 
 
+def test_spellings_that_look_alike_stay_apart_with_a_warning():
+    with pytest.warns(UserWarning, match="Check 'y': 'YES' and 'yes.' count as different"):
+        data = load_text("x,y\na,YES\nA,yes.\na,no\n")
+    assert (len(data.classes), sum("Check" in note for note in data.notes)) == (3, 1)
+
+
 def test_frames_of_other_libraries_and_labels_beside_a_frame():
     frame = customers()
     expected = fingerprint(wb.datasets.load(frame))
@@ -61,6 +67,7 @@ def test_frames_of_other_libraries_and_labels_beside_a_frame():
         ("1,5;2;a\n3;4;b\n", [[1.5, 2], [3, 4]]),
         ("1.5  2 a\n 3 4   b\n", [[1.5, 2], [3, 4]]),
         ("0,1,2\n0.5,1.5,0.5\n2.5,3.5,1.5\n", [[0.5, 1.5], [2.5, 3.5]]),
+        ("2019,2020,cost\n3,4,5\n6,7,2\n", [[3, 4], [6, 7]]),
         ("0,1,2\n3,4,5\n6,7,2\n", [[0, 1], [3, 4], [6, 7]]),
         ("x;y\n1.234,5;a\n2;b\n", [[1234.5], [2]]),
         ("x;z;y\n1.234;0,5;a\n2;1;b\n", [[1234, 0.5], [2, 1]]),
@@ -100,6 +107,8 @@ def test_spellings(text, expected):
         ("x,y\n1,a\n2,b\n", {"regression": True}, "row 2 has 'a' .* not a number"),
         ("x,y\n" + "".join(f"{i % 3},t{i}\n" for i in range(30)), {}, "hardly classes"),
         ("id,y\n1,a\n2,b\n", {}, "no column is left .* 'id': it looks like an ID"),
+        ("x,y\n1,a\n2,a\n", {}, "'y' has 'a' in every row"),
+        ("#DIV/0!,7,1\n3,4,0\n5,6,1\n", {}, "row 1 has both words and numbers .* header=True"),
         ("x:y\n1:2\n", {}, "only the column 'x:y'"),
         ("x,y\n", {}, "no rows of data"),
         ("", {}, "it is empty"),
@@ -117,7 +126,10 @@ def test_unclear_and_broken_tables_are_explained(text, options, message):
 
 def test_the_user_settles_what_is_unclear():
     assert features("x;y\n1,234;a\n5;b\n", decimal=".") == [[1234], [5]]
-    days = [features("d,y\n01/02/1970,a\n", day_first=first)[0][0] for first in (True, False)]
+    days = [
+        features("d,y\n01/02/1970,a\n01/01/1970,b", day_first=first)[0][0]
+        for first in (True, False)
+    ]
     assert days == [31, 1]
     assert features("1:2\n3:4\n", separator=":", header=True) == [[3]]
     assert load_text("x,y\n1,да\n".encode("cp1251"), encoding="cp1251").classes == ["да"]

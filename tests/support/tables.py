@@ -53,7 +53,7 @@ def _as_arrays(frame, name):
 
 def _as_report(frame, name):
     with pd.ExcelWriter(name) as book:
-        pd.DataFrame().to_excel(book, sheet_name="Cover")
+        pd.DataFrame({"Report": ["Internal"]}).to_excel(book, sheet_name="Cover", index=False)
         frame.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
         book.sheets["Data"]["A1"] = "Customers, 2024"
 
@@ -82,6 +82,7 @@ FORMS = {
     "german excel": _text("a.csv", "cp1252", **GERMAN),
     "american dates": _text("a.csv", date_format="%m/%d/%Y", na_rep="N/A"),
     "british dates": _text("a.csv", date_format="%d/%m/%y", na_rep="NA"),
+    "split accents": _text("a.csv", edit=lambda text: text.replace("ü", "u\u0308", 3)),
     "old mac": _text("a.csv", lineterminator="\r"),
     "all quoted": _text("a.csv", quoting=csv.QUOTE_ALL),
     "with its index": _text("a.csv", index=True),

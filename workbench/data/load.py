@@ -12,7 +12,7 @@ from workbench.data.dataset import Dataset, Split
 from workbench.data.download import Progress
 from workbench.data.holdout import Holdout
 from workbench.data.inputs import read_like
-from workbench.data.notes import warn_of_losses
+from workbench.data.notes import warn_of_grave
 from workbench.data.options import Options, PhotoOptions
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.photos.in_memory import resized
@@ -56,7 +56,7 @@ def load(
     """
     data = load_quietly(**locals())
     if not isinstance(source, Dataset):
-        warn_of_losses(data.notes)
+        warn_of_grave(data.notes)
     return data
 
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 
-LEFT_OUT = "Left out"
+LEFT_OUT, CHECK = "Left out", "Check"
 
 _LISTED = 10
 
@@ -17,9 +17,9 @@ def left_out(what: str, names: Sequence[str]) -> str:
     return f"{LEFT_OUT} {what}: {some(names)}."
 
 
-def warn_of_losses(notes: Iterable[str]) -> None:
-    """Not everyone looks at a dataset's notes, so those on what is left out are also a warning."""
-    warn_of([note for note in notes if LEFT_OUT in note], stacklevel=4)
+def warn_of_grave(notes: Iterable[str]) -> None:
+    """Not everyone looks at a dataset's notes, so the grave ones are also a warning."""
+    warn_of([note for note in notes if LEFT_OUT in note or note.startswith(CHECK)], stacklevel=4)
 
 
 def warn_of(notes: Sequence[str], stacklevel: int = 3) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from workbench.data.dataset import Dataset
-from workbench.data.notes import warn_of_losses
+from workbench.data.notes import warn_of_grave
 from workbench.graph.symbol import Symbol
 from workbench.runs.arguments import resolve
 from workbench.runs.folder import RunFolder
@@ -41,7 +41,7 @@ def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
     if starts := graph.starts | setup.values:
         first = labelled(starting_values(model, config, starts), model), Position()
     if not isinstance(arguments["data"], Dataset):
-        warn_of_losses(setup.dataset.notes)
+        warn_of_grave(setup.dataset.notes)
     if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
         warnings.warn(f"More than the head starts anew. {transfer}", stacklevel=3)
     folder = RunFolder.create(arguments["dir"], manifest, graph.symbol, first)

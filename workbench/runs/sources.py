@@ -8,7 +8,7 @@ from workbench.data.dataset import Dataset, Split, fingerprint
 from workbench.data.inputs import encoded_like, read_like
 from workbench.data.iterators import DataIter
 from workbench.data.load import load_quietly, with_size
-from workbench.data.notes import warn_of_losses
+from workbench.data.notes import warn_of_grave
 from workbench.data.options import Options
 from workbench.gluon.data import DataLoader
 from workbench.runs.errors import RunError
@@ -66,7 +66,7 @@ def to_evaluate(source: Any, facts: DataFacts, skip_damaged: bool) -> Split:
         data = _whole(source, not facts.classes)
     else:
         data = read_like(source, facts.intake, facts.classes, Options(skip_damaged=skip_damaged))
-        warn_of_losses(() if isinstance(source, Dataset) else data.notes)
+        warn_of_grave(() if isinstance(source, Dataset) else data.notes)
     return conform(data.train, data.classes, facts.intake.shape, facts.classes, facts.target_shape)
 
 

@@ -12,7 +12,7 @@ from workbench.data.conforming import conform
 from workbench.data.dataset import Samples
 from workbench.data.inputs import read_inputs, read_like
 from workbench.data.intake import Intake
-from workbench.data.notes import warn_of, warn_of_losses
+from workbench.data.notes import warn_of, warn_of_grave
 from workbench.data.options import Options
 from workbench.data.photos.records import RecordAlbum
 from workbench.data.scaling import Scaling
@@ -83,7 +83,7 @@ class TrainedModel:
         numbers = [] if self._is_regression else list(map(str, range(blank.shape[1])))
         classes = self.classes or numbers
         data = read_like(source, intake, classes, Options(skip_damaged=skip_damaged))
-        warn_of_losses(data.notes)
+        warn_of_grave(data.notes)
         own_classes, targets = data.classes, data.train.labels.shape[1:]
         if not self.classes and not all(map(str.isdecimal, own_classes)):
             if not isinstance(getattr(data.train._x, "album", None), RecordAlbum):

@@ -14,6 +14,7 @@ from workbench.formats.limits import MOST_PIXELS, check_count
 Interpolation = Literal["bilinear", "bicubic"]
 
 USUAL_SIDE, _LARGEST_KEPT_SIDE = 64, 128
+_MOST_ELONGATED = 8
 
 
 def is_image(shape: Shape) -> bool:
@@ -41,10 +42,15 @@ class Geometry:
         return scaled_size(size, new, old)
 
     def scaled(self, picture: Picture, size: Shape) -> np.ndarray:
+        """Of a long thin picture only the middle, since a tiny file could otherwise fill memory."""
         from PIL import Image
 
+        longest = _MOST_ELONGATED * max(min(size), *self.shape[1:])
+        sides = np.array(size[::-1])
+        ends = (sides - longest).clip(0) // 4 * 2  # even, so that the centre rounds as before
+        box = np.concatenate([ends, sides - ends]) * np.tile(picture.size, 2) / np.tile(sides, 2)
         smoothly = Image.Resampling[self.interpolation.upper()]
-        return channels_first(picture.resize(size[::-1], smoothly))
+        return channels_first(picture.resize((sides - 2 * ends).tolist(), smoothly, box.tolist()))
 
 
 def usual_shape(shapes: Iterable[Shape]) -> Shape:

@@ -119,7 +119,7 @@ def scan(
     if indexed is not None and len(indexed) != len(offsets):
         raise ValueError(f"{index} is not the index of {path}, or that is cut short")
     if not offsets:
-        raise ValueError(f"{path} holds no records")
+        raise ValueError(f"{index or path} holds no records")
     rows = np.array(labels, np.float32).reshape(len(offsets), -1)
     return RecordAlbum(path, np.array(offsets), np.array(crcs)), rows[:, 0] if width == 1 else rows
 

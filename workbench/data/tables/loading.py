@@ -7,14 +7,14 @@ import numpy as np
 from workbench.data.columns import Column, Schema
 from workbench.data.dataset import Dataset, Split
 from workbench.data.holdout import Holdout
-from workbench.data.notes import LEFT_OUT, left_out
+from workbench.data.notes import CHECK, LEFT_OUT, left_out
 from workbench.data.options import TableOptions
 from workbench.data.tables.encoding import encode, learn
 from workbench.data.tables.kinds import LeftOut, has_id_name, is_numeric, kind_of
 from workbench.data.tables.pixels import look_like_pixels
 from workbench.data.tables.target import has_label, read_labels, usual_label
 from workbench.data.tables.values import Values
-from workbench.formats.tables.cells import MISSING
+from workbench.formats.tables.cells import MISSING, look_alikes
 from workbench.formats.tables.table import BadCell, Table, listed
 
 
@@ -32,6 +32,10 @@ def as_dataset(
         regression = types[label] != "category"
     values, notes = _labelled_rows(table, label, types.get(label) == "category")
     classes, y = read_labels(values, label, regression)
+    if len(classes) == 1 and options.label is None and regression is None:
+        raise ValueError(
+            f"{label!r} has {classes[0][:60]!r} in every row, so say which column is the label"
+        )
     meaning = f"{len(classes):,} classes" if classes else "numbers to predict (regression)"
     notes.append(f"The label is {label!r}, with {meaning}.")
 
@@ -45,6 +49,9 @@ def as_dataset(
     schema = Schema(label, columns, "," if marks == {","} else "." if marks == {"."} else None)
     x, gaps = encode(values, schema)
     notes += ["Numbers have a decimal comma."] * ("," in marks) + gaps
+    for column, names in {label: classes, **{c.name: c.categories for c in columns}}.items():
+        if pair := look_alikes(names):
+            notes.append(f"{CHECK} {column!r}: {pair[0]!r} and {pair[1]!r} count as different.")
 
     rows = _split(x, y, values, schema)
     train, val = (rows._take(~is_held), rows._take(is_held)) if holdout else (rows, None)

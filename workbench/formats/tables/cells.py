@@ -1,6 +1,8 @@
 """A column as text, and which of its cells are missing."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -55,17 +57,28 @@ def distinct_texts(cells: Cells) -> Texts:
 
 
 def categories(cells: Cells, missing: frozenset[str] = MISSING) -> Texts:
-    """Spellings that depend on the form of the file are made one: 7, 07 and 7.0, or TRUE and
-    true. A missing cell is ""."""
+    """Spellings that depend on the form of the file are made one: 7, 07 and 7.0, TRUE and
+    true, or an accent within its letter and after it. A missing cell is ""."""
 
     def usual(text: str) -> str:
         if (lower := text.lower()) in missing:
             return ""
         if lower in ("true", "false"):
             return lower.title()
-        return "".join(whole.groups()) if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+        whole = _WHOLE_NUMBER.fullmatch(text)
+        return "".join(whole.groups()) if whole else unicodedata.normalize("NFC", text)
 
     texts = distinct_texts(cells)
     spelled = list(map(usual, texts.distinct))
     places = {name: place for place, name in enumerate(sorted(set(spelled)))}
     return Texts(list(places), texts.spread([places[name] for name in spelled]))
+
+
+def look_alikes(names: Iterable[str]) -> tuple[str, str] | None:
+    """Two that differ only in case, width, spacing or a full stop. Single letters may mean to."""
+    seen: dict[str, str] = {}
+    for name in names:
+        gist = "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+        if len(gist) > 1 and seen.setdefault(gist, name) != name:
+            return seen[gist], name
+    return None

@@ -4,7 +4,7 @@ import datetime
 import io
 import itertools
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from workbench.formats.archives import open_zip
@@ -27,7 +27,7 @@ _MOST_CELLS = MOST_CELLS // 10  # here each is a Python object
 
 
 def read_workbook(content: bytes, dialect: Dialect, known: Collection[str]) -> Table:
-    """The chosen sheet, or else the first with two rows. Formulas give their saved results."""
+    """The chosen sheet, or else the first with a table. Formulas give their saved results."""
     import openpyxl
 
     open_zip(content, _KIND).close()
@@ -36,15 +36,26 @@ def read_workbook(content: bytes, dialect: Dialect, known: Collection[str]) -> T
         sheets = {sheet.title: sheet for sheet in book.worksheets}
     if dialect.sheet is not None and dialect.sheet not in sheets:
         raise ValueError(f"it has no sheet {dialect.sheet!r}. Its sheets: {listed(sheets)}")
-    for title in sheets if dialect.sheet is None else [dialect.sheet]:
+    title, rows = _first_table(sheets if dialect.sheet is None else [dialect.sheet], sheets)
+    first = next(number for number, row in enumerate(rows) if row)
+    layout = find_layout(rows[: first + SAMPLE_ROWS], dialect.header, known)
+    notes = [f"Read the sheet {title!r}, of {listed(sheets)}."] if len(sheets) > 1 else []
+    return assemble(text_columns(rows[layout.start :]), layout, dialect, notes)
+
+
+def _first_table(titles: Iterable[str], sheets: Mapping[str, Any]) -> tuple[str, list[Row]]:
+    """A sheet with only one column is more likely a cover, so it is the last resort."""
+    narrow = None
+    for title in titles:
         rows = _rows(sheets[title])
-        filled = [number for number, row in enumerate(rows) if row]
-        if len(filled) > 1:
-            layout = find_layout(rows[: filled[0] + SAMPLE_ROWS], dialect.header, known)
-            note = f"Read the sheet {title!r}, of {listed(sheets)}."
-            notes = [note] if len(sheets) > 1 else []
-            return assemble(text_columns(rows[layout.start :]), layout, dialect, notes)
-    raise ValueError("it has no rows of data")
+        widths = [sum(map(bool, row)) for row in rows if row]
+        if sum(width > 1 for width in widths) > 1:
+            return title, rows
+        if len(widths) > 1:
+            narrow = narrow or (title, rows)
+    if narrow is None:
+        raise ValueError("it has no rows of data")
+    return narrow
 
 
 def _rows(sheet: Any) -> list[Row]:

@@ -45,6 +45,11 @@ def find_layout(sample: Sequence[Row], header: bool | None, known: Collection[st
     first = _first_row(rows)
     if header is None:
         header = _is_heading(rows[first], [row for n, row in rows.items() if n > first], known)
+    if header is None:
+        raise ValueError(
+            f"row {first + 1} has both words and numbers above numbers, so it may be a header or "
+            "faulty data. Mend it, or give header=True"
+        )
     titles = sum(number < first for number in rows)
     return Layout(rows[first] if header else None, first + header, titles)
 
@@ -106,26 +111,30 @@ def _first_row(rows: dict[int, list[str]]) -> int:
     return numbers[0]
 
 
-def _is_heading(row: Row, below: Sequence[Row], known: Collection[str]) -> bool:
-    if not _fits(row, below):
-        return True
+def _is_heading(row: Row, below: Sequence[Row], known: Collection[str]) -> bool | None:
+    """None if that is unclear."""
+    figures = [cell for cell in row if is_figure(cell)]
     columns = [_column(below, i) for i in range(len(row))]
     words = [
         (cell, column)
         for cell, column in zip(row, columns, strict=True)
         if cell.lower() not in MISSING and not is_figure(cell)
     ]
+    has_known_name = any(tidy_name(cell) in known for cell, _ in words)
+    # pandas names columns 0, 1, 2 and so on, and a table over time has years.
+    are_counters = len(figures) > 1 and all(cell.isdecimal() and len(cell) < 5 for cell in figures)
+    are_counters = are_counters and _counts_up(figures)
+    if not _fits(row, below):
+        return has_known_name or are_counters or len(words) > len(figures) or None
     if any(cell in column for cell, column in words):
         return False
-    if any(tidy_name(cell) in known for cell, _ in words):
+    if has_known_name:
         return True
-    figures = [cell for cell in row if is_figure(cell)]
-    # pandas names columns 0, 1, 2 and so on, and a table over time has years.
-    if len(figures) > 1 and all(cell.isdecimal() and len(cell) < 5 for cell in figures):
+    if are_counters:
         under = (c for cell, c in zip(row, columns, strict=True) if cell in figures)
         has_fractions = all(any(not cell.isdecimal() for cell in column) for column in under)
         stands_out = len(figures) > 9 and not any(map(_counts_up, below))
-        return bool(below) and _counts_up(figures) and (has_fractions or stands_out)
+        return bool(below) and (has_fractions or stands_out)
     return not figures
 
 

@@ -1,5 +1,6 @@
 """A table as it was read, before its cells are given a meaning."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -52,14 +53,15 @@ class Table:
         raise ValueError(f"it has no column {choice!r}. Its columns: {listed(names)}")
 
     def fault(self, name: str, position: int, problem: str) -> "BadCell":
-        value = str(self.columns[name][int(position)].as_py())
+        # Arrow's dates go beyond those of Python, so Arrow writes the text.
+        value = str(self.columns[name].slice(int(position), 1).cast(pa.string())[0].as_py())
         return BadCell(
             f"row {self.rows[position]:,} has {value[:60]!r} in column {name!r}, {problem}"
         )
 
 
 def tidy_name(name: object) -> str:
-    return " ".join(str(name).split())
+    return unicodedata.normalize("NFC", " ".join(str(name).split()))
 
 
 def column_names(heading: Iterable[object]) -> list[str]:
