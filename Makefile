@@ -28,12 +28,13 @@ benchmark: $(VENV)/.installed
 	"$(BIN)/python" benchmarks/epoch.py $(ARGS)
 
 # MXNet needs an old NumPy, and so Python 3.11 and an environment of its own.
-golden: $(VENV)/.installed
+golden: $(VENV)/.installed-dev
 	python3.11 -m venv "$(VENV)/mxnet"
 	"$(VENV)/mxnet/bin/pip" install mxnet==1.9.1 numpy==1.23.5
 	"$(VENV)/mxnet/bin/python" scripts/golden_mxnet.py "$(WORKBENCH_TEST_DATA)/mxnet/examples"
-	"$(BIN)/python" -m pip install torch
+	"$(BIN)/python" -m pip install torch timm
 	"$(BIN)/python" scripts/golden_pytorch.py
+	MXNET_PYTHON="$(abspath $(VENV))/mxnet/bin/python" "$(BIN)/python" -m pytest tests/with_mxnet/check_both_ways.py
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"

@@ -36,7 +36,7 @@ def test_what_is_understood_of_a_messy_table():
     np.testing.assert_array_equal(x[:, 5:7], expected.astype(np.float32))
     np.testing.assert_array_equal(x[:, 7:10], pd.get_dummies(frame.city))
     np.testing.assert_array_equal(x[:, 10:], frame[["member"]])
-    assert "Missing in 'visits', and filled with the training median: 3." in repr(data)
+    assert "Missing cells in 'visits': 3." in repr(data)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -12,7 +12,7 @@ from support.photos import write_tree
 from support.runs import assert_same_params
 from support.tables import customers
 
-pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing in")
+pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing cells")
 
 
 @pytest.mark.parametrize("format", ["mxnet", "safetensors"])

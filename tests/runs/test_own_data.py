@@ -12,7 +12,7 @@ from support.runs import assert_identical, blobs, python
 from support.tables import FORMS, customers
 from workbench.data.photos.augmentation import Augmentation
 
-pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing in")
+pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing cells")
 
 AUGMENTING = {"rand_crop": True, "pad": 2, "rand_mirror": True, "mean": (90, 100, 110), "std": 60}
 

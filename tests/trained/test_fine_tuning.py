@@ -11,7 +11,7 @@ from support.photos import write_tree
 from support.runs import assert_identical, assert_same_params, blobs
 from support.tables import customers
 
-pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing in")
+pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing cells")
 
 
 @pytest.fixture

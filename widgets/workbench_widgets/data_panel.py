@@ -116,14 +116,8 @@ class DataPanel(Panel):
         self._loaded, self._preview.value = None, ""
         try:
             if source:
-                how = (
-                    self._photo_arguments()
-                    if has_images
-                    else self._table.arguments()
-                    if is_table
-                    else {}
-                )
-                self._load(source, how)
+                how = self._table.arguments() if is_table else {}
+                self._load(source, self._photo_arguments() if has_images else how)
         finally:
             self._notify()
 

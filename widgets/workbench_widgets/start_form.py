@@ -27,7 +27,9 @@ class StartForm:
         self.model: wb.model.TrainedModel | None = None
         self.path = PathField("start from", "random values, or a checkpoint's path", [_PRETRAINED])
         self._answers = {
-            name: widgets.Text(description=name, tooltip=hint, continuous_update=False)
+            name: widgets.Text(
+                description=name, placeholder="from the file", tooltip=hint, continuous_update=False
+            )
             for name, hint in _QUESTIONS.items()
         }
         self._freeze = widgets.Checkbox(description="freeze loaded layers", indent=False)

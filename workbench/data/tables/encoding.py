@@ -71,5 +71,5 @@ def _fill_figures(features: np.ndarray, values: Values, column: Column) -> list[
         features[:, 1 + 2 * i], features[:, 2 + 2 * i] = np.sin(angles), np.cos(angles)
     if column.marks_missing:
         features[:, -1] = is_missing
-    note = f"Missing in {column.name!r}, and filled with the training median: {is_missing.sum():,}."
+    note = f"Missing cells in {column.name!r}: {is_missing.sum():,}. They get the training median."
     return [note] if is_missing.any() else []

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.formats.dialect import Dialect
-from workbench.formats.limits import MOST_COLUMNS, check_count
+from workbench.formats.limits import MOST_CELLS, MOST_COLUMNS, check_count
 from workbench.formats.tables.cells import MISSING
 from workbench.formats.tables.table import Cells, Table, column_names, tidy_name
 
@@ -58,6 +58,7 @@ def assemble(columns: list[Cells], layout: Layout, dialect: Dialect, notes: list
     """The cells below the header as a table, without blank rows and unnamed blank columns."""
     heading = list(layout.heading or ())
     count = len(columns[0]) if columns else 0
+    check_count(count * len(columns), MOST_CELLS, "cells")
     columns = columns + [pa.nulls(count, pa.string())] * (extent(heading) - len(columns))
     heading += [""] * (len(columns) - len(heading))
     is_used, kept = np.zeros(count, bool), []
