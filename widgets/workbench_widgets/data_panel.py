@@ -57,7 +57,7 @@ class DataPanel(Panel):
         self._path.text.observe(self._callback(self._open_another), "value")
         self._own, self._photos = (
             form(*self._path.widgets),
-            form(self._shape, self._resize, self._skip),
+            form(self._shape, self._resize, styled(self._skip, "wb-wide")),
         )
         self._lay_out(
             *(form(styled(self._source, "wb-wide"), self._val), self._own),

@@ -35,7 +35,8 @@ def preview(data: wb.datasets.Dataset) -> str:
     ]
     unlisted = len(data.classes) - len(rows)
     total = f"Total, with {unlisted:,} more classes" if unlisted else "Total"
-    footer: text.Row = [total, _sample(data), *map(len, splits.values())]
+    sample = text.shape(data.shape) + " features" * (len(data.shape) == 1)
+    footer: text.Row = [total, sample, *map(len, splits.values())]
     table = text.table(("Class", "Samples", *splits), rows, footer)
     return f'<div class="wb-classes">{table}</div>'
 
@@ -46,11 +47,7 @@ def _targets(data: wb.datasets.Dataset, splits: Mapping[str, Any]) -> str:
         y = split.labels
         rows.append((name, len(y), *(f"{v:.4g}" for v in (y.min(), y.mean(), y.max(), y.std()))))
     table = text.table(("Targets", "Samples", "Least", "Mean", "Most", "Spread"), rows)
-    return f'{table}<div class="wb-muted">Regression, from samples of {_sample(data)}.</div>'
-
-
-def _sample(data: wb.datasets.Dataset) -> text.Markup:
-    return text.Markup(text.shape(data.shape) + " features" * (len(data.shape) == 1))
+    return table + text.muted(f"Regression, from samples of shape {text.shape(data.shape)}.")
 
 
 def _strip(images: np.ndarray) -> str:

@@ -42,8 +42,8 @@ def table(header: Sequence[str], rows: Iterable[Row], footer: Row = ()) -> str:
     return f"<table><thead>{line(header, 'th')}</thead><tbody>{body}</tbody>{foot}</table>"
 
 
-def shape(sides: Sequence[int]) -> Markup:
-    return Markup(f'<span class="wb-shape">{"×".join(map(str, sides))}</span>')
+def shape(sides: Sequence[int]) -> str:
+    return "×".join(map(str, sides))
 
 
 def score(value: float, decimals: int) -> str:
