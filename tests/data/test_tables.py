@@ -126,10 +126,7 @@ def test_unclear_and_broken_tables_are_explained(text, options, message):
 
 def test_the_user_settles_what_is_unclear():
     assert features("x;y\n1,234;a\n5;b\n", decimal=".") == [[1234], [5]]
-    days = [
-        features("d,y\n01/02/1970,a\n01/01/1970,b", day_first=first)[0][0]
-        for first in (True, False)
-    ]
+    days = [features("d,y\n01/02/1970,a\n", day_first=first)[0][0] for first in (True, False)]
     assert days == [31, 1]
     assert features("1:2\n3:4\n", separator=":", header=True) == [[3]]
     assert load_text("x,y\n1,да\n".encode("cp1251"), encoding="cp1251").classes == ["да"]

@@ -32,7 +32,7 @@ def as_dataset(
         regression = types[label] != "category"
     values, notes = _labelled_rows(table, label, types.get(label) == "category")
     classes, y = read_labels(values, label, regression)
-    if len(classes) == 1 and options.label is None and regression is None:
+    if len(classes) == 1 < len(y) and options.label is None and regression is None:
         raise ValueError(
             f"{label!r} has {classes[0][:60]!r} in every row, so say which column is the label"
         )
