@@ -100,8 +100,8 @@ def with_size(data: Dataset, size: PhotoOptions) -> Dataset:
     changes = {name: value for name, value in asdict(size).items() if value is not None}
     if not changes or (changes == {"shape": data.shape} and not isinstance(x, Photos)):
         return data
-    has_shape = isinstance(x, Photos) and size.shape in (None, data.shape)
-    own = asdict(x.geometry) if isinstance(x, Photos) and has_shape else {"shape": data.shape}
+    keeps_shape = size.shape in (None, data.shape)
+    own = asdict(x.geometry) if isinstance(x, Photos) and keeps_shape else {"shape": data.shape}
     geometry = Geometry(**own | changes)
     train = Split(resized(x, geometry), data.train.labels)
     val = data.val and Split(resized(data.val._x, geometry), data.val.labels)

@@ -7,7 +7,7 @@ from workbench.base.files import PathLike, write_atomically
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
 from workbench.formats.damage import blaming
-from workbench.formats.params import decode_params, encode_params
+from workbench.formats.params import bare_name, decode_params, encode_params
 
 
 def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
@@ -45,4 +45,4 @@ def load_named(fname: PathLike) -> dict[str, NDArray]:
     if arrays and not isinstance(arrays, dict):
         raise ValueError(f"{fname} holds arrays without names, so they cannot be matched")
     named = dict(arrays or {})  # type: ignore[arg-type]
-    return {name[4:] if name[:4] in ("arg:", "aux:") else name: a for name, a in named.items()}
+    return {bare_name(name): array for name, array in named.items()}

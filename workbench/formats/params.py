@@ -61,6 +61,11 @@ def decode_params(content: bytes) -> tuple[list[np.ndarray], list[str]]:
     return arrays, names
 
 
+def bare_name(name: str) -> str:
+    """Without the "arg:" or "aux:" that a checkpoint puts in front."""
+    return name[4:] if name.startswith(("arg:", "aux:")) else name
+
+
 def from_bfloat16(bits: np.ndarray) -> np.ndarray:
     return np.asarray(bits.astype(np.uint32) << 16).view(np.float32)
 

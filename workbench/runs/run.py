@@ -216,11 +216,8 @@ class Run:
         """Like `predict`, as a DataFrame with each sample's name, label and probabilities."""
         names, predictions = self._predict(x, at, skip_damaged)
         config, classes = self._training.manifest.config, self.classes
-        if config.threshold is None:
-            return as_table(names, predictions, classes)
-        positive = classes.index(config.positive or classes[1])
-        is_positive = predictions[:, positive] > config.threshold
-        return as_table(names, predictions, classes, np.where(is_positive, positive, 1 - positive))
+        positive = None if config.positive is None else classes.index(config.positive)
+        return as_table(names, predictions, classes, positive, config.threshold)
 
     def evaluate(
         self, source: Any, *, at: Moment | None = None, skip_damaged: bool = False
@@ -234,11 +231,10 @@ class Run:
     ) -> list[Path]:
         """Write the network as "mxnet", "safetensors" or "onnx" files whose names start with
         `path`, with its classes and preprocessing in PATH-info.json. Lists the files."""
-        store, card = self._training.folder.checkpoints, card_of(self._training.manifest.data)
-        if at is None:
-            return write_model(path, format, self.symbol, self.params, card)
-        arrays, _ = self._driver.command(lambda: store.read(find(self.checkpoints, at).path))
-        return write_model(path, format, self.symbol, values_in(arrays), card)
+        params = (
+            self.params if at is None else values_in(self._driver.command(lambda: self._saved(at)))
+        )
+        return write_model(path, format, self.symbol, params, card_of(self._training.manifest.data))
 
     @property
     def state(self) -> str:
@@ -344,7 +340,8 @@ class Run:
         return names, self._driver.command(lambda: self._learner(at).predict_all(samples))
 
     def _learner(self, at: Moment | None) -> Learner:
-        network, store = self._training.network, self._training.folder.checkpoints
-        if at is None:
-            return network.learner
-        return network.learner_with(store.read(find(self.checkpoints, at).path)[0])
+        network = self._training.network
+        return network.learner if at is None else network.learner_with(self._saved(at))
+
+    def _saved(self, at: Moment) -> dict[str, np.ndarray]:
+        return self._training.folder.checkpoints.read(find(self.checkpoints, at).path)[0]

@@ -5,20 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from workbench.metrics.decisions import decide
+
 
 def as_table(
     names: Sequence[Any],
     predictions: np.ndarray,
     classes: Sequence[str],
-    answers: np.ndarray | None = None,
+    positive: int | None = None,
+    threshold: float | None = None,
 ) -> Any:
-    """A pandas DataFrame. `answers` are class numbers, by default the likeliest."""
+    """A pandas DataFrame. Labels are decided as the metrics decide them."""
     import pandas
 
     rows = predictions.reshape(len(names), -1)
     columns: dict[str, Any] = {"name": list(names)}
     if classes:
-        answers = rows[:, : len(classes)].argmax(axis=1) if answers is None else answers
+        answers = decide(rows[:, : len(classes)], positive, threshold)
         columns["label"] = [classes[answer] for answer in answers.tolist()]
         titles = [f"P({name})" for name in classes]
     else:

@@ -11,13 +11,13 @@ from workbench.export import card as cards
 from workbench.export.card import Card
 from workbench.export.files import CARD_KEY, GRAPH_KEY, GRAPH_SUFFIX
 from workbench.formats.damage import blaming
-from workbench.formats.params import decode_params
+from workbench.formats.params import bare_name, decode_params
 from workbench.formats.tensors import decode_tensors, is_safetensors
 from workbench.graph.compose import load, load_json
 from workbench.graph.symbol import Symbol
 
 _ARRAY_ENDING = re.compile(r"(-\d{4,})?\.params$|\.safetensors$")
-_PREFIXES, _TRAINING_STATE = ("arg:", "aux:"), ("opt:", "metric:")
+_TRAINING_STATE = "opt:", "metric:"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def read_files(path: Path, with_graph: bool = True) -> Found:
                 raise ValueError("it holds arrays without names, so they cannot be matched")
             arrays = dict(zip(names, values, strict=True))
         params = {
-            name[4:] if name.startswith(_PREFIXES) else name: array
+            bare_name(name): array
             for name, array in arrays.items()
             if not name.startswith(_TRAINING_STATE)
         }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.data.columns import Schema
-from workbench.formats.tables.cells import NO_FIGURE, Texts, categories, distinct_texts
+from workbench.formats.tables.cells import NO_FIGURE, Texts, as_text, categories, is_among
 from workbench.formats.tables.dates import read_dates
 from workbench.formats.tables.numbers import NumberReader
 from workbench.formats.tables.table import Table
@@ -48,5 +48,4 @@ class Values:
         return self._categories[name]
 
     def is_blank(self, name: str) -> bool:
-        texts = distinct_texts(self.table.columns[name]).distinct
-        return len(texts) < 100 and all(text.lower() in NO_FIGURE for text in texts)
+        return bool(is_among(as_text(self.table.columns[name]), NO_FIGURE).all())
