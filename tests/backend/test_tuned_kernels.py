@@ -1,5 +1,6 @@
 """Each tuned kernel against its reference twin in float64, on random shapes and layouts."""
 
+import inspect
 import math
 
 import numpy as np
@@ -16,6 +17,8 @@ from workbench.backend.reference import (
     activation,
     convolution,
     dense,
+    elementwise,
+    lrn,
     movement,
     normalization,
     pooling,
@@ -118,8 +121,19 @@ def dropout_call(kernel, case):
 
 
 def elementwise_call(kernel, case):
+    if kernel is elementwise.residual:
+        rows, outputs = case.size(300), case.size(90)
+        out, predictions = case.array(rows, outputs), case.array(rows, outputs).round()
+        return out, predictions, case.array(rows * outputs).round(), 0.5, case.draw(st.booleans())
     shape = case.tensor_shape()
     return tuple(case.array(*shape) for _ in range(3))
+
+
+def lrn_call(kernel, case):
+    shape = case.size(5), case.size(70), case.size(12), case.size(12)
+    constant, weight = (case.draw(st.sampled_from([1e-3, 0.7, 2, 500])) for _ in range(2))
+    rule = lrn.Rule(case.size(4) - 1, constant, weight, case.draw(st.sampled_from([0.3, 0.75])))
+    return *(case.array(*shape) for _ in range(2 if kernel is lrn.forward else 3)), rule
 
 
 def normalization_call(kernel, case):
@@ -152,9 +166,15 @@ def updates_call(kernel, case):
     size = case.size(40_000)
     weight, grad, first, second = (case.array(size) for _ in range(4))
     shared = [0.1, 0.01, 0.5, case.draw(st.sampled_from([0.3, math.inf]))]
-    if kernel is updates.sgd:
-        return weight, grad, np.float32([*shared, 0.9]), first
-    return weight, grad, np.float32([*shared, 0.1, 0.001, 1e-8, 0.99]), first, abs(second)
+    own, *state = {
+        updates.sgd: ([0.9], first),
+        updates.nag: ([0.9], first),
+        updates.adam: ([0.1, 0.001, 1e-8, 0.99], first, abs(second)),
+        updates.rmsprop: ([0.1, 0.9, 1e-8, 1.5], abs(first)),
+        updates.adagrad: ([1e-7], abs(first)),
+        updates.adadelta: ([0.1, 1e-5], abs(first), abs(second)),
+    }[kernel]
+    return weight, grad, np.float32([*shared, *own]), *state
 
 
 def movement_call(kernel, case):
@@ -198,7 +218,7 @@ def family(kernel):
 @given(st.data(), st.sampled_from([1, 2, 3, 8]))
 def test_tuned_kernel_matches_reference(kernel, data, threads):
     case = Case(data.draw)
-    args = globals()[f"{family(kernel)}_call"](kernel, case)
+    args = globals()[f"{family(kernel)}_call"](inspect.unwrap(kernel), case)
     expected = list(map(widened, args))
     kernel(*expected)
 

@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from workbench.backend.limits import usable_cpus
-from workbench.backend.memory import Pool, allocate
+from workbench.backend.memory import Pool
 from workbench.backend.program import Program
 
 
@@ -69,7 +68,7 @@ def library_for(device: Device) -> Any:
 
 
 def new_pool(device: Device) -> Pool:
-    return Pool(partial(allocate, library_for(device)))
+    return Pool(library_for(device))
 
 
 def new_program(device: Device, pool: Pool, threads: int | None = None) -> Program:

@@ -1,14 +1,12 @@
 """Memory that a plan hands out, takes back and hands out again."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.backend.arrays import Array
 
 _CACHE_LINE = 64
-_MOST_WASTE = 4  # or a small, long-lived buffer could tie up a large block
 
 
 def allocate(xp: Any, size: int, dtype: Any = np.float32) -> Array:
@@ -21,23 +19,43 @@ def allocate(xp: Any, size: int, dtype: Any = np.float32) -> Array:
     return raw[start : start + nbytes].view(dtype)
 
 
-class Pool:
-    """Flat blocks of memory, reused by best fit."""
+class _Extent(NamedTuple):
+    chunk: int
+    start: int
+    end: int
 
-    def __init__(self, new_block: Callable[[int, Any], Array]) -> None:
-        self._new_block = new_block
-        self._free: list[Array] = []
+
+class Pool:
+    """Hands out pieces of large chunks. Neighbouring free pieces join again."""
+
+    def __init__(self, xp: Any) -> None:
+        self._xp = xp
+        self._chunks: list[Array] = []
+        self._free: list[_Extent] = []  # in order
+        self._lent: dict[int, _Extent] = {}
+
+    def reserve(self, nbytes: int) -> None:
+        """Have so much free in one piece. Only the pages that get used take up memory."""
+        if not any(end - start >= nbytes for _, start, end in self._free):
+            self._free.append(_Extent(len(self._chunks), 0, nbytes))
+            self._chunks.append(allocate(self._xp, nbytes, np.uint8))
 
     def take(self, size: int, dtype: Any) -> Array:
-        """A block of at least `size` elements, with arbitrary contents."""
-        fits = [
-            i
-            for i, free in enumerate(self._free)
-            if size <= free.size <= _MOST_WASTE * size and free.dtype == dtype
-        ]
-        if not fits:
-            return self._new_block(size, dtype)
-        return self._free.pop(min(fits, key=lambda i: self._free[i].size))
+        """A flat array with arbitrary contents, from the tightest gap that holds it."""
+        nbytes = size * np.dtype(dtype).itemsize
+        room = (nbytes // _CACHE_LINE + 1) * _CACHE_LINE
+        self.reserve(room)
+        _, place = min((e - s, i) for i, (_, s, e) in enumerate(self._free) if e - s >= room)
+        chunk, start, end = self._free[place]
+        self._free[place : place + 1] = [_Extent(chunk, start + room, end)] * (end > start + room)
+        block = self._chunks[chunk][start : start + nbytes].view(dtype)
+        self._lent[id(block)] = _Extent(chunk, start, start + room)
+        return block
 
     def give_back(self, block: Array) -> None:
-        self._free.append(block)
+        joined: list[_Extent] = []
+        for extent in sorted([*self._free, self._lent.pop(id(block))]):
+            if joined and (joined[-1].chunk, joined[-1].end) == (extent.chunk, extent.start):
+                extent = extent._replace(start=joined.pop().start)
+            joined.append(extent)
+        self._free = joined

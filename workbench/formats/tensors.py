@@ -1,10 +1,11 @@
 """safetensors files from anywhere, which may hold types that NumPy lacks."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
 from workbench.formats.damage import parsing
 from workbench.formats.params import from_bfloat16
@@ -15,16 +16,41 @@ _DTYPES = {
     "BOOL": "?",
     "BF16": "<u2",
 }
+_KINDS = {np.dtype(dtype): kind for kind, dtype in _DTYPES.items() if kind != "BF16"}
 
 
 def is_safetensors(content: bytes) -> bool:
     return content[8:9] == b"{"
 
 
+def tensor_file_pieces(
+    arrays: Mapping[str, np.ndarray], metadata: Mapping[str, str]
+) -> Iterator[bytes | memoryview]:
+    """A file's bytes, with no copy of a contiguous array.
+
+    The library would build the file in memory twice over, or else hide why writing it failed.
+    """
+    header: dict[str, Any] = {"__metadata__": dict(metadata)}
+    widest_first = sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    end = 0
+    for name, array in widest_first:  # that order keeps each aligned
+        if array.dtype not in _KINDS:
+            raise ValueError(f"array {name!r} has the type {array.dtype}, which cannot be stored")
+        start, end = end, end + array.nbytes
+        header[name] = {
+            "dtype": _KINDS[array.dtype],
+            "shape": array.shape,
+            "data_offsets": (start, end),
+        }
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    yield len(text).to_bytes(8, "little") + text
+    for _, array in widest_first:
+        yield array.ravel().data.cast("B")
+
+
 def encode_tensors(arrays: Mapping[str, np.ndarray], metadata: Mapping[str, str]) -> bytes:
-    # The library silently scrambles an array that is not contiguous.
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    return safetensors.numpy.save(contiguous, dict(metadata))
+    return b"".join(tensor_file_pieces(arrays, metadata))
 
 
 def decode_tensors(content: bytes) -> tuple[dict[str, np.ndarray], dict[str, str]]:

@@ -1,39 +1,24 @@
 """Records kernel calls, then gives their buffers memory and turns them into programs."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, ParamSpec
+from typing import Any, ParamSpec
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out
 from workbench.backend.devices import Device, library_for, new_pool, new_program
 from workbench.backend.memory import Pool
-from workbench.backend.program import Kernel, Program
+from workbench.backend.program import Program
+from workbench.graph.calls import Buffer, Call
+from workbench.graph.fusion import fused
+from workbench.graph.lifetimes import Lifetime, lifetimes
 from workbench.ops.plan import Mode
 
 P = ParamSpec("P")
 
-_Call = tuple[Kernel, tuple[Any, ...]]
-
 _SCRATCH_COPIES = 3  # of the largest buffer: what a kernel may need for padding and temporaries
-
-
-@dataclass(frozen=True, eq=False)
-class Buffer:
-    """Stands for an array until the trace knows how long each one is needed."""
-
-    shape: Shape
-
-
-class _Claim(NamedTuple):
-    """A block that is only counted."""
-
-    size: int
-    dtype: Any
 
 
 class Trace:
@@ -44,14 +29,15 @@ class Trace:
         self.seed: Array = None
         """Made for the first operator that needs noise. Give it a new number before each pass."""
         self._device, self._dtype = device, np.dtype(dtype)
-        self._phases: list[list[_Call]] = [[]]
+        self._calls: list[Call] = []
+        self._phase = 0
         self._noisy_layers = itertools.count()
 
     def empty(self, shape: Shape) -> Array:
         return Buffer(shape)
 
     def launch(self, kernel: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
-        self._phases[-1].append((partial(kernel, **kwargs) if kwargs else kernel, args))
+        self._calls.append(Call(partial(kernel, **kwargs) if kwargs else kernel, args, self._phase))
 
     def noise(self) -> tuple[Array, int]:
         if self.seed is None:
@@ -60,53 +46,32 @@ class Trace:
 
     def next_phase(self) -> None:
         """Later calls form another program, which may be run repeatedly after this one."""
-        self._phases.append([])
+        self._phase += 1
 
     def build(self, threads: int | None = None, pool: Pool | None = None) -> list[Program]:
         """One program per phase. Traces of one phase that never run at once may share a `pool`."""
-        pool = pool or new_pool(self._device)
-        programs = [new_program(self._device, pool, threads) for _ in self._phases]
-        for phase, (kernel, args), blocks in self._with_memory(pool):
-            arrays = (lay_out(blocks[a], a.shape) if isinstance(a, Buffer) else a for a in args)
-            programs[phase].add(kernel, *arrays)
+        pool, schedule = pool or new_pool(self._device), lifetimes(fused(self._calls))
+        pool.reserve(self._nbytes(schedule))
+        programs = [new_program(self._device, pool, threads) for _ in range(self._phase + 1)]
+        blocks: dict[Buffer, Array] = {}
+        for call, born, dying in schedule:
+            blocks |= {buffer: pool.take(buffer.size, self._dtype) for buffer in born}
+            arrays = (
+                lay_out(blocks[a], a.shape) if isinstance(a, Buffer) else a for a in call.args
+            )
+            programs[call.phase].add(call.kernel, *arrays)
+            for buffer in dying:
+                pool.give_back(blocks[buffer])
         return programs
 
     def nbytes(self) -> int:
         """About how much memory `build` would take."""
-        sizes = [0]
+        return self._nbytes(lifetimes(fused(self._calls)))
 
-        def claim(size: int, dtype: Any) -> _Claim:
-            sizes.append(size)
-            return _Claim(size, dtype)
-
-        for _ in self._with_memory(Pool(claim)):
-            pass
-        return (sum(sizes) + _SCRATCH_COPIES * max(sizes)) * int(self._dtype.itemsize)
-
-    def _with_memory(self, pool: Pool) -> Iterator[tuple[int, _Call, dict[Buffer, Array]]]:
-        """Each call, with a block for each of its buffers. A block is reused after its last."""
-        blocks: dict[Buffer, Array] = {}
-        releases = self._releases()
-        for phase, calls in enumerate(self._phases):
-            for position, call in enumerate(calls):
-                for buffer in call[1]:
-                    if isinstance(buffer, Buffer) and buffer not in blocks:
-                        blocks[buffer] = pool.take(math.prod(buffer.shape), self._dtype)
-                yield phase, call, blocks
-                for buffer in releases.get((phase, position), ()):
-                    pool.give_back(blocks[buffer])
-
-    def _releases(self) -> dict[tuple[int, int], list[Buffer]]:
-        """The buffers that each call is the last to use. Those that cross phases stay."""
-        first_phase: dict[Buffer, int] = {}
-        last_use: dict[Buffer, tuple[int, int]] = {}
-        for phase, calls in enumerate(self._phases):
-            for position, (_, args) in enumerate(calls):
-                for buffer in (arg for arg in args if isinstance(arg, Buffer)):
-                    first_phase.setdefault(buffer, phase)
-                    last_use[buffer] = phase, position
-        releases: dict[tuple[int, int], list[Buffer]] = {}
-        for buffer, call in last_use.items():
-            if call[0] == first_phase[buffer]:
-                releases.setdefault(call, []).append(buffer)
-        return releases
+    def _nbytes(self, schedule: list[Lifetime]) -> int:
+        alive = peak = largest = 0
+        for _, born, dying in schedule:
+            alive += sum(buffer.size for buffer in born)
+            peak, largest = max(peak, alive), max([largest, *(buffer.size for buffer in born)])
+            alive -= sum(buffer.size for buffer in dying)
+        return (peak + _SCRATCH_COPIES * largest) * int(self._dtype.itemsize)

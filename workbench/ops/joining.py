@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
-from workbench.backend.reference import movement
+from workbench.backend.reference import elementwise, movement
 from workbench.base.settings import check_range
 from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.operator import Backward, Operator, Role, axis_in, defines
@@ -90,8 +90,11 @@ def same_shape(first: Shape, *others: Shape) -> Shape:
 
 
 def launch_sum(plan: Plan, out: Array, first: Array, *others: Array) -> Backward:
-    plan.launch(movement.copy, out, first)
-    for term in others:
+    if others:
+        plan.launch(elementwise.add, out, first, others[0])
+    else:
+        plan.launch(movement.copy, out, first)
+    for term in others[1:]:
         plan.launch(movement.add_to, out, term)
 
     def backward(d_out: Array, *d_terms: Array) -> None:

@@ -1,15 +1,14 @@
 """Local response normalization."""
 
-import numpy as np
-
 from workbench.backend.arrays import Array, Shape
-from workbench.ops.array_operator import ArrayOperator
-from workbench.ops.operator import defines
+from workbench.backend.reference import lrn
+from workbench.ops.operator import Backward, Operator, defines
+from workbench.ops.plan import Plan
 from workbench.ops.windows import image_size
 
 
 @defines("LRN")
-class LRN(ArrayOperator):
+class LRN(Operator):
     """y = x·(knorm + alpha/nsize · Σx²)^−beta, summed over `nsize` neighbouring channels."""
 
     alpha: float = 1e-4
@@ -25,20 +24,7 @@ class LRN(ArrayOperator):
         image_size(data)
         return {"output": data}
 
-    def forward(self, data: Array) -> Array:
-        return data * self._base(data) ** -self.beta
-
-    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        base = self._base(data)
-        through_neighbours = self._neighbourhood(d_out * out / base) * data
-        return d_out * base**-self.beta - 2 * self.beta * through_neighbours
-
-    def _base(self, data: Array) -> Array:
-        return self.knorm + self._neighbourhood(data * data)
-
-    def _neighbourhood(self, values: Array) -> Array:
-        sums = np.copy(values)
-        for distance in range(1, min(self.nsize // 2 + 1, values.shape[1])):
-            sums[:, distance:] += values[:, :-distance]
-            sums[:, :-distance] += values[:, distance:]
-        return self.alpha / self.nsize * sums
+    def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
+        rule = lrn.Rule(self.nsize // 2, self.knorm, self.alpha / self.nsize, self.beta)
+        plan.launch(lrn.forward, out, data, rule)
+        return lambda d_out, d_data: plan.launch(lrn.gradient, d_data, d_out, data, rule)

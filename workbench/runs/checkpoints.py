@@ -14,7 +14,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from workbench.base.files import write_atomically
+from workbench.base.files import writing_atomically
+from workbench.formats.tensors import tensor_file_pieces
 from workbench.runs.errors import RunError
 from workbench.runs.position import Position
 
@@ -90,7 +91,8 @@ class CheckpointStore:
         record = json.dumps({"epoch": epoch, "reason": reason, "position": place})
         metadata = {"version": str(FORMAT_VERSION), "run": record, "crc32": _crc(record, arrays)}
         self._folder.mkdir(exist_ok=True)
-        write_atomically(path, safetensors.numpy.save(dict(arrays), metadata))
+        with writing_atomically(path) as file:
+            file.writelines(tensor_file_pieces(arrays, metadata))
         return self._describe(path)
 
     def read(self, path: Path) -> Saved:

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from workbench.runs.handovers import prompt_handovers
 from workbench.runs.journal import logger
 from workbench.runs.owner import Owner
 from workbench.runs.training import Training
@@ -77,7 +78,8 @@ class Driver:
 
     def _drive_unattended(self) -> None:
         training = self._training
-        self._drive(threading.Event())
+        with prompt_handovers():
+            self._drive(threading.Event())
         if training.state == "failed" and not training.journal.has_subscribers:
             logger.error("%s failed: %s", training.folder.path.name, training.error)
 

@@ -1,12 +1,15 @@
 """Direct convolution: all three passes are products of pixels, patches and filters."""
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import channels_last, padded, padded_sums
+from workbench.backend.cpu import winograd
+from workbench.backend.cpu.layout import channels_last, packed, packed_output, padded, padded_sums
 from workbench.backend.cpu.matrix import Matrix, as_matrix
 from workbench.backend.cpu.product import multiply, scatter_product, sum_rows
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.reference import convolution
 from workbench.backend.window import Window
+
+_POINTWISE = Window((1, 1))
 
 
 def _is_ungrouped(images: Array, filters: Array) -> bool:
@@ -15,29 +18,56 @@ def _is_ungrouped(images: Array, filters: Array) -> bool:
 
 @overrides(convolution.forward, when=lambda out, data, weight, *_: _is_ungrouped(data, weight))
 def forward(
-    program: CpuProgram, out: Array, data: Array, weight: Array, bias: Array | None, window: Window
+    program: CpuProgram,
+    out: Array,
+    data: Array,
+    weight: Array,
+    bias: Array | None,
+    window: Window,
+    rectify: bool = False,
 ) -> None:
-    patches = _patches(padded(program, data, window, 0), window, out)
-    multiply(program, _pixels(out), patches, _filters(weight).transposed(), bias)
+    if tiling := winograd.best_tiling(out.shape, data.shape[1], window):
+        images, bias = packed(program, data), None if bias is None else packed(program, bias)
+        with packed_output(program, out) as values:
+            winograd.correlate(program, tiling, values, images, weight, window.pad, bias, rectify)
+    else:
+        patches = _patches(padded(program, data, window), window, out)
+        multiply(program, _pixels(out), patches, _filters(weight).transposed(), bias, rectify)
 
 
 @overrides(convolution.data_gradient, when=lambda d_x, d_y, w, _: _is_ungrouped(d_x, w))
 def data_gradient(
-    program: CpuProgram, d_data: Array, d_out: Array, weight: Array, window: Window
+    program: CpuProgram,
+    d_data: Array,
+    d_out: Array,
+    weight: Array,
+    window: Window,
+    add: bool = False,
 ) -> None:
-    # Adding each patch's gradient in place wastes no work on padding or strides.
-    pixels_per_image = d_out.shape[2] * d_out.shape[3]
-    with padded_sums(program, d_data, window) as sums:
-        d_patches = _patches(sums, window, d_out)
-        scatter_product(program, d_patches, _pixels(d_out), _filters(weight), pixels_per_image)
+    if window == _POINTWISE:
+        multiply(program, _pixels(d_data), _pixels(d_out), _filters(weight), add=add)
+    elif tiling := winograd.best_tiling(d_data.shape, d_out.shape[1], window):
+        flipped, images = weight[:, :, ::-1, ::-1].swapaxes(0, 1), packed(program, d_out)
+        pad = tuple(tiling.taps - 1 - side for side in window.pad)
+        with packed_output(program, d_data, add) as values:
+            winograd.correlate(program, tiling, values, images, flipped, pad, add=add)
+    else:  # adding each patch's gradient in place wastes no work on padding or strides
+        pixels_per_image = d_out.shape[2] * d_out.shape[3]
+        with padded_sums(program, d_data, window, add) as sums:
+            d_patches = _patches(sums, window, d_out)
+            scatter_product(program, d_patches, _pixels(d_out), _filters(weight), pixels_per_image)
 
 
 @overrides(convolution.weight_gradient, when=lambda d_w, d_y, x, _: _is_ungrouped(x, d_w))
 def weight_gradient(
     program: CpuProgram, d_weight: Array, d_out: Array, data: Array, window: Window
 ) -> None:
-    patches = _patches(padded(program, data, window, 0), window, d_out)
-    multiply(program, _filters(d_weight).transposed(), patches.transposed(), _pixels(d_out))
+    if tiling := winograd.best_tiling(d_out.shape, data.shape[1], window):
+        images = packed(program, d_out), packed(program, data)
+        winograd.weight_gradient(program, tiling, d_weight, *images, window.pad)
+    else:
+        patches = _patches(padded(program, data, window), window, d_out)
+        multiply(program, _filters(d_weight).transposed(), patches.transposed(), _pixels(d_out))
 
 
 @overrides(convolution.bias_gradient)

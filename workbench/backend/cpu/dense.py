@@ -9,11 +9,16 @@ from workbench.backend.reference import dense
 
 @overrides(dense.forward)
 def forward(
-    program: CpuProgram, out: Array, data: Array, weight: Array, bias: Array | None
+    program: CpuProgram,
+    out: Array,
+    data: Array,
+    weight: Array,
+    bias: Array | None,
+    rectify: bool = False,
 ) -> None:
     outputs, inputs = weight.shape
     factors = with_columns(data, inputs), as_matrix(weight.T)
-    multiply(program, with_columns(out, outputs), *factors, bias)
+    multiply(program, with_columns(out, outputs), *factors, bias, rectify)
 
 
 @overrides(dense.data_gradient)

@@ -1,12 +1,10 @@
-"""Drawing a dropout mask, and applying it."""
+"""Drawing a dropout mask."""
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed, packed_output
+from workbench.backend.cpu.layout import packed_output
 from workbench.backend.cpu.native.language import Floats, Ints, Task, helper, share
-from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import load, store
 from workbench.backend.cpu.program import CpuProgram, overrides
-from workbench.backend.reference import dropout, elementwise
+from workbench.backend.reference import dropout
 from workbench.backend.reference.dropout import LOW_BITS
 
 _mix = helper(dropout.mix)
@@ -20,14 +18,6 @@ def mask(program: CpuProgram, out: Array, seed: Array, layer: int, keep: float) 
         program.launch(_mask, tasks, values, seed, layer, limit, 1 / keep, size, out.size)
 
 
-@overrides(elementwise.multiply, when=lambda out, left, right: left.shape == right.shape)
-def multiply(program: CpuProgram, out: Array, left: Array, right: Array) -> None:
-    tasks, size = program.split_flat(out.size)
-    factors = packed(program, left), packed(program, right)
-    with packed_output(program, out) as values:
-        program.launch(_multiply, tasks, values, *factors, size, out.size)
-
-
 def _mask(
     task: Task, out: Floats, seed: Ints, layer: int, limit: int, kept: float, size: int, total: int
 ) -> None:
@@ -35,9 +25,3 @@ def _mask(
     start, end = share(task, size, total)
     for i in range(start, end):
         out[i] = kept if _mix(_mix(i & LOW_BITS) ^ key) < limit else 0.0
-
-
-def _multiply(task: Task, out: Floats, left: Floats, right: Floats, size: int, total: int) -> None:
-    start, end = share(task, size, total)
-    for i in range(start, end, LANES):
-        store(out, i, end - i, load(left, i, end - i) * load(right, i, end - i))

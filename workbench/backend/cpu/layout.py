@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.matrix import Matrix, as_matrix, is_consecutive
+from workbench.backend.cpu.copying import copy_matrix
+from workbench.backend.cpu.matrix import as_matrix
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import load, splat, store
-from workbench.backend.cpu.program import CpuProgram
+from workbench.backend.cpu.native.vectors import splat, store
+from workbench.backend.cpu.program import CpuProgram, all_contiguous
 from workbench.backend.window import Window
 
 _LONGEST_ROW = 4096
@@ -36,34 +37,35 @@ def packed(program: CpuProgram, array: Array) -> Array:
 
 
 @contextlib.contextmanager
-def packed_output(program: CpuProgram, out: Array) -> Iterator[Array]:
-    """A packed array whose contents end up in `out`."""
-    target = out if is_packed(out) else program.scratch(out.shape)
+def packed_output(program: CpuProgram, out: Array, keep: bool = False) -> Iterator[Array]:
+    """A packed array whose contents end up in `out`. With `keep`, it starts with those of `out`."""
+    target = packed(program, out) if keep or is_packed(out) else program.scratch(out.shape)
     yield target
     if target is not out:
         transfer(program, out, target)
 
 
-def padded(program: CpuProgram, images: Array, window: Window, padding: float) -> Array:
+def padded(program: CpuProgram, images: Array, window: Window) -> Array:
     """Packed images with room for all of the window's positions."""
     shape = window.padded_shape(images.shape)
     if shape == images.shape:
         return packed(program, images)
     result = program.scratch(shape)
-    fill_packed(program, result, padding)
+    fill_packed(program, result, 0)
     transfer(program, window.interior(result, images.shape), images)
     return result
 
 
 @contextlib.contextmanager
-def padded_sums(program: CpuProgram, images: Array, window: Window) -> Iterator[Array]:
-    """Packed, padded zeros to add into. Their interior ends up in `images`."""
+def padded_sums(program: CpuProgram, images: Array, window: Window, add: bool) -> Iterator[Array]:
+    """Packed, padded zeros to add into. Their interior replaces `images`, or is added to them."""
     shape = window.padded_shape(images.shape)
     target = images if shape == images.shape and is_packed(images) else program.scratch(shape)
-    fill_packed(program, target, 0)
+    if target is not images or not add:
+        fill_packed(program, target, 0)
     yield target
     if target is not images:
-        transfer(program, images, window.interior(target, images.shape))
+        transfer(program, images, window.interior(target, images.shape), add)
 
 
 def fill_packed(program: CpuProgram, out: Array, value: float) -> None:
@@ -76,50 +78,19 @@ def transfer(program: CpuProgram, out: Array, source: Array, add: bool = False) 
     order = np.argsort(out.strides, kind="stable")[::-1]  # write memory in order
     out, source = out.transpose(order), source.transpose(order)
     row_axes = min(1, out.ndim - 1)
-    while row_axes < out.ndim - 1 and out[(0,) * row_axes].size > _LONGEST_ROW:
+    while row_axes < out.ndim - 1 and not _is_short_run(out, source, row_axes):
         row_axes += 1
-    sum_parts(program, as_matrix(out, row_axes), as_matrix(source, row_axes), 1, add)
+    copy_matrix(program, as_matrix(out, row_axes), as_matrix(source, row_axes), add)
 
 
-def sum_parts(program: CpuProgram, out: Matrix, source: Matrix, parts: int, add: bool) -> None:
-    """Write or add to `out` the sum of `parts` matrices, stacked one above the other."""
-    height, width = out.shape
-    tasks, size = program.split(height, width * parts)
-    by_vector = is_consecutive(out.columns) and is_consecutive(source.columns)
-    program.launch(_sum_parts, tasks, out, source, size, height, width, parts, add, by_vector)
+def _is_short_run(out: Array, source: Array, row_axes: int) -> bool:
+    """Whether the later axes make a good row: one that is contiguous, if any can be."""
+    rows = out[(0,) * row_axes], source[(0,) * row_axes]
+    could_run = out.shape[-1] >= LANES // 2
+    return rows[0].size <= _LONGEST_ROW and (all_contiguous(*rows) or not could_run)
 
 
 def _fill(task: Task, out: Floats, value: float, size: int, total: int) -> None:
     start, end = share(task, size, total)
     for i in range(start, end, LANES):
         store(out, i, end - i, splat(value))
-
-
-def _sum_parts(
-    task: Task,
-    out: Matrix,
-    source: Matrix,
-    size: int,
-    height: int,
-    width: int,
-    parts: int,
-    add: int,
-    by_vector: int,
-) -> None:
-    start, end = share(task, size, height)
-    for row in range(start, end):
-        for part in range(parts):
-            to, origin = out.rows[row], source.rows[part * height + row]
-            keep = add or part > 0
-            if by_vector:
-                for j in range(0, width, LANES):
-                    values = load(source.data, origin + j, width - j)
-                    if keep:
-                        values = values + load(out.data, to + j, width - j)
-                    store(out.data, to + j, width - j, values)
-            else:
-                for j in range(width):
-                    value = source.data[origin + source.columns[j]]
-                    if keep:
-                        value += out.data[to + out.columns[j]]
-                    out.data[to + out.columns[j]] = value

@@ -44,6 +44,11 @@ def is_consecutive(offsets: Ints) -> bool:
     return bool((np.diff(offsets) == 1).all())
 
 
+def regular(data: Floats, height: int, width: int, pitch: int) -> Matrix:
+    """Consecutive rows that start `pitch` elements apart."""
+    return Matrix(data, _offsets((height,), (pitch,)), _offsets((width,), (1,)))
+
+
 def _offsets(shape: Shape, strides: Shape) -> Ints:
     offsets = np.zeros(1, np.int64)
     for length, stride in zip(shape, strides, strict=True):

@@ -3,13 +3,14 @@
 Sums go in two rounds: each task leaves partial results for its rows, and one task joins them.
 """
 
+import math
 from typing import Any, NamedTuple
 
 from workbench.backend.arrays import Array
 from workbench.backend.cpu.layout import packed, packed_output
 from workbench.backend.cpu.native.language import Floats, Task, Vector, helper, share
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import load, splat, sqrt, store
+from workbench.backend.cpu.native.vectors import at_least, load, splat, sqrt, store
 from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
 from workbench.backend.reference import normalization
 
@@ -59,10 +60,12 @@ def forward(
     beta: Array,
     eps: float,
     axis: int,
+    rectify: bool = False,
 ) -> None:
+    floor = 0 if rectify else -math.inf
     rows, known, x = _rows(program, data), _Moments(mean, variance, eps), packed(program, data)
     with packed_output(program, out) as values:
-        program.launch(_forward, rows.tasks, values, x, known, gamma, beta, rows)
+        program.launch(_forward, rows.tasks, values, x, known, gamma, beta, floor, rows)
 
 
 @overrides(normalization.parameter_gradients, when=_has_channels_last)
@@ -165,7 +168,14 @@ def _track(task: Task, running: Floats, latest: Floats, old: float, new: float, 
 
 
 def _forward(
-    task: Task, out: Floats, data: Floats, known: _Moments, gamma: Floats, beta: Floats, rows: _Rows
+    task: Task,
+    out: Floats,
+    data: Floats,
+    known: _Moments,
+    gamma: Floats,
+    beta: Floats,
+    floor: float,
+    rows: _Rows,
 ) -> None:
     (start, end), width = share(task, rows.per_task, rows.total), rows.channels
     for first in range(start, end, _BLOCK):
@@ -175,7 +185,9 @@ def _forward(
             gain = load(gamma, channel, lanes) / _sigma(known, channel, lanes)
             for row in range(first, min(first + _BLOCK, end)):
                 i = row * width + channel
-                store(out, i, lanes, (load(data, i, lanes) - centre) * gain + shift)
+                store(
+                    out, i, lanes, at_least((load(data, i, lanes) - centre) * gain + shift, floor)
+                )
 
 
 def _partial_sums(

@@ -1,48 +1,63 @@
-"""Divides a matrix product into jobs for the threads."""
+"""Divides a matrix product among the threads, and each one's share into blocks."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, product
 
 import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.cpu import tiles
-from workbench.backend.cpu.layout import packed, sum_parts
+from workbench.backend.cpu.blocks import Multiplier, Panels, Shifts, packed_panels, panel_columns
+from workbench.backend.cpu.copying import Copier, sum_parts
+from workbench.backend.cpu.cuts import Range, in_blocks, in_pieces
+from workbench.backend.cpu.layout import packed
 from workbench.backend.cpu.matrix import Matrix, as_matrix, is_consecutive
-from workbench.backend.cpu.native.target import LANES
+from workbench.backend.cpu.native.calls import Job
+from workbench.backend.cpu.native.language import Private
 from workbench.backend.cpu.program import CpuProgram
 
-Range = tuple[int, int]
+TERMS_PER_ELEMENT = 32  # multiply-adds that take as long as an elementwise kernel's one element
 
-_TERMS_PER_ELEMENT = 32  # multiply-adds that take as long as an elementwise kernel's one element
-# Each cut repeats something: across rows the packing of the right factor, across columns the
-# reading of the left, and across the depth the writing of the whole result.
-_COST_OF_CUTTING = {"rows": 2, "columns": 1, "depth": 8}
+_DEPTH = 256
+_PANELS = 4  # so many, so deep, stay in the L2 cache
+_ROWS = 8 * tiles.ROW_MULTIPLE  # of the result, which stay there too while the depth is summed
+# Each cut repeats something: across rows the reading of the right factor, across columns that
+# of the left, and across the depth the writing of the whole result.
+_COST_OF_CUTTING = {"rows": 1, "columns": 1, "depth": 4}
 
 
 def multiply(
-    program: CpuProgram, out: Matrix, left: Matrix, right: Matrix, bias: Array | None = None
+    program: CpuProgram,
+    out: Matrix,
+    left: Matrix,
+    right: Matrix,
+    bias: Array | None = None,
+    rectify: bool = False,
+    add: bool = False,
 ) -> None:
-    """out = left @ right + bias."""
+    """out = left @ right + bias, perhaps followed by ReLU. With `add`, out += left @ right."""
     (height, width), depth = out.shape, len(right.rows)
-    cuts = _choose_cuts(_task_count(program, out, depth), height, width, depth)
-    depths = _ranges(depth, cuts["depth"], 1)
-    direct = len(depths) == 1 and is_consecutive(out.columns)
-    target = out if direct else as_matrix(program.scratch((len(depths) * height, width)))
-    panels: list[Range] = []
-    jobs = []
-    for columns in _ranges(width, cuts["columns"], LANES):
-        first = len(panels)
-        panels += _panels(columns)
-        for part, k in enumerate(depths):
-            mode = tiles.ADD_BIAS if bias is not None and part == 0 else tiles.WRITE
-            for rows in _ranges(height, cuts["rows"], tiles.ROW_MULTIPLE):
-                jobs.append((*rows, first, len(panels), *k, part * height * width, mode))
-    addend = out.data if bias is None else packed(program, bias)
-    _launch(program, target, left, right, addend, sorted(jobs), panels)
-    if not direct:
-        sum_parts(program, out, target, len(depths), add=False)
+    columns = panel_columns((0, width))
+    cuts = _choose_cuts(program, height, len(columns), depth, width, may_cut_depth=not rectify)
+    depths = in_pieces((0, depth), cuts["depth"])
+    is_direct = len(depths) == 1 and is_consecutive(out.columns)
+    target = out if is_direct else as_matrix(program.scratch((len(depths), height, width))[0])
+    factor = _RightFactor(program, right, columns, is_shared=cuts["rows"] > 1)
+    addend = None if bias is None else packed(program, bias)
+    first = Multiplier(target, left, factor.panels, addend, rectify)
+    later = first if bias is None or len(depths) == 1 else Multiplier(target, left, factor.panels)
+    shares = product(
+        enumerate(depths),
+        in_pieces((0, height), cuts["rows"], tiles.ROW_MULTIPLE),
+        in_pieces((0, len(columns)), cuts["columns"]),
+    )
+    program.launch_chains([
+        list(factor.jobs(later if n else first, rows, panels, k, n * height * width, add & is_direct))
+        for (n, k), rows, panels in shares
+    ])  # fmt: skip
+    if not is_direct:
+        sum_parts(program, out, target, len(depths), add)
 
 
 def scatter_product(
@@ -51,12 +66,15 @@ def scatter_product(
     """out += left @ right, where `out` may overlap itself within each `rows_together` rows."""
     (height, width), depth = out.shape, len(right.rows)
     gaps = np.flatnonzero(np.diff(out.columns) != 1) + 1
-    panels = [panel for run in pairwise([0, *gaps, width]) for panel in _panels(run)]
-    jobs = [
-        (*rows, 0, len(panels), 0, depth, 0, tiles.ACCUMULATE)
-        for rows in _ranges(height, _task_count(program, out, depth), rows_together)
+    columns = [
+        panel for run in pairwise([0, *gaps.tolist(), width]) for panel in panel_columns(run)
     ]
-    _launch(program, out, left, right, out.data, jobs, panels)
+    factor = _RightFactor(program, right, columns, is_shared=True)
+    multiplier = Multiplier(out, left, factor.panels)
+    program.launch_chains([
+        list(factor.jobs(multiplier, rows, (0, len(columns)), (0, depth), 0, add=True))
+        for rows in in_pieces((0, height), _task_count(program, height, width, depth), rows_together)
+    ])  # fmt: skip
 
 
 def sum_rows(program: CpuProgram, out: Array, matrix: Matrix) -> None:
@@ -65,33 +83,76 @@ def sum_rows(program: CpuProgram, out: Array, matrix: Matrix) -> None:
     multiply(program, as_matrix(out, 0), as_matrix(ones), matrix)
 
 
-def _launch(
-    program: CpuProgram,
-    out: Matrix,
-    left: Matrix,
-    right: Matrix,
-    bias: Array,
-    jobs: Sequence[tuple[int, ...]],
-    panels: list[Range],
-) -> None:
-    table = [
-        (start, end - start, is_consecutive(right.columns[start:end])) for start, end in panels
-    ]
-    tables = np.array(jobs, np.int64), np.array(table, np.int64)
-    program.launch(tiles.product, len(jobs), out, left, right, bias, *tables)
+class _RightFactor:
+    """Is read in place if it can be. Otherwise it is packed into panels: beforehand if tasks
+    share it, or else by each task, a block at a time."""
+
+    def __init__(
+        self, program: CpuProgram, right: Matrix, columns: list[Range], is_shared: bool
+    ) -> None:
+        (depth, width), steps = right.shape, np.diff(right.rows)
+        self._packer: Copier | None = None
+        runs = is_consecutive(right.columns)
+        if runs and len(columns) == 1 and (steps == width).all():
+            self.panels = Panels(right.data, columns, [right.rows[0] + right.columns[0]], width)
+        elif is_shared or not (runs or is_consecutive(right.rows)):
+            self.panels, size = packed_panels(None, columns, depth)
+            self.panels = self.panels._replace(data=program.scratch((size,)))
+            self._pack_whole(program, right)
+        else:
+            self.panels, _ = packed_panels(Private(), columns, _DEPTH)
+            self._packer = Copier(self._as_matrix(depth), right)
+
+    def jobs(
+        self,
+        multiplier: Multiplier,
+        rows: Range,
+        panels: Range,
+        depth: Range,
+        shift: int,
+        add: bool,
+    ) -> Iterator[Job]:
+        groups, slices = in_blocks(panels, _PANELS), in_blocks(depth, _DEPTH)
+        is_one_pass = self._packer or len(groups) == len(slices) == 1
+        bands = [rows] if is_one_pass else in_blocks(rows, _ROWS, tiles.ROW_MULTIPLE)
+        for band, group, k in product(bands, groups, slices):
+            to_front = 0
+            if self._packer:
+                to_front = -(self.panels.starts[group[0]] + k[0] * self.panels.pitch)
+                for columns in self.panels.columns[slice(*group)]:
+                    yield self._packer.job(k, columns, (to_front, 0))
+            accumulate, shifts = add or k != slices[0], Shifts(out=shift, right=to_front)
+            yield multiplier.job(band, group, k, accumulate, k == slices[-1], shifts)
+
+    def _pack_whole(self, program: CpuProgram, right: Matrix) -> None:
+        (depth, width), order = right.shape, np.argsort(right.rows, kind="stable")
+        out, source = (m._replace(rows=m.rows[order]) for m in (self._as_matrix(depth), right))
+        copier = Copier(out, source)
+        bands = in_pieces((0, depth), program.task_count(depth * width), tiles.TALLEST)
+        program.launch_chains(
+            [[copier.job(rows, columns) for columns in self.panels.columns] for rows in bands]
+        )
+
+    def _as_matrix(self, depth: int) -> Matrix:
+        data, columns, starts, pitch = self.panels
+        places = [start + np.arange(b - a) for start, (a, b) in zip(starts, columns, strict=True)]
+        return Matrix(data, np.arange(depth, dtype=np.int64) * pitch, np.concatenate(places))
 
 
-def _task_count(program: CpuProgram, out: Matrix, depth: int) -> int:
-    height, width = out.shape
-    return program.task_count(max(height, tiles.ROW_MULTIPLE) * width * depth // _TERMS_PER_ELEMENT)
+def _task_count(program: CpuProgram, height: int, width: int, depth: int) -> int:
+    return program.task_count(max(height, tiles.TALLEST) * width * depth // TERMS_PER_ELEMENT)
 
 
-def _choose_cuts(tasks: int, height: int, width: int, depth: int) -> dict[str, int]:
+def _choose_cuts(
+    program: CpuProgram, height: int, panels: int, depth: int, width: int, may_cut_depth: bool
+) -> dict[str, int]:
     lengths = {"rows": height, "columns": width, "depth": depth}
+    most = {"rows": math.ceil(height / tiles.ROW_MULTIPLE), "columns": panels}
+    most["depth"] = depth if may_cut_depth else 1
     cuts = dict.fromkeys(lengths, 1)
-    for factor in _prime_factors(tasks):
-        cheapest = max(cuts, key=lambda axis: lengths[axis] / cuts[axis] / _COST_OF_CUTTING[axis])
-        cuts[cheapest] *= factor
+    for factor in _prime_factors(_task_count(program, height, width, depth)):
+        if axes := [axis for axis in cuts if cuts[axis] * factor <= most[axis]]:
+            cuts[max(axes, key=lambda a: lengths[a] / cuts[a] / _COST_OF_CUTTING[a])] *= factor
     return cuts
 
 
@@ -100,17 +161,3 @@ def _prime_factors(number: int) -> Iterator[int]:
         while number % factor == 0:
             number //= factor
             yield factor
-
-
-def _ranges(length: int, pieces: int, multiple: int) -> list[Range]:
-    """Up to `pieces` ranges of like size that start on multiples of `multiple`."""
-    units = math.ceil(length / multiple)
-    edges = {min(units * piece // pieces * multiple, length) for piece in range(pieces + 1)}
-    return list(pairwise(sorted(edges)))
-
-
-def _panels(columns: Range) -> list[Range]:
-    """Panels of like width, because a narrow one wastes registers."""
-    start, end = columns
-    count = math.ceil((end - start) / (tiles.PANEL_VECTORS * LANES))
-    return [(start + a, start + b) for a, b in _ranges(end - start, count, LANES)]

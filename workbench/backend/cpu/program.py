@@ -1,23 +1,27 @@
 """A program whose float32 kernels become native calls."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out
-from workbench.backend.cpu.native.calls import NativeCall
+from workbench.backend.cpu.native.calls import Job, NativeCall
+from workbench.backend.cpu.native.chains import Chains
 from workbench.backend.cpu.native.language import Task
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.team import Replay
 from workbench.backend.memory import Pool
 from workbench.backend.program import Kernel, Program
+from workbench.backend.reference import fused
 
 P = ParamSpec("P")
 Tuned = TypeVar("Tuned", bound=Callable[..., None])
 
 _TASKS_PER_THREAD = 4  # spare tasks let a quick thread relieve a delayed one
+_LARGE, _MOST_PER_THREAD = 32, 16  # work of that many small tasks each is cut finer still
 _SMALLEST_TASK = 8192  # elements; handing over fewer costs more than it saves
 
 OVERRIDES: dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]] = {}
@@ -28,11 +32,15 @@ def overrides(
 ) -> Callable[[Tuned], Tuned]:
     """Use the decorated function in place of `reference`, for the arguments that `when` accepts.
 
-    It takes the program and then the reference's arguments, and launches native kernels.
+    It takes the program and then the reference's arguments, and launches native kernels. If
+    the reference has a fused form, it also takes `rectify` or `add`.
     """
 
     def register(tuned: Tuned) -> Tuned:
         OVERRIDES[reference] = tuned, when
+        for option, kernels in (("rectify", fused.RECTIFIED), ("add", fused.ADDING)):
+            if reference in kernels:
+                OVERRIDES[kernels[reference]] = partial(tuned, **{option: True}), when
         return tuned
 
     return register
@@ -47,7 +55,7 @@ class CpuProgram(Program):
 
     def __init__(self, threads: int, pool: Pool) -> None:
         super().__init__()
-        self._threads = threads
+        self.threads = threads
         self._pending: list[tuple[NativeCall, int]] = []
         self._pool = pool
         self._borrowed: list[Array] = []
@@ -81,6 +89,11 @@ class CpuProgram(Program):
         """Append a native kernel, to be called once for each of `tasks` task numbers."""
         self._pending.append((NativeCall(kernel, *args, **kwargs), tasks))
 
+    def launch_chains(self, chains: Sequence[Sequence[Job]]) -> None:
+        """Append one task for each chain. Its jobs run in order on one thread, so each finds
+        what the one before has written in that core's cache, or in `Private` memory."""
+        self._pending.append((Chains(chains), len(chains)))
+
     def scratch(self, shape: Shape) -> Array:
         """Float32 memory that is free for other uses after the kernel now being added."""
         self._borrowed.append(self._pool.take(math.prod(shape), np.float32))
@@ -89,9 +102,10 @@ class CpuProgram(Program):
     def task_count(self, elements: int) -> int:
         """How many tasks are worthwhile for work comparable to touching `elements` values."""
         tasks = max(1, elements // _SMALLEST_TASK)
-        if tasks < self._threads or self._threads == 1:
-            return min(tasks, self._threads)
-        return min(tasks // self._threads, _TASKS_PER_THREAD) * self._threads
+        if tasks < self.threads or self.threads == 1:
+            return min(tasks, self.threads)
+        each = tasks // self.threads
+        return min(each, max(_TASKS_PER_THREAD, each // _LARGE), _MOST_PER_THREAD) * self.threads
 
     def split(self, items: int, elements_each: int) -> tuple[int, int]:
         """The number of tasks for `items` things, and how many things each task takes."""
@@ -105,7 +119,7 @@ class CpuProgram(Program):
 
     def _seal(self) -> None:
         if self._pending:
-            self._calls.append(Replay(self._pending, self._threads))
+            self._calls.append(Replay(self._pending, self.threads))
             self._pending = []
 
 

@@ -3,6 +3,10 @@
 from workbench.backend.arrays import Array, library_of
 
 
+def add(out: Array, left: Array, right: Array) -> None:
+    out[...] = left + right
+
+
 def multiply(out: Array, left: Array, right: Array) -> None:
     out[...] = left * right
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite import ir
 
 from workbench.backend.cpu.native import target
 from workbench.backend.program import compile_listener
@@ -24,24 +25,46 @@ from workbench.base.files import cache_folder, write_atomically
 _DIGEST_BYTES = 32
 
 _lock = threading.RLock()
-_addresses: dict[Callable[..., None], int] = {}
+_addresses: dict[str, int] = {}
 
 
 def address_of(kernel: Callable[..., None]) -> int:
     """Where the compiled `kernel` starts. It stays there until the process ends."""
-    with _lock:
-        if kernel not in _addresses:
-            symbol = f"{kernel.__module__}.{kernel.__name__}".replace(".", "_")
-            code = _read(symbol) or _compile(kernel, symbol)
-            _loader().add_object_file(llvm.ObjectFileRef.from_data(code))
-            _loader().finalize_object()
-            _addresses[kernel] = _loader().get_function_address(symbol)
-        return _addresses[kernel]
+    return _address(_symbol(kernel), functools.partial(_compile, kernel))
+
+
+def address_of_routine(emit: Callable[..., None], *variant: int) -> int:
+    """Likewise for the function that `emit(module, name, *variant)` writes in LLVM IR.
+
+    That takes only milliseconds, so there can be a variant for each shape.
+    """
+
+    def assemble(symbol: str) -> bytes:
+        module = ir.Module()
+        module.triple = llvm.get_process_triple()
+        emit(module, symbol, *variant)
+        return bytes(target.new_machine().emit_object(llvm.parse_assembly(str(module))))
+
+    return _address(_symbol(emit, *map(int, variant)), assemble)
 
 
 def keep_forever(value: object) -> None:
     """Never free `value`: worker threads still use it while the interpreter shuts down."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+
+
+def _symbol(function: Callable[..., None], *variant: int) -> str:
+    return "_".join([*function.__module__.split("."), function.__name__, *map(str, variant)])
+
+
+def _address(symbol: str, make: Callable[[str], bytes]) -> int:
+    with _lock:
+        if symbol not in _addresses:
+            code = _read(symbol) or _stored(symbol, make(symbol))
+            _loader().add_object_file(llvm.ObjectFileRef.from_data(code))
+            _loader().finalize_object()
+            _addresses[symbol] = _loader().get_function_address(symbol)
+        return _addresses[symbol]
 
 
 def _read(symbol: str) -> bytes | None:
@@ -57,7 +80,10 @@ def _compile(kernel: Callable[..., None], symbol: str) -> bytes:
     compile_listener.get()()
     from workbench.backend.cpu.native.compiler import compile_kernel
 
-    code = compile_kernel(kernel, symbol)
+    return compile_kernel(kernel, symbol)
+
+
+def _stored(symbol: str, code: bytes) -> bytes:
     with contextlib.suppress(OSError):  # without a cache, the next process compiles again
         _path(symbol).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(_path(symbol), _digest(symbol, code) + code)

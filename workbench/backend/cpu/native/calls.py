@@ -1,45 +1,64 @@
 """A native kernel with its arguments, packed the way its machine code reads them."""
 
 import ctypes
+import functools
 import inspect
 import struct
 import typing
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.backend.cpu.native.cache import address_of
+from workbench.backend.cpu.native.language import Private
 
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
 
 class NativeCall:
-    """Holds on to its arrays, since the machine code knows only their addresses."""
+    """Holds on to its arrays, since the machine code knows only their addresses.
+
+    It may leave out a last argument that is a tuple of integers. Each `Job` then supplies that.
+    """
 
     def __init__(self, kernel: Callable[..., None], *args: Any) -> None:
-        parameters = list(inspect.signature(kernel).parameters.values())[1:]
-        words = b"".join(_pack([parameter.annotation for parameter in parameters], args))
         self._args = args
-        self._words = np.frombuffer(words, np.int64).copy()
+        self.words = list(_pack(_annotations(kernel)[1 : 1 + len(args)], args))
+        self._memory = np.array(self.words, np.int64)
         self.entry = address_of(kernel)
-        self.arguments: int = self._words.ctypes.data
+        self.arguments: int = self._memory.ctypes.data
 
     def run(self, number: int, workspace: np.ndarray) -> None:
         """Do one task on this thread, without the GIL."""
         _ENTRY(self.entry)(self.arguments, number, workspace.ctypes.data)
 
 
-def _pack(annotations: Iterable[Any], values: Iterable[Any]) -> Iterator[bytes]:
+class Job(NamedTuple):
+    call: NativeCall
+    last_argument: tuple[int, ...]
+
+
+def _pack(annotations: Iterable[Any], values: Iterable[Any]) -> Iterator[int]:
+    """One 64-bit word for each plain value."""
     for annotation, value in zip(annotations, values, strict=True):
         if annotation is int:
-            yield struct.pack("=q", value)
+            yield int(value)
         elif annotation is float:
-            yield struct.pack("=f4x", value)
+            yield from struct.unpack("=q", struct.pack("=f4x", value))
+        elif isinstance(value, Private):
+            yield ~value.start  # no address is negative
         elif isinstance(value, tuple):
-            yield from _pack(inspect.get_annotations(annotation).values(), value)
+            yield from _pack(_annotations(annotation), value)
         else:
             _, dtype = typing.get_args(annotation)
             if value.dtype != dtype:
                 raise TypeError(f"A native kernel expects {dtype} here, not {value.dtype}")
-            yield struct.pack("=Q", value.ctypes.data)
+            yield value.ctypes.data
+
+
+@functools.cache
+def _annotations(kernel_or_tuple: Any) -> list[Any]:
+    return [
+        kind for name, kind in inspect.get_annotations(kernel_or_tuple).items() if name != "return"
+    ]

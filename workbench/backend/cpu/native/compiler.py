@@ -48,7 +48,7 @@ def compile_kernel(kernel: Callable[..., None], symbol: str) -> bytes:
     unpack = _unpacker(types.Tuple(_parameter_types(kernel)))
 
     def entry(arguments: Any, number: int, workspace: Any) -> None:
-        body(Task(number, workspace), *unpack(arguments))
+        body(Task(number, workspace), *unpack(arguments, workspace))
 
     signature = types.void(_TYPES[language.Ints], types.int64, _TYPES[language.Floats])
     compiled = numba.cfunc(signature, error_model="numpy")(entry)
@@ -89,19 +89,25 @@ def _unpacker(argument_types: Any) -> Any:
     """An intrinsic that reads a kernel's arguments, one 64-bit word for each plain value."""
 
     def generate(context: Any, b: Any, signature: Any, args: Any) -> Any:
-        position = 0
+        (words, workspace), position = args, 0
 
         def read(kind: Any) -> Any:
             nonlocal position
             if isinstance(kind, types.BaseTuple):
                 return context.make_tuple(b, kind, [read(field) for field in kind])
-            word = b.gep(args[0], [llvm_ir.I64(position)])
+            word = b.gep(words, [llvm_ir.I64(position)])
             position += 1
-            return b.load(b.bitcast(word, context.get_value_type(kind).as_pointer()))
+            value = b.load(b.bitcast(word, context.get_value_type(kind).as_pointer()))
+            if kind != _TYPES[language.Floats]:
+                return value
+            is_private = b.icmp_signed("<", b.load(word), llvm_ir.I64(0))
+            return b.select(is_private, b.gep(workspace, [b.not_(b.load(word))]), value)
 
         return read(argument_types)
 
-    return extending.intrinsic(lambda context, words: (argument_types(words), generate))
+    return extending.intrinsic(
+        lambda context, words, workspace: (argument_types(words, workspace), generate)
+    )
 
 
 def _declare_new_functions() -> None:

@@ -26,11 +26,17 @@ Mask = Annotated[Any, "mask"]
 Builder = Any
 """An llvmlite `IRBuilder`."""
 
-WORKSPACE_FLOATS = 1 << 16
+WORKSPACE_FLOATS = 1 << 21  # the system provides only the pages that get used
+
+
+class Private(NamedTuple):
+    """Given for `Floats`: the workspace of whichever thread does the task, from `start` on."""
+
+    start: int = 0
 
 
 class Task(NamedTuple):
-    """Which share of a kernel's work to do, with scratch memory private to this thread."""
+    """Which share of a kernel's work to do, and this thread's scratch memory."""
 
     number: int
     workspace: Floats

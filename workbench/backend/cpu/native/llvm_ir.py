@@ -1,7 +1,7 @@
 """Small pieces of LLVM IR that primitives are built from."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -10,7 +10,9 @@ from workbench.backend.cpu.native.language import Builder
 from workbench.backend.cpu.native.target import LANES
 
 VOID, I32, I64 = ir.VoidType(), ir.IntType(32), ir.IntType(64)
-VECTOR = ir.VectorType(ir.FloatType(), LANES)
+F32 = ir.FloatType()
+FLOATS, INTS = F32.as_pointer(), I64.as_pointer()
+VECTOR = ir.VectorType(F32, LANES)
 INT_VECTOR = ir.VectorType(I32, LANES)
 MASK = ir.VectorType(ir.IntType(1), LANES)
 VECTOR_SUFFIX = f"v{LANES}f32"
@@ -22,14 +24,61 @@ def call(b: Builder, name: str, returns: Any, *args: Any) -> Any:
     return b.call(b.module.globals.get(name) or ir.Function(b.module, signature, name), args)
 
 
-def broadcast(b: Builder, scalar: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
-    return b.shuffle_vector(b.insert_element(empty, scalar, I32(0)), empty, INT_VECTOR(None))
+def call_address(b: Builder, address: Any, returns: Any, *args: Any) -> None:
+    signature = ir.FunctionType(returns, [arg.type for arg in args])
+    b.call(b.inttoptr(address, signature.as_pointer()), args)
 
 
-def vector_at(b: Builder, floats: Any, index: Any) -> Any:
-    """The address of the vector that starts at `floats[index]`."""
-    return b.bitcast(b.gep(floats, [index]), VECTOR.as_pointer())
+@contextlib.contextmanager
+def routine(module: Any, name: str, *kinds: Any) -> Iterator[tuple[Builder, Any]]:
+    """Define a function that returns nothing. Yields a builder and the arguments."""
+    function = ir.Function(module, ir.FunctionType(VOID, kinds), name)
+    function.attributes.add("nounwind")
+    b = ir.IRBuilder(function.append_basic_block())
+    yield b, function.args
+    b.ret_void()
+
+
+def floats(lanes: int) -> Any:
+    """The type of any number of lanes. LLVM finds registers for it, and touches no more memory."""
+    return ir.VectorType(F32, lanes)
+
+
+def shuffle(b: Builder, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    """A vector of the lanes at `picks`, counting through `first` and then `second`."""
+    return b.shuffle_vector(first, second, ir.VectorType(I32, len(picks))(list(picks)))
+
+
+def broadcast(b: Builder, scalar: Any, lanes: int = LANES) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
+    return shuffle(b, b.insert_element(empty, scalar, I32(0)), empty, [0] * lanes)
+
+
+def element(b: Builder, array: Any, index: Any) -> Any:
+    return b.load(b.gep(array, [I64(index) if isinstance(index, int) else index]))
+
+
+def read(b: Builder, source: Any, index: Any, lanes: int) -> Any:
+    return b.load(vector_at(b, source, index, lanes), align=4)
+
+
+def write(b: Builder, target: Any, index: Any, value: Any) -> None:
+    b.store(value, vector_at(b, target, index, value.type.count), align=4)
+
+
+def multiply_add(b: Builder, x: Any, y: Any, total: Any) -> Any:
+    return call(b, f"llvm.fmuladd.v{x.type.count}f32", x.type, x, y, total)
+
+
+def at_least(b: Builder, value: Any, floor: Any) -> Any:
+    """NaN passes through."""
+    floors = broadcast(b, floor, value.type.count)
+    return b.select(b.fcmp_ordered("<", value, floors), floors, value)
+
+
+def vector_at(b: Builder, array: Any, index: Any, lanes: int = LANES) -> Any:
+    """The address of the vector that starts at `array[index]`."""
+    return b.bitcast(b.gep(array, [index]), floats(lanes).as_pointer())
 
 
 def variable(b: Builder, kind: Any, count: int = 1) -> Any:

@@ -1,9 +1,5 @@
 """Instructions that threads need: atomics, calls by address, and the floating-point mode."""
 
-from typing import Any
-
-from llvmlite import ir
-
 from workbench.backend.cpu.native import llvm_ir
 from workbench.backend.cpu.native.language import Builder, Floats, Ints, primitive
 from workbench.backend.cpu.native.llvm_ir import I32, I64, VOID
@@ -39,19 +35,24 @@ def relax(b: Builder) -> None:
 
 @primitive
 def call_kernel(b: Builder, entry: int, arguments: int, number: int, workspace: Floats) -> None:
-    _call_address(b, entry, VOID, arguments, number, workspace)
+    llvm_ir.call_address(b, entry, VOID, arguments, number, workspace)
+
+
+@primitive
+def address_at(b: Builder, words: Ints, index: int) -> int:
+    return b.ptrtoint(b.gep(words, [index]), I64)
 
 
 @primitive
 def acquire_lock(b: Builder, function: int, lock: int, microseconds: int) -> None:
     """Call `PyThread_acquire_lock_timed`; −1 waits without limit."""
-    _call_address(b, function, I32, lock, microseconds, I32(0))
+    llvm_ir.call_address(b, function, I32, lock, microseconds, I32(0))
 
 
 @primitive
 def release_lock(b: Builder, function: int, lock: int) -> None:
     """Call `PyThread_release_lock`."""
-    _call_address(b, function, VOID, lock)
+    llvm_ir.call_address(b, function, VOID, lock)
 
 
 @primitive
@@ -69,8 +70,3 @@ def set_float_mode(b: Builder, mode: int) -> None:
         slot = llvm_ir.variable(b, I32)
         b.store(b.trunc(mode, I32), slot)
         llvm_ir.call(b, "llvm.x86.sse.ldmxcsr", VOID, slot)
-
-
-def _call_address(b: Builder, address: int, returns: Any, *args: Any) -> None:
-    signature = ir.FunctionType(returns, [arg.type for arg in args])
-    b.call(b.inttoptr(address, signature.as_pointer()), args)

@@ -8,9 +8,10 @@ from workbench.backend.cpu.native.language import Builder, Floats, Mask, Vector,
 from workbench.backend.cpu.native.llvm_ir import I32, I64, INT_VECTOR, VECTOR, VECTOR_SUFFIX, VOID
 from workbench.backend.cpu.native.target import LANES
 
-_LOG2_E = 1 / math.log(2)
+_LN2, _SQRT_2 = math.log(2), math.sqrt(2)
+_LOG2_E = 1 / _LN2
 _LN2_HIGH = 0.693359375  # few enough bits that multiples of it are exact
-_LN2_LOW = math.log(2) - _LN2_HIGH
+_LN2_LOW = _LN2 - _LN2_HIGH
 _ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to a whole number, held in the low bits
 
 
@@ -56,6 +57,11 @@ def sqrt(b: Builder, value: Vector) -> Vector:
     return llvm_ir.call(b, f"llvm.sqrt.{VECTOR_SUFFIX}", VECTOR, value)
 
 
+@primitive
+def at_least(b: Builder, value: Vector, floor: float) -> Vector:
+    return llvm_ir.at_least(b, value, floor)
+
+
 @helper
 def clip(value: Vector, low: float, high: float) -> Vector:
     """NaN passes through, so that divergence stays visible."""
@@ -76,6 +82,16 @@ def expm1(x: Vector) -> Vector:
 
 
 @helper
+def log(x: Vector) -> Vector:
+    """For positive x. With x = 2ⁿ·m and s = (m − 1)/(m + 1), log m is 2·atanh s."""
+    n = _exponent(x * _SQRT_2)
+    m = x / _power_of_two(n + _ROUNDER)
+    s = (m - 1) / (m + 1)
+    q = s * s
+    return n * _LN2 + s * (2 + q * (2 / 3 + q * (2 / 5 + q * (2 / 7 + q * (2 / 9)))))
+
+
+@helper
 def _split_exp(x: Vector) -> tuple[Vector, Vector]:
     """2ⁿ and p such that exp(x) = 2ⁿ(1 + p). Taylor's series gives p, since |r| < 0.35."""
     x = clip(x, -88.0, 88.0)
@@ -84,6 +100,12 @@ def _split_exp(x: Vector) -> tuple[Vector, Vector]:
     r = x - n * _LN2_HIGH - n * _LN2_LOW
     tail = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
     return _power_of_two(rounded), r + r * r * (1 / 2 + r * (1 / 6 + r * tail))
+
+
+@primitive
+def _exponent(b: Builder, x: Vector) -> Vector:
+    biased = b.lshr(b.bitcast(x, INT_VECTOR), INT_VECTOR([23] * LANES))
+    return b.sitofp(b.sub(biased, INT_VECTOR([127] * LANES)), VECTOR)
 
 
 @primitive

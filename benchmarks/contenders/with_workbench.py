@@ -1,0 +1,50 @@
+"""An ordinary `Run.fit`, with its log and its checkpoint after each epoch."""
+
+import sys
+import tempfile
+import time
+
+from contest import LR, MOMENTUM, Contest, answer, peak_memory
+
+import workbench as wb
+
+
+class Turns:
+    """A subscriber. The run waits for it, so it can hold the run without a checkpoint."""
+
+    def __init__(self, run):
+        self._run = run
+        self._await_turn(0)
+
+    def __call__(self, event):
+        if event.kind == "progress" and (now := time.perf_counter()) >= self._deadline:
+            samples = (event.step - self._first_step) * contest.batch_size
+            answer(speed=samples / (now - self._started), loss=event.values["train_loss"])
+            self._await_turn(event.step)
+
+    def _await_turn(self, step):
+        seconds = sys.stdin.readline()
+        self._first_step, self._started = step, time.perf_counter()
+        self._deadline = self._started + float(seconds or "inf")
+        if not seconds:
+            self._run.stop()
+
+
+contest = Contest()
+with tempfile.TemporaryDirectory() as folder:
+    run = wb.Run(
+        wb.sym.load(contest.graph),
+        wb.datasets.load((contest.x, contest.y), val=0),
+        params=dict(contest.weights()),
+        optimizer="sgd",
+        lr=LR,
+        momentum=MOMENTUM,
+        batch_size=contest.batch_size,
+        threads=contest.threads,
+        epochs=1_000_000,
+        checkpoint_seconds=None,  # that clock would also count the others' turns
+        dir=folder,
+    )
+    run.subscribe(Turns(run))
+    run.fit(progress=False)
+answer(memory=peak_memory())

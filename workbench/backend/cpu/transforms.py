@@ -1,0 +1,197 @@
+"""Winograd's transforms: Y = M X Mᵀ for a small square X whose cells are rows of channels.
+
+Convolving is multiplying polynomials, which takes one multiplication for each point where both
+factors are evaluated. Correlation is the transpose of that, so with Vandermonde matrices V,
+
+    outputs = Vᵀ (V·taps ⊙ V⁻ᵀ·inputs).
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.backend.arrays import Array
+from workbench.backend.cpu.cuts import Range, length
+from workbench.backend.cpu.native import llvm_ir
+from workbench.backend.cpu.native.cache import address_of_routine
+from workbench.backend.cpu.native.calls import Job, NativeCall
+from workbench.backend.cpu.native.language import Builder, Floats, Ints, Private, Task, primitive
+from workbench.backend.cpu.native.llvm_ir import F32, FLOATS, I64, INTS, VOID
+from workbench.backend.cpu.native.target import LANES
+
+SPREAD, EVALUATE, COLLECT = range(3)
+"""M is V⁻ᵀ, V or Vᵀ."""
+
+OUTSIDE = -1
+"""The offset of a cell that reads as zero, or is not written."""
+
+# Infinity is the last point. The usual 0, ±1 and ±2 would round twice as much.
+_POINTS = {4: (0, 1, -1), 6: (0, 5 / 8, -5 / 8, 3 / 2, -3 / 2)}
+
+TILE_SIDES = tuple(_POINTS)
+
+
+class Squares(NamedTuple):
+    """Square n is number n % per_image of image n // per_image. `cells` has its offsets there."""
+
+    data: Floats
+    cells: Ints
+    per_image: int
+    image_pitch: int
+
+
+class _Share(NamedTuple):
+    routine: int
+    first: int
+    end: int
+    vectors: int
+    source_shift: int
+    target_shift: int
+    channel: int
+
+
+class _Ending(NamedTuple):
+    bias: Floats
+    accumulate: int
+    floor: float
+
+
+class Transform:
+    """Makes the jobs of one transform, for polynomials of `terms` coefficients at `side` points.
+
+    The start of the private workspace takes what is written outside, a row of `channels` long.
+    Only COLLECT adds to a bias or to its target, and rectifies.
+    """
+
+    def __init__(
+        self,
+        form: tuple[int, int, int],
+        target: Squares,
+        source: Squares,
+        channels: int,
+        bias: Array | None = None,
+        rectify: bool = False,
+        add: bool = False,
+    ) -> None:
+        self._form, zeros = form, np.zeros(channels, np.float32)
+        ending = _Ending(zeros if bias is None else bias, add, 0 if rectify else -math.inf)
+        sizes = (squares.cells.shape[-1] for squares in (target, source))
+        self._call = NativeCall(_transform, target, source, *sizes, zeros, Private(), ending)
+
+    def jobs(
+        self, squares: Range, channels: Range, target_shift: int = 0, source_shift: int = 0
+    ) -> list[Job]:
+        whole, rest = divmod(length(channels), LANES)
+        pieces = (channels[0], whole, LANES), (channels[1] - rest, 1, rest)
+        return [
+            Job(self._call, _Share(routine, *squares, count, source_shift, target_shift, channel))
+            for channel, count, lanes in pieces
+            if count and lanes
+            for routine in [address_of_routine(_emit_transform, *self._form, lanes)]
+        ]
+
+
+def _transform(
+    task: Task,
+    target: Squares,
+    source: Squares,
+    target_size: int,
+    source_size: int,
+    zeros: Floats,
+    nowhere: Floats,
+    ending: _Ending,
+    share: _Share,
+) -> None:
+    for square in range(share.first, share.end):
+        image, number = divmod(square, target.per_image)
+        to = share.target_shift + share.channel + image * target.image_pitch
+        writing = target.data, to, target.cells, number * target_size, nowhere
+        image, number = divmod(square, source.per_image)
+        origin = share.source_shift + share.channel + image * source.image_pitch
+        reading = source.data, origin, source.cells, number * source_size, zeros
+        _call_routine(*(writing + reading + (share, ending)))
+
+
+@primitive
+def _call_routine(
+    b: Builder,
+    target: Floats,
+    to: int,
+    target_cells: Ints,
+    first_target: int,
+    nowhere: Floats,
+    source: Floats,
+    origin: int,
+    source_cells: Ints,
+    first_source: int,
+    zeros: Floats,
+    share: _Share,
+    ending: _Ending,
+) -> None:
+    routine, vectors, channel = (
+        b.extract_value(share, _Share._fields.index(name))
+        for name in ("routine", "vectors", "channel")
+    )
+    bias, accumulate, floor = (b.extract_value(ending, field) for field in range(3))
+    writing = b.gep(target, [to]), b.gep(target_cells, [first_target]), nowhere
+    reading = b.gep(source, [origin]), b.gep(source_cells, [first_source]), zeros
+    rest = vectors, b.gep(bias, [channel]), accumulate, floor
+    llvm_ir.call_address(b, routine, VOID, *writing, *reading, *rest)
+
+
+def _factors(kind: int, side: int, terms: int) -> list[np.ndarray]:
+    """Sparse matrices that make M when applied in turn. Opposite points share their work."""
+    vandermonde = np.vstack([np.vander(_POINTS[side], terms, increasing=True), np.eye(terms)[-1]])
+    matrix = np.linalg.inv(vandermonde).T if kind == SPREAD else vandermonde
+    butterflies = np.eye(side)
+    for point in range(1, side - 1, 2):
+        butterflies[point : point + 2, point : point + 2] = [[1, 1], [1, -1]]
+    halves = np.linalg.solve(butterflies, matrix).round(12)
+    return [butterflies, halves.T] if kind == COLLECT else [halves, butterflies]
+
+
+def _emit_transform(module: Any, name: str, kind: int, side: int, terms: int, lanes: int) -> None:
+    factors = _factors(kind, side, terms)
+    outputs, inputs = len(factors[-1]), factors[0].shape[1]
+    kinds = FLOATS, INTS, FLOATS, FLOATS, INTS, FLOATS, I64, FLOATS, I64, F32
+    with llvm_ir.routine(module, name, *kinds) as (b, args):
+        vectors, bias, accumulate, floor = args[6:]
+        targets, sources = _cells(b, outputs, *args[:3]), _cells(b, inputs, *args[3:6])
+
+        def times_m(values: list[Any]) -> list[Any]:
+            for factor in factors:
+                values = [_weighted_sum(b, row, values) for row in factor]
+            return values
+
+        with llvm_ir.repeat(b, vectors, []) as (vector, _):
+            at = b.mul(vector, I64(lanes))
+            rows = [times_m([llvm_ir.read(b, cell, at, lanes) for cell in row]) for row in sources]
+            for j in range(outputs):
+                for row, value in zip(targets, times_m([row[j] for row in rows]), strict=True):
+                    if kind == COLLECT:
+                        addend = b.select(b.icmp_signed("!=", accumulate, I64(0)), row[j], bias)
+                        total = b.fadd(value, llvm_ir.read(b, addend, at, lanes))
+                        value = llvm_ir.at_least(b, total, floor)
+                    llvm_ir.write(b, row[j], at, value)
+
+
+def _cells(b: Builder, side: int, data: Any, offsets: Any, outside: Any) -> list[list[Any]]:
+    def address(cell: int) -> Any:
+        offset = llvm_ir.element(b, offsets, cell)
+        return b.select(b.icmp_signed("==", offset, I64(OUTSIDE)), outside, b.gep(data, [offset]))
+
+    return [[address(i * side + j) for j in range(side)] for i in range(side)]
+
+
+def _weighted_sum(b: Builder, weights: np.ndarray, values: list[Any]) -> Any:
+    """LLVM turns a weight of ±1 into a plain addition or subtraction."""
+    terms = [(float(w), value) for w, value in zip(weights, values, strict=True) if w]
+    total = None
+    for weight, value in sorted(terms, key=lambda term: term[0] != 1):
+        factor = value.type([weight] * value.type.count)
+        if total is None:
+            total = b.fmul(value, factor)
+        else:
+            total = llvm_ir.multiply_add(b, value, factor, total)
+    return total
