@@ -49,7 +49,7 @@ def describe(kernel, args, seconds):
     family, action = name_of(kernel).split(".")
     if family in ("convolution", "dense") and action != "bias_gradient":
         weight = arrays[0 if action == "weight_gradient" else 2]
-        flops = 2 * arrays[action != "forward"].size * weight[0].size
+        flops = 2 * arrays[not action.startswith("forward")].size * weight[0].size
         words.append(f"{flops / seconds / 1e9:.0f} GFLOP/s")
     return "  ".join(words)
 

@@ -67,11 +67,14 @@ def panel_columns(columns: Range) -> list[Range]:
     return in_blocks(columns, tiles.WIDEST, LANES)
 
 
-def packed_panels(data: Floats, columns: Sequence[Range], depth: int) -> tuple[Panels, int]:
-    """Panels that each lie in one piece, as the cache likes best, and their size in all."""
-    pitch = math.ceil(max(map(length, columns)) / LANES) * LANES
-    starts = [panel * depth * pitch for panel in range(len(columns))]
-    return Panels(data, columns, starts, pitch), len(columns) * depth * pitch
+def packed_panels(data: Floats, columns: Sequence[Range], depth: int) -> Panels:
+    """Panels that each lie in one piece, as the cache likes best."""
+    pitch = packed_size(columns, 1) // len(columns)
+    return Panels(data, columns, [panel * depth * pitch for panel in range(len(columns))], pitch)
+
+
+def packed_size(columns: Sequence[Range], depth: int) -> int:
+    return len(columns) * depth * math.ceil(max(map(length, columns)) / LANES) * LANES
 
 
 class Multiplier:
@@ -91,6 +94,7 @@ class Multiplier:
         self._table[:, _COLUMN] = [start for start, _ in right.columns]
         self._table[:, _START] = right.starts
         self._table[:, _HEIGHT] = list(map(tiles.height_for, self._widths))
+        self.tile_height = int(self._table[-1, _HEIGHT])
         self._prepared: set[tuple[int, Range]] = set()
         zeros, floor = np.zeros(len(out.columns), np.float32), 0 if rectify else -math.inf
         ending = zeros if bias is None else bias, floor

@@ -29,7 +29,7 @@ def forward(
     if tiling := winograd.best_tiling(out.shape, data.shape[1], window):
         images, bias = packed(program, data), None if bias is None else packed(program, bias)
         with packed_output(program, out) as values:
-            winograd.correlate(program, tiling, values, images, weight, window.pad, bias, rectify)
+            winograd.forward(program, tiling, values, images, weight, bias, rectify)
     else:
         patches = _patches(padded(program, data, window), window, out)
         multiply(program, _pixels(out), patches, _filters(weight).transposed(), bias, rectify)
@@ -46,11 +46,9 @@ def data_gradient(
 ) -> None:
     if window == _POINTWISE:
         multiply(program, _pixels(d_data), _pixels(d_out), _filters(weight), add=add)
-    elif tiling := winograd.best_tiling(d_data.shape, d_out.shape[1], window):
-        flipped, images = weight[:, :, ::-1, ::-1].swapaxes(0, 1), packed(program, d_out)
-        pad = tuple(tiling.taps - 1 - side for side in window.pad)
-        with packed_output(program, d_data, add) as values:
-            winograd.correlate(program, tiling, values, images, flipped, pad, add=add)
+    elif tiling := winograd.best_tiling(d_out.shape, d_data.shape[1], window):
+        with padded_sums(program, d_data, _POINTWISE, add) as sums:
+            winograd.data_gradient(program, tiling, sums, packed(program, d_out), weight)
     else:  # adding each patch's gradient in place wastes no work on padding or strides
         pixels_per_image = d_out.shape[2] * d_out.shape[3]
         with padded_sums(program, d_data, window, add) as sums:
@@ -64,7 +62,7 @@ def weight_gradient(
 ) -> None:
     if tiling := winograd.best_tiling(d_out.shape, data.shape[1], window):
         images = packed(program, d_out), packed(program, data)
-        winograd.weight_gradient(program, tiling, d_weight, *images, window.pad)
+        winograd.weight_gradient(program, tiling, d_weight, *images)
     else:
         patches = _patches(padded(program, data, window), window, d_out)
         multiply(program, _filters(d_weight).transposed(), patches.transposed(), _pixels(d_out))

@@ -1,16 +1,23 @@
 """Divides a matrix product among the threads, and each one's share into blocks."""
 
-import math
 from collections.abc import Iterator
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.cpu import tiles
-from workbench.backend.cpu.blocks import Multiplier, Panels, Shifts, packed_panels, panel_columns
+from workbench.backend.cpu.blocks import (
+    Multiplier,
+    Panels,
+    Shifts,
+    packed_panels,
+    packed_size,
+    panel_columns,
+)
 from workbench.backend.cpu.copying import Copier, sum_parts
-from workbench.backend.cpu.cuts import Range, in_blocks, in_pieces
+from workbench.backend.cpu.cuts import Range, in_blocks, in_pieces, length
 from workbench.backend.cpu.layout import packed
 from workbench.backend.cpu.matrix import Matrix, as_matrix, is_consecutive
 from workbench.backend.cpu.native.calls import Job
@@ -22,9 +29,15 @@ TERMS_PER_ELEMENT = 32  # multiply-adds that take as long as an elementwise kern
 _DEPTH = 256
 _PANELS = 4  # so many, so deep, stay in the L2 cache
 _ROWS = 8 * tiles.ROW_MULTIPLE  # of the result, which stay there too while the depth is summed
-# Each cut repeats something: across rows the reading of the right factor, across columns that
-# of the left, and across the depth the writing of the whole result.
-_COST_OF_CUTTING = {"rows": 1, "columns": 1, "depth": 4}
+_COST_OF_PARTIAL_SUMS = 4  # for each element, as against reading one of a factor again
+
+
+class _Share(NamedTuple):
+    """What one task does."""
+
+    rows: Range
+    panels: Range
+    depth: Range
 
 
 def multiply(
@@ -39,23 +52,20 @@ def multiply(
     """out = left @ right + bias, perhaps followed by ReLU. With `add`, out += left @ right."""
     (height, width), depth = out.shape, len(right.rows)
     columns = panel_columns((0, width))
-    cuts = _choose_cuts(program, height, len(columns), depth, width, may_cut_depth=not rectify)
-    depths = in_pieces((0, depth), cuts["depth"])
+    shares = _shares(program, height, columns, depth, may_cut_depth=not rectify)
+    depths = sorted({share.depth for share in shares})
     is_direct = len(depths) == 1 and is_consecutive(out.columns)
     target = out if is_direct else as_matrix(program.scratch((len(depths), height, width))[0])
-    factor = _RightFactor(program, right, columns, is_shared=cuts["rows"] > 1)
+    factor = _RightFactor(program, right, columns, is_shared=shares[0].rows != (0, height))
     addend = None if bias is None else packed(program, bias)
     first = Multiplier(target, left, factor.panels, addend, rectify)
     later = first if bias is None or len(depths) == 1 else Multiplier(target, left, factor.panels)
-    shares = product(
-        enumerate(depths),
-        in_pieces((0, height), cuts["rows"], tiles.ROW_MULTIPLE),
-        in_pieces((0, len(columns)), cuts["columns"]),
-    )
-    program.launch_chains([
-        list(factor.jobs(later if n else first, rows, panels, k, n * height * width, add & is_direct))
-        for (n, k), rows, panels in shares
-    ])  # fmt: skip
+
+    def jobs(share: _Share) -> Iterator[Job]:
+        part = depths.index(share.depth)
+        return factor.jobs(later if part else first, share, part * height * width, add & is_direct)
+
+    program.launch_chains(map(jobs, shares))
     if not is_direct:
         sum_parts(program, out, target, len(depths), add)
 
@@ -71,10 +81,12 @@ def scatter_product(
     ]
     factor = _RightFactor(program, right, columns, is_shared=True)
     multiplier = Multiplier(out, left, factor.panels)
-    program.launch_chains([
-        list(factor.jobs(multiplier, rows, (0, len(columns)), (0, depth), 0, add=True))
-        for rows in in_pieces((0, height), _task_count(program, height, width, depth), rows_together)
-    ])  # fmt: skip
+    program.launch_chains(
+        factor.jobs(multiplier, _Share(rows, (0, len(columns)), (0, depth)), 0, add=True)
+        for rows in in_pieces(
+            (0, height), _task_count(program, height, width, depth), rows_together
+        )
+    )
 
 
 def sum_rows(program: CpuProgram, out: Array, matrix: Matrix) -> None:
@@ -96,22 +108,15 @@ class _RightFactor:
         if runs and len(columns) == 1 and (steps == width).all():
             self.panels = Panels(right.data, columns, [right.rows[0] + right.columns[0]], width)
         elif is_shared or not (runs or is_consecutive(right.rows)):
-            self.panels, size = packed_panels(None, columns, depth)
-            self.panels = self.panels._replace(data=program.scratch((size,)))
+            memory = program.scratch((packed_size(columns, depth),))
+            self.panels = packed_panels(memory, columns, depth)
             self._pack_whole(program, right)
         else:
-            self.panels, _ = packed_panels(Private(), columns, _DEPTH)
+            self.panels = packed_panels(Private(), columns, _DEPTH)
             self._packer = Copier(self._as_matrix(depth), right)
 
-    def jobs(
-        self,
-        multiplier: Multiplier,
-        rows: Range,
-        panels: Range,
-        depth: Range,
-        shift: int,
-        add: bool,
-    ) -> Iterator[Job]:
+    def jobs(self, multiplier: Multiplier, share: _Share, shift: int, add: bool) -> Iterator[Job]:
+        rows, panels, depth = share
         groups, slices = in_blocks(panels, _PANELS), in_blocks(depth, _DEPTH)
         is_one_pass = self._packer or len(groups) == len(slices) == 1
         bands = [rows] if is_one_pass else in_blocks(rows, _ROWS, tiles.ROW_MULTIPLE)
@@ -143,17 +148,25 @@ def _task_count(program: CpuProgram, height: int, width: int, depth: int) -> int
     return program.task_count(max(height, tiles.TALLEST) * width * depth // TERMS_PER_ELEMENT)
 
 
-def _choose_cuts(
-    program: CpuProgram, height: int, panels: int, depth: int, width: int, may_cut_depth: bool
-) -> dict[str, int]:
-    lengths = {"rows": height, "columns": width, "depth": depth}
-    most = {"rows": math.ceil(height / tiles.ROW_MULTIPLE), "columns": panels}
-    most["depth"] = depth if may_cut_depth else 1
-    cuts = dict.fromkeys(lengths, 1)
+def _shares(
+    program: CpuProgram, height: int, columns: list[Range], depth: int, may_cut_depth: bool
+) -> list[_Share]:
+    """Cut where that repeats the least. A thread gets neighbours, so the first cut is outermost."""
+    width, tile_height = columns[-1][1], tiles.height_for(length(columns[0]))
+    lengths = {"rows": height, "panels": len(columns), "depth": depth}
+    units = {"rows": tile_height, "panels": 1, "depth": 1 if may_cut_depth else depth}
+    repeated = {
+        "rows": depth * width,
+        "panels": height * (depth + width),  # the next kernel will divide the result by rows
+        "depth": height * width * _COST_OF_PARTIAL_SUMS,
+    }
+    cuts: dict[str, int] = {}
     for factor in _prime_factors(_task_count(program, height, width, depth)):
-        if axes := [axis for axis in cuts if cuts[axis] * factor <= most[axis]]:
-            cuts[max(axes, key=lambda a: lengths[a] / cuts[a] / _COST_OF_CUTTING[a])] *= factor
-    return cuts
+        if axes := [a for a in lengths if cuts.get(a, 1) * factor * units[a] <= lengths[a]]:
+            cheapest = min(axes, key=lambda axis: repeated[axis] * cuts.get(axis, 1))
+            cuts[cheapest] = cuts.get(cheapest, 1) * factor
+    pieces = {a: in_pieces((0, lengths[a]), cuts.get(a, 1), units[a]) for a in cuts | lengths}
+    return [_Share(**dict(zip(pieces, each, strict=True))) for each in product(*pieces.values())]
 
 
 def _prime_factors(number: int) -> Iterator[int]:

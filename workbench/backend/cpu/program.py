@@ -1,7 +1,7 @@
 """A program whose float32 kernels become native calls."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -20,9 +20,9 @@ from workbench.backend.reference import fused
 P = ParamSpec("P")
 Tuned = TypeVar("Tuned", bound=Callable[..., None])
 
-_TASKS_PER_THREAD = 4  # spare tasks let a quick thread relieve a delayed one
-_LARGE, _MOST_PER_THREAD = 32, 16  # work of that many small tasks each is cut finer still
 _SMALLEST_TASK = 8192  # elements; handing over fewer costs more than it saves
+# Spare tasks let a quick thread relieve a delayed one. Short work is better left where its data is.
+_SMALLEST_SPARE_TASK, _MOST_TASKS_PER_THREAD = 1 << 17, 16
 
 OVERRIDES: dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]] = {}
 
@@ -89,10 +89,11 @@ class CpuProgram(Program):
         """Append a native kernel, to be called once for each of `tasks` task numbers."""
         self._pending.append((NativeCall(kernel, *args, **kwargs), tasks))
 
-    def launch_chains(self, chains: Sequence[Sequence[Job]]) -> None:
+    def launch_chains(self, chains: Iterable[Iterable[Job]]) -> None:
         """Append one task for each chain. Its jobs run in order on one thread, so each finds
         what the one before has written in that core's cache, or in `Private` memory."""
-        self._pending.append((Chains(chains), len(chains)))
+        jobs = list(map(list, chains))
+        self._pending.append((Chains(jobs), len(jobs)))
 
     def scratch(self, shape: Shape) -> Array:
         """Float32 memory that is free for other uses after the kernel now being added."""
@@ -101,11 +102,9 @@ class CpuProgram(Program):
 
     def task_count(self, elements: int) -> int:
         """How many tasks are worthwhile for work comparable to touching `elements` values."""
-        tasks = max(1, elements // _SMALLEST_TASK)
-        if tasks < self.threads or self.threads == 1:
-            return min(tasks, self.threads)
-        each = tasks // self.threads
-        return min(each, max(_TASKS_PER_THREAD, each // _LARGE), _MOST_PER_THREAD) * self.threads
+        threads = max(1, min(self.threads, elements // _SMALLEST_TASK))
+        each = min(elements // threads // _SMALLEST_SPARE_TASK, _MOST_TASKS_PER_THREAD)
+        return threads * each if threads > 1 and each else threads
 
     def split(self, items: int, elements_each: int) -> tuple[int, int]:
         """The number of tasks for `items` things, and how many things each task takes."""

@@ -3,7 +3,9 @@
 Convolving is multiplying polynomials, which takes one multiplication for each point where both
 factors are evaluated. Correlation is the transpose of that, so with Vandermonde matrices V,
 
-    outputs = Vᵀ (V·taps ⊙ V⁻ᵀ·inputs).
+    outputs  = Vᵀ  (V·taps      ⊙ V⁻ᵀ·inputs)
+    d_taps   = Vᵀ  (V·d_outputs ⊙ V⁻ᵀ·inputs)
+    d_inputs = V⁻¹ (V·taps      ⊙ V·d_outputs)
 """
 
 import math
@@ -20,8 +22,10 @@ from workbench.backend.cpu.native.language import Builder, Floats, Ints, Private
 from workbench.backend.cpu.native.llvm_ir import F32, FLOATS, I64, INTS, VOID
 from workbench.backend.cpu.native.target import LANES
 
-SPREAD, EVALUATE, COLLECT = range(3)
-"""M is V⁻ᵀ, V or Vᵀ."""
+EVALUATE, SPREAD, COLLECT, INTERPOLATE = range(4)
+"""M is V or V⁻ᵀ on the way in, and Vᵀ or V⁻¹ on the way out."""
+
+_WAYS_OUT = COLLECT, INTERPOLATE
 
 OUTSIDE = -1
 """The offset of a cell that reads as zero, or is not written."""
@@ -30,6 +34,14 @@ OUTSIDE = -1
 _POINTS = {4: (0, 1, -1), 6: (0, 5 / 8, -5 / 8, 3 / 2, -3 / 2)}
 
 TILE_SIDES = tuple(_POINTS)
+
+
+class Form(NamedTuple):
+    """A kind of transform, for polynomials of so many `terms` at `side` points."""
+
+    kind: int
+    side: int
+    terms: int
 
 
 class Squares(NamedTuple):
@@ -58,15 +70,15 @@ class _Ending(NamedTuple):
 
 
 class Transform:
-    """Makes the jobs of one transform, for polynomials of `terms` coefficients at `side` points.
+    """Makes the jobs of one transform.
 
     The start of the private workspace takes what is written outside, a row of `channels` long.
-    Only COLLECT adds to a bias or to its target, and rectifies.
+    Only the ways out add to a bias or to their target, and rectify.
     """
 
     def __init__(
         self,
-        form: tuple[int, int, int],
+        form: Form,
         target: Squares,
         source: Squares,
         channels: int,
@@ -143,12 +155,12 @@ def _call_routine(
 def _factors(kind: int, side: int, terms: int) -> list[np.ndarray]:
     """Sparse matrices that make M when applied in turn. Opposite points share their work."""
     vandermonde = np.vstack([np.vander(_POINTS[side], terms, increasing=True), np.eye(terms)[-1]])
-    matrix = np.linalg.inv(vandermonde).T if kind == SPREAD else vandermonde
+    matrix = np.linalg.inv(vandermonde).T if kind in (SPREAD, INTERPOLATE) else vandermonde
     butterflies = np.eye(side)
     for point in range(1, side - 1, 2):
         butterflies[point : point + 2, point : point + 2] = [[1, 1], [1, -1]]
     halves = np.linalg.solve(butterflies, matrix).round(12)
-    return [butterflies, halves.T] if kind == COLLECT else [halves, butterflies]
+    return [butterflies, halves.T] if kind in _WAYS_OUT else [halves, butterflies]
 
 
 def _emit_transform(module: Any, name: str, kind: int, side: int, terms: int, lanes: int) -> None:
@@ -169,7 +181,7 @@ def _emit_transform(module: Any, name: str, kind: int, side: int, terms: int, la
             rows = [times_m([llvm_ir.read(b, cell, at, lanes) for cell in row]) for row in sources]
             for j in range(outputs):
                 for row, value in zip(targets, times_m([row[j] for row in rows]), strict=True):
-                    if kind == COLLECT:
+                    if kind in _WAYS_OUT:
                         addend = b.select(b.icmp_signed("!=", accumulate, I64(0)), row[j], bias)
                         total = b.fadd(value, llvm_ir.read(b, addend, at, lanes))
                         value = llvm_ir.at_least(b, total, floor)

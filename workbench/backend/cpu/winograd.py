@@ -2,11 +2,12 @@
 
 Images are cut into overlapping tiles. Once transformed, each cell of a tile takes part in a matrix
 product of its own, over the channels. A task takes a few tiles through all stages at a time, so
-that their transforms never leave its cache.
+that their transforms never leave its cache. All images must be packed.
 """
 
 import math
-from itertools import product
+from collections.abc import Iterator
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from workbench.backend.cpu.blocks import (
     Shifts,
     Stack,
     packed_panels,
+    packed_size,
     panel_columns,
 )
 from workbench.backend.cpu.copying import sum_parts
@@ -33,9 +35,11 @@ from workbench.backend.cpu.program import CpuProgram
 from workbench.backend.cpu.transforms import (
     COLLECT,
     EVALUATE,
+    INTERPOLATE,
     OUTSIDE,
     SPREAD,
     TILE_SIDES,
+    Form,
     Squares,
     Transform,
 )
@@ -43,29 +47,60 @@ from workbench.backend.window import Window
 
 _TILES = 2 * tiles.ROW_MULTIPLE  # that go through the stages together
 _MOST_CHANNELS = WORKSPACE_FLOATS // (max(TILE_SIDES) ** 2 * _TILES) - 100  # in and out together
-_SHARE_CHANNELS = 128  # of each kind, in one task's share of the weight's gradient
+_SUMMED_TILES, _SHARE_CHANNELS, _SHARE_FILTERS = 48, 128, 128  # for the weight's gradient
 _SKEW = 16  # between planes, or all would compete for the same few places in the cache
 # What it costs to transform a cell of a tile and of a filter, in multiply-adds.
 _TILE_COST, _FILTER_COST = 12, 24
 
 
 class Tiling(NamedTuple):
+    """Tiles of `side` by `side` inputs, which cover the result of shape `out`."""
+
     side: int
-    taps: int
+    window: Window
+    out: Shape
+
+    @property
+    def taps(self) -> int:
+        return self.window.kernel[0]
 
     @property
     def step(self) -> int:
         """The side of the outputs that one tile gives."""
         return self.side - self.taps + 1
 
-    def count(self, out: Shape) -> int:
-        return out[0] * math.ceil(out[2] / self.step) * math.ceil(out[3] / self.step)
+    @property
+    def count(self) -> int:
+        images, _, height, width = self.out
+        return images * math.ceil(height / self.step) * math.ceil(width / self.step)
+
+    def form(self, kind: int) -> Form:
+        """Of the transform between a tile and its inputs or its outputs."""
+        return Form(kind, self.side, self.side if kind in (SPREAD, INTERPOLATE) else self.step)
+
+    def inputs(self, images: Array) -> Squares:
+        return self._squares(images, self.side, self.window.pad)
+
+    def outputs(self, images: Array) -> Squares:
+        return self._squares(images, self.step, (0, 0))
+
+    def _squares(self, images: Array, side: int, pad: Shape) -> Squares:
+        image_pitch, _, down, across = (stride // images.itemsize for stride in images.strides)
+        y, x = (
+            np.add.outer(np.arange(0, size, self.step), np.arange(side)) - margin
+            for size, margin in zip(self.out[2:], pad, strict=True)
+        )
+        y, x = y[:, None, :, None], x[None, :, None, :]
+        is_inside = (y >= 0) & (y < images.shape[2]) & (x >= 0) & (x < images.shape[3])
+        cells = np.where(is_inside, y * down + x * across, OUTSIDE).reshape(-1, side**2)
+        return Squares(images, cells.astype(np.int64), len(cells), image_pitch)
 
 
 def best_tiling(out: Shape, channels: int, window: Window) -> Tiling | None:
     """The cheapest way to make `out` from so many `channels`, or None if that is the direct one."""
     (taps, other), filters = window.kernel, out[1]
-    if (taps, window.stride, window.dilate) != (other, (1, 1), (1, 1)) or max(window.pad) >= taps:
+    is_plain = taps == other > 1 and window.stride == window.dilate == (1, 1)
+    if not is_plain or channels + filters > _MOST_CHANNELS:
         return None
     inputs, outputs = (math.ceil(count / LANES) * LANES for count in (channels, filters))
 
@@ -73,100 +108,81 @@ def best_tiling(out: Shape, channels: int, window: Window) -> Tiling | None:
         if tiling is None:
             return math.prod(out) * channels * taps**2
         each_tile = channels * filters + _TILE_COST * (inputs + outputs)
-        return tiling.side**2 * (tiling.count(out) * each_tile + _FILTER_COST * channels * outputs)
+        return tiling.side**2 * (tiling.count * each_tile + _FILTER_COST * channels * outputs)
 
-    fits = channels + filters <= _MOST_CHANNELS
-    return min([None, *(Tiling(s, taps) for s in TILE_SIDES if fits and 1 < taps < s)], key=cost)
+    return min([None, *(Tiling(side, window, out) for side in TILE_SIDES if side > taps)], key=cost)
 
 
-def correlate(
+def forward(
     program: CpuProgram,
     tiling: Tiling,
     out: Array,
-    images: Array,
+    data: Array,
     weight: Array,
-    pad: Shape,
-    bias: Array | None = None,
-    rectify: bool = False,
-    add: bool = False,
+    bias: Array | None,
+    rectify: bool,
 ) -> None:
-    """`out` and `images` must have consecutive channels."""
-    (filters, channels), (side, taps) = weight.shape[:2], tiling
-    right, right_size = _transformed_filters(program, tiling, weight)
-    inputs = _Planes(filters + channels, side, _TILES, channels)
-    outputs = _Planes(inputs.end, side, _TILES, filters)
-    spread = Transform(
-        (SPREAD, side, side), inputs.squares, _tiles_of(images, tiling, side, pad, out), channels
+    inputs, outputs = _planes_for(tiling, data.shape[1], out.shape[1])
+    way_in = Transform(tiling.form(SPREAD), inputs.squares, tiling.inputs(data), inputs.channels)
+    way_out = Transform(
+        tiling.form(COLLECT), tiling.outputs(out), outputs.squares, outputs.channels, bias, rectify
     )
-    stack = Stack(side**2, Shifts(outputs.size, inputs.size, right_size))
-    multiplier = Multiplier(outputs.matrix, inputs.matrix, right, stack=stack)
-    results = _tiles_of(out, tiling, tiling.step, (0, 0), out)
-    collect = Transform(
-        (COLLECT, side, tiling.step), results, outputs.squares, filters, bias, rectify, add
+    _convolve(program, tiling, weight.swapaxes(0, 1), way_in, inputs, outputs, way_out, 1)
+
+
+def data_gradient(
+    program: CpuProgram, tiling: Tiling, d_data: Array, d_out: Array, weight: Array
+) -> None:
+    """Adds to `d_data`. The tiles of an image overlap there, so one task takes them all."""
+    inputs, outputs = _planes_for(tiling, d_out.shape[1], d_data.shape[1])
+    way_in = Transform(
+        tiling.form(EVALUATE), inputs.squares, tiling.outputs(d_out), inputs.channels
     )
-
-    def stages(block: Range) -> list[Job]:
-        everything = (0, length(block)), (0, len(right.columns)), (0, channels)
-        return [
-            *spread.jobs(block, (0, channels), target_shift=-block[0] * inputs.pitch),
-            multiplier.job(*everything, accumulate=False),
-            *collect.jobs(block, (0, filters), source_shift=-block[0] * outputs.pitch),
-        ]
-
-    count = tiling.count(out.shape)
-    tasks = program.task_count(count * side**2 * channels * filters // TERMS_PER_ELEMENT)
-    blocks = _balanced_blocks(program, count)
-    program.launch_chains([
-        [job for block in blocks[slice(*share)] for job in stages(block)]
-        for share in in_pieces((0, len(blocks)), tasks)
-    ])  # fmt: skip
+    way_out = Transform(
+        tiling.form(INTERPOLATE), tiling.inputs(d_data), outputs.squares, outputs.channels, add=True
+    )
+    _convolve(program, tiling, weight, way_in, inputs, outputs, way_out, tiling.count // len(d_out))
 
 
 def weight_gradient(
-    program: CpuProgram, tiling: Tiling, d_weight: Array, d_out: Array, images: Array, pad: Shape
+    program: CpuProgram, tiling: Tiling, d_weight: Array, d_out: Array, data: Array
 ) -> None:
-    """`d_out` and `images` must have consecutive channels."""
-    (filters, channels), (side, taps) = d_weight.shape[:2], tiling
+    """Each task sums over some tiles, for some channels and filters."""
+    (filters, channels), side, taps = d_weight.shape[:2], tiling.side, tiling.taps
     channel_shares = in_blocks((0, channels), _SHARE_CHANNELS, LANES)
-    filter_shares = in_blocks((0, filters), _SHARE_CHANNELS, tiles.WIDEST)
-    most_channels, most_filters = max(map(length, channel_shares)), max(map(length, filter_shares))
-    count = tiling.count(d_out.shape)
-    tasks = min(
-        program.task_count(count * side**2 * d_weight[:, :, 0, 0].size // TERMS_PER_ELEMENT), 8
+    filter_shares = in_blocks((0, filters), _SHARE_FILTERS, LANES)
+    tasks = min(_task_count(program, tiling, d_weight), 2 * program.threads)
+    shares = len(channel_shares) * len(filter_shares)
+    parts = in_pieces(
+        (0, tiling.count), tasks // math.gcd(tasks, shares) if shares < 4 * tasks else 1
     )
-    parts = in_pieces((0, count), math.ceil(tasks / len(channel_shares) / len(filter_shares)))
 
-    inputs = _Planes(filters + channels, side, _TILES, most_channels)
-    d_outputs = _Planes(inputs.end, side, _TILES, most_filters)
-    sums = _Planes(d_outputs.end, side, most_channels, most_filters)
+    inputs = _Planes(filters + channels, side, _SUMMED_TILES, max(map(length, channel_shares)))
+    d_outputs = _Planes(inputs.end, side, _SUMMED_TILES, max(map(length, filter_shares)))
+    sums = _Planes(d_outputs.end, side, inputs.channels, d_outputs.channels)
     results = program.scratch((len(parts), channels * taps**2, filters))
-    spread = Transform(
-        (SPREAD, side, side), inputs.squares, _tiles_of(images, tiling, side, pad, d_out), channels
-    )
-    arriving = _tiles_of(d_out, tiling, tiling.step, (0, 0), d_out)
-    evaluate = Transform((EVALUATE, side, tiling.step), d_outputs.squares, arriving, filters)
-    collect = Transform((COLLECT, side, taps), _taps_of(results, taps), sums.squares, filters)
+    spread = Transform(tiling.form(SPREAD), inputs.squares, tiling.inputs(data), channels)
+    evaluate = Transform(tiling.form(EVALUATE), d_outputs.squares, tiling.outputs(d_out), filters)
+    collect = Transform(Form(COLLECT, side, taps), _taps_of(results, taps), sums.squares, filters)
     stack = Stack(side**2, Shifts(sums.size, inputs.size, d_outputs.size))
+    left = inputs.matrix.transposed()
     multipliers = {
-        width: Multiplier(
-            sums.matrix, inputs.matrix.transposed(), d_outputs.panels(width), stack=stack
-        )
+        width: Multiplier(sums.matrix, left, d_outputs.panels(width), stack=stack)
         for width in set(map(length, filter_shares))
     }
 
-    def stages(number: int, ins: Range, outs: Range) -> list[Job]:
-        jobs, panels = [], (0, len(panel_columns(outs)))
-        for n, block in enumerate(in_blocks(parts[number], _TILES)):
-            jobs += spread.jobs(block, ins, -block[0] * inputs.pitch - ins[0])
-            jobs += evaluate.jobs(block, outs, -block[0] * d_outputs.pitch - outs[0])
+    def stages(part: int, ins: Range, outs: Range) -> Iterator[Job]:
+        panels = 0, len(panel_columns(outs))
+        for number, block in enumerate(in_blocks(parts[part], _SUMMED_TILES)):
+            yield from spread.jobs(block, ins, inputs.to_corner(block, ins))
+            yield from evaluate.jobs(block, outs, d_outputs.to_corner(block, outs))
             whole = (0, length(ins)), panels, (0, length(block))
-            jobs.append(multipliers[length(outs)].job(*whole, accumulate=n > 0))
-        return jobs + collect.jobs(
-            ins, outs, number * d_weight.size, -ins[0] * sums.pitch - outs[0]
-        )
+            yield multipliers[length(outs)].job(*whole, accumulate=number > 0)
+        yield from collect.jobs(ins, outs, part * d_weight.size, sums.to_corner(ins, outs))
 
-    shares = product(range(len(parts)), channel_shares, filter_shares)
-    program.launch_chains([stages(*share) for share in shares])
+    program.launch_chains(
+        starmap(stages, product(range(len(parts)), channel_shares, filter_shares))
+    )
     sum_parts(program, as_matrix(d_weight).transposed(), as_matrix(results[0]), len(parts), False)
 
 
@@ -174,6 +190,7 @@ class _Planes:
     """A matrix for each cell of a tile, in the private workspace from `start` on."""
 
     def __init__(self, start: int, side: int, rows: int, channels: int) -> None:
+        self.channels = channels
         self._data = Private(math.ceil(start / _SKEW) * _SKEW)
         self.pitch = math.ceil(channels / LANES) * LANES
         self.pitch += _SKEW * (self.pitch % 128 == 0)
@@ -183,34 +200,71 @@ class _Planes:
         self.matrix = regular(self._data, rows, channels, self.pitch)
         self.squares = _stacked(self._data, side, self.size, self.pitch)
 
+    def to_corner(self, rows: Range, channels: Range) -> int:
+        """The shift that brings such a block of a larger matrix to the start of a plane."""
+        return -(rows[0] * self.pitch + channels[0])
+
     def panels(self, width: int) -> Panels:
         columns = panel_columns((0, width))
         return Panels(self._data, columns, [start for start, _ in columns], self.pitch)
 
 
-def _balanced_blocks(program: CpuProgram, count: int) -> list[Range]:
-    """Blocks of tiles, as many for each thread."""
-    blocks = math.ceil(count / _TILES / program.threads) * program.threads
-    return in_pieces((0, count), blocks, 6 if count > 4 * _TILES else 1)
+def _planes_for(tiling: Tiling, inputs: int, outputs: int) -> tuple[_Planes, _Planes]:
+    first = _Planes(outputs, tiling.side, _TILES, inputs)
+    return first, _Planes(first.end, tiling.side, _TILES, outputs)
 
 
-def _transformed_filters(program: CpuProgram, tiling: Tiling, weight: Array) -> tuple[Panels, int]:
+def _task_count(program: CpuProgram, tiling: Tiling, weight: Array) -> int:
+    terms = tiling.count * tiling.side**2 * weight.shape[0] * weight.shape[1]
+    return program.task_count(terms // TERMS_PER_ELEMENT)
+
+
+def _convolve(
+    program: CpuProgram,
+    tiling: Tiling,
+    weight: Array,
+    way_in: Transform,
+    inputs: _Planes,
+    outputs: _Planes,
+    way_out: Transform,
+    tiles_together: int,
+) -> None:
+    """`weight` is indexed by the channel going in, the one coming out, and the tap."""
+    right, right_size = _transformed_weight(program, tiling, weight)
+    stack = Stack(tiling.side**2, Shifts(outputs.size, inputs.size, right_size))
+    multiplier = Multiplier(outputs.matrix, inputs.matrix, right, stack=stack)
+    ins, outs = (0, inputs.channels), (0, outputs.channels)
+
+    def stages(share: Range) -> Iterator[Job]:
+        for block in in_blocks(share, _TILES, multiplier.tile_height):
+            yield from way_in.jobs(block, ins, target_shift=inputs.to_corner(block, ins))
+            yield multiplier.job((0, length(block)), (0, len(right.columns)), ins, accumulate=False)
+            yield from way_out.jobs(block, outs, source_shift=outputs.to_corner(block, outs))
+
+    # Every block reads all of the weight, so more tasks must not mean more blocks.
+    most_tasks = math.ceil(tiling.count / _TILES / program.threads) * program.threads
+    tasks = min(_task_count(program, tiling, weight), most_tasks)
+    program.launch_chains(map(stages, in_pieces((0, tiling.count), tasks, tiles_together)))
+
+
+def _transformed_weight(program: CpuProgram, tiling: Tiling, weight: Array) -> tuple[Panels, int]:
     """The right factor of the first cell, and the distance to that of the next."""
-    (filters, channels), (side, taps) = weight.shape[:2], tiling
-    by_filter = program.scratch((channels, taps**2, filters))
-    transfer(
-        program, by_filter.reshape(channels, taps, taps, filters), weight.transpose(1, 2, 3, 0)
-    )
-    panels, size = packed_panels(None, panel_columns((0, filters)), channels)
-    size += _SKEW
-    panels = panels._replace(data=program.scratch((side**2 * size,)))
+    (depth, width), side, taps = weight.shape[:2], tiling.side, tiling.taps
+    by_tap = program.scratch((depth, taps**2, width))
+    transfer(program, by_tap.reshape(depth, taps, taps, width), weight.transpose(0, 2, 3, 1))
+    columns = panel_columns((0, width))
+    size = packed_size(columns, depth) + _SKEW
+    panels = packed_panels(program.scratch((side**2 * size,)), columns, depth)
     target = _stacked(panels.data, side, size, panels.pitch)
-    evaluate = Transform((EVALUATE, side, taps), target, _taps_of(by_filter, taps), filters)
-    program.launch_chains([
-        [job for start, columns in zip(panels.starts, panels.columns, strict=True)
-         for job in evaluate.jobs(rows, columns, start - columns[0])]
-        for rows in in_pieces((0, channels), program.task_count(side**2 * size))
-    ])  # fmt: skip
+    evaluate = Transform(Form(EVALUATE, side, taps), target, _taps_of(by_tap, taps), width)
+
+    def each_panel(rows: Range) -> Iterator[Job]:
+        for start, outs in zip(panels.starts, columns, strict=True):
+            yield from evaluate.jobs(rows, outs, target_shift=start - outs[0])
+
+    program.launch_chains(
+        map(each_panel, in_pieces((0, depth), program.task_count(side**2 * size)))
+    )
     return panels, size
 
 
@@ -222,16 +276,3 @@ def _taps_of(weights: Array, taps: int) -> Squares:
     """For weights laid out by channel, tap and filter."""
     filters = weights.shape[-1]
     return _stacked(weights, taps, filters, taps**2 * filters)
-
-
-def _tiles_of(images: Array, tiling: Tiling, side: int, pad: Shape, out: Array) -> Squares:
-    """The square of `images` that belongs to each tile of `out`."""
-    image_pitch, _, down, across = (stride // images.itemsize for stride in images.strides)
-    y, x = (
-        np.add.outer(np.arange(0, out.shape[axis], tiling.step), np.arange(side)) - pad[axis - 2]
-        for axis in (2, 3)
-    )
-    y, x = y[:, None, :, None], x[None, :, None, :]
-    is_inside = (y >= 0) & (y < images.shape[2]) & (x >= 0) & (x < images.shape[3])
-    cells = np.where(is_inside, y * down + x * across, OUTSIDE).reshape(-1, side**2)
-    return Squares(images, cells.astype(np.int64), len(cells), image_pitch)
