@@ -40,7 +40,7 @@ with tempfile.TemporaryDirectory() as folder:
         lr=LR,
         momentum=MOMENTUM,
         batch_size=contest.batch_size,
-        threads=contest.threads,
+        threads=contest.threads or None,
         epochs=1_000_000,
         checkpoint_seconds=None,  # that clock would also count the others' turns
         dir=folder,

@@ -80,10 +80,15 @@ def dense_call(kernel, case):
 
 
 def convolution_call(kernel, case):
-    window, shape, size = case.windowed(dilate=case.pair(1, 2))
-    filters = case.size(60)
-    x, y = case.array(*shape), case.array(shape[0], filters, *size)
-    w, b = case.array(filters, shape[1], *window.kernel), case.array(filters)
+    window, (images, channels, *sides), size = case.windowed(dilate=case.pair(1, 2))
+    groups, filters = case.draw(st.sampled_from([1, 1, 3])), case.size(60)
+    if case.draw(st.integers(0, 4)) == 0:  # depthwise
+        groups, channels, filters = channels, 1, 1
+    x, y = (
+        case.array(images, groups * channels, *sides),
+        case.array(images, groups * filters, *size),
+    )
+    w, b = case.array(groups * filters, channels, *window.kernel), case.array(groups * filters)
     return {
         convolution.forward: (y, x, w, b if case.draw(st.booleans()) else None, window),
         convolution.data_gradient: (x, y, w, window),

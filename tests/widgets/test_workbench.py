@@ -1,5 +1,6 @@
 import gc
 import json
+import os
 import shutil
 import threading
 
@@ -11,7 +12,7 @@ import workbench_widgets as panels
 from support.mirror import mnist_mirror
 from support.panels import checkpoint_list, control, errors, figures, fill, markup, press, words
 from support.runs import assert_identical, assert_same_params, blobs, wait_until, write_idx_folder
-from workbench_widgets import Workbench, monitor
+from workbench_widgets import Workbench, monitor, pace
 from workbench_widgets.curves import Curve
 
 
@@ -241,16 +242,33 @@ def test_each_panel_works_alone_and_fit_draws_without_a_thread(data):
 
 
 def test_updates_slow_down_while_no_page_answers(data, monkeypatch):
-    monkeypatch.setattr(monitor, "_FRAME_SECONDS", 0)
+    for module in monitor, pace:
+        monkeypatch.setattr(module, "FASTEST_SECONDS", 0)
     run = wb.Run("mlp", data, epochs=10_000)
     charts = panels.ChartPanel(run)
     run.start()
     assert charts._monitor._is_due()
-    charts._monitor._seen_at -= 1000
+    charts._monitor._pace._seen_at -= 1000
     charts._monitor.redraw()
     assert not charts._monitor._is_due()
     run.stop()
     assert charts._monitor._is_due()
+
+
+@pytest.mark.parametrize(
+    ("local", "cores", "seconds"), [(False, 2, 0.2), (True, 2, 1.5), (True, 32, 0.2)]
+)
+def test_frames_slow_down_only_for_a_browser_that_takes_scarce_cores(
+    data, monkeypatch, local, cores, seconds
+):
+    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    charts = panels.ChartPanel(run := wb.Run("mlp", data))
+    charts._bridge._handle_custom_msg({"type": "seen", "local": local}, [])
+    frames = charts._monitor._pace
+    frames._changed_at -= 60
+    assert frames.frame_seconds() == seconds
+    run.step()
+    assert frames.frame_seconds() == 0.2
 
 
 def test_a_long_curve_stays_small_and_keeps_its_spikes():

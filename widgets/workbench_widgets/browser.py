@@ -25,9 +25,10 @@ class Bridge(anywidget.AnyWidget):
         """Every open page answers."""
         self.send({"type": "ping"})
 
-    def on_seen(self, callback: Callable[[], None]) -> None:
-        """Call back when a page answers a ping, or first shows this widget."""
-        self.on_msg(lambda *_: callback())
+    def on_seen(self, callback: Callable[[bool], None]) -> None:
+        """Call back when a page answers a ping, or first shows this widget, with whether the
+        browser is on this machine."""
+        self.on_msg(lambda _, message, buffers: callback(bool(message.get("local"))))
 
     def download(self, name: str, content: bytes) -> None:
         self.send({"type": "download", "name": name}, [content])

@@ -8,11 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import workbench as wb
+from workbench_widgets.pace import FASTEST_SECONDS, Pace
 from workbench_widgets.panel import Panel
 
-_FRAME_SECONDS = 0.2
-# With no page open the server buffers every message, but it culls a kernel that sends none.
-_UNWATCHED_AFTER_SECONDS, _UNWATCHED_FRAME_SECONDS = 30, 10
 _PING_SECONDS = 5
 
 _monitors: "weakref.WeakSet[Monitor]" = weakref.WeakSet()
@@ -35,13 +33,14 @@ class Monitor:
         self._starting = threading.Lock()
         self._writer: threading.Thread | None = None
         self._is_stale = self._has_trained = False
-        self._drawn_at, self._pinged_at, self._seen_at = 0.0, 0.0, time.monotonic()
+        self._drawn_at = self._pinged_at = 0.0
+        self._pace = Pace()
         _monitors.add(self)
         self.show(run)
 
     def add(self, panel: "RunPanel") -> None:
         self._panels.append(panel)
-        panel._bridge.on_seen(self._seen)
+        panel._bridge.on_seen(self._pace.seen)
         self.redraw()
 
     def remove(self, panel: "RunPanel") -> None:
@@ -78,15 +77,14 @@ class Monitor:
                 self._pinged_at = self._drawn_at
                 self._panels[0]._bridge.ping()
 
-    def _seen(self) -> None:
-        self._seen_at = time.monotonic()
-
     def _on_event(self, event: wb.Event) -> None:
         self._is_stale = True
         self._has_trained |= event.kind == "state"
+        if event.kind in ("state", "change", "compiling") or event.step <= 1:
+            self._pace.changed()
         if threading.current_thread() is threading.main_thread():
             # This is `fit` in a cell. Draw from here, as Colab drops what other threads send.
-            self._seen()
+            self._pace.seen()
             if event.kind in ("state", "compiling") or self._is_due():
                 self.redraw()
             return
@@ -99,7 +97,7 @@ class Monitor:
 
     def _write(self) -> None:
         while True:
-            time.sleep(_FRAME_SECONDS / 4)
+            time.sleep(FASTEST_SECONDS / 4)
             with self._starting:
                 if not self._is_stale and not self._is_running():
                     self._writer = None
@@ -111,9 +109,8 @@ class Monitor:
         return bool(self._panels) and self.run is not None and self.run.state == "running"
 
     def _is_due(self) -> bool:
-        now = time.monotonic()
-        unwatched = self._is_running() and now - self._seen_at > _UNWATCHED_AFTER_SECONDS
-        return now - self._drawn_at >= (_UNWATCHED_FRAME_SECONDS if unwatched else _FRAME_SECONDS)
+        seconds = self._pace.frame_seconds() if self._is_running() else FASTEST_SECONDS
+        return time.monotonic() - self._drawn_at >= seconds
 
 
 class RunPanel(Panel):

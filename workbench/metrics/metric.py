@@ -60,7 +60,9 @@ class SampleMean(ArrayMetric):
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray: ...
 
     def _count(self, labels: np.ndarray, predictions: np.ndarray) -> None:
-        scores = self._scores(labels, predictions)
+        self._add(self._scores(labels, predictions))
+
+    def _add(self, scores: np.ndarray) -> None:
         # Adding strictly in order makes the total independent of how samples are batched.
         self.sum_metric = float(np.append(self.sum_metric, scores).cumsum()[-1])
         self.num_inst += scores.size

@@ -1,13 +1,14 @@
 """The metrics of a run, kept together."""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from workbench.backend.devices import cpu
 from workbench.eager.ndarray import NDArray
-from workbench.metrics.metric import ArrayMetric, EvalMetric
+from workbench.metrics.metric import ArrayMetric, EvalMetric, SampleMean
 from workbench.metrics.state import Arrays, freeze, thaw
 
 
@@ -18,15 +19,25 @@ class Scoreboard:
             if self._metrics.setdefault(metric.name, metric) is not metric:
                 raise ValueError(f"Two of the run's metrics are named {metric.name!r}")
 
-    def update(self, labels: np.ndarray, predictions: np.ndarray, batch_size: int) -> None:
-        """Count several batches. A metric gets them at once only if that changes nothing."""
-        for metric in self._metrics.values():
-            size = len(labels) if type(metric).update is ArrayMetric.update else batch_size
-            for start in range(0, len(labels), size):
+    def update(
+        self, labels: np.ndarray, predictions: np.ndarray, batch_size: int, *others: "Scoreboard"
+    ) -> None:
+        """Count several batches, here and on `others` with the same metrics. A metric gets them at
+        once only if that changes nothing."""
+        for name, metric in self._metrics.items():
+            copies: list[Any] = [metric, *(other._metrics[name] for other in others)]
+            is_built_in = type(metric).update is ArrayMetric.update
+            if is_built_in and isinstance(metric, SampleMean):
+                scores = metric._scores(labels, predictions)
+                for copy in copies:
+                    copy._add(scores)
+                continue
+            size = len(labels) if is_built_in else batch_size
+            for copy, start in product(copies, range(0, len(labels), size)):
                 batch = (
                     NDArray(a[start : start + size].copy(), cpu()) for a in (labels, predictions)
                 )
-                metric.update(*([array] for array in batch))
+                copy.update(*([array] for array in batch))
 
     def values(self, prefix: str = "") -> dict[str, float]:
         return {

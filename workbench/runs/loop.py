@@ -97,8 +97,7 @@ class Loop:
             step = position.step + is_finite.reshape(steps, -1).all(axis=1).argmin() + 1
             raise Diverged(f"The loss became NaN or infinite at step {step}")
         labels = train.labels[rows]
-        self._epoch_scores.update(labels, predictions, batch_size)
-        self._point_scores.update(labels, predictions, batch_size)
+        self._epoch_scores.update(labels, predictions, batch_size, self._point_scores)
         seconds = max(time.perf_counter() - started, 1e-9)
 
         position.step += steps

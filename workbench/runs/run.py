@@ -290,7 +290,7 @@ class Run:
     @property
     def history(self) -> list[dict[str, Any]]:
         """One dict per finished epoch: epoch, samples_per_sec, and train_ and val_ metrics."""
-        return copy.deepcopy(self._training.position.history)
+        return [dict(row) for row in self._training.position.history]
 
     @property
     def events(self) -> list[Event]:

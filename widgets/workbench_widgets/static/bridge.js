@@ -1,3 +1,5 @@
+const SEEN = { type: "seen", local: ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname) };
+
 function download(name, content) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([content]));
@@ -18,7 +20,7 @@ function keepKeys(event) {
 export default {
   initialize({ model }) {
     model.on("msg:custom", (message, buffers) => {
-      if (message.type === "ping") model.send({ type: "seen" });
+      if (message.type === "ping") model.send(SEEN);
       // Every open page gets the message, but only the one that was clicked should save.
       if (message.type === "download" && navigator.userActivation?.hasBeenActive !== false) {
         if (document.visibilityState === "visible") download(message.name, buffers[0]);
@@ -28,7 +30,7 @@ export default {
 
   render({ model, el }) {
     el.classList.add("wb-bridge");
-    model.send({ type: "seen" });
+    model.send(SEEN);
     window.addEventListener("keydown", keepKeys, true);
   },
 };

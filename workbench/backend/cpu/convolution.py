@@ -1,7 +1,12 @@
-"""Direct convolution: all three passes are products of pixels, patches and filters."""
+"""Convolution: depthwise, by Winograd's method where that is cheaper, or else direct.
+
+Direct convolution is a product of pixels, patches and filters in all three passes.
+"""
+
+from collections.abc import Iterator
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu import winograd
+from workbench.backend.cpu import depthwise, winograd
 from workbench.backend.cpu.layout import channels_last, packed, packed_output, padded, padded_sums
 from workbench.backend.cpu.matrix import Matrix, as_matrix
 from workbench.backend.cpu.product import multiply, scatter_product, sum_rows
@@ -12,11 +17,7 @@ from workbench.backend.window import Window
 _POINTWISE = Window((1, 1))
 
 
-def _is_ungrouped(images: Array, filters: Array) -> bool:
-    return convolution.groups_of(images, filters) == 1
-
-
-@overrides(convolution.forward, when=lambda out, data, weight, *_: _is_ungrouped(data, weight))
+@overrides(convolution.forward)
 def forward(
     program: CpuProgram,
     out: Array,
@@ -26,16 +27,24 @@ def forward(
     window: Window,
     rectify: bool = False,
 ) -> None:
-    if tiling := winograd.best_tiling(out.shape, data.shape[1], window):
-        images, bias = packed(program, data), None if bias is None else packed(program, bias)
-        with packed_output(program, out) as values:
-            winograd.forward(program, tiling, values, images, weight, bias, rectify)
-    else:
-        patches = _patches(padded(program, data, window), window, out)
-        multiply(program, _pixels(out), patches, _filters(weight).transposed(), bias, rectify)
+    if _is_depthwise(data, weight):
+        depthwise.forward(program, out, data, weight, bias, window, rectify)
+        return
+    tiling = _tiling(out, data, weight, window)
+    images = packed(program, data) if tiling else padded(program, data, window)
+    bias = None if bias is None else packed(program, bias)
+    with packed_output(program, out) as values:
+        for channels, filters in _groups(data, weight):
+            y, x, w = values[:, filters], images[:, channels], weight[filters]
+            b = None if bias is None else bias[filters]
+            if tiling:
+                winograd.forward(program, tiling, y, x, w, b, rectify)
+            else:
+                factors = _patches(x, window, y), _filters(w).transposed()
+                multiply(program, _pixels(y), *factors, b, rectify)
 
 
-@overrides(convolution.data_gradient, when=lambda d_x, d_y, w, _: _is_ungrouped(d_x, w))
+@overrides(convolution.data_gradient)
 def data_gradient(
     program: CpuProgram,
     d_data: Array,
@@ -44,33 +53,65 @@ def data_gradient(
     window: Window,
     add: bool = False,
 ) -> None:
+    if _is_depthwise(d_data, weight):
+        depthwise.data_gradient(program, d_data, d_out, weight, window, add)
+        return
+    arriving = packed(program, d_out)
     if window == _POINTWISE:
-        multiply(program, _pixels(d_data), _pixels(d_out), _filters(weight), add=add)
-    elif tiling := winograd.best_tiling(d_out.shape, d_data.shape[1], window):
-        with padded_sums(program, d_data, _POINTWISE, add) as sums:
-            winograd.data_gradient(program, tiling, sums, packed(program, d_out), weight)
-    else:  # adding each patch's gradient in place wastes no work on padding or strides
-        pixels_per_image = d_out.shape[2] * d_out.shape[3]
-        with padded_sums(program, d_data, window, add) as sums:
-            d_patches = _patches(sums, window, d_out)
-            scatter_product(program, d_patches, _pixels(d_out), _filters(weight), pixels_per_image)
+        for channels, filters in _groups(d_data, weight):
+            factors = _pixels(arriving[:, filters]), _filters(weight[filters])
+            multiply(program, _pixels(d_data[:, channels]), *factors, add=add)
+        return
+    tiling = _tiling(d_out, d_data, weight, window)
+    with padded_sums(program, d_data, _POINTWISE if tiling else window, add) as sums:
+        for channels, filters in _groups(d_data, weight):
+            d_x, d_y, w = sums[:, channels], arriving[:, filters], weight[filters]
+            if tiling:
+                winograd.data_gradient(program, tiling, d_x, d_y, w)
+            else:  # adding each patch's gradient in place wastes no work on strides
+                d_patches = _patches(d_x, window, d_y)
+                scatter_product(program, d_patches, _pixels(d_y), _filters(w), d_y[0, 0].size)
 
 
-@overrides(convolution.weight_gradient, when=lambda d_w, d_y, x, _: _is_ungrouped(x, d_w))
+@overrides(convolution.weight_gradient)
 def weight_gradient(
     program: CpuProgram, d_weight: Array, d_out: Array, data: Array, window: Window
 ) -> None:
-    if tiling := winograd.best_tiling(d_out.shape, data.shape[1], window):
-        images = packed(program, d_out), packed(program, data)
-        winograd.weight_gradient(program, tiling, d_weight, *images)
-    else:
-        patches = _patches(padded(program, data, window), window, d_out)
-        multiply(program, _filters(d_weight).transposed(), patches.transposed(), _pixels(d_out))
+    if _is_depthwise(data, d_weight):
+        depthwise.weight_gradient(program, d_weight, d_out, data, window)
+        return
+    tiling = _tiling(d_out, data, d_weight, window)
+    images = packed(program, data) if tiling else padded(program, data, window)
+    arriving = packed(program, d_out)
+    for channels, filters in _groups(data, d_weight):
+        d_w, d_y, x = d_weight[filters], arriving[:, filters], images[:, channels]
+        if tiling:
+            winograd.weight_gradient(program, tiling, d_w, d_y, x)
+        else:
+            patches = _patches(x, window, d_y)
+            multiply(program, _filters(d_w).transposed(), patches.transposed(), _pixels(d_y))
 
 
 @overrides(convolution.bias_gradient)
 def bias_gradient(program: CpuProgram, d_bias: Array, d_out: Array) -> None:
     sum_rows(program, d_bias, _pixels(d_out))
+
+
+def _is_depthwise(images: Array, weight: Array) -> bool:
+    return bool(weight.shape[1] == 1 and len(weight) == images.shape[1] > 1)
+
+
+def _tiling(out: Array, images: Array, weight: Array, window: Window) -> winograd.Tiling | None:
+    channels, filters = next(_groups(images, weight))
+    return winograd.best_tiling(out[:, filters].shape, channels.stop, window)
+
+
+def _groups(images: Array, weight: Array) -> Iterator[tuple[slice, slice]]:
+    """The channels and the filters of each group."""
+    groups = convolution.groups_of(images, weight)
+    channels, filters = weight.shape[1], len(weight) // groups
+    for n in range(groups):
+        yield slice(n * channels, (n + 1) * channels), slice(n * filters, (n + 1) * filters)
 
 
 def _pixels(images: Array) -> Matrix:

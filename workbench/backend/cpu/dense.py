@@ -1,6 +1,10 @@
 """Fully connected layers, as matrix products."""
 
+import numpy as np
+
 from workbench.backend.arrays import Array
+from workbench.backend.cpu import activation
+from workbench.backend.cpu.copying import copy_matrix
 from workbench.backend.cpu.matrix import as_matrix, with_columns
 from workbench.backend.cpu.product import multiply, sum_rows
 from workbench.backend.cpu.program import CpuProgram, overrides
@@ -17,8 +21,17 @@ def forward(
     rectify: bool = False,
 ) -> None:
     outputs, inputs = weight.shape
-    factors = with_columns(data, inputs), as_matrix(weight.T)
-    multiply(program, with_columns(out, outputs), *factors, bias, rectify)
+    x, y = with_columns(data, inputs), with_columns(out, outputs)
+    rows = len(x.rows)
+    if 2 * rows * (inputs + 4 * outputs) > weight.size:
+        multiply(program, y, x, as_matrix(weight.T), bias, rectify)
+        return
+    # For a small batch, transposing the data and the result costs less than the weight would.
+    if bias is not None:
+        copy_matrix(program, y, as_matrix(np.broadcast_to(bias, y.shape)))
+    multiply(program, y.transposed(), as_matrix(weight), x.transposed(), add=bias is not None)
+    if rectify:
+        activation.forward(program, out, out, "relu")
 
 
 @overrides(dense.data_gradient)

@@ -7,8 +7,11 @@ import numpy as np
 from workbench.backend.arrays import Array
 from workbench.backend.cpu.layout import fill_packed, packed_output, transfer
 from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, helper, share
+from workbench.backend.cpu.native.system import prefetch
 from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
 from workbench.backend.reference import movement
+
+_AHEAD, _AHEAD_BYTES, _LINE = 2, 1024, 64
 
 
 class _Batch(NamedTuple):
@@ -17,6 +20,8 @@ class _Batch(NamedTuple):
     per_task: int
     rows: int
     width: int
+    memory: Bytes  # the source again
+    row_bytes: int
 
 
 def _can_copy(out: Array, source: Array) -> bool:
@@ -74,10 +79,10 @@ def gather_centred(
 def _launch_gather(
     program: CpuProgram, kernel: Any, out: Array, source: Array, indices: Array, *scaling: Any
 ) -> None:
-    width = source[0].size
-    tasks, size = program.split(len(out), width)
+    tasks, size = program.split(len(out), source[0].size)
     rows = out if all_contiguous(out) else program.scratch((out.size,)).reshape(out.shape)
-    program.launch(kernel, tasks, _Batch(rows, indices, size, len(out), width), source, *scaling)
+    batch = _Batch(rows, indices, size, len(out), source[0].size, _bytes(source), source[0].nbytes)
+    program.launch(kernel, tasks, batch, source, *scaling)
     if rows is not out:
         transfer(program, out, rows)
 
@@ -101,6 +106,13 @@ def _bytes(array: Array) -> Array:
     return array.reshape(-1).view(np.uint8)
 
 
+@helper
+def _look_ahead(batch: _Batch, row: int) -> None:
+    """Shuffled samples are in no cache, and the processor cannot guess the next."""
+    for i in range(0, min(batch.row_bytes, _AHEAD_BYTES), _LINE):
+        prefetch(batch.memory, batch.indices[row] * batch.row_bytes + i)
+
+
 def _gather_bytes(task: Task, batch: _Batch, source: Bytes, scale: float) -> None:
     _gather(task, batch, source, scale)
 
@@ -111,10 +123,11 @@ def _gather_floats(task: Task, batch: _Batch, source: Floats, scale: float) -> N
 
 @helper
 def _gather(task: Task, batch: _Batch, source: Array, scale: float) -> None:
-    out, indices, per_task, rows, width = batch
+    out, indices, per_task, rows, width = batch[:5]
     start, end = share(task, per_task, rows)
     for row in range(start, end):
         origin = indices[row] * width
+        _look_ahead(batch, min(row + _AHEAD, end - 1))
         for i in range(width):
             out[row * width + i] = source[origin + i] * scale
 
@@ -132,6 +145,7 @@ def _centre(task: Task, batch: _Batch, source: Array, mean: Floats, factor: Floa
     start, end = share(task, batch.per_task, batch.rows)
     for row in range(start, end):
         origin, place = batch.indices[row] * batch.width, row * batch.width
+        _look_ahead(batch, min(row + _AHEAD, end - 1))
         for i in range(batch.width):
             batch.out[place + i] = (source[origin + i] - mean[i]) * factor[i]
 

@@ -26,9 +26,10 @@ from workbench.backend.cpu.program import CpuProgram
 
 TERMS_PER_ELEMENT = 32  # multiply-adds that take as long as an elementwise kernel's one element
 
-_DEPTH = 256
-_PANELS = 4  # so many, so deep, stay in the L2 cache
+_PANEL_FLOATS = 256 * tiles.WIDEST  # a tile sums over so much of a panel at a time
+_BLOCK_FLOATS = 1 << 16  # of the right factor, which stay in the L2 cache
 _ROWS = 8 * tiles.ROW_MULTIPLE  # of the result, which stay there too while the depth is summed
+_STREAMS = 16  # rows far apart in memory, that a processor can still read ahead in
 _COST_OF_PARTIAL_SUMS = 4  # for each element, as against reading one of a factor again
 
 
@@ -56,7 +57,7 @@ def multiply(
     depths = sorted({share.depth for share in shares})
     is_direct = len(depths) == 1 and is_consecutive(out.columns)
     target = out if is_direct else as_matrix(program.scratch((len(depths), height, width))[0])
-    factor = _RightFactor(program, right, columns, is_shared=shares[0].rows != (0, height))
+    factor = _RightFactor(program, right, columns, height, is_shared=shares[0].rows != (0, height))
     addend = None if bias is None else packed(program, bias)
     first = Multiplier(target, left, factor.panels, addend, rectify)
     later = first if bias is None or len(depths) == 1 else Multiplier(target, left, factor.panels)
@@ -79,7 +80,7 @@ def scatter_product(
     columns = [
         panel for run in pairwise([0, *gaps.tolist(), width]) for panel in panel_columns(run)
     ]
-    factor = _RightFactor(program, right, columns, is_shared=True)
+    factor = _RightFactor(program, right, columns, height, is_shared=True)
     multiplier = Multiplier(out, left, factor.panels)
     program.launch_chains(
         factor.jobs(multiplier, _Share(rows, (0, len(columns)), (0, depth)), 0, add=True)
@@ -96,28 +97,34 @@ def sum_rows(program: CpuProgram, out: Array, matrix: Matrix) -> None:
 
 
 class _RightFactor:
-    """Is read in place if it can be. Otherwise it is packed into panels: beforehand if tasks
-    share it, or else by each task, a block at a time."""
+    """Is read in place if it is narrow, or read only a few times. Otherwise it is packed into
+    panels: beforehand if tasks share it, or else by each task, a block at a time."""
 
     def __init__(
-        self, program: CpuProgram, right: Matrix, columns: list[Range], is_shared: bool
+        self, program: CpuProgram, right: Matrix, columns: list[Range], height: int, is_shared: bool
     ) -> None:
-        (depth, width), steps = right.shape, np.diff(right.rows)
-        self._packer: Copier | None = None
+        depth, width = right.shape
+        pitch = int(right.rows[1] - right.rows[0]) if depth > 1 else width
         runs = is_consecutive(right.columns)
-        if runs and len(columns) == 1 and (steps == width).all():
-            self.panels = Panels(right.data, columns, [right.rows[0] + right.columns[0]], width)
+        is_regular = runs and bool((np.diff(right.rows) == pitch).all())
+        self._packer: Copier | None = None
+        self._depth = min(depth, _PANEL_FLOATS // (packed_size(columns, 1) // len(columns)))
+        if is_regular and (pitch <= tiles.WIDEST or height <= tiles.ROW_MULTIPLE):
+            starts = [int(right.rows[0] + right.columns[start]) for start, _ in columns]
+            self.panels = Panels(right.data, columns, starts, pitch)
+            self._depth = self._depth if pitch <= tiles.WIDEST else min(depth, _STREAMS)
         elif is_shared or not (runs or is_consecutive(right.rows)):
             memory = program.scratch((packed_size(columns, depth),))
             self.panels = packed_panels(memory, columns, depth)
             self._pack_whole(program, right)
         else:
-            self.panels = packed_panels(Private(), columns, _DEPTH)
+            self.panels = packed_panels(Private(), columns, self._depth)
             self._packer = Copier(self._as_matrix(depth), right)
 
     def jobs(self, multiplier: Multiplier, share: _Share, shift: int, add: bool) -> Iterator[Job]:
         rows, panels, depth = share
-        groups, slices = in_blocks(panels, _PANELS), in_blocks(depth, _DEPTH)
+        groups = in_blocks(panels, _BLOCK_FLOATS // (self._depth * tiles.WIDEST) or 1)
+        slices = in_blocks(depth, self._depth)
         is_one_pass = self._packer or len(groups) == len(slices) == 1
         bands = [rows] if is_one_pass else in_blocks(rows, _ROWS, tiles.ROW_MULTIPLE)
         for band, group, k in product(bands, groups, slices):

@@ -2,7 +2,7 @@
 
 Images are cut into overlapping tiles. Once transformed, each cell of a tile takes part in a matrix
 product of its own, over the channels. A task takes a few tiles through all stages at a time, so
-that their transforms never leave its cache. All images must be packed.
+that their transforms never leave its cache. The channels of a pixel must be consecutive.
 """
 
 import math
@@ -50,7 +50,7 @@ _MOST_CHANNELS = WORKSPACE_FLOATS // (max(TILE_SIDES) ** 2 * _TILES) - 100  # in
 _SUMMED_TILES, _SHARE_CHANNELS, _SHARE_FILTERS = 48, 128, 128  # for the weight's gradient
 _SKEW = 16  # between planes, or all would compete for the same few places in the cache
 # What it costs to transform a cell of a tile and of a filter, in multiply-adds.
-_TILE_COST, _FILTER_COST = 12, 24
+_TILE_COST, _FILTER_COST = 8, 24
 
 
 class Tiling(NamedTuple):

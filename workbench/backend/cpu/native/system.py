@@ -1,7 +1,7 @@
 """Instructions that threads need: atomics, calls by address, and the floating-point mode."""
 
 from workbench.backend.cpu.native import llvm_ir
-from workbench.backend.cpu.native.language import Builder, Floats, Ints, primitive
+from workbench.backend.cpu.native.language import Builder, Bytes, Floats, Ints, primitive
 from workbench.backend.cpu.native.llvm_ir import I32, I64, VOID
 from workbench.backend.cpu.native.target import IS_X86
 
@@ -31,6 +31,12 @@ def relax(b: Builder) -> None:
     """Tell the core that this loop is only waiting."""
     if IS_X86:
         llvm_ir.call(b, "llvm.x86.sse2.pause", VOID)
+
+
+@primitive
+def prefetch(b: Builder, memory: Bytes, index: int) -> None:
+    """Start to bring a cache line in. Any address is harmless."""
+    llvm_ir.call(b, "llvm.prefetch.p0", VOID, b.gep(memory, [index]), I32(0), I32(3), I32(1))
 
 
 @primitive
