@@ -23,18 +23,25 @@ lint: $(VENV)/.installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-benchmark: $(VENV)/.installed
-	"$(BIN)/python" -m pip install torch
-	"$(BIN)/python" benchmarks/epoch.py $(ARGS)
+benchmark: $(VENV)/.installed $(VENV)/peers/.installed $(VENV)/mxnet/.installed
+	"$(BIN)/python" benchmarks/training.py --peers "$(VENV)/peers/bin/python" --mxnet "$(VENV)/mxnet/bin/python" $(ARGS)
 
-# MXNet needs an old NumPy, and so Python 3.11 and an environment of its own.
-golden: $(VENV)/.installed-dev
-	python3.11 -m venv "$(VENV)/mxnet"
-	"$(VENV)/mxnet/bin/pip" install mxnet==1.9.1 numpy==1.23.5
+golden: $(VENV)/.installed-dev $(VENV)/mxnet/.installed
 	"$(VENV)/mxnet/bin/python" scripts/golden_mxnet.py "$(WORKBENCH_TEST_DATA)/mxnet/examples"
 	"$(BIN)/python" -m pip install torch timm
 	"$(BIN)/python" scripts/golden_pytorch.py
 	MXNET_PYTHON="$(abspath $(VENV))/mxnet/bin/python" "$(BIN)/python" -m pytest tests/with_mxnet/check_both_ways.py
+
+$(VENV)/peers/.installed:
+	$(PYTHON) -m venv "$(@D)"
+	"$(@D)/bin/pip" install torch==2.13.0 jax==0.10.2
+	@echo done > "$@"
+
+# MXNet needs an old NumPy, and so Python 3.11 and an environment of its own.
+$(VENV)/mxnet/.installed:
+	python3.11 -m venv "$(@D)"
+	"$(@D)/bin/pip" install mxnet==1.9.1 numpy==1.23.5
+	@echo done > "$@"
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"

@@ -45,6 +45,7 @@ with tempfile.TemporaryDirectory() as folder:
         checkpoint_seconds=None,  # that clock would also count the others' turns
         dir=folder,
     )
+    contest.x = None  # the dataset has its own copy
     run.subscribe(Turns(run))
     run.fit(progress=False)
 answer(memory=peak_memory())

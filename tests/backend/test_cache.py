@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.runs import python
+from workbench.backend.cpu.native.target import LANES
 
 FILL = """
 import sys, numpy as np
@@ -43,7 +44,7 @@ def test_unwritable_cache_only_costs_a_recompile(tmp_path):
     assert fill_with_cache(tmp_path / "file") == "10.0 2 True"
 
 
-@pytest.mark.parametrize("lanes", [4, 16])
+@pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {LANES}))
 def test_kernels_match_at_other_vector_widths(lanes):
     # LLVM splits vectors that are wider than the processor's, so any width runs anywhere.
     tests = Path(__file__).with_name("test_tuned_kernels.py")
@@ -55,7 +56,7 @@ path = workbench.__path__[0] + "/backend/cpu/native/target.py"
 spec = importlib.util.spec_from_file_location(name, path)
 sys.modules[name] = target = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(target)
-target.LANES = {lanes}
+target.LANES, target.REGISTERS = {lanes}, {32 if lanes == 16 else 16}
 sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", {str(tests)!r}]))
 """
     assert " passed" in python(code, NUMBA_CPU_NAME="generic")

@@ -83,3 +83,18 @@ if os.fork() == 0:
 print(os.wait()[1])
 """
     assert python(code).strip() == "0"
+
+
+QUOTA = """
+import math, threadpoolctl, workbench as wb
+from workbench.backend import limits
+limits.cgroup_quota, limits._allowed_cpus = lambda root: {quota}, lambda: 4
+threadpoolctl.threadpool_limits(3, "blas")
+wb.nd.ones(1)
+print(limits.usable_cpus(), threadpoolctl.threadpool_info()[0]["num_threads"])
+"""
+
+
+@pytest.mark.parametrize(("quota", "threads"), [("1.5", "1 1"), ("math.inf", "4 3")])
+def test_a_quota_limits_our_threads_and_those_of_blas(quota, threads):
+    assert python(QUOTA.format(quota=quota)).strip() == threads

@@ -2,16 +2,18 @@
 
 import inspect
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import workbench as wb
 from workbench.backend.arrays import lay_out
 from workbench.backend.cpu.native.team import Replay
 from workbench.backend.cpu.program import OVERRIDES, CpuProgram
+from workbench.backend.cpu.tiling import Tiling, best_tiling
 from workbench.backend.devices import new_pool
 from workbench.backend.reference import (
     activation,
@@ -25,9 +27,14 @@ from workbench.backend.reference import (
     softmax,
     updates,
 )
+from workbench.backend.reference.fused import IN_PLACE
 from workbench.backend.window import Window
 
 MARGIN = 64
+PASSES = {
+    name: [k for k in OVERRIDES if k.__module__.endswith(name) and "bias" not in k.__name__]
+    for name in ("convolution", "dense")
+}
 
 
 class Case:
@@ -69,8 +76,12 @@ class Case:
 def dense_call(kernel, case):
     rows, outputs = case.size(150), case.size(300)
     sample = case.draw(st.sampled_from([(case.size(900),), (case.size(9), case.size(9), 5)]))
-    x, y = case.array(rows, *sample), case.array(rows, outputs)
-    w, b = case.array(outputs, math.prod(sample)), case.array(outputs)
+    return dense_args(kernel, case, (rows, *sample), outputs)
+
+
+def dense_args(kernel, case, shape, outputs):
+    x, y = case.array(*shape), case.array(shape[0], outputs)
+    w, b = case.array(outputs, math.prod(shape[1:])), case.array(outputs)
     return {
         dense.forward: (y, x, w, b if case.draw(st.booleans()) else None),
         dense.data_gradient: (x, y, w),
@@ -80,15 +91,17 @@ def dense_call(kernel, case):
 
 
 def convolution_call(kernel, case):
-    window, (images, channels, *sides), size = case.windowed(dilate=case.pair(1, 2))
+    window, (images, channels, *sides), _ = case.windowed(dilate=case.pair(1, 2))
     groups, filters = case.draw(st.sampled_from([1, 1, 3])), case.size(60)
     if case.draw(st.integers(0, 4)) == 0:  # depthwise
         groups, channels, filters = channels, 1, 1
-    x, y = (
-        case.array(images, groups * channels, *sides),
-        case.array(images, groups * filters, *size),
-    )
-    w, b = case.array(groups * filters, channels, *window.kernel), case.array(groups * filters)
+    shape = images, groups * channels, *sides
+    return convolution_args(kernel, case, shape, groups * filters, groups, window)
+
+
+def convolution_args(kernel, case, shape, filters, groups, window):
+    x, y = case.array(*shape), case.array(shape[0], filters, *window.output_size(shape[2:]))
+    w, b = case.array(filters, shape[1] // groups, *window.kernel), case.array(filters)
     return {
         convolution.forward: (y, x, w, b if case.draw(st.booleans()) else None, window),
         convolution.data_gradient: (x, y, w, window),
@@ -131,7 +144,7 @@ def elementwise_call(kernel, case):
         out, predictions = case.array(rows, outputs), case.array(rows, outputs).round()
         return out, predictions, case.array(rows * outputs).round(), 0.5, case.draw(st.booleans())
     shape = case.tensor_shape()
-    return tuple(case.array(*shape) for _ in range(3))
+    return *(case.array(*shape) for _ in range(3)), *[0.25] * (kernel is elementwise.leak)
 
 
 def lrn_call(kernel, case):
@@ -219,11 +232,69 @@ def family(kernel):
     return kernel.__module__.rpartition(".")[2]
 
 
-@pytest.mark.parametrize("kernel", OVERRIDES, ids=lambda k: f"{family(k)}.{k.__name__}")
+def name_of(kernel):
+    return f"{family(kernel)}.{kernel.__name__}"
+
+
+@pytest.mark.parametrize("kernel", OVERRIDES, ids=name_of)
 @given(st.data(), st.sampled_from([1, 2, 3, 8]))
 def test_tuned_kernel_matches_reference(kernel, data, threads):
     case = Case(data.draw)
     args = globals()[f"{family(kernel)}_call"](inspect.unwrap(kernel), case)
+    if kernel in IN_PLACE and args[0].shape == args[1].shape and data.draw(st.booleans()):
+        args = args[1], *args[1:]
+    assert_matches_reference(kernel, args, threads, case)
+
+
+@pytest.mark.parametrize("kernel", PASSES["convolution"], ids=name_of)
+@settings(max_examples=12)
+@given(st.data(), st.sampled_from([1, 2, 5]), st.sampled_from([(3, 4), (3, 6), (5, 6), (2, 6)]))
+def test_winograd_matches_reference(kernel, data, threads, form):
+    case, (taps, side) = Case(data.draw), form
+    window, groups = (
+        Window((taps, taps), pad=case.pair(0, 3)),
+        case.draw(st.sampled_from([1, 1, 2])),
+    )
+    channels, filters = (case.draw(st.sampled_from([3, 35, 16, 147])) for _ in range(2))
+    shape = case.size(5), groups * channels, taps - 1 + case.size(30), taps - 1 + case.size(30)
+    args = convolution_args(inspect.unwrap(kernel), case, shape, groups * filters, groups, window)
+    with mock.patch("workbench.backend.cpu.convolution.best_tiling") as choice:
+        choice.side_effect = lambda out, channels, window: Tiling(side, window, out)
+        assert_matches_reference(kernel, args, threads, case)
+    assert choice.called
+
+
+@pytest.mark.parametrize(
+    ("out", "channels", "window", "side"),
+    [
+        ((16, 64, 56, 56), 64, Window((3, 3), pad=(1, 1)), 6),
+        ((16, 256, 27, 27), 96, Window((5, 5)), 6),
+        ((64, 256, 2, 2), 256, Window((3, 3), pad=(1, 1)), 4),
+        ((16, 64, 56, 56), 1, Window((3, 3)), None),  # transforms would cost more than they save
+        ((1, 512, 4, 4), 512, Window((3, 3)), None),
+        ((16, 64, 56, 56), 64, Window((3, 3), stride=(2, 2)), None),
+        ((16, 64, 56, 56), 64, Window((3, 3), dilate=(2, 2)), None),
+        ((16, 4096, 56, 56), 4096, Window((3, 3)), None),  # too wide for the workspace
+    ],
+)
+def test_winograd_is_chosen_where_it_applies_and_pays(out, channels, window, side):
+    assert getattr(best_tiling(out, channels, window), "side", None) == side
+
+
+@pytest.mark.parametrize("kernel", PASSES["dense"], ids=name_of)
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs"),
+    [(5, 2500, 1100), (1300, 600, 333), (40, 9000, 50), (9000, 70, 20)],
+)
+@settings(max_examples=3)
+@given(st.data(), st.sampled_from([1, 2, 6]))
+def test_products_of_many_blocks_match_reference(kernel, rows, inputs, outputs, data, threads):
+    case = Case(data.draw)
+    args = dense_args(inspect.unwrap(kernel), case, (rows, inputs), outputs)
+    assert_matches_reference(kernel, args, threads, case)
+
+
+def assert_matches_reference(kernel, args, threads, case):
     expected = list(map(widened, args))
     kernel(*expected)
 
@@ -232,8 +303,8 @@ def test_tuned_kernel_matches_reference(kernel, data, threads):
     program.run()
 
     assert [type(call) for call in program._calls] == [Replay]
-    for actual, wanted in zip(args, expected, strict=True):
-        if isinstance(actual, np.ndarray):
+    for place, (actual, wanted) in enumerate(zip(args, expected, strict=True)):
+        if isinstance(actual, np.ndarray) and (place == 0 or actual is not args[0]):
             wanted = np.maximum(wanted, np.finfo(np.float32).min)  # a window wholly in the padding
             scale = abs(wanted[abs(wanted) < 1e38]).max(initial=1)
             np.testing.assert_allclose(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.backend.limits import usable_cpus
+from workbench.backend.limits import confine_blas, usable_cpus
 from workbench.backend.memory import Pool
 from workbench.backend.program import Program
 
@@ -64,6 +64,7 @@ def as_devices(choice: Any) -> list[Device]:
 def library_for(device: Device) -> Any:
     """The NumPy-like module whose arrays live on `device`."""
     as_device(device)
+    confine_blas()
     return np
 
 

@@ -1,5 +1,6 @@
 """How many cores, and how much memory, this process may really use."""
 
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -8,9 +9,17 @@ from pathlib import Path
 
 def usable_cpus() -> int:
     """The smaller of the CPU affinity and the container's quota."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return max(1, math.floor(min(cores, cgroup_quota(Path("/")))))
+    return max(1, math.floor(min(_allowed_cpus(), cgroup_quota(Path("/")))))
+
+
+@functools.cache
+def confine_blas() -> None:
+    """NumPy's BLAS heeds the affinity but not the quota, and its surplus threads spin it away."""
+    if (usable := usable_cpus()) < _allowed_cpus():
+        from threadpoolctl import ThreadpoolController
+
+        for library in ThreadpoolController().select(user_api="blas").lib_controllers:
+            library.set_num_threads(min(usable, library.num_threads))
 
 
 def cgroup_quota(root: Path) -> float:
@@ -43,6 +52,11 @@ def cgroup_headroom(root: Path) -> float:
             # Cached files count against the limit too, but the system drops them when pressed.
             rooms.append(int(limit[0]) - int(usage.get("anon") or usage.get("total_rss") or 0))
     return min(rooms)
+
+
+def _allowed_cpus() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def _cgroup_folders(root: Path, controller: str) -> Iterator[Path]:

@@ -104,7 +104,7 @@ def _leaky_relu(add: Builder, op: Any, out: Shape, x: Value, *gamma: Value) -> s
         case "gelu":
             share = add("Add", add("Erf", add("Div", x, math.sqrt(2))), 1)
             return add("Mul", add("Mul", x, 0.5), share)
-    return add("LeakyRelu", x, alpha=op._slope_below(None, None))
+    return add("LeakyRelu", x, alpha=op._fixed_slope())
 
 
 @translates("softmax", "log_softmax", "SoftmaxActivation")

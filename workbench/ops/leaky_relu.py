@@ -37,7 +37,7 @@ class LeakyReLU(ArrayOperator):
         if self.act_type in ("elu", "selu"):
             scale, depth = self._exponential()
             return scale * np.where(data > 0, data, depth * np.expm1(np.minimum(data, 0)))
-        return np.where(data > 0, data, self._slope_below(data, gamma) * data)
+        return np.where(data > 0, data, _by_channel(gamma, data) * data)
 
     def backward(self, d_out: Array, out: Array, data: Array, gamma: Array = None) -> Any:
         if self.act_type == "gelu":
@@ -46,28 +46,33 @@ class LeakyReLU(ArrayOperator):
         if self.act_type in ("elu", "selu"):
             scale, depth = self._exponential()
             return d_out * np.where(data > 0, scale, out + scale * depth)
-        d_data = np.where(data > 0, d_out, self._slope_below(data, gamma) * d_out)
-        if gamma is None:
-            return d_data
+        d_data = np.where(data > 0, d_out, _by_channel(gamma, data) * d_out)
         terms = d_out * np.minimum(data, 0)
         return d_data, terms.sum(axis=(0, *range(2, data.ndim))) if data.ndim > 1 else terms
 
     def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
-        if not (self.act_type == "rrelu" and plan.mode.is_train):
+        if self.act_type not in ("leaky", "rrelu"):
             return super().apply(plan, out, *inputs)
+        (data,) = inputs
+        if self.act_type == "leaky" or not plan.mode.is_train:
+            slope = self._fixed_slope()
+            plan.launch(elementwise.leak, out, data, data, slope)
+            return lambda d_out, d_data: plan.launch(elementwise.leak, d_data, d_out, data, slope)
         slopes = plan.empty(out.shape)
         plan.launch(dropout.uniform, slopes, *plan.noise(), self.lower_bound, self.upper_bound)
-        plan.launch(_set_slopes_above_zero, slopes, inputs[0])
-        plan.launch(elementwise.multiply, out, inputs[0], slopes)
+        plan.launch(_set_slopes_above_zero, slopes, data)
+        plan.launch(elementwise.multiply, out, data, slopes)
         return lambda d_out, d_data: plan.launch(elementwise.multiply, d_data, d_out, slopes)
+
+    def _fixed_slope(self) -> float:
+        return self.slope if self.act_type == "leaky" else (self.lower_bound + self.upper_bound) / 2
 
     def _exponential(self) -> tuple[float, float]:
         return (_SELU_SCALE, _SELU_ALPHA) if self.act_type == "selu" else (1.0, self.slope)
 
-    def _slope_below(self, data: Array, gamma: Array) -> Any:
-        if gamma is not None:
-            return gamma.reshape(-1, *[1] * (data.ndim - 2))
-        return self.slope if self.act_type == "leaky" else (self.lower_bound + self.upper_bound) / 2
+
+def _by_channel(gamma: Array, data: Array) -> Array:
+    return gamma.reshape(-1, *[1] * (data.ndim - 2))
 
 
 def _normal_cdf(x: Array) -> Array:

@@ -19,6 +19,9 @@ class _Group(NamedTuple):
     wd: float | None = None
 
 
+_UNGROUPED = _Group()
+
+
 class Optimizer(Configurable, ABC):
     """Turns gradients into changes of weights.
 
@@ -102,14 +105,14 @@ class Optimizer(Configurable, ABC):
         return self._rate_of(index, self.num_update)
 
     def _get_wd(self, index: Hashable) -> float:
-        own = self._look_up(self._groups, index, _Group()).wd
+        own = self._look_up(self._groups, index, _UNGROUPED).wd
         return float((self.wd if own is None else own) * self._look_up(self.wd_mult, index, 1))
 
     def _rate_at(self, update: int) -> float:
         return self.lr_scheduler(update) if self.lr_scheduler else self.lr
 
     def _rate_of(self, index: Hashable, update: int) -> float:
-        rate, own = self._rate_at(update), self._look_up(self._groups, index, _Group()).lr
+        rate, own = self._rate_at(update), self._look_up(self._groups, index, _UNGROUPED).lr
         if own is not None:
             peak = self.lr_scheduler._peak if self.lr_scheduler else 0
             rate = own * rate / peak if peak else own

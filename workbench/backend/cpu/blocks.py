@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from workbench.backend.cpu.matrix import Matrix
 from workbench.backend.cpu.native.calls import Job, NativeCall
 from workbench.backend.cpu.native.language import Floats, Ints, Task
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.tiles import call_tile
+from workbench.backend.cpu.tiles import Left, Result, Right, call_tile
 
 # A row of the table of panels. The address of a tile that is h rows high is at _HEIGHT + h.
 _COLUMN, _START, _HEIGHT = range(3)
 _FIELDS = _HEIGHT + 1 + tiles.TALLEST
+
+_NO_FLOOR: Any = np.float32(-math.inf)
 
 
 class Panels(NamedTuple):
@@ -136,33 +138,19 @@ def _multiply(
     stack: Stack,
     block: _Block,
 ) -> None:
-    k, depth, least = (
-        block.first_k,
-        block.end_k - block.first_k,
-        floor if block.is_last else -np.inf,
-    )
+    k, least = block.first_k, floor if block.is_last else _NO_FLOOR
     for layer in range(stack.size):
         out_shift = block.shifts.out + layer * stack.step.out
-        left_shift = block.shifts.left + layer * stack.step.left
         right_shift = block.shifts.right + layer * stack.step.right + k * pitch
+        rows = Left(left, block.shifts.left + layer * stack.step.left, k, block.end_k - k)
         for band in range(block.first_row, block.end_row, tiles.ROW_MULTIPLE):
             end = min(band + tiles.ROW_MULTIPLE, block.end_row)
             for panel in range(block.first_panel * _FIELDS, block.end_panel * _FIELDS, _FIELDS):
                 row, column = band, panels[panel + _COLUMN]
-                to, origin = out_shift + out.columns[column], right_shift + panels[panel + _START]
+                columns = Right(right, right_shift + panels[panel + _START], pitch)
+                to = out_shift + out.columns[column]
+                result = Result(out, to, bias, column, block.accumulate, least)
                 while row < end:
                     height = min(panels[panel + _HEIGHT], end - row)
-                    call_tile(
-                        *(
-                            panels[panel + _HEIGHT + height],
-                            row,
-                            out,
-                            to,
-                            left,
-                            left_shift,
-                            k,
-                            depth,
-                        )
-                        + (right, origin, pitch, bias, column, block.accumulate, least)
-                    )
+                    call_tile(panels[panel + _HEIGHT + height], row, rows, columns, result)
                     row += height

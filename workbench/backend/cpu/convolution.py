@@ -11,6 +11,7 @@ from workbench.backend.cpu.layout import channels_last, packed, packed_output, p
 from workbench.backend.cpu.matrix import Matrix, as_matrix
 from workbench.backend.cpu.product import multiply, scatter_product, sum_rows
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.cpu.tiling import Tiling, best_tiling
 from workbench.backend.reference import convolution
 from workbench.backend.window import Window
 
@@ -101,9 +102,9 @@ def _is_depthwise(images: Array, weight: Array) -> bool:
     return bool(weight.shape[1] == 1 and len(weight) == images.shape[1] > 1)
 
 
-def _tiling(out: Array, images: Array, weight: Array, window: Window) -> winograd.Tiling | None:
+def _tiling(out: Array, images: Array, weight: Array, window: Window) -> Tiling | None:
     channels, filters = next(_groups(images, weight))
-    return winograd.best_tiling(out[:, filters].shape, channels.stop, window)
+    return best_tiling(out[:, filters].shape, channels.stop, window)
 
 
 def _groups(images: Array, weight: Array) -> Iterator[tuple[slice, slice]]:

@@ -1,6 +1,6 @@
 """Copies a matrix into another by the quickest route that their layouts allow."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from workbench.backend.cpu.cuts import Range, in_pieces
 from workbench.backend.cpu.matrix import Matrix, is_consecutive
 from workbench.backend.cpu.native import llvm_ir
 from workbench.backend.cpu.native.calls import Job, NativeCall
-from workbench.backend.cpu.native.language import Builder, Task, helper, primitive
+from workbench.backend.cpu.native.language import Builder, Ints, Task, helper, primitive
 from workbench.backend.cpu.native.llvm_ir import I64
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import load, store
@@ -125,11 +125,11 @@ def _copy_squares(out: Matrix, source: Matrix, block: _Block) -> None:
 def _transpose_square(
     b: Builder, out: Matrix, to: int, row: int, source: Matrix, origin: int, column: int
 ) -> None:
-    def place(matrix: Matrix, table: int, first: int, i: int, shift: int) -> tuple[Builder, int]:
-        offset = llvm_ir.element(b, b.extract_value(matrix, table), b.add(first, I64(i)))
-        return b.extract_value(matrix, 0), b.add(shift, offset)
+    def place(shift: int, table: Ints, first: int, i: int) -> Any:
+        return b.add(shift, llvm_ir.element(b, table, b.add(first, I64(i))))
 
-    lines = [llvm_ir.read(b, *place(source, 2, column, i, origin), _SIDE) for i in range(_SIDE)]
+    starts = (place(origin, source.columns, column, i) for i in range(_SIDE))
+    lines = [llvm_ir.read(b, source.data, start, _SIDE) for start in starts]
     half = _SIDE // 2
     for _ in range(half.bit_length()):  # interleaving both halves that often transposes
         lines = [
@@ -138,4 +138,4 @@ def _transpose_square(
             for start in (0, half)
         ]
     for i, line in enumerate(lines):
-        llvm_ir.write(b, *place(out, 1, row, i, to), line)
+        llvm_ir.write(b, out.data, place(to, out.rows, row, i), line)

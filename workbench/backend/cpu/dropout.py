@@ -10,7 +10,7 @@ from workbench.backend.reference.dropout import LOW_BITS
 _mix = helper(dropout.mix)
 
 
-@overrides(dropout.mask)
+@overrides(dropout.mask, integers=True)
 def mask(program: CpuProgram, out: Array, seed: Array, layer: int, keep: float) -> None:
     tasks, size = program.split_flat(out.size)
     limit = int(keep * LOW_BITS)

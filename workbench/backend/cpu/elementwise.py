@@ -10,11 +10,11 @@ from workbench.backend.cpu.native.vectors import at_least, load, store, where
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.reference import elementwise
 
-_SUM, _PRODUCT, _DIFFERENCE, _SIGN = range(4)
+_SUM, _PRODUCT, _LEAK, _DIFFERENCE, _SIGN = range(5)
 
 
-def _is_unbroadcast(out: Array, left: Array, right: Array) -> bool:
-    return bool(left.shape == right.shape and out.dtype == left.dtype == right.dtype == "float32")
+def _is_unbroadcast(out: Array, left: Array, right: Array, *settings: float) -> bool:
+    return bool(left.shape == right.shape)
 
 
 @overrides(elementwise.add, when=_is_unbroadcast)
@@ -25,6 +25,11 @@ def add(program: CpuProgram, out: Array, left: Array, right: Array, rectify: boo
 @overrides(elementwise.multiply, when=_is_unbroadcast)
 def multiply(program: CpuProgram, out: Array, left: Array, right: Array) -> None:
     _launch(program, out, left, right, _PRODUCT)
+
+
+@overrides(elementwise.leak, when=_is_unbroadcast)
+def leak(program: CpuProgram, out: Array, values: Array, gate: Array, slope: float) -> None:
+    _launch(program, out, values, gate, _LEAK, slope)
 
 
 @overrides(elementwise.residual, when=lambda out, _, labels, *rest: max(out.ndim, labels.ndim) < 4)
@@ -67,6 +72,8 @@ def _combine(
             result = at_least(x + y, floor)
         elif kind == _PRODUCT:
             result = x * y
+        elif kind == _LEAK:
+            result = where(y > 0, x, scale * x)
         elif kind == _DIFFERENCE:
             result = scale * (x - y)
         else:

@@ -26,7 +26,7 @@ class _Batch(NamedTuple):
 
 def _can_copy(out: Array, source: Array) -> bool:
     one_is_flat = all_contiguous(out) or all_contiguous(source)
-    return out.dtype == source.dtype == np.float32 and (out.shape == source.shape or one_is_flat)
+    return out.shape == source.shape or one_is_flat
 
 
 @overrides(movement.copy, when=_can_copy)
@@ -62,13 +62,13 @@ def _can_gather(out: Array, source: Array, indices: Array, *scaling: Array) -> b
     return source.dtype in ("uint8", "float32") and all_contiguous(source, indices)
 
 
-@overrides(movement.gather, when=_can_gather)
+@overrides(movement.gather, when=_can_gather, integers=True)
 def gather(program: CpuProgram, out: Array, source: Array, indices: Array, scale: float) -> None:
     kernel = _gather_bytes if source.dtype == np.uint8 else _gather_floats
     _launch_gather(program, kernel, out, source, indices, scale)
 
 
-@overrides(movement.gather_centred, when=_can_gather)
+@overrides(movement.gather_centred, when=_can_gather, integers=True)
 def gather_centred(
     program: CpuProgram, out: Array, source: Array, indices: Array, mean: Array, factor: Array
 ) -> None:
@@ -87,17 +87,17 @@ def _launch_gather(
         transfer(program, out, rows)
 
 
-@overrides(movement.read_row, when=all_contiguous)
+@overrides(movement.read_row, when=all_contiguous, integers=True)
 def read_row(program: CpuProgram, out: Array, table: Array, cursor: Array) -> None:
     program.launch(_copy_row, 1, _bytes(out), 0, _bytes(table), out.nbytes, cursor, out.nbytes)
 
 
-@overrides(movement.write_row, when=all_contiguous)
+@overrides(movement.write_row, when=all_contiguous, integers=True)
 def write_row(program: CpuProgram, table: Array, row: Array, cursor: Array) -> None:
     program.launch(_copy_row, 1, _bytes(table), row.nbytes, _bytes(row), 0, cursor, row.nbytes)
 
 
-@overrides(movement.advance)
+@overrides(movement.advance, integers=True)
 def advance(program: CpuProgram, cursor: Array) -> None:
     program.launch(_advance, 1, cursor)
 

@@ -28,19 +28,25 @@ OVERRIDES: dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]] = {}
 
 
 def overrides(
-    reference: Kernel, when: Callable[..., bool] = lambda *args: True
+    reference: Kernel, when: Callable[..., bool] = lambda *args: True, integers: bool = False
 ) -> Callable[[Tuned], Tuned]:
     """Use the decorated function in place of `reference`, for the arguments that `when` accepts.
+    Arrays must be float32, or with `integers` also int64 or uint8.
 
     It takes the program and then the reference's arguments, and launches native kernels. If
     the reference has a fused form, it also takes `rectify` or `add`.
     """
+    dtypes = (np.float32, np.int64, np.uint8) if integers else (np.float32,)
+
+    def accepts(*args: Any) -> bool:
+        arrays = (arg for arg in args if isinstance(arg, np.ndarray))
+        return all(a.size and a.flags.aligned and a.dtype in dtypes for a in arrays) and when(*args)
 
     def register(tuned: Tuned) -> Tuned:
-        OVERRIDES[reference] = tuned, when
+        OVERRIDES[reference] = tuned, accepts
         for option, kernels in (("rectify", fused.RECTIFIED), ("add", fused.ADDING)):
             if reference in kernels:
-                OVERRIDES[kernels[reference]] = partial(tuned, **{option: True}), when
+                OVERRIDES[kernels[reference]] = partial(tuned, **{option: True}), accepts
         return tuned
 
     return register
@@ -62,7 +68,7 @@ class CpuProgram(Program):
 
     def add(self, kernel: Kernel, *args: Any) -> None:
         tuned, accepts = OVERRIDES.get(kernel, (None, None))
-        if tuned and accepts and all(map(_suits_native_code, args)) and accepts(*args):
+        if tuned and accepts and accepts(*args):
             tuned(self, *args)
             while self._borrowed:
                 self._pool.give_back(self._borrowed.pop())
@@ -120,9 +126,3 @@ class CpuProgram(Program):
         if self._pending:
             self._calls.append(Replay(self._pending, self.threads))
             self._pending = []
-
-
-def _suits_native_code(value: Any) -> bool:
-    if not isinstance(value, np.ndarray):
-        return True
-    return value.size > 0 and value.flags.aligned and value.dtype in ("float32", "int64", "uint8")

@@ -4,7 +4,7 @@ The left factor is read in place through its offset tables, which is why a convo
 im2col. Each shape of tile gets its own machine code, so none works on padding.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.backend.cpu.matrix import Matrix
 from workbench.backend.cpu.native import llvm_ir
@@ -21,6 +21,32 @@ TALLEST = max(_HEIGHT_BY_VECTORS.values())
 ROW_MULTIPLE = 24  # a whole number of tiles, whatever their width
 
 
+class Left(NamedTuple):
+    matrix: Matrix
+    shift: int
+    first_k: int
+    depth: int
+
+
+class Right(NamedTuple):
+    """Consecutive rows, `pitch` apart."""
+
+    data: Floats
+    start: int
+    pitch: int
+
+
+class Result(NamedTuple):
+    """Becomes max(product + (itself if `accumulate` else bias), floor). Rows are consecutive."""
+
+    matrix: Matrix
+    shift: int
+    bias: Floats
+    column: int
+    accumulate: int
+    floor: float
+
+
 def height_for(width: int) -> int:
     return _HEIGHT_BY_VECTORS[-(-width // LANES)]
 
@@ -30,42 +56,27 @@ def tile_address(height: int, width: int) -> int:
 
 
 @primitive
-def call_tile(
-    b: Builder,
-    address: int,
-    row: int,
-    out: Matrix,
-    out_shift: int,
-    left: Matrix,
-    left_shift: int,
-    first_k: int,
-    depth: int,
-    right: Floats,
-    right_shift: int,
-    pitch: int,
-    bias: Floats,
-    column: int,
-    accumulate: int,
-    floor: float,
-) -> None:
-    """out = max(left @ right + (out if accumulate else bias), floor), for the rows from `row` on.
-
-    `out` is consecutive along a row, and so is `right`, whose rows are `pitch` apart.
-    """
-
-    def fields(matrix: Matrix, *shifts: int) -> list[Any]:
-        return [b.gep(b.extract_value(matrix, i), [shift]) for i, shift in enumerate(shifts)]
-
-    factors = *fields(left, left_shift, row, first_k), depth, b.gep(right, [right_shift]), pitch
-    result = *fields(out, out_shift, row), b.gep(bias, [column]), accumulate, floor
-    llvm_ir.call_address(b, address, VOID, *factors, *result)
+def call_tile(b: Builder, address: int, row: int, left: Left, right: Right, out: Result) -> None:
+    """Multiply the rows from `row` on, as many as the tile at `address` is high."""
+    arguments = [
+        (left.matrix.data, left.shift),
+        (left.matrix.rows, row),
+        (left.matrix.columns, left.first_k),
+        (right.data, right.start),
+        (out.matrix.data, out.shift),
+        (out.matrix.rows, row),
+        (out.bias, out.column),
+    ]
+    pointers = (b.gep(array, [index]) for array, index in arguments)
+    numbers = left.depth, right.pitch, out.accumulate, out.floor
+    llvm_ir.call_address(b, address, VOID, *pointers, *numbers)
 
 
 def _emit_tile(module: Any, name: str, height: int, width: int) -> None:
-    kinds = FLOATS, INTS, INTS, I64, FLOATS, I64, FLOATS, INTS, FLOATS, I64, F32
+    kinds = FLOATS, INTS, INTS, FLOATS, FLOATS, INTS, FLOATS, I64, I64, I64, F32
     pieces = [(I64(start), min(LANES, width - start)) for start in range(0, width, LANES)]
     with llvm_ir.routine(module, name, *kinds) as (b, args):
-        left, rows, columns, depth, right, pitch, out, out_rows, bias, accumulate, floor = args
+        left, rows, columns, right, out, out_rows, bias, depth, pitch, accumulate, floor = args
         starts = [b.gep(left, [llvm_ir.element(b, rows, i)]) for i in range(height)]
         zeros = [llvm_ir.floats(lanes)(None) for _ in starts for _, lanes in pieces]
 

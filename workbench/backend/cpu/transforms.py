@@ -18,7 +18,15 @@ from workbench.backend.cpu.cuts import Range, length
 from workbench.backend.cpu.native import llvm_ir
 from workbench.backend.cpu.native.cache import address_of_routine
 from workbench.backend.cpu.native.calls import Job, NativeCall
-from workbench.backend.cpu.native.language import Builder, Floats, Ints, Private, Task, primitive
+from workbench.backend.cpu.native.language import (
+    Builder,
+    Floats,
+    Ints,
+    Private,
+    Task,
+    helper,
+    primitive,
+)
 from workbench.backend.cpu.native.llvm_ir import F32, FLOATS, I64, INTS, VOID
 from workbench.backend.cpu.native.target import LANES
 
@@ -49,8 +57,17 @@ class Squares(NamedTuple):
 
     data: Floats
     cells: Ints
+    size: int
     per_image: int
     image_pitch: int
+
+
+class _Square(NamedTuple):
+    data: Floats
+    start: int
+    cells: Ints
+    first_cell: int
+    outside: Floats  # stands in for such cells
 
 
 class _Share(NamedTuple):
@@ -88,8 +105,7 @@ class Transform:
     ) -> None:
         self._form, zeros = form, np.zeros(channels, np.float32)
         ending = _Ending(zeros if bias is None else bias, add, 0 if rectify else -math.inf)
-        sizes = (squares.cells.shape[-1] for squares in (target, source))
-        self._call = NativeCall(_transform, target, source, *sizes, zeros, Private(), ending)
+        self._call = NativeCall(_transform, target, source, zeros, Private(), ending)
 
     def jobs(
         self, squares: Range, channels: Range, target_shift: int = 0, source_shift: int = 0
@@ -108,48 +124,34 @@ def _transform(
     task: Task,
     target: Squares,
     source: Squares,
-    target_size: int,
-    source_size: int,
     zeros: Floats,
     nowhere: Floats,
     ending: _Ending,
     share: _Share,
 ) -> None:
     for square in range(share.first, share.end):
-        image, number = divmod(square, target.per_image)
-        to = share.target_shift + share.channel + image * target.image_pitch
-        writing = target.data, to, target.cells, number * target_size, nowhere
-        image, number = divmod(square, source.per_image)
-        origin = share.source_shift + share.channel + image * source.image_pitch
-        reading = source.data, origin, source.cells, number * source_size, zeros
-        _call_routine(*(writing + reading + (share, ending)))
+        writing = _locate(target, square, share.target_shift + share.channel, nowhere)
+        reading = _locate(source, square, share.source_shift + share.channel, zeros)
+        _call_routine(share, writing, reading, ending)
+
+
+@helper
+def _locate(squares: Squares, square: int, shift: int, outside: Floats) -> _Square:
+    image, number = divmod(square, squares.per_image)
+    start = shift + image * squares.image_pitch
+    return _Square(squares.data, start, squares.cells, number * squares.size, outside)
 
 
 @primitive
 def _call_routine(
-    b: Builder,
-    target: Floats,
-    to: int,
-    target_cells: Ints,
-    first_target: int,
-    nowhere: Floats,
-    source: Floats,
-    origin: int,
-    source_cells: Ints,
-    first_source: int,
-    zeros: Floats,
-    share: _Share,
-    ending: _Ending,
+    b: Builder, share: _Share, target: _Square, source: _Square, end: _Ending
 ) -> None:
-    routine, vectors, channel = (
-        b.extract_value(share, _Share._fields.index(name))
-        for name in ("routine", "vectors", "channel")
-    )
-    bias, accumulate, floor = (b.extract_value(ending, field) for field in range(3))
-    writing = b.gep(target, [to]), b.gep(target_cells, [first_target]), nowhere
-    reading = b.gep(source, [origin]), b.gep(source_cells, [first_source]), zeros
-    rest = vectors, b.gep(bias, [channel]), accumulate, floor
-    llvm_ir.call_address(b, routine, VOID, *writing, *reading, *rest)
+    def pointers(square: _Square) -> tuple[Any, ...]:
+        cells = b.gep(square.cells, [square.first_cell])
+        return b.gep(square.data, [square.start]), cells, square.outside
+
+    rest = share.vectors, b.gep(end.bias, [share.channel]), end.accumulate, end.floor
+    llvm_ir.call_address(b, share.routine, VOID, *pointers(target), *pointers(source), *rest)
 
 
 def _factors(kind: int, side: int, terms: int) -> list[np.ndarray]:

@@ -8,12 +8,10 @@ that their transforms never leave its cache. The channels of a pixel must be con
 import math
 from collections.abc import Iterator
 from itertools import product, starmap
-from typing import NamedTuple
 
 import numpy as np
 
-from workbench.backend.arrays import Array, Shape
-from workbench.backend.cpu import tiles
+from workbench.backend.arrays import Array
 from workbench.backend.cpu.blocks import (
     Multiplier,
     Panels,
@@ -32,85 +30,19 @@ from workbench.backend.cpu.native.language import WORKSPACE_FLOATS, Floats, Priv
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.product import TERMS_PER_ELEMENT
 from workbench.backend.cpu.program import CpuProgram
+from workbench.backend.cpu.tiling import TILES_AT_ONCE, Tiling
 from workbench.backend.cpu.transforms import (
     COLLECT,
     EVALUATE,
     INTERPOLATE,
-    OUTSIDE,
     SPREAD,
-    TILE_SIDES,
     Form,
     Squares,
     Transform,
 )
-from workbench.backend.window import Window
 
-_TILES = 2 * tiles.ROW_MULTIPLE  # that go through the stages together
-_MOST_CHANNELS = WORKSPACE_FLOATS // (max(TILE_SIDES) ** 2 * _TILES) - 100  # in and out together
-_SUMMED_TILES, _SHARE_CHANNELS, _SHARE_FILTERS = 48, 128, 128  # for the weight's gradient
+_SHARE_SIDE = 128  # channels, and filters, in one task's share of the weight's gradient
 _SKEW = 16  # between planes, or all would compete for the same few places in the cache
-# What it costs to transform a cell of a tile and of a filter, in multiply-adds.
-_TILE_COST, _FILTER_COST = 8, 24
-
-
-class Tiling(NamedTuple):
-    """Tiles of `side` by `side` inputs, which cover the result of shape `out`."""
-
-    side: int
-    window: Window
-    out: Shape
-
-    @property
-    def taps(self) -> int:
-        return self.window.kernel[0]
-
-    @property
-    def step(self) -> int:
-        """The side of the outputs that one tile gives."""
-        return self.side - self.taps + 1
-
-    @property
-    def count(self) -> int:
-        images, _, height, width = self.out
-        return images * math.ceil(height / self.step) * math.ceil(width / self.step)
-
-    def form(self, kind: int) -> Form:
-        """Of the transform between a tile and its inputs or its outputs."""
-        return Form(kind, self.side, self.side if kind in (SPREAD, INTERPOLATE) else self.step)
-
-    def inputs(self, images: Array) -> Squares:
-        return self._squares(images, self.side, self.window.pad)
-
-    def outputs(self, images: Array) -> Squares:
-        return self._squares(images, self.step, (0, 0))
-
-    def _squares(self, images: Array, side: int, pad: Shape) -> Squares:
-        image_pitch, _, down, across = (stride // images.itemsize for stride in images.strides)
-        y, x = (
-            np.add.outer(np.arange(0, size, self.step), np.arange(side)) - margin
-            for size, margin in zip(self.out[2:], pad, strict=True)
-        )
-        y, x = y[:, None, :, None], x[None, :, None, :]
-        is_inside = (y >= 0) & (y < images.shape[2]) & (x >= 0) & (x < images.shape[3])
-        cells = np.where(is_inside, y * down + x * across, OUTSIDE).reshape(-1, side**2)
-        return Squares(images, cells.astype(np.int64), len(cells), image_pitch)
-
-
-def best_tiling(out: Shape, channels: int, window: Window) -> Tiling | None:
-    """The cheapest way to make `out` from so many `channels`, or None if that is the direct one."""
-    (taps, other), filters = window.kernel, out[1]
-    is_plain = taps == other > 1 and window.stride == window.dilate == (1, 1)
-    if not is_plain or channels + filters > _MOST_CHANNELS:
-        return None
-    inputs, outputs = (math.ceil(count / LANES) * LANES for count in (channels, filters))
-
-    def cost(tiling: Tiling | None) -> int:
-        if tiling is None:
-            return math.prod(out) * channels * taps**2
-        each_tile = channels * filters + _TILE_COST * (inputs + outputs)
-        return tiling.side**2 * (tiling.count * each_tile + _FILTER_COST * channels * outputs)
-
-    return min([None, *(Tiling(side, window, out) for side in TILE_SIDES if side > taps)], key=cost)
 
 
 def forward(
@@ -141,7 +73,7 @@ def data_gradient(
     way_out = Transform(
         tiling.form(INTERPOLATE), tiling.inputs(d_data), outputs.squares, outputs.channels, add=True
     )
-    _convolve(program, tiling, weight, way_in, inputs, outputs, way_out, tiling.count // len(d_out))
+    _convolve(program, tiling, weight, way_in, inputs, outputs, way_out, tiling.tiles // len(d_out))
 
 
 def weight_gradient(
@@ -149,16 +81,12 @@ def weight_gradient(
 ) -> None:
     """Each task sums over some tiles, for some channels and filters."""
     (filters, channels), side, taps = d_weight.shape[:2], tiling.side, tiling.taps
-    channel_shares = in_blocks((0, channels), _SHARE_CHANNELS, LANES)
-    filter_shares = in_blocks((0, filters), _SHARE_FILTERS, LANES)
-    tasks = min(_task_count(program, tiling, d_weight), 2 * program.threads)
-    shares = len(channel_shares) * len(filter_shares)
-    parts = in_pieces(
-        (0, tiling.count), tasks // math.gcd(tasks, shares) if shares < 4 * tasks else 1
-    )
+    channel_shares = in_blocks((0, channels), _SHARE_SIDE, LANES)
+    filter_shares = in_blocks((0, filters), _SHARE_SIDE, LANES)
+    parts = _parts(program, tiling, d_weight, len(channel_shares) * len(filter_shares))
 
-    inputs = _Planes(filters + channels, side, _SUMMED_TILES, max(map(length, channel_shares)))
-    d_outputs = _Planes(inputs.end, side, _SUMMED_TILES, max(map(length, filter_shares)))
+    inputs = _Planes(filters + channels, side, TILES_AT_ONCE, max(map(length, channel_shares)))
+    d_outputs = _Planes(inputs.end, side, TILES_AT_ONCE, max(map(length, filter_shares)))
     sums = _Planes(d_outputs.end, side, inputs.channels, d_outputs.channels)
     results = program.scratch((len(parts), channels * taps**2, filters))
     spread = Transform(tiling.form(SPREAD), inputs.squares, tiling.inputs(data), channels)
@@ -173,7 +101,7 @@ def weight_gradient(
 
     def stages(part: int, ins: Range, outs: Range) -> Iterator[Job]:
         panels = 0, len(panel_columns(outs))
-        for number, block in enumerate(in_blocks(parts[part], _SUMMED_TILES)):
+        for number, block in enumerate(in_blocks(parts[part], TILES_AT_ONCE)):
             yield from spread.jobs(block, ins, inputs.to_corner(block, ins))
             yield from evaluate.jobs(block, outs, d_outputs.to_corner(block, outs))
             whole = (0, length(ins)), panels, (0, length(block))
@@ -187,7 +115,10 @@ def weight_gradient(
 
 
 class _Planes:
-    """A matrix for each cell of a tile, in the private workspace from `start` on."""
+    """A matrix for each cell of a tile, in the private workspace from `start` on.
+
+    The first must leave room for what a transform writes outside.
+    """
 
     def __init__(self, start: int, side: int, rows: int, channels: int) -> None:
         self.channels = channels
@@ -210,13 +141,23 @@ class _Planes:
 
 
 def _planes_for(tiling: Tiling, inputs: int, outputs: int) -> tuple[_Planes, _Planes]:
-    first = _Planes(outputs, tiling.side, _TILES, inputs)
-    return first, _Planes(first.end, tiling.side, _TILES, outputs)
+    first = _Planes(outputs, tiling.side, TILES_AT_ONCE, inputs)
+    return first, _Planes(first.end, tiling.side, TILES_AT_ONCE, outputs)
 
 
 def _task_count(program: CpuProgram, tiling: Tiling, weight: Array) -> int:
-    terms = tiling.count * tiling.side**2 * weight.shape[0] * weight.shape[1]
+    terms = tiling.tiles * tiling.side**2 * weight.shape[0] * weight.shape[1]
     return program.task_count(terms // TERMS_PER_ELEMENT)
+
+
+def _parts(program: CpuProgram, tiling: Tiling, weight: Array, shares: int) -> list[Range]:
+    """Each part of the tiles leaves a whole gradient to add up. So there are only as many as make
+    all `shares` of all parts divide well among the threads."""
+    wanted = min(_task_count(program, tiling, weight), 2 * program.threads)
+    count = math.ceil(wanted / shares)
+    while wanted > 1 and count * shares % program.threads and count * shares < 4 * wanted:
+        count += 1
+    return in_pieces((0, tiling.tiles), count)
 
 
 def _convolve(
@@ -236,15 +177,15 @@ def _convolve(
     ins, outs = (0, inputs.channels), (0, outputs.channels)
 
     def stages(share: Range) -> Iterator[Job]:
-        for block in in_blocks(share, _TILES, multiplier.tile_height):
+        for block in in_blocks(share, TILES_AT_ONCE, multiplier.tile_height):
             yield from way_in.jobs(block, ins, target_shift=inputs.to_corner(block, ins))
             yield multiplier.job((0, length(block)), (0, len(right.columns)), ins, accumulate=False)
             yield from way_out.jobs(block, outs, source_shift=outputs.to_corner(block, outs))
 
     # Every block reads all of the weight, so more tasks must not mean more blocks.
-    most_tasks = math.ceil(tiling.count / _TILES / program.threads) * program.threads
+    most_tasks = math.ceil(tiling.tiles / TILES_AT_ONCE / program.threads) * program.threads
     tasks = min(_task_count(program, tiling, weight), most_tasks)
-    program.launch_chains(map(stages, in_pieces((0, tiling.count), tasks, tiles_together)))
+    program.launch_chains(map(stages, in_pieces((0, tiling.tiles), tasks, tiles_together)))
 
 
 def _transformed_weight(program: CpuProgram, tiling: Tiling, weight: Array) -> tuple[Panels, int]:
@@ -269,7 +210,7 @@ def _transformed_weight(program: CpuProgram, tiling: Tiling, weight: Array) -> t
 
 
 def _stacked(data: Floats, side: int, cell_pitch: int, square_pitch: int) -> Squares:
-    return Squares(data, np.arange(side**2, dtype=np.int64) * cell_pitch, 1, square_pitch)
+    return Squares(data, np.arange(side**2, dtype=np.int64) * cell_pitch, side**2, 1, square_pitch)
 
 
 def _taps_of(weights: Array, taps: int) -> Squares:

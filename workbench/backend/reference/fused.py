@@ -37,13 +37,13 @@ def _adding(kernel: Kernel) -> Kernel:
     return then_add
 
 
-RECTIFIED = {
+RECTIFIED: dict[Kernel, Kernel] = {
     kernel: _rectified(kernel)
     for kernel in (convolution.forward, dense.forward, elementwise.add, normalization.forward)
 }
 """For a kernel, one that also applies ReLU to the result."""
 
-ADDING = {
+ADDING: dict[Kernel, Kernel] = {
     kernel: _adding(kernel)
     for kernel in (convolution.data_gradient, pooling.maximum_gradient, pooling.total_gradient)
 }
@@ -53,6 +53,7 @@ _ELEMENT_BY_ELEMENT = (
     activation.forward,
     activation.gradient,
     elementwise.add,
+    elementwise.leak,
     elementwise.multiply,
     movement.copy,
     normalization.forward,

@@ -3,6 +3,7 @@
 import inspect
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -130,11 +131,19 @@ def _declare(function: Any, signature: Any, emit: Callable[..., Any], needs: Any
             return signature if applies else None
 
     def lower(context: Any, b: Any, signature: Any, args: Any) -> Any:
-        result = emit(b, *args)
+        result = emit(b, *map(partial(_opened, b), signature.args, args))
         return context.get_dummy_value() if result is None else result
 
     numba.core.typing.templates.infer_global(function, types.Function(Template))
     extending.lower_builtin(function, *signature.args)(lower)
+
+
+def _opened(b: Any, kind: Any, value: Any) -> Any:
+    """Give a primitive a named tuple as one of IR values, so that it can use the names."""
+    if not isinstance(kind, types.BaseNamedTuple):
+        return value
+    fields = (_opened(b, field, b.extract_value(value, i)) for i, field in enumerate(kind))
+    return kind.instance_class(*fields)
 
 
 def _declare_vector_operators() -> None:

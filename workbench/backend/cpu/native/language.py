@@ -26,7 +26,7 @@ Mask = Annotated[Any, "mask"]
 Builder = Any
 """An llvmlite `IRBuilder`."""
 
-WORKSPACE_FLOATS = 1 << 21  # the system provides only the pages that get used
+WORKSPACE_FLOATS = 1 << 22  # the system provides only the pages that get used
 
 
 class Private(NamedTuple):
