@@ -76,7 +76,8 @@ def mnist(options, folder):
 
 def importing(options, folder):
     code = "import time; t = time.perf_counter(); import workbench; print(time.perf_counter() - t)"
-    seconds = [_python(code) for _ in range(options.rounds)]
+    with_bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    _, *seconds = (_python(code, **with_bytecode) for _ in range(1 + options.rounds))
     yield judge("import workbench", seconds, at_most=0.5, unit=" s")
 
 
@@ -138,8 +139,9 @@ def _pause_beside_python(run):
     return delay
 
 
-def _python(code, *arguments):
-    return float(subprocess.check_output([sys.executable, "-c", code, *arguments]))
+def _python(code, *arguments, **environment):
+    command = [sys.executable, "-c", code, *arguments]
+    return float(subprocess.check_output(command, env=os.environ | environment))
 
 
 def main():

@@ -1,8 +1,7 @@
 """The kernel cache, and other processors, each in fresh processes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-import pytest
 
 from support.runs import python
 from workbench.backend.cpu.native.target import LANES
@@ -44,11 +43,7 @@ def test_unwritable_cache_only_costs_a_recompile(tmp_path):
     assert fill_with_cache(tmp_path / "file") == "10.0 2 True"
 
 
-@pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {LANES}))
-def test_kernels_match_at_other_vector_widths(lanes):
-    # LLVM splits vectors that are wider than the processor's, so any width runs anywhere.
-    tests = Path(__file__).with_name("test_tuned_kernels.py")
-    code = f"""
+AT_WIDTH = """
 import importlib.util, sys, pytest
 name = "workbench.backend.cpu.native.target"
 import workbench
@@ -56,7 +51,15 @@ path = workbench.__path__[0] + "/backend/cpu/native/target.py"
 spec = importlib.util.spec_from_file_location(name, path)
 sys.modules[name] = target = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(target)
-target.LANES, target.REGISTERS = {lanes}, {32 if lanes == 16 else 16}
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", {str(tests)!r}]))
+target.LANES, target.REGISTERS = {lanes}, 32 if {lanes} == 16 else 16
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--basetemp", "at{lanes}", {tests!r}]))
 """
-    assert " passed" in python(code, NUMBA_CPU_NAME="generic")
+
+
+def test_kernels_match_on_a_generic_processor_at_other_vector_widths():
+    # LLVM splits vectors that are wider than the processor's, so any width runs anywhere.
+    tests = str(Path(__file__).with_name("test_tuned_kernels.py"))
+    programs = [AT_WIDTH.format(lanes=n, tests=tests) for n in {4} | {8, 16} - {LANES}]
+    with ThreadPoolExecutor() as pool:
+        reports = list(pool.map(lambda code: python(code, NUMBA_CPU_NAME="generic"), programs))
+    assert all(" passed" in report for report in reports)

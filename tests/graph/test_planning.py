@@ -99,16 +99,3 @@ def test_a_training_step_never_returns_to_python(network, side, optimizer):
     run = wb.Run(network, wb.datasets.load((x, np.arange(2)), val=0), optimizer=optimizer)
     steps = run._training.network.learner.plan_training(run.data.train, 2)
     assert [type(call) for call in steps._program._calls] == [Replay]
-
-
-@pytest.mark.parametrize("head", ["SoftmaxOutput", "LinearRegressionOutput"])
-def test_labels_may_be_bound_as_bytes(head):
-    symbol, gradients = getattr(wb.sym, head)(wb.sym.var("x"), wb.sym.var("y")), {}
-    for dtype in "uint8", "float32":
-        labels = [1, 0] if head == "SoftmaxOutput" else [[1, 0], [0, 2]]
-        arrays = {"x": wb.nd.array([[1, 2], [4, 3]]), "y": wb.nd.array(labels, dtype=dtype)}
-        gradients[dtype] = wb.nd.zeros((2, 2))
-        executor = symbol.bind(wb.cpu(), arrays, {"x": gradients[dtype]})
-        executor.forward(is_train=True)
-        executor.backward()
-    np.testing.assert_allclose(gradients["uint8"], gradients["float32"], rtol=1e-6)

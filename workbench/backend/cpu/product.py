@@ -29,6 +29,7 @@ TERMS_PER_ELEMENT = 32  # multiply-adds that take as long as an elementwise kern
 _PANEL_FLOATS = 256 * tiles.WIDEST  # a tile sums over so much of a panel at a time
 _BLOCK_FLOATS = 1 << 16  # of the right factor, which stay in the L2 cache
 _ROWS = 8 * tiles.ROW_MULTIPLE  # of the result, which stay there too while the depth is summed
+_ROWS_THAT_REPAY_PACKING = 48
 _STREAMS = 16  # rows far apart in memory, that a processor can still read ahead in
 _COST_OF_PARTIAL_SUMS = 4  # for each element, as against reading one of a factor again
 
@@ -57,7 +58,8 @@ def multiply(
     depths = sorted({share.depth for share in shares})
     is_direct = len(depths) == 1 and is_consecutive(out.columns)
     target = out if is_direct else as_matrix(program.scratch((len(depths), height, width))[0])
-    factor = _RightFactor(program, right, columns, height, is_shared=shares[0].rows != (0, height))
+    is_shared = length(shares[0].rows) < min(height, _ROWS_THAT_REPAY_PACKING)
+    factor = _RightFactor(program, right, columns, height, is_shared)
     addend = None if bias is None else packed(program, bias)
     first = Multiplier(target, left, factor.panels, addend, rectify)
     later = first if bias is None or len(depths) == 1 else Multiplier(target, left, factor.panels)
