@@ -46,7 +46,7 @@ def tensor_file_pieces(
     text += b" " * (-len(text) % 8)
     yield len(text).to_bytes(8, "little") + text
     for _, array in widest_first:
-        yield array.ravel().data.cast("B")
+        yield array.ravel().view(np.uint8).data
 
 
 def encode_tensors(arrays: Mapping[str, np.ndarray], metadata: Mapping[str, str]) -> bytes:
