@@ -9,7 +9,7 @@ FASTEST_SECONDS = 0.2
 _UNWATCHED_AFTER_SECONDS, _UNWATCHED_SECONDS = 30, 10
 # A browser takes up to 60 ms of a core for each frame. If that core is one of the run's, frames
 # slow down once the curves are under way, until they take about 2% of all cores.
-_CORE_SECONDS_PER_FRAME, _SHARE_OF_AGE = 3.0, 0.25
+_SLOWEST_SECONDS_ON_ONE_CORE, _SHARE_OF_AGE = 3.0, 0.25
 
 
 class Pace:
@@ -30,5 +30,5 @@ class Pace:
         now = time.monotonic()
         if now - self._seen_at > _UNWATCHED_AFTER_SECONDS:
             return _UNWATCHED_SECONDS
-        slowest = _CORE_SECONDS_PER_FRAME / (os.cpu_count() or 1) if self._shares_cores else 0
+        slowest = _SLOWEST_SECONDS_ON_ONE_CORE / (os.cpu_count() or 1) if self._shares_cores else 0
         return max(FASTEST_SECONDS, min((now - self._changed_at) * _SHARE_OF_AGE, slowest))

@@ -13,6 +13,7 @@ from workbench.backend.cpu.matrix import Matrix
 from workbench.backend.cpu.native.calls import Job, NativeCall
 from workbench.backend.cpu.native.language import Floats, Ints, Task
 from workbench.backend.cpu.native.target import LANES
+from workbench.backend.cpu.native.vectors import floor_for
 from workbench.backend.cpu.tiles import Left, Result, Right, call_tile
 
 # A row of the table of panels. The address of a tile that is h rows high is at _HEIGHT + h.
@@ -98,7 +99,7 @@ class Multiplier:
         self._table[:, _HEIGHT] = list(map(tiles.height_for, self._widths))
         self.tile_height = int(self._table[-1, _HEIGHT])
         self._prepared: set[tuple[int, Range]] = set()
-        zeros, floor = np.zeros(len(out.columns), np.float32), 0 if rectify else -math.inf
+        zeros, floor = np.zeros(len(out.columns), np.float32), floor_for(rectify)
         ending = zeros if bias is None else bias, floor
         factors = left, right.data, right.pitch, self._table
         self._call = NativeCall(_multiply, out, *factors, *ending, stack)

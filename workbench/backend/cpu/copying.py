@@ -55,7 +55,7 @@ class Copier:
         return _BY_SQUARE if self._can_transpose else _BY_ELEMENT
 
 
-def in_memory_order(out: Matrix, source: Matrix) -> tuple[Matrix, Matrix]:
+def _in_memory_order(out: Matrix, source: Matrix) -> tuple[Matrix, Matrix]:
     """The same copy, rearranged to write along rows and, failing that, to read along columns."""
     if not is_consecutive(np.sort(out.columns)) and is_consecutive(np.sort(out.rows)):
         out, source = out.transposed(), source.transposed()
@@ -65,7 +65,7 @@ def in_memory_order(out: Matrix, source: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def copy_matrix(program: CpuProgram, out: Matrix, source: Matrix, add: bool = False) -> None:
-    out, source = in_memory_order(out, source)
+    out, source = _in_memory_order(out, source)
     (height, width), copier = out.shape, Copier(out, source)
     tasks = program.task_count(height * width)
     bands = in_pieces((0, height), tasks, _SIDE)

@@ -11,7 +11,7 @@ from workbench.backend.cpu.links import Links, first_pixel, from_windows, next_p
 from workbench.backend.cpu.matrix import as_matrix
 from workbench.backend.cpu.native.language import Floats, Task
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import at_least, load, splat, store
+from workbench.backend.cpu.native.vectors import at_least, floor_for, load, splat, store
 from workbench.backend.cpu.program import CpuProgram
 from workbench.backend.window import Window
 
@@ -28,7 +28,7 @@ def forward(
     tasks, links = to_windows(program, out, data, window)
     inputs = packed(program, data), _by_tap(program, weight)
     start = np.zeros(len(weight), np.float32) if bias is None else packed(program, bias)
-    floor = 0 if rectify else -math.inf
+    floor = floor_for(rectify)
     with packed_output(program, out) as values:
         program.launch(_gather, tasks, links, values, *inputs, start, False, floor)
 

@@ -6,7 +6,7 @@ from workbench.backend.arrays import Array
 from workbench.backend.cpu.layout import packed, packed_output
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import at_least, load, store, where
+from workbench.backend.cpu.native.vectors import at_least, floor_for, load, store, where
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.reference import elementwise
 
@@ -19,7 +19,7 @@ def _is_unbroadcast(out: Array, left: Array, right: Array, *settings: float) -> 
 
 @overrides(elementwise.add, when=_is_unbroadcast)
 def add(program: CpuProgram, out: Array, left: Array, right: Array, rectify: bool = False) -> None:
-    _launch(program, out, left, right, _SUM, floor=0 if rectify else -math.inf)
+    _launch(program, out, left, right, _SUM, floor=floor_for(rectify))
 
 
 @overrides(elementwise.multiply, when=_is_unbroadcast)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,21 @@ from workbench.backend.cpu.program import CpuProgram, all_contiguous
 from workbench.backend.window import Window
 
 _LONGEST_ROW = 4096
+
+
+class Rows(NamedTuple):
+    """A packed array as a matrix of pixels by channels, divided among tasks."""
+
+    total: int
+    channels: int
+    per_task: int
+    tasks: int
+
+
+def rows_of(program: CpuProgram, data: Array) -> Rows:
+    channels = data.shape[1]
+    tasks, per_task = program.split(data.size // channels, channels)
+    return Rows(data.size // channels, channels, per_task, tasks)
 
 
 def channels_last(images: Array) -> Array:

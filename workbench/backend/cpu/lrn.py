@@ -3,10 +3,8 @@
 What is summed over neighbouring channels goes into a row of the workspace, between zeros.
 """
 
-from typing import NamedTuple
-
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed, packed_output
+from workbench.backend.cpu.layout import Rows, packed, packed_output, rows_of
 from workbench.backend.cpu.native.language import (
     WORKSPACE_FLOATS,
     Floats,
@@ -22,12 +20,6 @@ from workbench.backend.reference import lrn
 from workbench.backend.reference.lrn import Rule
 
 
-class _Pixels(NamedTuple):
-    total: int
-    channels: int
-    per_task: int
-
-
 def _is_regular(out: Array, *args: Array) -> bool:
     rule = args[-1]
     fits = 2 * (out.shape[1] + 2 * rule.reach) <= WORKSPACE_FLOATS
@@ -36,24 +28,20 @@ def _is_regular(out: Array, *args: Array) -> bool:
 
 @overrides(lrn.forward, when=_is_regular)
 def forward(program: CpuProgram, out: Array, data: Array, rule: Rule) -> None:
+    pixels = rows_of(program, data)
     with packed_output(program, out) as values:
-        program.launch(_forward, *_pixels(program, data), values, packed(program, data), rule)
+        program.launch(_forward, pixels.tasks, pixels, values, packed(program, data), rule)
 
 
 @overrides(lrn.gradient, when=_is_regular)
 def gradient(program: CpuProgram, d_data: Array, d_out: Array, data: Array, rule: Rule) -> None:
     inputs = packed(program, d_out), packed(program, data)
+    pixels = rows_of(program, data)
     with packed_output(program, d_data) as values:
-        program.launch(_gradient, *_pixels(program, data), values, *inputs, rule)
+        program.launch(_gradient, pixels.tasks, pixels, values, *inputs, rule)
 
 
-def _pixels(program: CpuProgram, data: Array) -> tuple[int, _Pixels]:
-    channels = data.shape[1]
-    tasks, per_task = program.split(data.size // channels, channels)
-    return tasks, _Pixels(data.size // channels, channels, per_task)
-
-
-def _forward(task: Task, pixels: _Pixels, out: Floats, data: Floats, rule: Rule) -> None:
+def _forward(task: Task, pixels: Rows, out: Floats, data: Floats, rule: Rule) -> None:
     (start, end), channels = share(task, pixels.per_task, pixels.total), pixels.channels
     _clear(task, channels + 2 * rule.reach)
     for pixel in range(start, end):
@@ -65,7 +53,7 @@ def _forward(task: Task, pixels: _Pixels, out: Floats, data: Floats, rule: Rule)
 
 
 def _gradient(
-    task: Task, pixels: _Pixels, d_data: Floats, d_out: Floats, data: Floats, rule: Rule
+    task: Task, pixels: Rows, d_data: Floats, d_out: Floats, data: Floats, rule: Rule
 ) -> None:
     (start, end), channels = share(task, pixels.per_task, pixels.total), pixels.channels
     second_row = channels + 2 * rule.reach

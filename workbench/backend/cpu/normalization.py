@@ -3,25 +3,17 @@
 Sums go in two rounds: each task leaves partial results for its rows, and one task joins them.
 """
 
-import math
 from typing import Any, NamedTuple
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed, packed_output
+from workbench.backend.cpu.layout import Rows, packed, packed_output, rows_of
 from workbench.backend.cpu.native.language import Floats, Task, Vector, helper, share
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import at_least, load, splat, sqrt, store
+from workbench.backend.cpu.native.vectors import at_least, floor_for, load, splat, sqrt, store
 from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
 from workbench.backend.reference import normalization
 
 _BLOCK = 32  # rows that stay in the L1 cache while each vector of channels passes over them
-
-
-class _Rows(NamedTuple):
-    total: int
-    channels: int
-    per_task: int
-    tasks: int
 
 
 class _Moments(NamedTuple):
@@ -38,7 +30,7 @@ def _has_channels_last(*args: Any) -> bool:
 
 @overrides(normalization.moments, when=_has_channels_last)
 def moments(program: CpuProgram, mean: Array, variance: Array, data: Array, axis: int) -> None:
-    rows = _rows(program, data)
+    rows = rows_of(program, data)
     parts = program.scratch((rows.tasks, 2, rows.channels))
     program.launch(_partial_moments, rows.tasks, parts, packed(program, data), rows)
     program.launch(_join_moments, 1, mean, variance, parts, rows)
@@ -62,8 +54,8 @@ def forward(
     axis: int,
     rectify: bool = False,
 ) -> None:
-    floor = 0 if rectify else -math.inf
-    rows, known, x = _rows(program, data), _Moments(mean, variance, eps), packed(program, data)
+    floor = floor_for(rectify)
+    rows, known, x = rows_of(program, data), _Moments(mean, variance, eps), packed(program, data)
     with packed_output(program, out) as values:
         program.launch(_forward, rows.tasks, values, x, known, gamma, beta, floor, rows)
 
@@ -80,7 +72,7 @@ def parameter_gradients(
     eps: float,
     axis: int,
 ) -> None:
-    rows, inputs = _rows(program, data), (packed(program, d_out), packed(program, data))
+    rows, inputs = rows_of(program, data), (packed(program, d_out), packed(program, data))
     parts = program.scratch((rows.tasks, 2, rows.channels))
     program.launch(_partial_sums, rows.tasks, parts, *inputs, mean, rows)
     program.launch(_join_sums, 1, d_gamma, d_beta, parts, _Moments(mean, variance, eps), rows)
@@ -101,16 +93,10 @@ def data_gradient(
     eps: float,
     axis: int,
 ) -> None:
-    rows, inputs = _rows(program, data), (packed(program, d_out), packed(program, data))
+    rows, inputs = rows_of(program, data), (packed(program, d_out), packed(program, data))
     per_channel = _Moments(mean, variance, eps), gamma, d_gamma, d_beta
     with packed_output(program, d_data) as values:
         program.launch(_data_gradient, rows.tasks, values, *inputs, *per_channel, part, rows)
-
-
-def _rows(program: CpuProgram, data: Array) -> _Rows:
-    channels = data.shape[1]
-    tasks, per_task = program.split(data.size // channels, channels)
-    return _Rows(data.size // channels, channels, per_task, tasks)
 
 
 @helper
@@ -127,7 +113,7 @@ def _merged(
     return mean + gap * weight, squares + new_squares + gap * (count * weight) * gap
 
 
-def _partial_moments(task: Task, parts: Floats, data: Floats, rows: _Rows) -> None:
+def _partial_moments(task: Task, parts: Floats, data: Floats, rows: Rows) -> None:
     (start, end), width = share(task, rows.per_task, rows.total), rows.channels
     for first in range(start, end, _BLOCK):
         last = min(first + _BLOCK, end)
@@ -149,7 +135,7 @@ def _partial_moments(task: Task, parts: Floats, data: Floats, rows: _Rows) -> No
             store(parts, slot + width, lanes, squares)
 
 
-def _join_moments(task: Task, means: Floats, variances: Floats, parts: Floats, rows: _Rows) -> None:
+def _join_moments(task: Task, means: Floats, variances: Floats, parts: Floats, rows: Rows) -> None:
     width = rows.channels
     for channel in range(0, width, LANES):
         lanes, mean, squares = width - channel, splat(0), splat(0)
@@ -175,7 +161,7 @@ def _forward(
     gamma: Floats,
     beta: Floats,
     floor: float,
-    rows: _Rows,
+    rows: Rows,
 ) -> None:
     (start, end), width = share(task, rows.per_task, rows.total), rows.channels
     for first in range(start, end, _BLOCK):
@@ -191,7 +177,7 @@ def _forward(
 
 
 def _partial_sums(
-    task: Task, parts: Floats, d_out: Floats, data: Floats, mean: Floats, rows: _Rows
+    task: Task, parts: Floats, d_out: Floats, data: Floats, mean: Floats, rows: Rows
 ) -> None:
     (start, end), width = share(task, rows.per_task, rows.total), rows.channels
     for first in range(start, end, _BLOCK):
@@ -210,7 +196,7 @@ def _partial_sums(
 
 
 def _join_sums(
-    task: Task, d_gamma: Floats, d_beta: Floats, parts: Floats, known: _Moments, rows: _Rows
+    task: Task, d_gamma: Floats, d_beta: Floats, parts: Floats, known: _Moments, rows: Rows
 ) -> None:
     width = rows.channels
     for channel in range(0, width, LANES):
@@ -232,7 +218,7 @@ def _data_gradient(
     d_gamma: Floats,
     d_beta: Floats,
     part: float,
-    rows: _Rows,
+    rows: Rows,
 ) -> None:
     (start, end), width = share(task, rows.per_task, rows.total), rows.channels
     for first in range(start, end, _BLOCK):

@@ -8,7 +8,6 @@ factors are evaluated. Correlation is the transpose of that, so with Vandermonde
     d_inputs = V⁻¹ (V·taps      ⊙ V·d_outputs)
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ from workbench.backend.cpu.native.language import (
 )
 from workbench.backend.cpu.native.llvm_ir import F32, FLOATS, I64, INTS, VOID
 from workbench.backend.cpu.native.target import LANES
+from workbench.backend.cpu.native.vectors import floor_for
 
 EVALUATE, SPREAD, COLLECT, INTERPOLATE = range(4)
 """M is V or V⁻ᵀ on the way in, and Vᵀ or V⁻¹ on the way out."""
@@ -104,7 +104,7 @@ class Transform:
         add: bool = False,
     ) -> None:
         self._form, zeros = form, np.zeros(channels, np.float32)
-        ending = _Ending(zeros if bias is None else bias, add, 0 if rectify else -math.inf)
+        ending = _Ending(zeros if bias is None else bias, add, floor_for(rectify))
         self._call = NativeCall(_transform, target, source, zeros, Private(), ending)
 
     def jobs(

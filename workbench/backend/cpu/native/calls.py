@@ -24,7 +24,8 @@ class NativeCall:
 
     def __init__(self, kernel: Callable[..., None], *args: Any) -> None:
         self._args = args
-        self.words = list(_pack(_annotations(kernel)[1 : 1 + len(args)], args))
+        _, *kinds = _annotations(kernel)
+        self.words = list(_pack(kinds[:-1] if len(args) < len(kinds) else kinds, args))
         self._memory = np.array(self.words, np.int64)
         self.entry = address_of(kernel)
         self.arguments: int = self._memory.ctypes.data

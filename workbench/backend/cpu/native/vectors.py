@@ -62,6 +62,11 @@ def at_least(b: Builder, value: Vector, floor: float) -> Vector:
     return llvm_ir.at_least(b, value, floor)
 
 
+def floor_for(rectify: bool) -> float:
+    """What makes `at_least` a ReLU, or else lets every value through."""
+    return 0 if rectify else -math.inf
+
+
 @helper
 def clip(value: Vector, low: float, high: float) -> Vector:
     """NaN passes through, so that divergence stays visible."""
