@@ -24,6 +24,7 @@ from workbench.backend.devices import cpu, gpu, num_gpus
 from workbench.base.registry import catalog
 from workbench.graph.executor import Executor
 from workbench.runs.checkpoints import Checkpoint
+from workbench.runs.comparison import Comparison
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.listing import list_runs
@@ -34,6 +35,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Checkpoint",
+    "Comparison",
     "Event",
     "Executor",
     "Run",

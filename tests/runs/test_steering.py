@@ -1,6 +1,7 @@
 """Start, pause, step, resume and stop, from any thread."""
 
 import dataclasses
+import itertools
 import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -67,22 +68,36 @@ def test_two_runs_at_once_each_match_their_solo_result(fashion):
         assert_identical(run, make().fit())
 
 
-def test_commands_from_many_threads_change_no_result(data):
-    run, heard = wb.Run("lenet", data, **SMALL), []
+@pytest.mark.parametrize("seed", range(3))
+def test_random_commands_from_many_threads_lose_no_event_and_replay(data, seed):
+    run, heard, steps = wb.Run("lenet", data, batch_size=16, epochs=40), [], []
     run.subscribe(heard.append)
-    x = data.val.arrays()[0]
-    commands = [run.start, run.pause, run.step, run.stop, run.save, run.resume]
-    commands += [lambda: run.predict(x), lambda: run.params]
+    run.subscribe(lambda event: steps.append(event.step), every=3)
+    x, rates, numbers = data.val.arrays()[0], [], itertools.count(1)
 
-    def fire(seed):
-        for command in random.Random(seed).choices(commands, k=25):
+    def change():
+        rates.append(rate := 1e-5 * next(numbers))
+        run.set(lr=rate, frozen=["conv1"] * (len(rates) % 2))
+
+    commands = [run.start, run.pause, run.step, run.stop, run.save, run.resume, change, change]
+    commands += [run.fork, run.refresh, run.to_code, run.hints, lambda: run.inspect().layers()]
+    commands += [lambda: run.predict(x), lambda: run.params, lambda: run.curves.get("train_loss")]
+
+    def fire(thread):
+        for command in random.Random(f"{seed} {thread}").choices(commands, k=20):
             command()
 
-    with ThreadPoolExecutor(4) as threads:
+    run.step()
+    with ThreadPoolExecutor(4) as threads:  # a deadlock ends in the tests' time-out
         list(threads.map(fire, range(4)))
-    run.fit()
-    assert heard == run.events
-    assert_identical(run, wb.Run("lenet", data, **SMALL).fit())
+    run.step()
+    run.stop()
+    assert run.wait(60)
+    assert heard == run.events == wb.Run.open(run.dir).events
+    assert steps == list(range(3, run.progress.step + 1, 3))
+    assert sorted(event.values["lr"] for event in run.curves.changes) == sorted(rates)
+    exec(run.to_code(), names := {"data": data})
+    assert_identical(names["run"], run)
 
 
 def test_a_subscriber_may_steer_and_may_fail(data, caplog):

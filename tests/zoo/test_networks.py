@@ -65,7 +65,9 @@ def test_a_misfit_names_the_layer_and_the_smallest_input(name, side, layer, smal
 
 @pytest.mark.parametrize("name", wb.catalog("network"))
 def test_each_network_overfits_a_small_batch(name):
-    shape = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64)}.get(name, SIZES[name][0])
+    shape = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64), "custom": (20,)}.get(name) or SIZES[
+        name
+    ][0]
     x = np.random.default_rng(0).normal(size=(4, *shape))
     data = wb.datasets.load((x, [0, 1, 1, 0]), val=0)
     he = wb.init.Xavier("gaussian", "in", 2)
@@ -94,3 +96,38 @@ def test_each_network_overfits_a_small_batch(name):
     assert losses[0] > 0.3
     assert losses[-1] < 0.05
     shutil.rmtree(run.dir)
+
+
+def test_a_custom_network_has_its_layers_in_order(data):
+    layers = "conv 4 5, batchnorm, TANH, avgpool 4, globalpool, dense, dropout 0.1, sigmoid"
+    rows = [
+        (x.name, x.shape, x.parameters)
+        for x in wb.summary({"name": "custom", "layers": layers}, data)
+    ]
+    assert rows[1:-1] == [
+        ("conv1", (4, 16, 16), 104),
+        ("batchnorm2", (4, 16, 16), 8),
+        ("tanh3", (4, 16, 16), 0),
+        ("avgpool4", (4, 4, 4), 0),
+        ("globalpool5", (4, 1, 1), 0),
+        ("dense6", (64,), 320),
+        ("dropout7", (64,), 0),
+        ("sigmoid8", (64,), 0),
+        ("output", (3,), 195),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("layer", "message"),
+    [
+        ("lstm 3", "Layer 2, 'lstm 3': Unknown layer 'lstm'; choose from: dense, conv"),
+        ("relu 3", "relu takes no numbers"),
+        ("dense many", "units must be a whole number"),
+        ("dense 0", "Layer 2, 'dense 0'.*at least 1"),
+        ("dropout 2", "Layer 2"),
+        ("maxpool 99", "maxpool2"),
+    ],
+)
+def test_a_bad_custom_layer_is_named(data, layer, message):
+    with pytest.raises(ValueError, match=message):
+        wb.summary({"name": "custom", "layers": ["relu", layer]}, data)

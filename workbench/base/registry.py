@@ -126,8 +126,8 @@ class Registry(Generic[T]):
 def catalog(kind: str) -> dict[str, Entry]:
     """List a registry: every name, with a one-line summary and its settings.
 
-    `kind` is "dataset", "initializer", "iterator", "loss", "metric", "network", "operator",
-    "optimizer", "recipe" or "schedule".
+    `kind` is "dataset", "initializer", "iterator", "layer", "loss", "metric", "network",
+    "operator", "optimizer", "recipe" or "schedule".
     """
     if kind not in _REGISTRIES:
         raise ValueError(f"Unknown kind {kind!r}; choose from: {', '.join(sorted(_REGISTRIES))}")

@@ -22,6 +22,7 @@ _RUN_ARGUMENTS = (
     "seed",
     "device",
     "threads",
+    "patience",
     "min_score",
     "frozen",
     "new_head",
@@ -54,6 +55,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int)
     add("--device", help="auto, cpu, all, or a list such as cpu:0,cpu:1")
     add("--threads", type=int)
+    add("--patience", type=int, help="stop after this many epochs without a lower loss")
     add("--min-score", type=float, help="exit with 1 if the last accuracy is below this")
     add("--dir", help="the run's folder (default: a fresh one under ./runs)")
     add("--rand-crop", action="store_true", default=None, help="crop training images at random")
@@ -90,7 +92,7 @@ def run(options: argparse.Namespace) -> int:
     if training.transfer:
         print(training.transfer)
     print(f"Training in {training.dir}", flush=True)
-    return 0 if training.fit().state == "finished" else flags.INTERRUPTED
+    return flags.INTERRUPTED if training.fit().state == "paused" else 0
 
 
 def _loader_settings(options: argparse.Namespace) -> dict[str, Any]:

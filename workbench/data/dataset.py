@@ -58,6 +58,10 @@ class Split:
         x = self._x.subset(rows) if isinstance(self._x, Photos) else self._x[rows]
         return Split(x, self._y[rows], self._cells and (self._cells[0], self._cells[1][rows]))
 
+    def _some(self, count: int) -> "Split":
+        """Evenly spaced samples."""
+        return self._take(np.linspace(0, len(self) - 1, min(count, len(self))).astype(np.int64))
+
     @cached_property
     def _fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self._x.dtype.name} {self._x.shape}".encode())

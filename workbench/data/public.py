@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from workbench.base.registry import Registry
+from workbench.data import plane
 from workbench.data.dataset import Dataset, Split
 from workbench.data.download import Progress, download
 from workbench.data.idx_folder import read_folder
@@ -64,3 +65,21 @@ def positive_sum(progress: Progress | None, /) -> Dataset:
     x = np.random.RandomState(0).normal(size=(1100, 10)).astype(np.float32)
     y = x.sum(axis=1) > 0
     return Dataset("", Split(x[:1000], y[:1000]), Split(x[1000:], y[1000:]), ["0", "1"])
+
+
+@DATASETS.named("spirals")
+def spirals(progress: Progress | None, /) -> Dataset:
+    """Generated points on three spiral arms, which no straight line can part."""
+    return plane.scattered(plane.spiral_arms, classes=3, noise=0.04)
+
+
+@DATASETS.named("moons")
+def moons(progress: Progress | None, /) -> Dataset:
+    """Generated points on two half moons that reach into each other."""
+    return plane.scattered(plane.half_moons, classes=2, noise=0.1)
+
+
+@DATASETS.named("circles")
+def circles(progress: Progress | None, /) -> Dataset:
+    """Generated points on a ring within a ring."""
+    return plane.scattered(plane.rings, classes=2, noise=0.1)

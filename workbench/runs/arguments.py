@@ -97,17 +97,17 @@ def _class_settings(given: Mapping[str, Any], classes: Sequence[str]) -> dict[st
                 )
             weights = dict(zip(classes, weights, strict=True))
         weights = {
-            _class(k, classes): Setting("A class's weight", float).parse(w)
+            class_named(k, classes): Setting("A class's weight", float).parse(w)
             for k, w in weights.items()
         }
         check_range("A class's weight", min(weights.values(), default=0), at_least=0)
     return {
         "class_weights": weights,
-        "positive": None if positive is None else _class(positive, classes),
+        "positive": None if positive is None else class_named(positive, classes),
     }
 
 
-def _class(label: Any, classes: Sequence[str]) -> str:
+def class_named(label: Any, classes: Sequence[str]) -> str:
     if str(label) not in classes:
         raise ValueError(f"There is no class {str(label)!r}; there are: {list(classes)}")
     return str(label)

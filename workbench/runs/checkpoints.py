@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import warnings
 import zlib
 from collections.abc import Mapping
@@ -14,8 +15,9 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from workbench.base.files import writing_atomically
+from workbench.base.files import write_atomically, writing_atomically
 from workbench.formats.tensors import tensor_file_pieces
+from workbench.runs.endings import scored_split
 from workbench.runs.errors import RunError
 from workbench.runs.position import Position
 
@@ -32,7 +34,7 @@ _METRIC = "metric:"
 class Checkpoint:
     """One saved state of a run.
 
-    `reason` is "start", "epoch", "timer", "pause", "stop", "saved" or "recalibrated".
+    `reason` is "start", "epoch", "timer", "pause", "stop", "saved", "change" or "recalibrated".
     `metrics` is the epoch's row of `history`, or mid-epoch the training metrics so far.
     """
 
@@ -58,19 +60,23 @@ class CheckpointStore:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._described: dict[Path, tuple[int, Checkpoint]] = {}
+        self._described: dict[str, Checkpoint] = {}
 
     def files(self) -> list[Path]:
         """Oldest first, damaged ones included."""
-        return sorted(self._folder.glob("[0-9]*.safetensors"))
+        return [self._folder / name for name in self._names()]
 
     def listed(self) -> list[Checkpoint]:
         """Oldest first, without those whose header is unreadable."""
         found = []
-        for path in self.files():
-            with contextlib.suppress(DamagedCheckpoint, OSError):  # the writer may be pruning
-                found.append(self._describe(path))
+        for name in self._names():
+            if checkpoint := self._described.get(name) or self._describe_if_intact(name):
+                found.append(checkpoint)
         return found
+
+    def newest(self) -> Checkpoint | None:
+        """The last of `listed`, without reading the others."""
+        return next(filter(None, map(self._describe_if_intact, self._names()[::-1])), None)
 
     def write(
         self, arrays: Mapping[str, np.ndarray], position: Position, epoch: float, reason: str
@@ -134,40 +140,70 @@ class CheckpointStore:
         with contextlib.suppress(FileNotFoundError):
             path.replace(path.with_suffix(".damaged"))
 
-    def prune(self, budget: int) -> None:
+    def share_start(self, other: "CheckpointStore") -> None:
+        """Give `other` the checkpoint that holds the starting values."""
+        for start in (checkpoint.path for checkpoint in self.listed() if is_start(checkpoint)):
+            if not (copy := other._folder / start.name).exists():
+                try:
+                    copy.hardlink_to(start)
+                except OSError:
+                    write_atomically(copy, start.read_bytes())
+
+    def prune(self, budget: int, keep_start: bool) -> None:
         """Delete old checkpoints, mid-epoch ones first, until the rest fit `budget` bytes."""
         checkpoints = self.listed()
-        kept = checkpoints[-1], best_of(checkpoints)
-        excess = sum(checkpoint.nbytes for checkpoint in checkpoints) - budget
+        if (excess := sum(checkpoint.nbytes for checkpoint in checkpoints) - budget) <= 0:
+            return
+        kept = [checkpoints[-1], best_of(checkpoints)]
+        kept += [checkpoint for checkpoint in checkpoints if keep_start and is_start(checkpoint)]
         for checkpoint in sorted(checkpoints, key=lambda c: c.reason == "epoch"):
             if excess > 0 and checkpoint.reason not in _NEVER_PRUNED and checkpoint not in kept:
                 with contextlib.suppress(OSError):  # Windows refuses while a reader has it open
                     checkpoint.path.unlink()
-                    self._described.pop(checkpoint.path, None)
+                    self._described.pop(checkpoint.path.name, None)
                     excess -= checkpoint.nbytes
 
+    def delete(self) -> None:
+        for path in (*self.files(), *self._folder.glob("[0-9]*.damaged")):
+            path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            self._folder.rmdir()
+
+    def _names(self) -> list[str]:
+        try:
+            names = os.listdir(self._folder)  # noqa: PTH208 (asked often, and paths are slow)
+        except FileNotFoundError:
+            return []
+        return sorted(n for n in names if n[0].isdecimal() and n.endswith(".safetensors"))
+
+    def _describe_if_intact(self, name: str) -> Checkpoint | None:
+        with contextlib.suppress(DamagedCheckpoint, OSError):  # the writer may be pruning
+            return self._describe(self._folder / name)
+        return None
+
     def _describe(self, path: Path) -> Checkpoint:
-        status = path.stat()
-        modified, checkpoint = self._described.get(path, (0, None))
-        if checkpoint is None or modified != status.st_mtime_ns:
-            try:
-                run = json.loads(_metadata(path)["run"])
-                facts = run["position"]["step"], run["epoch"], run["reason"]
-                checkpoint = Checkpoint(
-                    path, *facts, MappingProxyType(run["position"]["scores"]), status.st_size
-                )
-            except _DAMAGE as error:
-                raise DamagedCheckpoint(path, error) from None
-            self._described[path] = status.st_mtime_ns, checkpoint
+        nbytes = path.stat().st_size
+        try:
+            run = json.loads(_metadata(path)["run"])
+            facts = run["position"]["step"], run["epoch"], run["reason"]
+            checkpoint = Checkpoint(
+                path, *facts, MappingProxyType(run["position"]["scores"]), nbytes
+            )
+        except _DAMAGE as error:
+            raise DamagedCheckpoint(path, error) from None
+        self._described[path.name] = checkpoint
         return checkpoint
 
 
+def is_start(checkpoint: Checkpoint) -> bool:
+    return checkpoint.reason == "start"
+
+
 def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
-    """The epoch with the highest accuracy, then the lowest loss; for regression, only that.
-    Validation counts if there is any, and otherwise training."""
+    """The epoch with the highest accuracy, then the lowest loss; for regression, only that."""
 
     def rank(checkpoint: Checkpoint) -> tuple[float, float]:
-        split = "val" if "val_loss" in checkpoint.metrics else "train"
+        split = scored_split(checkpoint.metrics)
         return checkpoint.metrics.get(f"{split}_accuracy", 0), -checkpoint.metrics[f"{split}_loss"]
 
     return max((c for c in checkpoints if "epoch" in c.metrics), key=rank, default=None)
@@ -175,11 +211,13 @@ def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
 
 def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
     """The checkpoint that `at` names; None is the newest."""
+    if not checkpoints:
+        raise ValueError("This run has no checkpoint yet; start it, or call save()")
     epochs = {int(c.epoch): c for c in checkpoints[::-1] if "epoch" in c.metrics or c.step == 0}
     if isinstance(at, Checkpoint):
         found = next((c for c in checkpoints if c.path == at.path), None)
     elif at is None:
-        found = checkpoints[-1] if checkpoints else None
+        found = checkpoints[-1]
     else:
         found = best_of(checkpoints) if at == "best" else epochs.get(at)
     if found is None:

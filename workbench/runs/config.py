@@ -52,9 +52,10 @@ class Config:
     threads: int
     checkpoint_seconds: float | None
     checkpoint_bytes: int
+    patience: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("batch_size", "sub_batches", "epochs", "threads"):
+        for name in ("batch_size", "sub_batches", "epochs", "patience", "threads"):
             check_range(name, getattr(self, name), at_least=1)
         for name in ("lr", "seed", "checkpoint_seconds", "checkpoint_bytes"):
             check_range(name, getattr(self, name), at_least=0)

@@ -34,6 +34,9 @@ class Console:
         elif event.values.get("state") == "paused":
             self.close()
             self._print(f"Paused at epoch {event.epoch:.2f}, with a checkpoint.")
+        elif event.values.get("state") == "stopped" and event.message:
+            self.close()
+            self._print(event.message)
 
     def close(self) -> None:
         while self._lines:

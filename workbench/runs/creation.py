@@ -11,7 +11,7 @@ from workbench.graph.symbol import Symbol
 from workbench.runs.arguments import resolve
 from workbench.runs.folder import RunFolder
 from workbench.runs.learner import labelled
-from workbench.runs.manifest import Manifest
+from workbench.runs.manifest import Manifest, new_id
 from workbench.runs.matching import set_up
 from workbench.runs.paces import paces
 from workbench.runs.parts import Parts
@@ -31,7 +31,8 @@ def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
     given |= {"loss": graph.loss, "loader": setup.loader, "batch_size": setup.batch_size}
     config = resolve(given | {"model": graph.network}, setup.facts)
     config.frozen[:] = frozen_layers(config.frozen, model, transfer) + graph.frozen
-    manifest, parts = Manifest(config, setup.facts), Parts()
+    is_given = bool(setup.values or (graph.starts and graph.network is None))
+    manifest, parts = Manifest(config, setup.facts, new_id(), is_given), Parts()
     manifest = replace(manifest, transfer=asdict(transfer)) if transfer else manifest
     check_initializers(model, config)
     paces(model, config)

@@ -48,18 +48,18 @@ class Driver:
             thread = threading.Thread(
                 target=self._drive_unattended, name="workbench-run", daemon=True
             )
-            if self._begin_as(thread, None):
+            if self._begin_as(thread):
                 _in_background.add(self)
                 thread.start()
 
         self._owner.call(launch)
 
-    def drive_here(self, epochs: int | None) -> None:
+    def drive_here(self, epochs: int | None, steps: int | None) -> None:
         """Return once the run is no longer running. An interrupt pauses it."""
         self._refuse_subscribers()
         me = threading.current_thread()
         with _catching_interrupts() as interrupted:
-            if self._owner.call(lambda: self._begin_as(me, epochs)):
+            if self._owner.call(lambda: self._begin_as(me, epochs, steps)):
                 with contextlib.suppress(KeyboardInterrupt):
                     self._drive(interrupted)
             while not self.wait(_POLL_SECONDS):  # it was already running in the background
@@ -72,8 +72,8 @@ class Driver:
                 "A subscriber cannot fit or wait for its own run, which waits for it"
             )
 
-    def _begin_as(self, thread: threading.Thread, epochs: int | None) -> bool:
-        self._training.begin(epochs)
+    def _begin_as(self, thread: threading.Thread, *totals: int | None) -> bool:
+        self._training.begin(*totals)
         return self._owner.hand_to(thread)
 
     def _drive_unattended(self) -> None:

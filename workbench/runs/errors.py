@@ -7,3 +7,7 @@ class RunError(RuntimeError):
 
 class MissingDefinition(RunError):
     """The run can be read, but computing needs code that its folder does not hold."""
+
+
+class Diverged(Exception):
+    """The loss or the weights are no longer finite."""

@@ -13,18 +13,20 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened after `step` batches, or `epoch` epochs (a fraction).
+    """Something that happened after `step` batches, `epoch` epochs (a fraction), or `seconds`
+    of training.
 
     | kind            | values                                                         |
     |-----------------|----------------------------------------------------------------|
-    | "state"         | state; `message` gives the cause of a failure                  |
-    | "progress"      | train_ metrics since the last such event, samples_per_sec      |
+    | "state"         | state; `message` tells why it failed or stopped early          |
+    | "progress"      | train_ metrics since the last such event, samples_per_sec, lr  |
     | "probe"         | val_ metrics on a sample of the validation split, mid-epoch    |
     | "epoch"         | the new row of `history`                                       |
     | "checkpoint"    | file, reason                                                   |
     | "change"        | the settings that changed                                      |
     | "recalibration" | method, and the val_ metrics afterwards                        |
     | "compiling"     | none; the next progress will take some seconds                 |
+    | "step"          | none; it is not logged, and only for `subscribe(every=...)`    |
 
     Later versions may add kinds and values.
     """
@@ -34,9 +36,11 @@ class Event:
     epoch: float
     values: Mapping[str, Any] = field(default_factory=dict)
     message: str = ""
+    seconds: float = 0.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "values", MappingProxyType(dict(self.values)))
+        values = {k: tuple(v) if isinstance(v, list) else v for k, v in self.values.items()}
+        object.__setattr__(self, "values", MappingProxyType(values))
 
 
 class EventLog:
@@ -46,20 +50,22 @@ class EventLog:
         self._path = path
         self._known_size = 0
 
-    def read(self, *kinds: str) -> list[Event]:
-        """Every intact event, or those of the given kinds. A torn line is passed over."""
+    def read_more(self, *kinds: str) -> list[Event]:
+        """The intact events that this object has neither read nor written, or those of the given
+        kinds. A torn line is passed over, and an unfinished one left for next time."""
         try:
-            content = self._path.read_bytes()
+            with self._path.open("rb") as file:
+                file.seek(self._known_size)
+                content = file.read()
         except FileNotFoundError:
             content = b""
-        self._known_size = len(content)
-        lines = content.splitlines()
+        lines = content.split(b"\n")
+        if not _decode(lines[-1]):
+            content = content.removesuffix(lines.pop())
+        self._known_size += len(content)
         if kinds:  # a search is far quicker than parsing
             lines = list(filter(re.compile("|".join(kinds).encode()).search, lines))
         return [e for e in map(_decode, lines) if e and (not kinds or e.kind in kinds)]
-
-    def changed_by_others(self) -> bool:
-        return (self._path.stat().st_size if self._path.exists() else 0) != self._known_size
 
     def append(self, *events: Event) -> None:
         lines = b"".join(map(_encode, events))
@@ -74,13 +80,6 @@ class EventLog:
                 self._known_size = file.seek(0, os.SEEK_END)
 
 
-def extend_timeline(timeline: list[Event], event: Event) -> None:
-    """Append `event`. Training that starts again from an earlier step supersedes later events."""
-    if event.values.get("state") == "running":
-        timeline[:] = [earlier for earlier in timeline if earlier.step <= event.step]
-    timeline.append(event)
-
-
 def _encode(event: Event) -> bytes:
     values = {
         name: None if isinstance(value, float) and not math.isfinite(value) else value
@@ -92,13 +91,15 @@ def _encode(event: Event) -> bytes:
 def _decode(line: bytes) -> Event | None:
     try:
         fields = json.loads(line)
-        values = {k: math.nan if v is None else v for k, v in fields["values"].items()}
+        null = None if fields["kind"] == "change" else math.nan
+        values = {k: null if v is None else v for k, v in fields["values"].items()}
         return Event(
             str(fields["kind"]),
             int(fields["step"]),
             float(fields["epoch"]),
             values,
             str(fields["message"]),
+            float(fields["seconds"]),
         )
     except (ValueError, TypeError, KeyError, AttributeError):
         return None

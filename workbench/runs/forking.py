@@ -1,34 +1,49 @@
 """Making a new run folder from another run's checkpoint."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from workbench.base.files import PathLike
 from workbench.runs.checkpoints import Checkpoint
+from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder, fresh_folder
+from workbench.runs.manifest import new_id
+from workbench.runs.position import Position
+from workbench.runs.steering import LIMITS, Change, checked, limits_in, steered
 from workbench.runs.training import Training
-
-_CHANGEABLE = "lr", "momentum", "wd", "clip_gradient", "epochs"
-_INHERITED_EVENTS = "progress", "probe", "epoch"
 
 
 def fork_folder(
-    parent: Training, checkpoint: Checkpoint, path: PathLike | None, changes: Mapping[str, Any]
+    parent: Training, checkpoint: Checkpoint, path: PathLike | None, change: Change
 ) -> RunFolder:
-    """The fork owns copies of all that it needs, so it outlives its parent."""
-    if fixed := [name for name in changes if name not in _CHANGEABLE]:
-        raise ValueError(f"A fork cannot change {fixed[0]}; it can change {', '.join(_CHANGEABLE)}")
-    config = parent.manifest.config.changed(changes, checkpoint.epoch)
-    if changes:
-        parent.network.parts.new_optimizer(config)
-    symbol, saved = parent.network.model.symbol, parent.folder.checkpoints.read(checkpoint.path)
-    origin = {"name": parent.folder.path.name, "step": checkpoint.step}
-    manifest = replace(parent.manifest, config=config, parent=origin)
-    path = fresh_folder(parent.folder.path.parent) if path is None else path
-    folder = RunFolder.create(path, manifest, symbol, saved, checkpoint.reason)
-    timeline = parent.journal.timeline
-    folder.log.append(
-        *(e for e in timeline if e.kind in _INHERITED_EVENTS and e.step <= checkpoint.step)
+    """The fork owns copies of all that it needs, so it outlives its parent. Of `change`, which
+    is checked, it has only the limits."""
+    first, store = parent.first_manifest, parent.folder.checkpoints
+    saved = _, position = store.read(checkpoint.path)
+    limits = {name: getattr(parent.manifest.config, name) for name in LIMITS}
+    then = steered(first.config, [*position.changes(), limits])
+    change = checked(then, change, checkpoint.epoch)
+    parent.network.check(steered(first.config, [*position.changes(), change]))
+    manifest = replace(
+        first,
+        config=steered(first.config, [limits, limits_in([change])]),
+        id=new_id(),
+        parent={"name": parent.folder.name, "id": first.id, "step": checkpoint.step},
     )
-    return folder
+    path = fresh_folder(parent.folder.path.parent) if path is None else path
+    folder = RunFolder.create(path, manifest, parent.network.model.symbol, saved, checkpoint.reason)
+    if first.has_given_start:
+        store.share_start(folder.checkpoints)
+    folder.log.append(*sorted(_events_until(position, parent), key=lambda event: event.step))
+    return RunFolder(folder.path)  # one that has yet to read its log
+
+
+def _events_until(position: Position, parent: Training) -> Iterator[Event]:
+    for event in parent.journal.timeline:
+        is_point = event.kind in ("progress", "probe") and event.step <= position.step
+        if is_point or (event.kind == "epoch" and event.epoch <= len(position.history)):
+            yield event
+    for act in position.acts:
+        if "set" in act:
+            epoch = act["step"] / parent.manifest.steps_per_epoch
+            yield Event("change", act["step"], epoch, act["set"], seconds=act["seconds"])

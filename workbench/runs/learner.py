@@ -1,6 +1,7 @@
 """A model with its parameters and optimizer state: it learns from batches, and predicts."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from workbench.data.dataset import Samples, Split, in_batches
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.operator import STATISTICS
 from workbench.ops.plan import Mode
+from workbench.runs.config import Config
 from workbench.runs.errors import RunError
 from workbench.runs.feed import Feed
 from workbench.runs.manifest import Manifest
@@ -20,7 +22,7 @@ from workbench.runs.parts import Parts
 from workbench.runs.sizing import check_memory
 from workbench.runs.steps import Lesson, PiecewiseSteps, Steps, Workplace, steps_that_fit
 from workbench.runs.streams import NOISE, stream
-from workbench.runs.updates import Update, update_for
+from workbench.runs.updates import Update, swap_optimizer, update_for
 
 _PARAMETER, _STATISTIC, _OPTIMIZER_STATE = "arg:", "aux:", "opt:"
 
@@ -51,6 +53,25 @@ class Learner:
         self._saved_state = _without(_OPTIMIZER_STATE, arrays)
         self._update = None
         self._training.clear()
+
+    def with_config(self, config: Config) -> "Learner":
+        """What goes on from here with other settings: this learner if its plans can stay, and
+        else a new one."""
+        update, same = self._ready_update(), (self.config.frozen, self.config.groups)
+        if (config.frozen, config.groups) == same and swap_optimizer(
+            update, self._parts.new_optimizer(config), self.parameters
+        ):
+            self.config = config
+            return self
+        successor = Learner(self.model, replace(self._manifest, config=config), self._parts)
+        _copy_all(successor.parameters.values, self.parameters.values)
+        for name, array in successor._ready_update().state.items():
+            array[...] = update.state.get(name, array)  # momentum may bring state, or end it
+        return successor
+
+    def rate_at(self, step: int) -> float:
+        """The learning rate of that step, after any schedule."""
+        return float(self._ready_update().optimizer._rate_at(step))
 
     def release_plans(self) -> None:
         """Free the working memory of a run that has come to rest."""

@@ -1,13 +1,18 @@
 """A quick look at the runs in a folder."""
 
 import contextlib
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from workbench.base.files import PathLike
 from workbench.runs.errors import RunError
+from workbench.runs.events import Event
 from workbench.runs.folder import DEFAULT_ROOT, MANIFEST, RunFolder
-from workbench.runs.journal import epochs_in, last_state
+from workbench.runs.journal import changes_in, last_state, read_milestones
+from workbench.runs.manifest import Manifest
+from workbench.runs.steering import steered
 
 
 @dataclass(frozen=True)
@@ -15,35 +20,45 @@ class RunInfo:
     """A run as its folder describes it; `epoch` is that of its newest checkpoint.
 
     `state` is the last one logged, or "interrupted" if it was running or paused and has no
-    writer any more.
+    writer any more. `config` has the settings in force.
     """
 
     dir: Path
+    name: str
     model: str
     data: str
     state: str
     epoch: float
     epochs: int
+    config: dict[str, Any]
 
 
 def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
     """The runs directly under `folder`, oldest first. Those that cannot be read are left out."""
+
+    def look_at(path: Path) -> RunInfo:
+        run = RunFolder(path)
+        return describe(run, run.read_manifest(), read_milestones(run.log))
+
+    return each_run(Path(folder), look_at)
+
+
+def each_run(root: Path, look_at: Callable[[Path], RunInfo]) -> list[RunInfo]:
     found = []
-    for manifest in Path(folder).glob(f"*/{MANIFEST}"):
-        with contextlib.suppress(RunError, OSError):
-            found.append((manifest.stat().st_mtime_ns, _describe(RunFolder(manifest.parent))))
+    for manifest in root.expanduser().glob(f"*/{MANIFEST}"):
+        with contextlib.suppress(RunError, OSError, ValueError):
+            found.append((manifest.stat().st_mtime_ns, look_at(manifest.parent.resolve())))
     return [info for _, info in sorted(found, key=lambda entry: (entry[0], entry[1].dir))]
 
 
-def _describe(folder: RunFolder) -> RunInfo:
-    manifest = folder.read_manifest()
-    config = manifest.config
-    epoch = max((checkpoint.epoch for checkpoint in folder.checkpoints.listed()), default=0.0)
-    events = folder.log.read("state", "change")
-    (state, _), epochs = last_state(events), epochs_in(events, config.epochs)
-    if state in ("running", "paused") and not folder.has_writer():
-        state = "interrupted" if epoch < epochs else "finished"
-    elif state == "ready" and epoch > 0:  # a fork
-        state = "paused" if epoch < epochs else "finished"
+def describe(folder: RunFolder, manifest: Manifest, milestones: Sequence[Event]) -> RunInfo:
+    config = steered(manifest.config, changes_in(milestones))
+    epoch = newest.epoch if (newest := folder.checkpoints.newest()) else 0.0
+    state = last_state(milestones).values["state"]
+    if state in ("running", "paused") and not folder.has_other_writer():
+        state = "interrupted" if epoch < config.epochs else "finished"
+    elif state in ("ready", "finished") and epoch > 0:  # a fork, or one that was given more epochs
+        state = "paused" if epoch < config.epochs else "finished"
     model = config.model["name"] if config.model else "Symbol"
-    return RunInfo(folder.path, model, manifest.data.name, state, epoch, epochs)
+    facts = folder.name, model, manifest.data.name, state, epoch, config.epochs
+    return RunInfo(folder.path, *facts, asdict(config))

@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.data.dataset import Dataset, Split
 from workbench.data.loaders import LOADERS
+from workbench.runs.errors import Diverged
 from workbench.runs.learner import Learner
 from workbench.runs.manifest import Manifest
 from workbench.runs.position import Position
@@ -21,10 +22,6 @@ _TURN_SECONDS = 0.05
 _POINTS_PER_EPOCH, _POINT_SECONDS = 10, 0.2  # progress is reported at whichever comes first
 _PROBE_SAMPLES, _FEWEST_PROBE_SAMPLES = 512, 16
 _PROBE_SHARE = 0.02  # of the time
-
-
-class Diverged(Exception):
-    """The loss or the weights are no longer finite."""
 
 
 class Loop:
@@ -40,7 +37,7 @@ class Loop:
     ) -> None:
         self._learner, self._data, self._position, self._report = learner, data, position, report
         self._config, self._batches = manifest.config, manifest.steps_per_epoch
-        self._samples = manifest.data.samples_per_epoch
+        self._manifest, self._samples = manifest, manifest.data.samples_per_epoch
         self._epoch_scores, self._point_scores = learner.scoreboard(), learner.scoreboard()
         self._epoch_scores.restore(position.totals, position.total_arrays)
         self._order = self._epoch_order()
@@ -54,10 +51,10 @@ class Loop:
     def is_validating(self) -> bool:
         return self._position.batch == self._batches
 
-    def turn(self, single_step: bool = False) -> bool:
+    def turn(self, most_steps: int) -> bool:
         """Plan, train or validate a little. Returns whether that ended an epoch."""
         if not self.is_validating:
-            self._train(single_step)
+            self._train(most_steps)
             return False
         started = time.perf_counter()
         is_done = self._validate()
@@ -74,7 +71,12 @@ class Loop:
     def restart_validation(self) -> None:
         self._validation = None
 
-    def _train(self, single_step: bool) -> None:
+    def end_point(self) -> None:
+        """Report the batches since the last point, if there are any."""
+        if self._point_samples:
+            self._report_point()
+
+    def _train(self, most_steps: int) -> None:
         position, train = self._position, self._data.train
         rows = self._order[position.batch * self._config.batch_size :]
         batch_size = min(self._config.batch_size, len(rows))
@@ -84,7 +86,8 @@ class Loop:
             return
         point_size = math.ceil(self._batches / _POINTS_PER_EPOCH) * self._config.batch_size
         steps = min(
-            1 if single_step else self._steps_per_turn,
+            most_steps,
+            self._steps_per_turn,
             len(rows) // batch_size,
             max(1, math.ceil((point_size - self._point_samples) / batch_size)),
             self._learner.plan_training(train, batch_size).capacity,
@@ -111,12 +114,13 @@ class Loop:
         is_full = self._point_samples >= point_size or self._point_seconds >= _POINT_SECONDS
         # Alone, a short last batch would draw a spike that is only noise.
         is_full &= self._samples - position.batch * self._config.batch_size >= batch_size
-        if is_full or single_step or self.is_validating or position.step == 1:
+        if is_full or self.is_validating or position.step == 1:
             self._report_point()
 
     def _report_point(self) -> None:
         speed = {"samples_per_sec": self._point_samples / self._point_seconds}
-        values = self._point_scores.values("train_") | speed
+        rate = {"lr": self._learner.rate_at(self._position.step)}
+        values = self._point_scores.values("train_") | speed | rate
         self._point_scores.reset()
         self._point_samples, self._point_seconds = 0, 0.0
         self._report("progress", values)
@@ -134,8 +138,7 @@ class Loop:
         # A slow network gets no more of them than it trains on in a second.
         affordable = min(_PROBE_SAMPLES, max(_FEWEST_PROBE_SAMPLES, int(speed)), len(val))
         self._probe_samples = self._probe_samples or affordable
-        rows = np.linspace(0, len(val) - 1, self._probe_samples).astype(np.int64)
-        values = evaluate(self._learner, val._take(rows), "val_")
+        values = evaluate(self._learner, val._some(self._probe_samples), "val_")
         seconds = time.perf_counter() - started
         if not self._probed_step:
             seconds = min(seconds, _POINT_SECONDS)  # planning is not typical
@@ -167,7 +170,11 @@ class Loop:
         return True
 
     def _epoch_order(self) -> np.ndarray:
-        generator = stream(self._config.seed, SHUFFLE, len(self._position.history))
-        return LOADERS.build(self._config.loader).order(len(self._data.train), generator)[
-            : self._samples
-        ]
+        return epoch_order(self._manifest, len(self._data.train), len(self._position.history))
+
+
+def epoch_order(manifest: Manifest, count: int, epochs_done: int) -> np.ndarray:
+    """The rows that an epoch trains on, of `count`."""
+    config = manifest.config
+    order = LOADERS.build(config.loader).order(count, stream(config.seed, SHUFFLE, epochs_done))
+    return order[: manifest.data.samples_per_epoch]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -72,9 +73,13 @@ class DataFacts:
 
 @dataclass(frozen=True)
 class Manifest:
+    """`config` holds the settings of step 0, also in a fork."""
+
     config: Config
     data: DataFacts
-    parent: dict[str, Any] | None = None  # for a fork: the folder and step that it came from
+    id: str  # a name can pass to another run, once this one is deleted
+    has_given_start: bool  # whether its first values come from outside, and not from its seed
+    parent: dict[str, Any] | None = None  # for a fork: that run's name and id, and the step
     transfer: dict[str, Any] | None = None  # if it started from another network's arrays
 
     @property
@@ -96,8 +101,13 @@ class Manifest:
                 Config.from_dict(document["config"]),
                 DataFacts.from_dict(document["data"]),
             )
-            return cls(config, data, document["parent"], document["transfer"])
+            rest = (document[key] for key in ("id", "has_given_start", "parent", "transfer"))
+            return cls(config, data, *rest)
         except KeyError as error:
             raise RunError(f"{path} is damaged: it has no {error}") from None
         except (ValueError, TypeError) as error:
             raise RunError(f"{path} is damaged: {error}") from None
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex

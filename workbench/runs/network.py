@@ -2,14 +2,17 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from workbench.graph.symbol import Symbol
+from workbench.runs.config import Config
 from workbench.runs.errors import MissingDefinition
 from workbench.runs.learner import Learner, labelled, values_in
 from workbench.runs.manifest import Manifest
 from workbench.runs.model import Model
+from workbench.runs.paces import paces
 from workbench.runs.parts import Parts
 from workbench.runs.starts import starting_values
 
@@ -37,19 +40,28 @@ class Network:
             self._learner, self._waiting = self.learner_with(self._waiting), None
         return self._learner
 
-    def learner_with(self, arrays: Arrays | None) -> Learner:
+    def learner_with(self, arrays: Arrays | None, config: Config | None = None) -> Learner:
         """Another one, which holds a checkpoint's arrays, or else the starting values."""
-        learner = Learner(self.model, self._manifest, self.parts)
+        manifest = replace(self._manifest, config=config or self._manifest.config)
+        learner = Learner(self.model, manifest, self.parts)
         learner.load(arrays or self._starting_arrays())
         return learner
 
-    def load(self, arrays: Arrays | None) -> None:
-        if self._learner is not None:
-            self._learner.load(arrays or self._starting_arrays())
-            return
-        self._waiting = arrays
+    def load(self, arrays: Arrays | None, config: Config) -> None:
+        self._manifest = replace(self._manifest, config=config)
+        self._learner, self._waiting = None, arrays
         with contextlib.suppress(MissingDefinition):
             self._learner, self._waiting = self.learner_with(arrays), None
+
+    def check(self, config: Config) -> None:
+        """Raise if the network cannot learn with these settings."""
+        paces(self.model, config)
+        self.parts.new_optimizer(config)
+
+    def steer(self, config: Config) -> None:
+        """Go on from the same arrays, with other settings. `learner` may then be a new one."""
+        self._learner = self.learner.with_config(config)
+        self._manifest = replace(self._manifest, config=config)
 
     def arrays(self) -> Arrays:
         """Everything that a checkpoint holds, not copied."""

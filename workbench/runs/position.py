@@ -10,13 +10,23 @@ class Position:
     batch: int = 0  # within the current epoch
     seconds: float = 0.0  # spent on this run
     epoch_seconds: float = 0.0  # spent on the current epoch's training batches
-    revision: int = 0  # how often the arrays have been changed since the last step
+    revision: int = 0  # the number of acts since the last step
     history: list[dict[str, Any]] = field(default_factory=list)
     # The row of the epoch that just ended, or else this epoch's training metrics so far.
     scores: dict[str, float] = field(default_factory=dict)
     # The state of this epoch's training metrics, and the arrays that it refers to.
     totals: dict[str, Any] = field(default_factory=dict)
     total_arrays: dict[str, Any] = field(default_factory=dict)
+    # What was done to it between steps: "step", "seconds", and the arguments of a "set" or a
+    # "recalibrate_batchnorm".
+    acts: list[dict[str, Any]] = field(default_factory=list)
+
+    def note(self, method: str, arguments: dict[str, Any]) -> None:
+        self.acts.append({"step": self.step, "seconds": self.seconds, method: arguments})
+        self.revision += 1
+
+    def changes(self) -> list[dict[str, Any]]:
+        return [act["set"] for act in self.acts if "set" in act]
 
 
 @dataclass(frozen=True)

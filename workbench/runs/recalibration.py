@@ -36,6 +36,11 @@ class Recalibration:
         changes["device"] = device_text(changes.get("device", config.device))
         return cls(settings_of(cls)["method"].parse(method), config.changed(changes, 0), prefetch)
 
+    def arguments(self, usual: Config) -> dict[str, Any]:
+        """Those of `Run.recalibrate_batchnorm` that give the same result again."""
+        batching = {n: getattr(self.config, n) for n in ("batch_size", "sub_batches", "device")}
+        return {"method": self.method} | {n: v for n, v in batching.items() if v != vars(usual)[n]}
+
 
 class _Moments:
     """Sums of one layer's moments, each weighted by the images of its pass."""

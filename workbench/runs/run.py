@@ -1,48 +1,54 @@
 """`Run`: one model, trained on one dataset, in one folder."""
 
-import copy
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
 from workbench.backend.devices import Device
 from workbench.base.files import PathLike
-from workbench.base.settings import Setting, settings_of
-from workbench.data.dataset import Dataset, task_of
+from workbench.base.settings import Setting, check_range, settings_of
+from workbench.data.dataset import Dataset
 from workbench.data.inputs import read_inputs
 from workbench.data.notes import warn_of
 from workbench.export.files import Format, write_model
 from workbench.graph.symbol import Symbol
-from workbench.runs.checkpoints import Checkpoint, Moment, best_of, find
+from workbench.runs.checkpoints import Checkpoint, Moment, find
 from workbench.runs.console import Console
 from workbench.runs.creation import create
+from workbench.runs.curves import Curves
 from workbench.runs.driver import Driver
-from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
 from workbench.runs.forking import fork_folder
 from workbench.runs.graphs import graph_for
 from workbench.runs.importing import card_of
+from workbench.runs.inspection.hints import Hint, hints
+from workbench.runs.inspection.inspection import Inspection
+from workbench.runs.inspection.rates import RangeTest, range_test
+from workbench.runs.inspection.recovery import gentler_rate, last_good
+from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.inspection.weights import SizesOverTime
 from workbench.runs.learner import Learner, values_in
 from workbench.runs.matching import DEFAULT_BATCH_SIZE
 from workbench.runs.network import Network
 from workbench.runs.parts import Parts
-from workbench.runs.position import Progress
+from workbench.runs.readings import Readings
 from workbench.runs.recalibration import Recalibration
 from workbench.runs.scoring import evaluate
+from workbench.runs.scripts import script_of
 from workbench.runs.sources import given_again, to_evaluate
 from workbench.runs.training import Training
-from workbench.runs.transfer import Transfer
 from workbench.trained.answers import as_table
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import recipe
 
+T = TypeVar("T")
 
-class Run:
+
+class Run(Readings):
     """Trains `model` on `data`. Any method may be called from any thread.
 
         run = Run("lenet", "fashion-sample", epochs=3).fit()
@@ -83,6 +89,7 @@ class Run:
         batch_size: int | None = None,
         sub_batches: int = 1,
         epochs: int = 10,
+        patience: int | None = None,
         min_score: float | None = None,
         seed: int = 0,
         device: Device | str | Sequence[Device | str] = "auto",
@@ -124,15 +131,18 @@ class Run:
         """The arguments of `Run`, described as `catalog` describes a registry's."""
         return {**settings_of(Run), "batch_size": Setting("batch_size", int, DEFAULT_BATCH_SIZE)}
 
-    def fit(self, epochs: int | None = None, *, progress: bool = True) -> Self:
+    def fit(
+        self, epochs: int | None = None, *, steps: int | None = None, progress: bool = True
+    ) -> Self:
         """Train on this thread until `epochs` epochs in all are done, or until paused or stopped.
 
-        An interrupt pauses the run. A failure raises `RunError`.
+        An interrupt pauses the run, as does reaching `steps` in all. A failure raises `RunError`.
         """
+        steps = Setting("steps", int, allows_none=True).parse(steps)
         console = Console(lambda: self.progress, sys.stdout)
         unsubscribe = self.subscribe(console if progress else lambda event: None)
         try:
-            self._driver.drive_here(epochs)
+            self._driver.drive_here(epochs, steps)
         finally:
             unsubscribe()
             console.close()
@@ -166,19 +176,55 @@ class Run:
         """Write a checkpoint that is never pruned."""
         return self._driver.command(self._training.save)
 
+    def set(self, **changes: Any) -> None:
+        """Change lr, momentum, wd, clip_gradient, frozen, epochs or patience, from the next batch.
+
+        A new `lr` scales any schedule, and the groups' rates.
+        """
+        self._driver.command(lambda: self._training.set(changes))
+
     def fork(
         self, at: Moment | None = None, *, dir: PathLike | None = None, **changes: Any
     ) -> Self:
         """A new run that goes on from a checkpoint, by default the newest; this one is untouched.
 
-        `changes` may set lr, momentum, wd, clip_gradient and epochs.
+        It has the settings of that moment, but for `changes`, which are those of `set`.
         """
         training = self._training
         folder = self._driver.command(
             lambda: fork_folder(training, find(self.checkpoints, at), dir, changes)
         )
         inherited = training.data, self.symbol, training.network.parts
-        return type(self).__new__(type(self))._attach(folder, *inherited)
+        fork = type(self).__new__(type(self))._attach(folder, *inherited)
+        fork.set(**changes)
+        return fork
+
+    def recover(self, factor: float = 0.1, *, dir: PathLike | None = None) -> Self:
+        """A fork from the last checkpoint whose loss was still good, with `factor` times the rate,
+        or less if that is still above any that has worked."""
+        check_range("factor", factor, above=0, below=1)
+
+        def fork() -> Any:  # one command, so that the checkpoint is not pruned meanwhile
+            checkpoint = last_good(self._training, self._curves)
+            return self.fork(
+                checkpoint, dir=dir, lr=gentler_rate(self._training, checkpoint, factor)
+            )
+
+        recovered: Self = self._driver.command(fork)
+        return recovered
+
+    def rename(self, name: str) -> None:
+        """Set `name`. The folder stays where it is."""
+        self._training.folder.rename(name)
+
+    def delete(self) -> None:
+        """Stop, and remove the run's files for good. Its forks stay whole."""
+        self._driver.command(self._training.delete)
+
+    def refresh(self) -> bool:
+        """Catch up with another process that trains this folder; subscribers get its events.
+        Returns whether such a writer is still there."""
+        return self._driver.command(self._training.refresh)
 
     def recalibrate_batchnorm(
         self,
@@ -198,9 +244,41 @@ class Run:
         how = Recalibration.of(self._training.manifest.config, method, batching, prefetch)
         return self._driver.command(lambda: self._training.recalibrate(how))
 
-    def subscribe(self, on_event: Callable[[Event], object]) -> Callable[[], None]:
-        """Call `on_event` with each new `Event`, between batches. Returns what unsubscribes it."""
-        return self._training.journal.subscribe(on_event)
+    def subscribe(
+        self, on_event: Callable[[Event], object], *, every: int | None = None
+    ) -> Callable[[], None]:
+        """Call `on_event` with each new `Event`, or instead after every `every` steps exactly.
+
+        The next batch waits for it, so it may steer the run. Returns what unsubscribes it.
+        """
+        every = Setting("every", int, allows_none=True).parse(every)
+        check_range("every", every, at_least=1)
+        return self._training.journal.subscribe(on_event, every)
+
+    def inspect(self, at: Moment | None = None) -> Inspection:
+        """A copy of the run as it stands, or at a checkpoint: its mistakes, and its insides."""
+        return Inspection(self._snapshot(at))
+
+    def find_lr(
+        self, start: float = 1e-6, end: float = 10.0, steps: int = 100, *, at: Moment | None = None
+    ) -> RangeTest:
+        """Train a copy for `steps`, while the rate rises from `start` to `end`, and suggest one."""
+        return range_test(self._snapshot(at), start, end, Setting("steps", int).parse(steps))
+
+    def layer_history(self) -> Any:
+        """`Inspection.layers` over time: now, at each earlier call, and at some checkpoints."""
+        import pandas
+
+        rows = self._sizes.until(self._snapshot(None), self.checkpoints, self._snapshot)
+        return pandas.DataFrame(rows)
+
+    def hints(self) -> list[Hint]:
+        """The symptoms that the run now shows, each with its figures and what to try."""
+        return list(hints(self._training, self._curves, self._snapshot(None)))
+
+    def to_code(self) -> str:
+        """A script that trains this run again, bit for bit, with every change that it was given."""
+        return script_of(self._training, self.settings())
 
     def predict(
         self, x: Any, *, at: Moment | None = None, skip_damaged: bool = False
@@ -224,104 +302,15 @@ class Run:
     ) -> dict[str, float]:
         """The loss and metrics on a source's validation split, or without one on all of it."""
         split = to_evaluate(source, self._training.manifest.data, skip_damaged)
-        return self._driver.command(lambda: evaluate(self._learner(at), split))
+        return self._with_learner(at, lambda learner: evaluate(learner, split))
 
     def export(
         self, path: PathLike, format: Format | None = None, *, at: Moment | None = None
     ) -> list[Path]:
         """Write the network as "mxnet", "safetensors" or "onnx" files whose names start with
         `path`, with its classes and preprocessing in PATH-info.json. Lists the files."""
-        params = (
-            self.params if at is None else values_in(self._driver.command(lambda: self._saved(at)))
-        )
+        params = self.params if at is None else values_in(self._snapshot(at).arrays)
         return write_model(path, format, self.symbol, params, card_of(self._training.manifest.data))
-
-    @property
-    def state(self) -> str:
-        """One of "ready", "running", "paused", "stopped", "finished" and "failed"."""
-        return self._training.state
-
-    @property
-    def error(self) -> RunError | None:
-        """Why the state is "failed"."""
-        return self._training.error
-
-    @property
-    def dir(self) -> Path:
-        return self._training.folder.path
-
-    @property
-    def config(self) -> dict[str, Any]:
-        """A copy of the run's arguments, with every default filled in."""
-        return asdict(self._training.manifest.config)
-
-    @property
-    def symbol(self) -> Symbol:
-        """The network."""
-        return self._training.network.model.symbol
-
-    @property
-    def data(self) -> Dataset:
-        """The dataset. A reopened run loads it now, and raises `RunError` if it cannot."""
-        return self._training.loaded_data()
-
-    @property
-    def classes(self) -> list[str]:
-        """The names of the columns of `predict`; none for regression."""
-        return list(self._training.manifest.data.classes)
-
-    @property
-    def task(self) -> str:
-        """One of "multiclass", "binary" and "regression"."""
-        return task_of(self._training.manifest.data.classes)
-
-    @property
-    def baseline(self) -> float | None:
-        """The accuracy of always answering the commonest training class: on the validation
-        split, if there is one. None for regression."""
-        return self._training.manifest.data.baseline
-
-    @property
-    def transfer(self) -> Transfer | None:
-        """If it started from another network: which arrays were loaded, skipped or new."""
-        stored = self._training.manifest.transfer
-        return None if stored is None else Transfer(**copy.deepcopy(stored))
-
-    @property
-    def history(self) -> list[dict[str, Any]]:
-        """One dict per finished epoch: epoch, samples_per_sec, and train_ and val_ metrics."""
-        return [dict(row) for row in self._training.position.history]
-
-    @property
-    def events(self) -> list[Event]:
-        """What has happened so far, including before the run was reopened."""
-        return list(self._training.journal.timeline)
-
-    @property
-    def checkpoints(self) -> list[Checkpoint]:
-        """Oldest first."""
-        return self._training.folder.checkpoints.listed()
-
-    @property
-    def best(self) -> Checkpoint | None:
-        """The checkpoint that `at="best"` names: the most accurate epoch, or for regression that
-        with the lowest loss."""
-        return best_of(self.checkpoints)
-
-    @property
-    def params(self) -> dict[str, np.ndarray]:
-        """Copies of the parameters and of BatchNorm's statistics, in MXNet's layout."""
-        return self._driver.command(self._training.network.copies)
-
-    @property
-    def progress(self) -> Progress:
-        return self._training.progress()
-
-    def __repr__(self) -> str:
-        progress = self.progress
-        return (
-            f"<Run {self.dir.name}: {self.state}, epoch {progress.epoch:.4g} of {progress.epochs}>"
-        )
 
     def _attach(
         self, folder: RunFolder, data: Dataset | None, symbol: Symbol | None, parts: Parts
@@ -332,16 +321,20 @@ class Run:
         )
         self._training = Training(folder, manifest, network, data)
         self._driver = Driver(self._training)
+        self._curves, self._sizes = Curves(self._training.journal), SizesOverTime()
         return self
 
     def _predict(self, x: Any, at: Moment | None, skip_damaged: bool) -> tuple[Any, np.ndarray]:
         samples, names, notes = read_inputs(x, self._training.manifest.data.intake, skip_damaged)
         warn_of(notes, stacklevel=4)
-        return names, self._driver.command(lambda: self._learner(at).predict_all(samples))
+        return names, self._with_learner(at, lambda learner: learner.predict_all(samples))
 
-    def _learner(self, at: Moment | None) -> Learner:
-        network = self._training.network
-        return network.learner if at is None else network.learner_with(self._saved(at))
+    def _snapshot(self, at: Moment | None) -> Snapshot:
+        if at is None:
+            return self._driver.command(lambda: Snapshot.now(self._training))
+        return Snapshot.saved(self._training, at)
 
-    def _saved(self, at: Moment) -> dict[str, np.ndarray]:
-        return self._training.folder.checkpoints.read(find(self.checkpoints, at).path)[0]
+    def _with_learner(self, at: Moment | None, use: Callable[[Learner], T]) -> T:
+        if at is None:
+            return self._driver.command(lambda: use(self._training.network.learner))
+        return use(self._snapshot(at).learner)

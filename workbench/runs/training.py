@@ -1,7 +1,6 @@
 """A run's state and what changes it. Only the owning thread calls these methods."""
 
 import contextlib
-import errno
 import itertools
 import math
 import statistics
@@ -15,38 +14,44 @@ import numpy as np
 
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
-from workbench.data.photos.photos import DamagedImage
 from workbench.runs.checkpoints import Checkpoint
-from workbench.runs.errors import RunError
+from workbench.runs.config import Config
+from workbench.runs.endings import check_score, explain, reason_to_stop_early
+from workbench.runs.errors import Diverged, RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
-from workbench.runs.journal import Journal, epochs_in, last_state
-from workbench.runs.loop import Diverged, Loop
+from workbench.runs.journal import Journal, changes_in, last_state
+from workbench.runs.loop import Loop
 from workbench.runs.manifest import Manifest
 from workbench.runs.network import Network
 from workbench.runs.position import Position, Progress
 from workbench.runs.recalibration import Recalibration, recalibrate
 from workbench.runs.scoring import evaluate
 from workbench.runs.sources import find_again
+from workbench.runs.steering import LIMITS, Change, checked, limits_in, steered
 
 _SPEED_SAMPLES = 5
 _COMPILING = "Compiling kernels for this processor. This takes some seconds, only the first time."
 
 
 class Training:
+    """`manifest` has the settings in force, and `first_manifest` those that the folder stores."""
+
     def __init__(
         self, folder: RunFolder, manifest: Manifest, network: Network, data: Dataset | None
     ) -> None:
         self.folder, self.manifest, self.network, self.data = folder, manifest, network, data
+        self.first_manifest = manifest
         self.journal = Journal(folder.log)
         self.position = Position()
         self.state = "ready"
         self.error: RunError | None = None
         self._loop: Loop | None = None
+        self._pause_at: int | None = None  # a step
         self._damaged: list[Path] = []
         self._saved_at: tuple[int, ...] | None = None
         self._saved_time = 0.0
-        self._reload()
+        self._take_on(self.journal.catch_up(), restore=True)
 
     @property
     def epoch(self) -> float:
@@ -70,17 +75,21 @@ class Training:
         self.data = self.data or find_again(self.manifest.data)
         return self.data
 
-    def begin(self, epochs: int | None = None) -> None:
+    def begin(self, epochs: int | None = None, steps: int | None = None) -> None:
         """Become the writer and enter "running", unless all epochs are done."""
         if epochs is None and self.state == "finished":
             return
         data = self.loaded_data()
         with self._as_writer(keep=True):
+            if steps is not None and steps < self.position.step:
+                raise ValueError(
+                    f"steps={steps} is the total, but the run is at step {self.position.step}"
+                )
             if epochs is not None:
-                self._set_epochs(epochs)
-            self._loop = self._loop or Loop(
-                self.network.learner, self.manifest, data, self.position, self._record
-            )
+                self.set({"epochs": epochs})
+            self._loop = self._loop or self._new_loop(data)
+            if steps is not None or self.state != "running":
+                self._pause_at = steps
             if self.state != "running":
                 self._saved_time = time.monotonic()
                 if self.position.batch == 0 and self._saved_at != self._moment():
@@ -88,30 +97,50 @@ class Training:
                 self._record("state", {"state": "running"})
                 self.state, self.error = "running", None
 
-    def turn(self, single_step: bool = False) -> None:
+    def turn(self) -> None:
         """Do a little work. Whatever goes wrong ends in the state "failed"."""
+        assert self._loop is not None
         with self._failing_safely(), on_compile(self._announce_compiling):
             if self.is_complete:
                 self._finish()
-            elif self._loop and self._loop.turn(single_step):
-                self._mark_epoch()
-                if self.is_complete:
-                    self._finish()
+            elif self._pause_at == self.position.step and not self._loop.is_validating:
+                self._loop.end_point()
+                self.halt("paused")
+            elif self._work(self._loop):
+                self._end_epoch()
             elif self._timer_is_due():
                 self._checkpoint("timer")
 
     def single_step(self) -> None:
         """One batch, and the end of its epoch if it is the last. Leaves the run paused."""
         self.begin()
-        goal = self.position.step + 1
-        while (
-            self.state == "running"
-            and self._loop
-            and (self.position.step < goal or self._loop.is_validating)
-        ):
-            self.turn(single_step=True)
-        if self.state == "running":
-            self._settle("paused")
+        self._pause_at = goal = self.position.step + 1
+        while self.state == "running" and self._loop:
+            if self.position.step == goal and not self._loop.is_validating:
+                with self._failing_safely():
+                    self._loop.end_point()
+                    self._settle("paused")
+            else:
+                self.turn()
+
+    def set(self, change: Change) -> None:
+        """Whatever affects the results is saved in a checkpoint at once, so no crash undoes it."""
+        with self._as_writer(keep=False):
+            change = checked(self.manifest.config, change, self.epoch)
+            config, position = self._config_with(change), self.position
+            if lasting := {name: value for name, value in change.items() if name not in LIMITS}:
+                self.network.check(config)
+                self._steer(config)
+                position.note("set", lasting)
+            self.manifest = replace(self.manifest, config=config)
+            if self.state == "finished" and not self.is_complete:
+                self.state = "paused"
+            try:
+                if lasting:
+                    self._checkpoint("change")
+            finally:
+                if change:
+                    self._record("change", change)
 
     def halt(self, state: str) -> None:
         """Enter "paused" or "stopped", with a checkpoint."""
@@ -133,7 +162,7 @@ class Training:
             if self._saved_at != self._moment():
                 self._checkpoint("pause" if position.step else "start")  # what to go back to
             recalibrate(learner, data.train, how)
-            position.revision += 1
+            position.note("recalibrate_batchnorm", how.arguments(self.manifest.config))
             scores = evaluate(learner, data.val, "val_") if data.val else {}
             position.scores |= scores
             if self._loop:
@@ -147,6 +176,53 @@ class Training:
         self.halt("paused")
         self.folder.unlock()
 
+    def refresh(self) -> bool:
+        """Take on what another writer has logged. Returns whether one holds the folder."""
+        has_other_writer = self.folder.has_other_writer()  # first, or its last events might be lost
+        if not self.folder.is_mine:
+            self._catch_up()
+        return has_other_writer
+
+    def delete(self) -> None:
+        with self._as_writer(keep=True):
+            if self.state in ("running", "paused", "ready"):
+                self._settle("stopped")
+                self.folder.lock()
+            self.folder.delete()
+
+    def _work(self, loop: Loop) -> bool:
+        """A turn of the loop, which passes no step that someone waits for."""
+        before = self.position.step
+        awaited = self.journal.awaited_steps(before)
+        last = min(*awaited, self._pause_at or math.inf, before + self.manifest.steps_per_epoch)
+        has_ended_epoch = loop.turn(int(last) - before)
+        if self.position.step in awaited:
+            self.journal.announce(self._event("step", {}))
+        return has_ended_epoch
+
+    def _new_loop(self, data: Dataset) -> Loop:
+        return Loop(self.network.learner, self.manifest, data, self.position, self._record)
+
+    def _steer(self, config: Config) -> None:
+        if self._loop:
+            self._loop.end_point()
+            self._loop.note_scores()
+        learner = self.network.learner
+        self.network.steer(config)
+        if self._loop and self.network.learner is not learner:
+            self._loop = self._new_loop(self.loaded_data())
+
+    def _config_with(self, change: Change) -> Config:
+        limits = limits_in([vars(self.manifest.config)])
+        return steered(self.first_manifest.config, [*self.position.changes(), limits, change])
+
+    def _end_epoch(self) -> None:
+        self._mark_epoch()
+        if self.is_complete:
+            self._finish()
+        elif reason := reason_to_stop_early(self.position.history, self.manifest.config.patience):
+            self._settle("stopped", reason)
+
     def _mark_epoch(self) -> None:
         history = self.position.history
         self._checkpoint("epoch" if history else "start")
@@ -154,17 +230,14 @@ class Training:
             self._record("epoch", history[-1])
 
     def _finish(self) -> None:
-        least, last = self.manifest.config.min_score, self.position.history[-1]
-        name = "val_accuracy" if "val_accuracy" in last else "train_accuracy"
-        if least is not None and last[name] < least:
-            raise RunError(f"{name} is {last[name]:.4f}, below the minimum score of {least:g}")
+        check_score(self.position.history, self.manifest.config.min_score)
         self._settle("finished")
 
-    def _settle(self, state: str, message: str = "") -> None:
+    def _settle(self, state: str, message: str = "", **more: Any) -> None:
         self.state = state
         # The checkpoints already tell the truth, so a full disk must not undo this.
         with contextlib.suppress(OSError):
-            self._record("state", {"state": state}, message)
+            self._record("state", {"state": state} | more, message)
         if state != "paused":
             self.folder.unlock()
             self.network.release_plans()
@@ -174,7 +247,7 @@ class Training:
         try:
             yield
         except Exception as cause:
-            message = self._explain(cause)
+            message = explain(cause, self.folder.path)
             if not isinstance(cause, OSError | RunError):  # the arrays may be half updated
                 with contextlib.suppress(OSError, RunError):
                     self._restore_newest()
@@ -183,24 +256,11 @@ class Training:
                     )
             self.error = RunError(message)
             self.error.__cause__ = None if isinstance(cause, Diverged | RunError) else cause
-            self._settle("failed", message)
+            self._settle("failed", message, diverged=isinstance(cause, Diverged))
         except BaseException:  # an interrupt mid-step: only the checkpoint can be trusted
             self._restore_newest()
             self._settle("paused")
             raise
-
-    def _explain(self, cause: Exception) -> str:
-        if isinstance(cause, Diverged):
-            return f"{cause}: training diverged. Try a lower learning rate."
-        if isinstance(cause, OSError):
-            is_full = cause.errno in (errno.ENOSPC, errno.EDQUOT)
-            problem = "the disk is full" if is_full else cause.strerror or cause
-            return (
-                f"Could not write to {self.folder.path}: {problem}. Earlier checkpoints are "
-                "intact; free some space or fix the cause, then resume."
-            )
-        is_worded = isinstance(cause, RunError | MemoryError | DamagedImage)
-        return str(cause) if is_worded else f"Training failed: {cause!r}."
 
     @contextlib.contextmanager
     def _as_writer(self, keep: bool) -> Iterator[None]:
@@ -208,44 +268,53 @@ class Training:
         try:
             if not was_writer:
                 self.folder.lock()
-                if self.folder.log.changed_by_others():
-                    self._reload()
+                self._catch_up()
                 while self._damaged:
                     self.folder.checkpoints.set_aside(self._damaged.pop())
             yield
         except BaseException as error:
             keep = False
             if isinstance(error, OSError | Diverged):
-                raise RunError(self._explain(error)) from error
+                raise RunError(explain(error, self.folder.path)) from error
             raise
         finally:
             if not (keep or was_writer):
                 self.folder.unlock()
 
-    def _reload(self) -> None:
-        """Take on what the folder holds."""
-        events = self.journal.reload()
+    def _catch_up(self) -> None:
+        if not self.folder.holds(self.manifest):
+            raise self.folder.gone()
+        events = self.journal.catch_up()
+        is_behind = self.folder.checkpoints.files()[-1:] != self._newest_files
+        if events or is_behind:
+            self._take_on(events, restore=is_behind or self._saved_at != self._moment())
+
+    def _take_on(self, events: list[Event], restore: bool) -> None:
+        """Stand where the folder's last writer left the run."""
         if not self.folder.checkpoints.files() and any(e.kind == "checkpoint" for e in events):
             raise RunError(f"The checkpoints of {self.folder.path} are missing")
-        self._restore_newest()
-        config = self.manifest.config
-        epochs = max(epochs_in(events, config.epochs), math.ceil(self.epoch))  # if the log is lost
-        self.manifest = replace(self.manifest, config=replace(config, epochs=epochs))
-        state, message = last_state(events)
-        if state == "failed":
-            self.state, self.error = state, RunError(message)
+        if restore:
+            self._restore_newest()
+        limits = limits_in([vars(self.manifest.config), *changes_in(events)])
+        limits["epochs"] = max(limits["epochs"], math.ceil(self.epoch))  # if the log is lost
+        self.manifest = replace(self.manifest, config=self._config_with(limits))
+        last = last_state(self.journal.milestones)
+        self.error = RunError(last.message) if last.values["state"] == "failed" else None
+        if self.error:
+            self.state = "failed"
         elif self.is_complete:
             self.state = "finished"
-        elif state == "stopped":
-            self.state = state
+        elif last.values["state"] == "stopped":
+            self.state = "stopped"
         else:
             self.state = "paused" if self.position.step else "ready"
 
     def _restore_newest(self) -> None:
+        self._newest_files = self.folder.checkpoints.files()[-1:]
         saved, self._damaged = self.folder.checkpoints.newest_intact()
-        arrays, position = saved or (None, Position())
-        self.network.load(arrays)
-        self.position, self._loop = position, None
+        arrays, self.position = saved or (None, Position())
+        self.manifest, self._loop = replace(self.manifest, config=self._config_with({})), None
+        self.network.load(arrays, self.manifest.config)
         self._saved_at = self._moment() if saved else None
 
     def _checkpoint(self, reason: str) -> Checkpoint:
@@ -258,7 +327,9 @@ class Training:
             )
         checkpoint = self.folder.checkpoints.write(arrays, position, self.epoch, reason)
         self._saved_at, self._saved_time = self._moment(), time.monotonic()
-        self.folder.checkpoints.prune(self.manifest.config.checkpoint_bytes)
+        self._newest_files = self.folder.checkpoints.files()[-1:]
+        budget = self.manifest.config.checkpoint_bytes
+        self.folder.checkpoints.prune(budget, self.manifest.has_given_start)
         self._record("checkpoint", {"file": checkpoint.path.name, "reason": reason})
         return checkpoint
 
@@ -270,16 +341,13 @@ class Training:
     def _moment(self) -> tuple[int, ...]:
         return self.position.step, len(self.position.history), self.position.revision
 
-    def _set_epochs(self, epochs: int) -> None:
-        config = self.manifest.config.changed({"epochs": epochs}, self.epoch)
-        if config != self.manifest.config:
-            self._record("change", {"epochs": config.epochs})
-            self.manifest = replace(self.manifest, config=config)
-
     def _announce_compiling(self) -> None:
         if not any(event.kind == "compiling" for event in self.journal.timeline[-3:]):
             self._record("compiling", {}, _COMPILING)
             self.journal.deliver()
 
     def _record(self, kind: str, values: Mapping[str, Any], message: str = "") -> None:
-        self.journal.record(Event(kind, self.position.step, self.epoch, values, message))
+        self.journal.record(self._event(kind, values, message))
+
+    def _event(self, kind: str, values: Mapping[str, Any], message: str = "") -> Event:
+        return Event(kind, self.position.step, self.epoch, values, message, self.position.seconds)

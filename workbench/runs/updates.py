@@ -1,6 +1,6 @@
 """The optimizer's part of a training step."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,6 +18,7 @@ MOST_STEPS = 256
 
 
 class Update(Protocol):
+    optimizer: Optimizer
     state: dict[str, Array]
     """What the optimizer remembers, under names like "fc1_w:0"."""
 
@@ -29,20 +30,35 @@ class Update(Protocol):
 
 
 def update_for(optimizer: Optimizer, parameters: Parameters, device: Device) -> Update:
-    for group in parameters.groups:
-        optimizer.lr_mult |= dict.fromkeys(group.names, group.pace.lr_mult)
-        optimizer.wd_mult |= dict.fromkeys(group.names, group.pace.wd_mult)
-        optimizer.set_group(group.names, group.pace.lr, group.pace.wd)
+    _set_paces(optimizer, parameters)
     if isinstance(optimizer, KernelOptimizer) and type(optimizer).update is KernelOptimizer.update:
         return _FusedUpdate(optimizer, parameters)
     return _UpdatePerArray(optimizer, parameters, device)
 
 
+def swap_optimizer(update: Update, optimizer: Optimizer, parameters: Parameters) -> bool:
+    """Give `update` the same optimizer with other settings, if its plans can stay as they are."""
+    if not isinstance(update, _FusedUpdate):  # its state may depend on the settings
+        return False
+    _set_paces(optimizer, parameters)
+    update.optimizer = optimizer
+    return True
+
+
+def _set_paces(optimizer: Optimizer, parameters: Parameters) -> None:
+    for group in parameters.groups:
+        optimizer.lr_mult |= dict.fromkeys(group.names, group.pace.lr_mult)
+        optimizer.wd_mult |= dict.fromkeys(group.names, group.pace.wd_mult)
+        optimizer.set_group(group.names, group.pace.lr, group.pace.wd)
+
+
 class _FusedUpdate:
     """One pass over the flat buffers. Each step reads its coefficients from a table."""
 
+    optimizer: Any
+
     def __init__(self, optimizer: KernelOptimizer, parameters: Parameters) -> None:
-        self._optimizer, self._parameters = optimizer, parameters
+        self.optimizer, self._parameters = optimizer, parameters
         self._buffers = [parameters.new_buffer() for _ in range(optimizer._state_arrays)]
         self._xp = library_of(parameters.flat_values)
         shape = MOST_STEPS, len(parameters.groups), len(optimizer._coefficients(0, 0, 1))
@@ -59,10 +75,10 @@ class _FusedUpdate:
         for group, coefficients in zip(parameters.groups, row, strict=True):
             flats = parameters.flat_values, parameters.flat_gradients, *self._buffers
             weight, grad, *state = (flat[group.span] for flat in flats)
-            plan.launch(type(self._optimizer)._kernel, weight, grad, coefficients, *state)
+            plan.launch(type(self.optimizer)._kernel, weight, grad, coefficients, *state)
 
     def prepare(self, steps_done: int, steps: int, rescale: float) -> None:
-        optimizer = self._optimizer
+        optimizer = self.optimizer
         optimizer.rescale_grad = rescale
         decays = {g.names[0]: optimizer._get_wd(g.names[0]) for g in self._parameters.groups}
         rows = [
@@ -80,7 +96,7 @@ class _UpdatePerArray:
     """Calls the `update` method of an optimizer written in MXNet's style."""
 
     def __init__(self, optimizer: Optimizer, parameters: Parameters, device: Device) -> None:
-        self._optimizer = optimizer
+        self.optimizer = optimizer
         self._arguments = []
         self.state: dict[str, Array] = {}
         for name, values in parameters.weights.items():
@@ -95,10 +111,10 @@ class _UpdatePerArray:
         plan.launch(self._update_all)
 
     def prepare(self, steps_done: int, steps: int, rescale: float) -> None:
-        optimizer = self._optimizer
+        optimizer = self.optimizer
         optimizer.rescale_grad, optimizer.num_update = rescale, steps_done
         optimizer._index_update_count = {name: steps_done for name, *_ in self._arguments}
 
     def _update_all(self) -> None:
         for arguments in self._arguments:
-            self._optimizer.update(*arguments)
+            self.optimizer.update(*arguments)

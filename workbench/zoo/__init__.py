@@ -10,6 +10,7 @@ from workbench.zoo.resnet import resnet18
 from workbench.zoo.alexnet import alexnet
 from workbench.zoo.googlenet import googlenet
 from workbench.zoo.inception_bn import inception_bn
+from workbench.zoo.custom import custom
 
 # isort: on
 from workbench.zoo.registries import recipe, register
@@ -17,6 +18,7 @@ from workbench.zoo.registries import recipe, register
 __all__ = [
     "alexnet",
     "convnet",
+    "custom",
     "googlenet",
     "inception_bn",
     "lenet",

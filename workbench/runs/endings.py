@@ -1,0 +1,46 @@
+"""Why a run ends before its last epoch, or fails, in words."""
+
+import errno
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from workbench.data.photos.photos import DamagedImage
+from workbench.runs.errors import Diverged, RunError
+
+History = Sequence[Mapping[str, Any]]
+
+
+def scored_split(row: Mapping[str, Any]) -> str:
+    """Validation counts if there is any, and otherwise training."""
+    return "val" if "val_loss" in row else "train"
+
+
+def reason_to_stop_early(history: History, patience: int | None) -> str | None:
+    if patience is None:
+        return None
+    name = f"{scored_split(history[-1])}_loss"
+    lowest = min(history, key=lambda row: row[name])["epoch"]
+    if len(history) - lowest < patience:
+        return None
+    return f"Stopped early: {name} has not improved since epoch {lowest}."
+
+
+def check_score(history: History, least: float | None) -> None:
+    name = f"{scored_split(history[-1])}_accuracy"
+    if least is not None and (score := history[-1][name]) < least:
+        raise RunError(f"{name} is {score:.4f}, below the minimum score of {least:g}")
+
+
+def explain(cause: Exception, folder: Path) -> str:
+    if isinstance(cause, Diverged):
+        return f"{cause}: training diverged. Try a lower learning rate."
+    if isinstance(cause, OSError):
+        is_full = cause.errno in (errno.ENOSPC, errno.EDQUOT)
+        problem = "the disk is full" if is_full else cause.strerror or cause
+        return (
+            f"Could not write to {folder}: {problem}. Earlier checkpoints are "
+            "intact; free some space or fix the cause, then resume."
+        )
+    is_worded = isinstance(cause, RunError | MemoryError | DamagedImage)
+    return str(cause) if is_worded else f"Training failed: {cause!r}."

@@ -1,0 +1,62 @@
+"""`Inspection`: what `Run.inspect` returns."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from workbench.base.settings import settings_of
+from workbench.data.dataset import Samples
+from workbench.data.inputs import read_inputs
+from workbench.runs.inspection import activations, weights
+from workbench.runs.inspection.boundary import Boundary, boundary
+from workbench.runs.inspection.mistakes import Mistakes
+from workbench.runs.inspection.snapshot import Snapshot
+
+
+class Inspection:
+    """A copy of a run at `step`. It computes on the caller's thread, while the run trains on."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.step = snapshot.position.step
+        self.epoch = self.step / snapshot.manifest.steps_per_epoch
+
+    def mistakes(self, split: Literal["val", "train"] | None = None) -> Mistakes:
+        """On all of a split: by default the validation split, if there is one."""
+        data = self._snapshot.data
+        if settings_of(Inspection.mistakes)["split"].parse(split) == "val" and not data.val:
+            raise ValueError("This run has no validation split")
+        return Mistakes(self._snapshot, data.train if split == "train" else data.val or data.train)
+
+    def layers(self) -> Any:
+        """A DataFrame with the root mean square of each layer's weights, and of their gradients
+        and updates in the next step. A frozen layer's gradients are NaN."""
+        import pandas
+
+        return pandas.DataFrame(weights.sizes(self._snapshot))
+
+    def units(self) -> Any:
+        """A DataFrame that counts each activation's units, or channels. On up to 512 training
+        samples, a dead one was always 0, and a saturated one nine times in ten within 1% of an
+        end of its range."""
+        return activations.units(self._snapshot)
+
+    def filters(self) -> np.ndarray:
+        """The first layer's weights. Those of a dense unit get the shape of a sample."""
+        return weights.first_filters(self._snapshot.learner)
+
+    def feature_maps(self, x: Any) -> dict[str, np.ndarray]:
+        """The scaled input and each layer's output, for one sample such as `predict` takes."""
+        if len(samples := self._samples(x)) != 1:
+            raise ValueError(f"Feature maps are of one sample, not of {len(samples):,}")
+        return activations.feature_maps(self._snapshot.learner, samples)
+
+    def boundary(self, side: int = 100) -> Boundary:
+        """The predictions on a grid of `side` by `side`, for data with two features."""
+        return boundary(self._snapshot, side)
+
+    def __repr__(self) -> str:
+        return f"<Inspection at step {self.step:,}>"
+
+    def _samples(self, x: Any) -> Samples:
+        return read_inputs(x, self._snapshot.manifest.data.intake).samples

@@ -1,0 +1,89 @@
+"""Where a network goes wrong."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.data.dataset import Split
+from workbench.data.photos.photos import Photos
+from workbench.metrics.decisions import decide
+from workbench.runs.arguments import class_named
+from workbench.runs.inspection.snapshot import Snapshot
+
+
+class Mistakes:
+    """Each sample of `split` has a label, a prediction, a loss and an answer. For classes, labels
+    and answers are positions in `classes`; for regression, the answers are the predictions."""
+
+    def __init__(self, snapshot: Snapshot, split: Split) -> None:
+        learner, config = snapshot.learner, snapshot.manifest.config
+        self.split, self.classes = split, list(snapshot.manifest.data.classes)
+        self.labels, self.predictions = split.labels, learner.predict_all(split._x)
+        self.losses = learner.model.objective.losses(self.labels, self.predictions)
+        self.answers = self.predictions
+        if self.classes:
+            positive = None if config.positive is None else self.classes.index(config.positive)
+            scores = self.predictions[:, : len(self.classes)]
+            self.answers = decide(scores, positive, config.threshold)
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """`confusion[label, answer]` counts those samples."""
+        if not (count := len(self.classes)):
+            raise ValueError("Regression has no classes to confuse; see residuals")
+        cells = self.labels * count + self.answers
+        return np.bincount(cells, minlength=count**2).reshape(count, count)
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """The targets less the predictions."""
+        if self.classes:
+            raise ValueError("Residuals are for regression; see confusion")
+        return np.asarray(self.labels - self.predictions)
+
+    def per_class(self) -> Any:
+        """A DataFrame of precision, recall, f1 and samples. What would be 0/0 is NaN."""
+        import pandas
+
+        confusion = self.confusion
+        right, labelled, answered = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+        with np.errstate(invalid="ignore"):
+            columns = {"precision": right / answered, "recall": right / labelled}
+            columns |= {"f1": 2 * right / (labelled + answered), "samples": labelled}
+        return pandas.DataFrame(columns, self.classes)
+
+    def worst(self, count: int = 20, *, label: Any = None, answer: Any = None) -> Any:
+        """A DataFrame of the samples with the highest loss, by their rows in `split`: label,
+        answer and loss, then a table's own columns or a photo's name. `label` and `answer` are
+        classes' names, which pick a cell of `confusion`."""
+        import pandas
+
+        is_meant = np.ones(len(self.labels), bool)
+        for name, column in ((label, self.labels), (answer, self.answers)):
+            if name is not None:
+                is_meant &= column == self.classes.index(class_named(name, self.classes))
+        rows = np.flatnonzero(is_meant)
+        rows = rows[np.argsort(-self.losses[rows], kind="stable")[:count]]
+        columns = {
+            "label": self._named(self.labels[rows]),
+            "answer": self._named(self.answers[rows]),
+        }
+        own = pandas.DataFrame(columns | {"loss": self.losses[rows]}, rows)
+        return pandas.concat([own, pandas.DataFrame(self._sources(rows), rows)], axis=1)
+
+    def _named(self, values: np.ndarray) -> list[Any]:
+        if self.classes:
+            return [self.classes[value] for value in values]
+        return [value.item() if value.size == 1 else value.tolist() for value in values]
+
+    def _sources(self, rows: np.ndarray) -> dict[str, list[Any]]:
+        x = self.split._x
+        if isinstance(x, Photos):
+            return {"name": x.subset(rows).names()}
+        if self.split._cells is None or x.ndim > 2:
+            return {}
+        from workbench.formats.tables.cells import as_text, is_plain
+
+        table, positions = self.split._cells
+        columns = table.take(positions[rows]).columns
+        return {name: as_text(c).to_pylist() for name, c in columns.items() if is_plain(c)}

@@ -1,0 +1,67 @@
+"""The range test: a short training in which the learning rate keeps rising."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.base.settings import check_range
+from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.steering import checked, steered
+from workbench.runs.streams import RANGE_TEST, stream
+
+_WINDOW = 7  # steps whose losses are averaged
+_BLOWN_UP = 4  # times the first loss
+_NEAR_LOWEST, _SAFETY = 1.05, 10
+
+
+@dataclass(frozen=True)
+class RangeTest:
+    """Each step's rate and loss, and the mean loss around it. `suggestion` is a tenth of the
+    highest rate at which that mean was still near its lowest."""
+
+    rates: np.ndarray
+    losses: np.ndarray
+    smoothed: np.ndarray
+    suggestion: float
+
+    def __repr__(self) -> str:
+        return f"<RangeTest of {len(self.rates)} steps: it suggests lr={self.suggestion:g}>"
+
+
+def range_test(snapshot: Snapshot, start: float, end: float, steps: int) -> RangeTest:
+    check_range("start", start, above=0)
+    check_range("end", end, above=start)
+    check_range("steps", steps, at_least=2 * _WINDOW)
+    rates, losses = np.geomspace(start, end, steps), list[float]()
+    for loss in _losses(snapshot, rates):
+        if not np.isfinite(loss):
+            break
+        losses.append(loss)
+        if len(losses) > _WINDOW and min(losses[-2:]) > _BLOWN_UP * max(losses[:_WINDOW]):
+            break
+    if len(losses) < _WINDOW:
+        raise ValueError(f"The loss is not finite even near start={start:g}; start lower")
+    rates, window = rates[: len(losses)], np.ones(_WINDOW)
+    smoothed = np.convolve(losses, window, "same") / np.convolve(
+        np.ones(len(losses)), window, "same"
+    )
+    highest = rates[np.flatnonzero(smoothed <= _NEAR_LOWEST * smoothed.min())[-1]]
+    return RangeTest(rates, np.array(losses), smoothed, float(f"{highest / _SAFETY:.2g}"))
+
+
+def _losses(snapshot: Snapshot, rates: np.ndarray) -> Iterator[float]:
+    train, done = snapshot.data.train, snapshot.position.step
+    config = snapshot.manifest.config.changed({"schedule": None}, 0)
+    size, generator = min(config.batch_size, len(train)), stream(config.seed, RANGE_TEST)
+    learner = snapshot.new_learner(config)
+    for step, rate in enumerate(rates.tolist(), done):
+        learner = learner.with_config(steered(config, [checked(config, {"lr": rate}, 0)]))
+        rows = generator.choice(len(train), size, replace=False)
+        scores = learner.scoreboard()
+        with np.errstate(all="ignore"):
+            predictions = learner.train(train, rows, 1, step)
+            if not np.isfinite(predictions).all():
+                return
+            scores.update(train.labels[rows], predictions, size)
+        yield scores.values()["loss"]

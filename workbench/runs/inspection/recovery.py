@@ -1,0 +1,51 @@
+"""Finding the last good state of a run that has diverged, and a rate to go on with."""
+
+import math
+
+import numpy as np
+
+from workbench.optim.optimizer import OPTIMIZERS
+from workbench.runs.checkpoints import Checkpoint, find
+from workbench.runs.curves import Curves
+from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.scoring import evaluate
+from workbench.runs.steering import checked, steered
+from workbench.runs.training import Training
+
+_SAMPLES, _CANDIDATES = 256, 6
+
+
+def last_good(training: Training, curves: Curves) -> Checkpoint:
+    """The newest checkpoint is finite, but may be far astray, so the candidates are scored."""
+    checkpoints = training.folder.checkpoints.listed()
+    steps, losses = curves.get("train_loss", by="step")
+    if not len(losses):
+        return find(checkpoints, None)
+    calm = 2 * losses.min() + 0.1 * losses[0]
+    calm_until = steps[min(np.flatnonzero(losses <= calm)[-1] + 1, len(steps) - 1)]
+    # Of several at one step, the oldest is from before whatever was changed there.
+    by_step = {c.step: c for c in checkpoints[::-1] if c.step <= calm_until}
+    scores: dict[int, float] = {}
+    sample = training.loaded_data().train._some(_SAMPLES)
+    for step in list(by_step)[:_CANDIDATES]:
+        with np.errstate(all="ignore"):
+            loss = evaluate(Snapshot.saved(training, by_step[step]).learner, sample)["loss"]
+        if loss <= calm:
+            return by_step[step]
+        scores[step] = loss if math.isfinite(loss) else math.inf
+    return by_step[min(scores, key=scores.__getitem__)] if scores else find(checkpoints[:1], None)
+
+
+def gentler_rate(training: Training, checkpoint: Checkpoint, factor: float) -> float:
+    """`factor` times the rate that failed, but at most one that is known to work: the one that
+    led to `checkpoint`, or at the start the optimizer's default."""
+    config = training.manifest.config
+    checked(config, {"lr": 0}, 0)
+    assert config.lr is not None
+    earlier = (
+        a["set"] for a in training.position.acts if "set" in a and a["step"] < checkpoint.step
+    )
+    proven = steered(training.first_manifest.config, earlier).lr
+    if not checkpoint.step:
+        proven = OPTIMIZERS.create(config.optimizer, **config.optimizer_params).lr
+    return float(f"{min(config.lr * factor, proven or math.inf):.6g}")

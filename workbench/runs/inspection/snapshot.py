@@ -1,0 +1,52 @@
+"""A private copy of a run at one moment."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from workbench.data.dataset import Dataset
+from workbench.runs.checkpoints import Moment, find
+from workbench.runs.config import Config
+from workbench.runs.learner import Learner
+from workbench.runs.manifest import Manifest
+from workbench.runs.position import Position
+from workbench.runs.steering import steered
+from workbench.runs.training import Training
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    _training: Training
+    manifest: Manifest
+    position: Position
+    arrays: dict[str, np.ndarray]
+
+    @classmethod
+    def now(cls, training: Training) -> "Snapshot":
+        """Only for the run's owner."""
+        arrays = {name: array.copy() for name, array in training.network.arrays().items()}
+        position = replace(training.position, history=list(training.position.history))
+        return cls(training, training.manifest, position, arrays)
+
+    @classmethod
+    def saved(cls, training: Training, at: Moment) -> "Snapshot":
+        store, first = training.folder.checkpoints, training.first_manifest
+        try:
+            arrays, position = store.read(find(store.listed(), at).path)
+        except FileNotFoundError:  # it has just been pruned; `find` says so, or finds a new best
+            arrays, position = store.read(find(store.listed(), at).path)
+        config = steered(first.config, position.changes())
+        return cls(training, replace(first, config=config), position, arrays)
+
+    @property
+    def data(self) -> Dataset:
+        return self._training.loaded_data()
+
+    @cached_property
+    def learner(self) -> Learner:
+        """For predicting. Whatever trains takes a `new_learner`."""
+        return self.new_learner()
+
+    def new_learner(self, config: Config | None = None) -> Learner:
+        return self._training.network.learner_with(self.arrays, config or self.manifest.config)

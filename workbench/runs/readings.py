@@ -1,0 +1,156 @@
+"""The part of `Run` that only reads."""
+
+import copy
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.base.files import PathLike
+from workbench.data.columns import Column
+from workbench.data.dataset import Dataset, task_of
+from workbench.graph.symbol import Symbol
+from workbench.runs.checkpoints import Checkpoint, best_of
+from workbench.runs.curves import Curves
+from workbench.runs.driver import Driver
+from workbench.runs.errors import RunError
+from workbench.runs.events import Event
+from workbench.runs.inspection.hints import divergence
+from workbench.runs.position import Progress
+from workbench.runs.spreadsheets import as_csv
+from workbench.runs.steering import changeable
+from workbench.runs.training import Training
+from workbench.runs.transfer import Transfer
+
+
+class Readings:
+    """Of these, only `params` waits for a batch to end."""
+
+    _training: Training
+    _driver: Driver
+    _curves: Curves
+
+    @property
+    def state(self) -> str:
+        """One of "ready", "running", "paused", "stopped", "finished" and "failed"."""
+        return self._training.state
+
+    @property
+    def error(self) -> RunError | None:
+        """Why the state is "failed"."""
+        return self._training.error
+
+    @property
+    def is_diverging(self) -> bool:
+        """Whether the loss has become NaN, or stays far above where it began. See `recover`."""
+        return divergence(self._training, self._curves) is not None
+
+    @property
+    def name(self) -> str:
+        """That of the folder, until `rename`."""
+        return self._training.folder.name
+
+    @property
+    def dir(self) -> Path:
+        return self._training.folder.path
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """A copy of the run's arguments as they now stand, with every default filled in."""
+        return asdict(self._training.manifest.config)
+
+    @property
+    def changeable(self) -> list[str]:
+        """The settings that `set` can change in this run."""
+        return changeable(self._training.manifest.config)
+
+    @property
+    def symbol(self) -> Symbol:
+        """The network."""
+        return self._training.network.model.symbol
+
+    @property
+    def data(self) -> Dataset:
+        """The dataset. A reopened run loads it now, and raises `RunError` if it cannot."""
+        return self._training.loaded_data()
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of the columns of `predict`; none for regression."""
+        return list(self._training.manifest.data.classes)
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that `predict` needs of a table, each with its name, kind and categories."""
+        schema = self._training.manifest.data.intake.table
+        return list(schema.columns) if schema and not schema.has_pixels else []
+
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        return self._training.manifest.data.intake.shape
+
+    @property
+    def task(self) -> str:
+        """One of "multiclass", "binary" and "regression"."""
+        return task_of(self._training.manifest.data.classes)
+
+    @property
+    def baseline(self) -> float | None:
+        """The accuracy of always answering the commonest training class: on the validation
+        split, if there is one. None for regression."""
+        return self._training.manifest.data.baseline
+
+    @property
+    def transfer(self) -> Transfer | None:
+        """If it started from another network: which arrays were loaded, skipped or new."""
+        stored = self._training.manifest.transfer
+        return None if stored is None else Transfer(**copy.deepcopy(stored))
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """One dict per finished epoch: epoch, samples_per_sec, and train_ and val_ metrics."""
+        return [dict(row) for row in self._training.position.history]
+
+    def history_table(self) -> Any:
+        """`history` as a DataFrame."""
+        import pandas
+
+        return pandas.DataFrame(self.history)
+
+    def history_csv(self, path: PathLike | None = None) -> str:
+        """`history` as CSV text, which is also written to `path` if that is given."""
+        return as_csv(self.history_table(), path)
+
+    @property
+    def curves(self) -> Curves:
+        return self._curves
+
+    @property
+    def events(self) -> list[Event]:
+        """What has happened so far, including before the run was reopened."""
+        return list(self._training.journal.timeline)
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        """Oldest first."""
+        return self._training.folder.checkpoints.listed()
+
+    @property
+    def best(self) -> Checkpoint | None:
+        """The checkpoint that `at="best"` names: the most accurate epoch, or for regression that
+        with the lowest loss."""
+        return best_of(self.checkpoints)
+
+    @property
+    def params(self) -> dict[str, np.ndarray]:
+        """Copies of the parameters and of BatchNorm's statistics, in MXNet's layout."""
+        return self._driver.command(self._training.network.copies)
+
+    @property
+    def progress(self) -> Progress:
+        return self._training.progress()
+
+    def __repr__(self) -> str:
+        progress = self.progress
+        return f"<Run {self.name}: {self.state}, epoch {progress.epoch:.4g} of {progress.epochs}>"
