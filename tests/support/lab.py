@@ -101,7 +101,7 @@ class Notebook:
         self.page = context.new_page()
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
-        self.page.set_default_timeout(90_000)
+        self.page.set_default_timeout(25_000)
         self.page.goto(server.url())
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
@@ -131,17 +131,34 @@ class Notebook:
         self.page.wait_for_selector(f'body[data-jp-theme-name="{name}"]', state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
+    def photograph(self, name):
+        """In both themes, into the folder that WORKBENCH_SCREENSHOTS names, if any."""
+        if folder := os.environ.get("WORKBENCH_SCREENSHOTS"):
+            for theme in ("Dark", "Light"):
+                self.use_theme(f"JupyterLab {theme}")
+                self.page.locator(".wb-app").screenshot(path=f"{folder}/{name}-{theme}.png")
+
     def button(self, label):
         return self.page.locator(".wb-app button", has_text=re.compile(f"^\\s*{label}$"))
 
-    def field(self, label):
-        return self.page.locator(".wb-app").get_by_label(label, exact=True)
+    def field(self, label, within=".wb-app"):
+        return self.page.locator(within).get_by_label(label, exact=True)
 
     def open_tab(self, title):
         self.page.locator(".wb-app .lm-TabBar-tab", has_text=title).click()
 
     def wait_for_state(self, text):
         self.page.locator(".wb-state", has_text=text).wait_for()
+
+    def wait_for_chart(self, panel, condition, argument=None):
+        """`condition` is JavaScript about `charts`, the plotly elements of that panel."""
+        self.page.wait_for_function(
+            f"""argument => {{
+                const charts = [...document.querySelectorAll('{panel} .wb-plots > div')];
+                return charts.length && charts.every(chart => chart.data) && ({condition});
+            }}""",
+            arg=argument,
+        )
 
     def points(self, trace=0):
         """How many points of a trace each chart holds; 0 is training, 2 validation."""
@@ -156,5 +173,5 @@ class Notebook:
         return self.points(trace)
 
 
-_POINTS = """trace => [...document.querySelectorAll('.wb-plots > div')]
+_POINTS = """trace => [...document.querySelectorAll('.wb-charts .wb-plots > div')]
     .map(chart => chart.data?.[trace].y.length ?? 0)"""

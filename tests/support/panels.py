@@ -2,8 +2,13 @@
 
 import html
 import re
+import threading
 
 import ipywidgets as widgets
+import numpy as np
+
+from support.runs import wait_until
+from workbench_widgets.browser import Clickable
 
 
 def visible(widget):
@@ -30,7 +35,7 @@ def fill(panel, **values):
 
 
 def markup(panel):
-    return " ".join(w.value for w in visible(panel) if isinstance(w, widgets.HTML))
+    return " ".join(w.value for w in visible(panel) if isinstance(w, widgets.HTML | Clickable))
 
 
 def words(panel):
@@ -46,4 +51,26 @@ def checkpoint_list(panel):
 
 
 def figures(panel):
-    return next(w.figures for w in visible(panel) if hasattr(w, "figures"))
+    def unpacked(trace):
+        return trace | {axis: np.frombuffer(trace[axis]).tolist() for axis in "xy"}
+
+    found = next(w.figures for w in visible(panel) if hasattr(w, "figures"))
+    return [figure | {"data": list(map(unpacked, figure["data"]))} for figure in found]
+
+
+def open_tab(bench, title):
+    tabs = bench._results.widget
+    tabs.selected_index = tabs.titles.index(title)
+    return settled(tabs.children[tabs.selected_index].children[0])
+
+
+def settled(panel):
+    """Once it has finished what it does in the background."""
+    wait_until(lambda: all(t.name != "workbench-inspector" for t in threading.enumerate()))
+    return panel
+
+
+def click(panel, key):
+    (target,) = (w for w in visible(panel) if isinstance(w, Clickable))
+    assert f'data-key="{html.escape(key)}"' in target.value
+    target._handle_custom_msg({"key": key}, [])

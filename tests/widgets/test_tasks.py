@@ -56,7 +56,7 @@ def test_the_accuracy_chart_has_the_baseline_and_a_menu_of_other_metrics():
     (menu,) = (widget for widget in visible(charts) if hasattr(widget, "options"))
     menu.value = "roc_auc"
     chart = figures(charts)[0]
-    assert (titles(charts)[0], "shapes" in chart["layout"]) == ("ROC AUC", False)
+    assert (titles(charts)[0], chart["layout"]["shapes"]) == ("ROC AUC", [])
     assert chart["data"][2]["y"] == pytest.approx([row["val_roc_auc"] for row in run.history], 1e-4)
     json.dumps(figures(charts), allow_nan=False)
 

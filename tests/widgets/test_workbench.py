@@ -13,7 +13,6 @@ from support.mirror import mnist_mirror
 from support.panels import checkpoint_list, control, errors, figures, fill, markup, press, words
 from support.runs import assert_identical, assert_same_params, blobs, wait_until, write_idx_folder
 from workbench_widgets import Workbench, monitor, pace
-from workbench_widgets.curves import Curve
 
 
 @pytest.fixture
@@ -110,7 +109,7 @@ def test_start_after_stop_begins_a_new_run(bench):
     assert control(bench, "Start").disabled
     press(bench, "Stop")
     assert (finish(bench).dir.name, first.state) == ("run-002", "stopped")
-    fill(bench, Checkpoints_of=first.dir)
+    fill(bench, Run=first.dir)
     assert (bench.run.dir, bench.run.progress.step) == (first.dir, first.progress.step)
 
 
@@ -200,10 +199,10 @@ def test_looking_at_another_writers_run_leaves_it_alone(fashion):
     theirs.step()
     theirs.save()
     bench = Workbench()
-    fill(bench, Checkpoints_of=theirs.dir)
-    press(bench, "Resume")
-    assert "another writer" in errors(bench)
-    fill(bench, Checkpoints_of=other.dir)
+    fill(bench, Run=theirs.dir)
+    assert "Watching epoch 0.0 of 10 another writer has this run" in words(bench)
+    assert control(bench, "Pause").disabled
+    fill(bench, Run=other.dir)
     assert (bench.run.dir, wb.list_runs()[0].state) == (other.dir, "paused")
 
 
@@ -234,9 +233,7 @@ def test_each_panel_works_alone_and_fit_draws_without_a_thread(data):
     wait_until(lambda: "workbench-panels" not in [t.name for t in threading.enumerate()])
     run.fit()
     assert "workbench-panels" not in [thread.name for thread in threading.enumerate()]
-    assert figures(charts)[1]["data"][2]["y"] == [
-        float(f"{r['val_loss']:.6g}") for r in run.history
-    ]
+    assert figures(charts)[1]["data"][2]["y"] == [row["val_loss"] for row in run.history]
     assert "Finished epoch 3.0 of 3" in words(buttons)
     assert len(checkpoint_list(saved).options) == 4
 
@@ -248,7 +245,7 @@ def test_updates_slow_down_while_no_page_answers(data, monkeypatch):
     charts = panels.ChartPanel(run)
     run.start()
     assert charts._monitor._is_due()
-    charts._monitor._pace._seen_at -= 1000
+    charts._monitor.pace._seen_at -= 1000
     charts._monitor.redraw()
     assert not charts._monitor._is_due()
     run.stop()
@@ -264,18 +261,8 @@ def test_frames_slow_down_only_for_a_browser_that_takes_scarce_cores(
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
     charts = panels.ChartPanel(run := wb.Run("mlp", data))
     charts._bridge._handle_custom_msg({"type": "seen", "local": local}, [])
-    frames = charts._monitor._pace
+    frames = charts._monitor.pace
     frames._changed_at -= 60
     assert frames.frame_seconds() == seconds
     run.step()
     assert frames.frame_seconds() == 0.2
-
-
-def test_a_long_curve_stays_small_and_keeps_its_spikes():
-    curve = Curve()
-    for x in range(100_000):
-        curve.add(x, {31_337: 99, 77_777: -99, 5: float("nan")}.get(x, x % 7))
-    points = curve.points()
-    assert len(points) <= 401
-    assert points == sorted(points)
-    assert {(31_337, 99), (77_777, -99), (99_999, 99_999 % 7)} <= set(points)

@@ -19,7 +19,7 @@ class Bridge(anywidget.AnyWidget):
     """Invisible. Brings the style sheet, saves downloads, and tells whether anyone is looking."""
 
     _esm = static("bridge.js")
-    _css = static("style.css")
+    _css = static("style.css") + static("views.css")
 
     def ping(self) -> None:
         """Every open page answers."""
@@ -45,8 +45,23 @@ class Plots(anywidget.AnyWidget):
     library = traitlets.Bytes().tag(sync=True)
     figures: Any = traitlets.List().tag(sync=True)
 
-    def __init__(self) -> None:
-        super().__init__(library=_compressed_plotly())
+    def __init__(self, brings_library: bool) -> None:
+        super().__init__(library=_compressed_plotly() if brings_library else b"")
+
+    def on_click(self, callback: Callable[[float], None]) -> None:
+        """Call back with the x of a point that is clicked."""
+        self.on_msg(lambda _, message, buffers: callback(message["x"]))
+
+
+class Clickable(anywidget.AnyWidget):
+    """HTML in which a click on an element with a `data-key` calls back with that key."""
+
+    _esm = static("clickable.js")
+    value = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, on_key: Callable[[str], None]) -> None:
+        super().__init__()
+        self.on_msg(lambda _, message, buffers: on_key(message["key"]))
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """Checkpoints: list, save, load and download."""
 
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,12 +8,15 @@ import ipywidgets as widgets
 import workbench as wb
 from workbench_widgets import text
 from workbench_widgets.exports import FORMATS, download_of
-from workbench_widgets.monitor import Monitor, RunPanel
+from workbench_widgets.fields import Menu
+from workbench_widgets.monitor import Monitor
 from workbench_widgets.panel import styled
+from workbench_widgets.run_panel import RunPanel
 
 _COLUMNS = "{:>6} {:>8} {:>9} {:>9} {:>9} {:>9}  {}"
 _FOR_CLASSES = {"train_accuracy": "train acc", "val_accuracy": "val acc", "val_loss": "val loss"}
 _FOR_REGRESSION = {"train_mae": "train MAE", "val_mae": "val MAE", "val_loss": "val loss"}
+_MOST_WHILE_RUNNING = 20
 
 
 class CheckpointPanel(RunPanel):
@@ -22,19 +24,19 @@ class CheckpointPanel(RunPanel):
 
     def __init__(self, run: wb.Run | Monitor | None = None) -> None:
         super().__init__(run)
-        self._shown: list[wb.Checkpoint] = []
+        self._shown: dict[Path, wb.Checkpoint] = {}
+        self._list_is_for: object = ()
         self._menu_is_for: object = ()
-        self._drawing_thread: int | None = None  # its changes to the menu are no user's choice
-        self._runs = styled(widgets.Dropdown(description="Checkpoints of"), "wb-grow")
-        self._runs.observe(self._on_menu, "value")
-        self._list = widgets.Select(rows=5, tooltip="Checkpoints")
+        runs = styled(widgets.Dropdown(description="Run"), "wb-grow")
+        self._runs = Menu(runs, self._on_menu)
+        self._list = Menu(widgets.Select(rows=5, tooltip="Checkpoints"), self._on_list)
         self._heading = widgets.HTML()
         self._usage = widgets.HTML()
         self._save = self._button(
             "Save", "save", "Save a checkpoint that is never pruned", self._on_save
         )
         self._load = self._button(
-            "Load", "history", "Go on from the chosen checkpoint", self._on_load
+            "Load", "history", "Fork: go on from the chosen checkpoint", self._on_load
         )
         self._download = self._button(
             "Download", "download", "Download the chosen checkpoint", self._on_download
@@ -43,30 +45,34 @@ class CheckpointPanel(RunPanel):
             widgets.Dropdown(description="as", options=FORMATS.items()), "wb-format"
         )
         buttons = self._save, self._load, self._download, self._format
-        row = styled(widgets.HBox([self._runs, *buttons]), "wb-row")
-        listing = styled(widgets.VBox([self._heading, self._list]), "wb-list")
+        row = styled(widgets.HBox([runs, *buttons]), "wb-row")
+        listing = styled(widgets.VBox([self._heading, self._list.widget]), "wb-list")
         self._lay_out(row, listing, self._message, self._usage)
         self._monitor.on_switch(lambda: self._message.show(""))
         self._monitor.add(self)
 
-    def _on_menu(self, _: object) -> None:
-        folder = self._runs.value
-        if self._drawing_thread != threading.get_ident() and folder is not None:
+    def _set_shown(self, is_shown: bool) -> None:
+        super()._set_shown(is_shown)
+        self._menu_is_for = ()  # runs may have been renamed or deleted meanwhile
+
+    def _on_list(self) -> None:
+        self._monitor.pick(self._shown.get(self._list.value))
+
+    def _on_menu(self) -> None:
+        if (folder := self._runs.value) is not None:
             self._menu_is_for = ()  # if opening fails, the menu goes back
             self._callback(lambda: self._open_and_show(folder))()
 
     def _on_save(self) -> None:
         if run := self.run:
-            saved = run.save()
-            self._monitor.redraw()
-            self._list.value = saved.path
+            self._monitor.pick(run.save())
 
     def _on_load(self) -> None:
         if run := self.run:
             checkpoint = self._chosen()
             self._monitor.show(fork := run.fork(checkpoint))
             self._message.show(
-                f"Loaded step {checkpoint.step:,} as {fork.dir.name}; {run.dir.name} is kept."
+                f"Loaded step {checkpoint.step:,} as {fork.name}; {run.name} is kept."
             )
 
     def _on_download(self) -> None:
@@ -74,41 +80,44 @@ class CheckpointPanel(RunPanel):
             self._bridge.download(*download_of(run, self._chosen(), self._format.value))
 
     def _chosen(self) -> wb.Checkpoint:
-        return next(checkpoint for checkpoint in self._shown if checkpoint.path == self._list.value)
+        return self._shown[self._list.value]
 
     def _draw(self, run: wb.Run | None) -> None:
-        self._drawing_thread = threading.get_ident()
-        try:
-            self._draw_menu(run)
-        finally:
-            self._drawing_thread = None
-        checkpoints = run.checkpoints[::-1] if run else []
+        self._draw_menu(run)
+        monitor = self._monitor
+        if (
+            subject := (run, monitor.checkpoints, monitor.picked, monitor.is_running)
+        ) != self._list_is_for:
+            self._list_is_for = subject
+            self._draw_list(run, monitor.checkpoints, monitor.picked)
+        self._save.disabled = run is None or monitor.is_watching
+
+    def _draw_list(
+        self, run: wb.Run | None, checkpoints: list[wb.Checkpoint], picked: wb.Checkpoint | None
+    ) -> None:
         scores = _FOR_REGRESSION if run and run.task == "regression" else _FOR_CLASSES
         heading = _COLUMNS.format("epoch", "step", *scores.values(), "size", "kind")
         self._heading.value = f'<div class="wb-heading">{heading}</div>'
-        if checkpoints != self._shown:
-            best, chosen = run.best if run else None, self._list.value
-            stays = self._list.index and any(c.path == chosen for c in checkpoints)
-            self._shown = checkpoints
-            with self._list.hold_sync():
-                self._list.options = [(_line(c, scores, c == best), c.path) for c in checkpoints]
-                self._list.value = chosen if stays else checkpoints[0].path if checkpoints else None
-        self._save.disabled = run is None
+        best = run.best if run else None
+        listed = checkpoints[-_MOST_WHILE_RUNNING:] if self._monitor.is_running else checkpoints
+        by_path = {c.path: c for c in (*listed, best, picked) if c}
+        self._shown = dict(sorted(by_path.items(), key=lambda pair: pair[0].name, reverse=True))
+        lines = {path: _line(c, scores, c == best) for path, c in self._shown.items()}
+        self._list.offer(lines, picked and picked.path, keep=False)
         self._load.disabled = self._download.disabled = not checkpoints
         self._usage.value = text.muted(_usage(run, checkpoints))
 
     def _draw_menu(self, run: wb.Run | None) -> None:
-        self._runs.disabled = run is not None and run.state == "running"
+        self._runs.widget.disabled = self._monitor.is_running
         folder = run.dir if run else None
         if folder == self._menu_is_for:
             return
         self._menu_is_for = folder
         listed = wb.list_runs(folder.parent) if folder else wb.list_runs()
-        labels: dict[Path | None, str] = {folder: folder.name if folder else "the next run"}
-        labels |= {i.dir: f"{i.dir.name}: {i.model}" for i in reversed(listed)}
-        with self._runs.hold_sync():
-            self._runs.options = [(label, path) for path, label in labels.items()]
-            self._runs.index = 0
+        labels: dict[Path | None, str] = {folder: run.name if run else "the next one"}
+        self._runs.offer(
+            labels | {i.dir: f"{i.name}: {i.model}" for i in listed[::-1]}, folder, False
+        )
 
 
 def _line(checkpoint: wb.Checkpoint, names: Iterable[str], is_best: bool) -> str:

@@ -11,7 +11,12 @@ from IPython.core.getipython import get_ipython
 import workbench as wb
 from workbench_widgets.fields import EntryFields, form
 
-_shown: "weakref.WeakSet[Choice | Ticks]" = weakref.WeakSet()
+_shown: "weakref.WeakSet[Any]" = weakref.WeakSet()
+
+
+def follow_cells(control: Any) -> None:
+    """Have its `refresh` called after each cell."""
+    _shown.add(control)
 
 
 def catch_up(*_: object) -> None:
@@ -48,7 +53,7 @@ class Choice:
         self.menu.observe(self._chosen, "value")
         self.widget = form()
         self._show_fields()
-        _shown.add(self)
+        follow_cells(self)
 
     @property
     def summary(self) -> str:
@@ -149,7 +154,7 @@ class Ticks:
         self._left_out: Collection[str] = ()
         self.widget = form()
         self.refresh()
-        _shown.add(self)
+        follow_cells(self)
 
     def get(self) -> list[dict[str, Any]]:
         return [self._fields.spec(e) for e in self._entries() if self._boxes[e.name].value]

@@ -7,8 +7,9 @@ import ipywidgets as widgets
 
 import workbench as wb
 from workbench_widgets import text
-from workbench_widgets.monitor import Monitor, RunPanel
-from workbench_widgets.panel import Message, styled
+from workbench_widgets.monitor import Monitor
+from workbench_widgets.panel import Message, set_visible, styled
+from workbench_widgets.run_panel import RunPanel
 
 _OVER = "stopped", "finished", "failed"
 
@@ -30,15 +31,25 @@ class ControlPanel(RunPanel):
         )
         self._stop = self._button("Stop", "stop", "End this run, keeping a checkpoint", self._end)
         self._status = styled(widgets.HTML(), "wb-grow")
-        self._failure = Message()
+        self._notice = styled(Message(), "wb-grow")
+        self._recover = self._button(
+            "Recover",
+            "life-ring",
+            "Go back to the last good state, with a lower rate",
+            self._on_recover,
+        )
+        self._recover.button_style = "primary"
+        self._trouble = styled(widgets.HBox([self._notice, self._recover]), "wb-row")
         row = widgets.HBox([self._start, self._pause, self._step, self._stop, self._status])
-        self._lay_out(styled(row, "wb-row"), self._message, self._failure)
+        self._lay_out(styled(row, "wb-row"), self._message, self._trouble)
         self._monitor.add(self)
 
     def _current(self) -> wb.Run:
         """The run on show, or a new one if that is over."""
         run = self.run
-        if self._new_run is not None and (run is None or run.state in _OVER):
+        if self._new_run is not None and (
+            run is None or run.state in _OVER or self._monitor.is_watching
+        ):
             self._monitor.show(run := self._new_run())
         if run is None:
             raise ValueError("This panel has no run; give it one, as in ControlPanel(run)")
@@ -52,7 +63,28 @@ class ControlPanel(RunPanel):
         if run := self.run:
             run.stop()
 
+    def _on_recover(self) -> None:
+        if run := self.run:
+            self._monitor.show(fork := run.recover())
+            self._message.show(
+                f"{fork.name} goes on from step {fork.progress.step:,} with lr "
+                f"{fork.config['lr']:g}; {run.name} is kept."
+            )
+            fork.start()
+
     def _draw(self, run: wb.Run | None) -> None:
+        self._draw_buttons(None if self._monitor.is_watching else run)
+        self._status.value = _status(run, self._monitor)
+        is_diverging = run is not None and run.is_diverging
+        error = str(run.error or "") if run else ""
+        error = error or "The loss is far above where it began: training diverges." * is_diverging
+        last = self._monitor.last_event
+        ending = last.message if last and last.values.get("state") == "stopped" else ""
+        self._notice.show(error or ending, is_error=bool(error))
+        set_visible(self._recover, is_diverging)
+        set_visible(self._trouble, bool(error or ending))
+
+    def _draw_buttons(self, run: wb.Run | None) -> None:
         state = run.state if run else None
         has_more = run is not None and run.progress.step < run.progress.steps
         can_resume = state in ("paused", "stopped") or (state == "failed" and has_more)
@@ -66,18 +98,20 @@ class ControlPanel(RunPanel):
             self._pause.disabled = not (can_resume or state == "running")
             self._pause.button_style = "primary" if state == "paused" else ""
         self._step.disabled = not (can_start or state == "paused")
-        self._stop.disabled = state not in ("running", "paused")
-        self._status.value = _status(run)
-        self._failure.show(str(run.error or "") if run else "", is_error=True)
+        self._stop.disabled = state not in ("ready", "running", "paused")
 
 
-def _status(run: wb.Run | None) -> str:
+def _status(run: wb.Run | None, monitor: Monitor) -> str:
     if run is None:
         return _status_line("<b>Ready.</b> Press Start to train.", [], 0)
-    progress, state = run.progress, run.state
+    progress, state, last = run.progress, run.state, monitor.last_event
+    if monitor.is_watching:
+        epoch = last.epoch if last else 0
+        headline = f"<b>Watching</b> &nbsp;epoch {epoch:.1f} of {progress.epochs}"
+        return _status_line(headline, ["another writer has this run"], epoch / progress.epochs)
     where = f"epoch {progress.epoch:.1f} of {progress.epochs}, step {progress.step:,}"
     headline = f"<b>{state.capitalize()}</b> &nbsp;{where}"
-    if state == "running" and any(event.kind == "compiling" for event in run.events[-1:]):
+    if state == "running" and last and last.kind == "compiling":
         return _status_line(
             "<b>Compiling</b> for this processor; only the first start needs this…", [], 0
         )

@@ -1,7 +1,8 @@
 """One form field for each setting."""
 
 import json
-from collections.abc import Callable, Collection
+import threading
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import ipywidgets as widgets
@@ -13,6 +14,42 @@ NONE = "none"
 
 def form(*fields: Any) -> Any:
     return styled(widgets.Box(fields), "wb-form")
+
+
+def names_in(typed: str) -> list[str]:
+    return typed.replace(",", " ").split()
+
+
+class Menu:
+    """A dropdown or list whose options are rewritten from any thread. Only the user's own choices
+    reach `on_choice`."""
+
+    def __init__(self, widget: Any, on_choice: Callable[[], None]) -> None:
+        self.widget, self._on_choice = widget, on_choice
+        self._writing_thread: int | None = None
+        widget.observe(self._changed, "value")
+
+    @property
+    def value(self) -> Any:
+        return self.widget.value
+
+    def offer(self, labels: Mapping[Any, str], usual: Any = None, keep: bool = True) -> None:
+        """With `keep`, the choice stays if it can. Otherwise it is `usual`, or else the first."""
+        options = tuple((label, value) for value, label in labels.items())
+        wishes = (*[self.value] * keep, usual, *labels)
+        chosen = next((wish for wish in wishes if wish in labels), None)
+        self._writing_thread = threading.get_ident()
+        try:
+            with self.widget.hold_sync():
+                if options != self.widget.options:
+                    self.widget.options = options
+                self.widget.index = list(labels).index(chosen) if labels else None
+        finally:
+            self._writing_thread = None
+
+    def _changed(self, _: object) -> None:
+        if self._writing_thread != threading.get_ident():
+            self._on_choice()
 
 
 class Field:
@@ -53,7 +90,8 @@ class Field:
 
 
 class EntryFields:
-    """The fields of each entry of a registry, kept so that switching back loses nothing."""
+    """The fields of each entry of a registry, kept so that switching back loses nothing. `hidden`
+    names settings of all entries, or as "entry.setting" of one."""
 
     def __init__(self, hidden: Collection[str], on_edit: Callable[..., None] | None) -> None:
         self._hidden, self._on_edit = hidden, on_edit
@@ -66,7 +104,8 @@ class EntryFields:
         """If the entry was registered again, settings that are as they were keep their fields."""
         if not self.is_current(entry):
             _, old = self._made.get(entry.name, (None, {}))
-            shown = [s for s in entry.settings.values() if s.name not in self._hidden]
+            hidden = [name.removeprefix(f"{entry.name}.") for name in self._hidden]
+            shown = [s for s in entry.settings.values() if s.name not in hidden]
             shown.sort(key=lambda setting: setting.name != "learning_rate")
             kept = {name: field for name, field in old.items() if field._setting in shown}
             fields = {s.name: kept.get(s.name) or self._new_field(s) for s in shown}

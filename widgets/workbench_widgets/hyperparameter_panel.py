@@ -11,7 +11,7 @@ from workbench_widgets.choices import Choice
 from workbench_widgets.fields import NONE, Field, form
 from workbench_widgets.panel import Panel
 
-_RUN_SETTINGS = "epochs", "batch_size", "seed", "sub_batches", "wd_on"
+_RUN_SETTINGS = "epochs", "batch_size", "seed", "sub_batches", "wd_on", "patience"
 _SET_BY_THE_RUN = "rescale_grad", "lr_scheduler", "param_idx2name", "begin_num_update"
 # Arguments of a recipe or an adopted run that have no field, but still go into the next run.
 _CARRIED = "initializer_for", "min_score", "groups"

@@ -1,17 +1,21 @@
 """The run on show, and the one throttled writer that keeps its panels up to date."""
 
+import contextlib
 import threading
 import time
-import warnings
 import weakref
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import workbench as wb
 from workbench_widgets.pace import FASTEST_SECONDS, Pace
-from workbench_widgets.panel import Panel
+
+if TYPE_CHECKING:
+    from workbench_widgets.run_panel import RunPanel
 
 _PING_SECONDS = 5
+_POLL_SECONDS = 1  # between two looks at what other processes have written
 
 _monitors: "weakref.WeakSet[Monitor]" = weakref.WeakSet()
 
@@ -19,28 +23,38 @@ _monitors: "weakref.WeakSet[Monitor]" = weakref.WeakSet()
 def active_runs() -> dict[Path, wb.Run]:
     """The runs that this kernel's panels have running or paused, by folder. Their cell's output
     may be gone, as after reloading a notebook that was not saved."""
-    runs = (monitor.run for monitor in list(_monitors))
+    runs = (monitor.run for monitor in list(_monitors) if not monitor.is_watching)
     return {run.dir: run for run in runs if run and run.state in ("running", "paused")}
 
 
 class Monitor:
+    """What its panels share. `is_watching` tells that another writer holds the run."""
+
     def __init__(self, run: wb.Run | None = None) -> None:
         self.run: wb.Run | None = None
+        self.checkpoints: list[wb.Checkpoint] = []
+        self.picked: wb.Checkpoint | None = None
+        self.last_event: wb.Event | None = None
+        self.is_watching = self.has_plotly = False
+        self.pace = Pace()
         self._panels: list[RunPanel] = []
         self._listeners: list[Callable[[], None]] = []
         self._unsubscribe: Callable[[], None] = lambda: None
         self._drawing = threading.RLock()
         self._starting = threading.Lock()
         self._writer: threading.Thread | None = None
-        self._is_stale = self._has_trained = False
-        self._drawn_at = self._pinged_at = 0.0
-        self._pace = Pace()
+        self._is_stale = self._has_trained = self._has_saved = False
+        self._drawn_at = self._pinged_at = self._polled_at = 0.0
         _monitors.add(self)
         self.show(run)
 
+    @property
+    def is_running(self) -> bool:
+        return self.run is not None and self.run.state == "running"
+
     def add(self, panel: "RunPanel") -> None:
-        self._panels.append(panel)
-        panel._bridge.on_seen(self._pace.seen)
+        self._panels = [*self._panels, panel]
+        panel._bridge.on_seen(self.pace.seen)
         self.redraw()
 
     def remove(self, panel: "RunPanel") -> None:
@@ -56,38 +70,65 @@ class Monitor:
         """Put `run` on show. The one before is stopped if it trained, so that none trains
         unseen; one that was only looked at may be another writer's."""
         if self.run is not None and self.run is not run and self._has_trained:
-            self.run.stop()
+            with contextlib.suppress(wb.RunError):  # its folder is gone, or someone else's by now
+                self.run.stop()
+        is_watching = run is not None and _has_other_writer(run)
         with self._drawing:
             self._unsubscribe()
-            self.run, self._has_trained = run, run is not None and run.state == "running"
+            self.run, self.is_watching, self.picked = run, is_watching, None
+            self._has_trained, self._has_saved = self.is_running, True
+            self.last_event = next(reversed(run.events if run else ()), None)
             if run is not None:
                 self._unsubscribe = run.subscribe(self._on_event)
             self.redraw()
         for listener in self._listeners:
             listener()
 
+    def pass_run_to(self, other: "Monitor") -> None:
+        """It goes on as it is."""
+        run, has_trained, self._has_trained = self.run, self._has_trained, False
+        self.show(None)
+        other.show(run)
+        other._has_trained |= has_trained
+
+    def pick(self, checkpoint: wb.Checkpoint | None) -> None:
+        self.picked = checkpoint
+        self.redraw()
+
     def redraw(self) -> None:
         with self._drawing:
             self._is_stale = False
             self._drawn_at = time.monotonic()
+            if self._has_saved:
+                self._has_saved = False
+                self.checkpoints = self.run.checkpoints if self.run else []
+                self.picked = self.picked if self.picked and self.picked.path.exists() else None
             for panel in self._panels:
-                with panel._message.catching():
-                    panel._draw(self.run)
+                if panel._is_shown:
+                    with panel._message.catching():
+                        panel._draw(self.run)
             if self._panels and self._drawn_at - self._pinged_at > _PING_SECONDS:
                 self._pinged_at = self._drawn_at
                 self._panels[0]._bridge.ping()
+        if self._must_poll():
+            self._start_writer()
 
     def _on_event(self, event: wb.Event) -> None:
+        self.last_event = event
+        self._has_saved |= event.kind == "checkpoint"
+        self._has_trained |= event.kind == "state" and not self.is_watching
         self._is_stale = True
-        self._has_trained |= event.kind == "state"
         if event.kind in ("state", "change", "compiling") or event.step <= 1:
-            self._pace.changed()
+            self.pace.changed()
         if threading.current_thread() is threading.main_thread():
             # This is `fit` in a cell. Draw from here, as Colab drops what other threads send.
-            self._pace.seen()
-            if event.kind in ("state", "compiling") or self._is_due():
+            self.pace.seen()
+            if event.kind in ("state", "change", "compiling") or self._is_due():
                 self.redraw()
-            return
+        else:
+            self._start_writer()
+
+    def _start_writer(self) -> None:
         with self._starting:
             if self._writer is None:
                 self._writer = threading.Thread(
@@ -99,56 +140,33 @@ class Monitor:
         while True:
             time.sleep(FASTEST_SECONDS / 4)
             with self._starting:
-                if not self._is_stale and not self._is_running():
+                if not (self._is_stale or self._is_live()):
                     self._writer = None
                     return
+            if self._must_poll() and time.monotonic() - self._polled_at >= _POLL_SECONDS:
+                self._poll()
             if self._is_stale and self._is_due():
                 self.redraw()
 
-    def _is_running(self) -> bool:
-        return bool(self._panels) and self.run is not None and self.run.state == "running"
+    def _poll(self) -> None:
+        if (run := self.run) and self.is_watching:
+            is_watching = _has_other_writer(run)
+            with self._drawing:
+                self.is_watching = is_watching if run is self.run else self.is_watching
+        self._polled_at, self._is_stale = time.monotonic(), True
+
+    def _must_poll(self) -> bool:
+        return any(p._is_shown and (self.is_watching or p._follows_others) for p in self._panels)
+
+    def _is_live(self) -> bool:
+        return bool(self._panels) and (self.is_running or self._must_poll())
 
     def _is_due(self) -> bool:
-        seconds = self._pace.frame_seconds() if self._is_running() else FASTEST_SECONDS
+        seconds = self.pace.frame_seconds() if self._is_live() else FASTEST_SECONDS
         return time.monotonic() - self._drawn_at >= seconds
 
 
-class RunPanel(Panel):
-    """A view of a run. Panels that are given one monitor show the same run."""
-
-    def __init__(self, run: wb.Run | Monitor | None) -> None:
-        super().__init__()
-        if not isinstance(run, wb.Run | Monitor | None):
-            raise TypeError(f"{type(self).__name__} shows a wb.Run, not {type(run).__name__}")
-        self._monitor = run if isinstance(run, Monitor) else Monitor(run)
-
-    @property
-    def run(self) -> wb.Run | None:
-        """The run on show."""
-        return self._monitor.run
-
-    def close(self) -> None:
-        if "_monitor" in vars(self):  # a failed constructor is closed too
-            self._monitor.remove(self)
-        super().close()
-
-    def _draw(self, run: wb.Run | None) -> None:
-        """Bring the widgets up to date. It must only read `run`, and never wait for it."""
-        raise NotImplementedError
-
-    def _open_and_show(self, folder: Path) -> wb.Run:
-        with warnings.catch_warnings(record=True) as damage:
-            warnings.simplefilter("always", UserWarning)
-            run = active_runs().get(folder) or wb.Run.open(folder)
-        self._monitor.show(run)
-        self._message.show("\n".join(str(warning.message) for warning in damage), is_error=True)
-        return run
-
-    def _callback(self, action: Callable[[], object]) -> Callable[..., None]:
-        def act_and_redraw() -> None:
-            try:
-                action()
-            finally:
-                self._monitor.redraw()
-
-        return super()._callback(act_and_redraw)
+def _has_other_writer(run: wb.Run) -> bool:
+    with contextlib.suppress(wb.RunError, OSError):  # the next command will say what is wrong
+        return run.refresh()
+    return False

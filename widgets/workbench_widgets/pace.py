@@ -17,6 +17,10 @@ class Pace:
         self._seen_at = self._changed_at = time.monotonic()
         self._shares_cores = False
 
+    @property
+    def is_watched(self) -> bool:
+        return time.monotonic() - self._seen_at <= _UNWATCHED_AFTER_SECONDS
+
     def seen(self, on_this_machine: bool = False) -> None:
         self._seen_at = time.monotonic()
         self._shares_cores |= on_this_machine
@@ -27,8 +31,8 @@ class Pace:
 
     def frame_seconds(self) -> float:
         """The time between two frames of a running run."""
-        now = time.monotonic()
-        if now - self._seen_at > _UNWATCHED_AFTER_SECONDS:
+        if not self.is_watched:
             return _UNWATCHED_SECONDS
         slowest = _SLOWEST_SECONDS_ON_ONE_CORE / (os.cpu_count() or 1) if self._shares_cores else 0
-        return max(FASTEST_SECONDS, min((now - self._changed_at) * _SHARE_OF_AGE, slowest))
+        age = time.monotonic() - self._changed_at
+        return max(FASTEST_SECONDS, min(age * _SHARE_OF_AGE, slowest))

@@ -1,15 +1,12 @@
 """A dataset at a glance: its classes with counts and pictures, or its targets' range."""
 
-import base64
-import io
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 import workbench as wb
-from workbench_widgets import text
+from workbench_widgets import pictures, text
 
 _MOST_CLASSES = 50
 _PICTURES = 5
@@ -22,7 +19,7 @@ def preview(data: wb.datasets.Dataset) -> str:
     if data.task == "regression":
         return _targets(data, splits)
     counts = [np.bincount(s.labels, minlength=len(data.classes)) for s in splits.values()]
-    has_pictures = len(data.shape) == 3 and data.shape[0] in (1, 3)
+    has_pictures = pictures.is_picture(data.shape)
     rows: list[text.Row] = [
         (
             name,
@@ -54,11 +51,5 @@ def _strip(images: np.ndarray) -> str:
     """(N, C, H, W) images side by side."""
     if not len(images):
         return ""
-    pixels = np.concatenate(list(images), axis=2).transpose(1, 2, 0)
-    if pixels.dtype != np.uint8:
-        pixels = (255 * (pixels - pixels.min()) / (np.ptp(pixels) or 1)).astype(np.uint8)
-    picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    picture.thumbnail((_PICTURES * _PICTURE_SIDE, _PICTURE_SIDE))
-    picture.save(png := io.BytesIO(), "PNG")
-    source = base64.b64encode(png.getvalue()).decode()
-    return text.Markup(f'<img alt="Sample pictures" src="data:image/png;base64,{source}">')
+    pixels = pictures.as_pixels(np.concatenate(list(images), axis=2))
+    return pictures.picture(pixels, "Sample pictures", (_PICTURES * _PICTURE_SIDE, _PICTURE_SIDE))

@@ -1,7 +1,8 @@
 """Numbers as words, and text made safe for HTML."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from typing import Any
 
 Row = Sequence[str | int]
 
@@ -16,15 +17,30 @@ def muted(text: str) -> str:
     return f'<div class="wb-muted">{escape(text)}</div>'
 
 
+def title(text: str) -> str:
+    return f'<div class="wb-title">{escape(text)}</div>'
+
+
+def hint(kind: str, text: str) -> str:
+    return (
+        f'<div class="wb-message wb-hint"><b>{escape(kind.capitalize())}.</b> {escape(text)}</div>'
+    )
+
+
+def button(key: str, label: str, tip: str = "") -> str:
+    """For a `Clickable`."""
+    return f'<button data-key="{escape(key)}" title="{escape(tip)}">{escape(label)}</button>'
+
+
 def notes(lines: Sequence[str]) -> str:
     items = "".join(f"<li>{escape(line)}</li>" for line in lines[:_MOST_NOTES])
     items += f"<li>And {len(lines) - _MOST_NOTES:,} more.</li>" * (len(lines) > _MOST_NOTES)
     return f'<ul class="wb-notes">{items}</ul>' if lines else ""
 
 
-def bar(fraction: float) -> str:
+def bar(fraction: float, label: str = "Progress") -> str:
     percent = f"{100 * fraction:.1f}"
-    role = f'role="progressbar" aria-label="Progress" aria-valuenow="{percent}"'
+    role = f'role="progressbar" aria-label="{label}" aria-valuenow="{percent}"'
     return f'<div class="wb-bar" {role}><span style="width: {percent}%"></span></div>'
 
 
@@ -50,6 +66,22 @@ def score(value: float, decimals: int) -> str:
     """A metric, which in regression may be of any size."""
     is_modest = value == 0 or 10 ** (1 - decimals) <= abs(value) < 1000
     return f"{value:.{decimals}f}" if is_modest else f"{value:.2e}"
+
+
+def value(setting: Any) -> str:
+    if isinstance(setting, list | tuple):
+        return " ".join(map(value, setting)) or "none"
+    if isinstance(setting, float):
+        return f"{setting:.0f}" if 1e4 <= abs(setting) < 1e9 else f"{setting:.4g}"
+    return "none" if setting is None else str(setting)
+
+
+def settings(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value(v)}" for name, v in values.items())
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def size(nbytes: float) -> str:

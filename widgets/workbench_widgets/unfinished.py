@@ -3,8 +3,9 @@
 import ipywidgets as widgets
 
 import workbench as wb
-from workbench_widgets.monitor import Monitor, RunPanel, active_runs
+from workbench_widgets.monitor import Monitor, active_runs
 from workbench_widgets.panel import set_visible, styled
+from workbench_widgets.run_panel import RunPanel
 
 
 class UnfinishedRuns(RunPanel):
@@ -15,8 +16,7 @@ class UnfinishedRuns(RunPanel):
         active = active_runs()
         options = [
             (
-                f"{i.dir.name}: {i.model}, {i.data}, {i.state} "
-                f"at epoch {i.epoch:.1f} of {i.epochs}",
+                f"{i.name}: {i.model}, {i.data}, {i.state} at epoch {i.epoch:.1f} of {i.epochs}",
                 i.dir,
             )
             for i in reversed(wb.list_runs())

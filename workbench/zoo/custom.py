@@ -20,7 +20,8 @@ def custom(classes: int = 10, /, layers: Sequence[str] = ("dense 64", "relu")) -
     It is named by its kind and its place: "conv1", "relu2".
     """
     net = Variable("data")
-    for number, layer in enumerate(layers.split(",") if isinstance(layers, str) else layers, 1):
+    listed = filter(str.strip, layers.split(",")) if isinstance(layers, str) else layers
+    for number, layer in enumerate(listed, 1):
         try:
             kind, *numbers = str(layer).split() or [""]
             names = list(settings_of(LAYERS[kind]))

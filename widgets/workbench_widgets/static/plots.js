@@ -7,22 +7,46 @@ async function loadPlotly(compressed) {
   return module.exports;
 }
 
+// A page loads the library once, from the first widget that brings it. The others wait for that.
+function plotly(compressed) {
+  const shared = (window.workbenchPlots ??= {});
+  shared.ready ??= new Promise((resolve) => (shared.resolve = resolve));
+  if (compressed.byteLength) shared.resolve((shared.loading ??= loadPlotly(compressed)));
+  return shared.ready;
+}
+
+// A copy, since Plotly writes into what it is given. Numbers arrive as bytes.
+function unpacked(value) {
+  if (value instanceof DataView) {
+    return new Float64Array(value.buffer.slice(value.byteOffset, value.byteOffset + value.byteLength));
+  }
+  if (Array.isArray(value)) return value.map(unpacked);
+  if (value === null || typeof value !== "object") return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, unpacked(item)]));
+}
+
 export default {
   async render({ model, el }) {
     el.classList.add("wb-plots");
-    const Plotly = await (window.workbenchPlotly ??= loadPlotly(model.get("library")));
+    const Plotly = await plotly(model.get("library"));
     let frame = 0;
 
     function draw() {
       frame = 0;
       const figures = model.get("figures");
       while (el.children.length < figures.length) el.append(document.createElement("div"));
+      while (el.children.length > figures.length) {
+        Plotly.purge(el.lastChild);
+        el.lastChild.remove();
+      }
       figures.forEach((figure, index) => {
         const holder = el.children[index];
         const size = { width: holder.clientWidth, height: holder.clientHeight };
-        // Plotly writes into what it is given, and a hidden holder has no size to draw in.
-        const { data, layout } = structuredClone(figure);
-        if (size.width) Plotly.react(holder, data, { ...layout, ...size }, CONFIG);
+        if (!size.width) return; // it is hidden
+        const { data, layout } = unpacked(figure);
+        const isNew = !holder.data;
+        Plotly.react(holder, data, { ...layout, ...size }, CONFIG);
+        if (isNew) holder.on("plotly_click", ({ points }) => model.send({ x: points[0].x }));
       });
     }
 

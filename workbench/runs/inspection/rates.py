@@ -12,12 +12,12 @@ from workbench.runs.streams import RANGE_TEST, stream
 
 _WINDOW = 7  # steps whose losses are averaged
 _BLOWN_UP = 4  # times the first loss
-_NEAR_LOWEST, _SAFETY = 1.05, 10
+_NEAR_LOWEST, _SAFETY = 1.05, 5
 
 
 @dataclass(frozen=True)
 class RangeTest:
-    """Each step's rate and loss, and the mean loss around it. `suggestion` is a tenth of the
+    """Each step's rate and loss, and the mean loss around it. `suggestion` is a fifth of the
     highest rate at which that mean was still near its lowest."""
 
     rates: np.ndarray
