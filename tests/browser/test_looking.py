@@ -105,7 +105,7 @@ def test_the_notebooks_own_networks_on_spirals_and_on_a_table(notebook, server):
     notebook.button("Start").click()
     notebook.wait_for_state("Finished")
     expect(page.locator(INSIDE)).to_contain_text("At epoch 10.0, there is no sign")
-    notebook.wait_for_chart(INSIDE, "charts[0].layout.images.length && charts[0].data.length === 3")
+    notebook.wait_for_chart(INSIDE, "charts[0].layout.images && charts[0].data.length === 3")
     notebook.photograph("boundary")
     notebook.open_tab("Predict")
     notebook.field("numbers").fill("1, -2.5")

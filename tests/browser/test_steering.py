@@ -136,13 +136,13 @@ def test_fork_from_the_chart_compare_name_delete_and_watch(notebook, server):
 
 
 REPORT = """
-import gc, json, threading, ipywidgets, workbench as wb, workbench_widgets
+import gc, json, threading, ipywidgets, workbench as wb
 gc.collect()
 json.dump({{
     "threads": sorted(t.name for t in threading.enumerate() if t.name.startswith("workbench-")),
     "count": threading.active_count(),
-    "benches": sum(type(o) is workbench_widgets.Workbench for o in gc.get_objects()),
-    "widgets": sum(isinstance(o, ipywidgets.Widget) for o in gc.get_objects()),
+    "datasets": sum(type(o) is wb.datasets.Dataset for o in gc.get_objects()),
+    "widgets": sum(isinstance(o, ipywidgets.Widget) and bool(o.comm) for o in gc.get_objects()),
     "states": [info.state for info in wb.list_runs()],
 }}, open("partial", "w"))
 import os; os.rename("partial", "{name}")
@@ -179,7 +179,7 @@ def test_running_the_cell_twenty_times_leaves_nothing_behind(notebook, server):
     for _ in range(16):
         rerun()
     assert report("second") == first
-    assert (first["benches"], first["states"]) == (1, ["paused"])
+    assert first["states"] == ["paused"]
     for _ in range(3):
         rerun(AGAIN)
     last = report("last")

@@ -100,7 +100,7 @@ class Notebook:
     def __init__(self, context, server):
         self.page = context.new_page()
         self.errors = []
-        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
         self.page.set_default_timeout(25_000)
         self.page.goto(server.url())
         self.page.wait_for_function(

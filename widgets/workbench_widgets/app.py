@@ -5,6 +5,7 @@ import ipywidgets as widgets
 import workbench as wb
 from workbench_widgets.control_panel import ControlPanel
 from workbench_widgets.lifecycle import Execution, widgets_of
+from workbench_widgets.monitor import Monitor
 from workbench_widgets.panel import styled
 from workbench_widgets.result_tabs import ResultTabs
 from workbench_widgets.run_panel import RunPanel
@@ -47,6 +48,10 @@ class Workbench(RunPanel):
                 self._monitor.show(None)
             for widget in widgets_of(self):
                 widget.close()
+            # The notebook's history of outputs keeps this object, so it lets go of the rest.
+            self.children, self._monitor = (), Monitor(self.run)
+            self._monitor.remove(self)
+            del self._setup, self._results
         super().close()
 
     def _succeed(self, earlier: list["Workbench"]) -> None:

@@ -140,11 +140,12 @@ class ComparePanel(RunPanel):
 
     def _chart(self, drawn: dict[str, str]) -> figures.Figure:
         name, by, smoothing = self._curve.value, self._by.value, self._smoothing.value
-        traces = []
+        traces, values = [], list[float]()
         for folder, colour in drawn.items():
             curves, origin = self._runs.curves(folder), self._runs.origin(folder)
             since = origin.step if origin and origin.dir and origin.dir.name in drawn else 0
             label, (x, y) = self._info(folder).name, curves.get(name, by=by, since=since)
+            values += [y.min(), y.max()] if len(y) else []
             if smoothing:
                 traces.append(figures.line(label, x, y, colour, opacity=0.25, hoverinfo="skip"))
                 x, y = curves.get(name, by=by, since=since, smoothing=smoothing)
@@ -154,7 +155,7 @@ class ComparePanel(RunPanel):
             traces,
             _AXES[by],
             x={"rangemode": "tozero"},
-            y=figures.log_axis() if self._log.value else {"type": "linear"},
+            y=figures.log_axis(values) if self._log.value else {"type": "linear"},
             margin={"l": 42, "r": 12, "t": 8, "b": 34},
             uirevision=f"{name} {by} {self._log.value}",
         )

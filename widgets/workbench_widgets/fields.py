@@ -117,10 +117,9 @@ class EntryFields:
 
     def show(self, entry: Any, spec: dict[str, Any]) -> None:
         """Settings that `spec` omits get their defaults."""
-        self._made.pop(entry.name, None)
         for key, field in self.of(entry).items():
-            if key in spec:
-                field.set(spec[key])
+            setting = entry.settings[key]
+            field.set(spec.get(key, setting.default))
 
     def _new_field(self, setting: Any) -> Field:
         field = Field(setting, live=self._on_edit is None)

@@ -74,8 +74,13 @@ def figure(
     return {"data": traces, "layout": usual | layout}
 
 
-def log_axis() -> dict[str, Any]:
-    return {"type": "log", "exponentformat": "e", "minorloglabels": "complete", "nticks": 6}
+def log_axis(values: Any) -> dict[str, Any]:
+    """Plotly would crowd nine ticks into each of one or two decades."""
+    values = np.asarray(values, np.float64)
+    values = values[np.isfinite(values) & (values > 0)]
+    decades = np.log10(values.max() / values.min()) if len(values) else 0
+    ticks = {"dtick": "D2"} if 0.6 < decades < 2 else {"dtick": 1} if 2 <= decades < 5 else {}
+    return {"type": "log", "exponentformat": "e", "minorloglabels": "complete", "nticks": 5} | ticks
 
 
 def upright(x: float, colour: str, dash: str) -> dict[str, Any]:
@@ -88,11 +93,11 @@ def change_marks(run: wb.Run | None) -> dict[str, list[dict[str, Any]]]:
     by_epoch: dict[float, dict[str, Any]] = {}
     for event in run.curves.changes[-_MOST_MARKS:] if run else ():
         by_epoch[event.epoch] = by_epoch.get(event.epoch, {}) | dict(event.values)
-    place = {"yref": "paper", "y": 0.5, "xanchor": "left", "textangle": -90, "showarrow": False}
+    place = {"yref": "paper", "y": 1, "xanchor": "left", "yanchor": "top", "textangle": -90}
     labels = []
     for epoch, values in list(by_epoch.items())[-_MOST_LABELS:]:
         words = text.settings(values)
-        texts = {"text": text.shortened(words, 26), "hovertext": words}
+        texts = {"text": text.shortened(words, 18), "hovertext": words}
         safe = {key: escape(words, quote=False) for key, words in texts.items()}
-        labels.append(place | safe | {"x": epoch, "font": {"size": 10}})
+        labels.append(place | safe | {"x": epoch, "showarrow": False, "font": {"size": 10}})
     return {"shapes": [upright(epoch, GREEN, "dot") for epoch in by_epoch], "annotations": labels}

@@ -31,7 +31,9 @@ class HyperparameterPanel(Panel):
         self._initializer = Choice("initializer", "xavier")
         self._carried: dict[str, Any] = {}
         self._note = widgets.HTML()
-        basics = [field.widget for field in self._fields.values()]
+        *basics, patience = (field.widget for field in self._fields.values())
+        patience.tooltip = "Stop after this many epochs without a lower validation loss"
+        self._schedule.end_with(patience)
         choices = self._optimizer, self._initializer, self._schedule
         self._lay_out(
             form(*basics[:3], self._device, *basics[3:]),

@@ -39,7 +39,8 @@ class InsidePanel(MeasuringPanel):
     def _draw(self, run: wb.Run | None) -> None:
         is_plane = run is not None and math.prod(run.sample_shape) == 2
         views = [*[_BOUNDARY] * is_plane, _LAYERS, _FILTERS, _MAPS]
-        self._view.offer({view: view for view in views}, usual=views[0])
+        is_same = len(views) == len(self._view.widget.options)
+        self._view.offer({view: view for view in views}, keep=is_same)
         for control in (self._layer.widget, self._sample):
             set_visible(control, self._view.value == _MAPS)
         super()._draw(run)

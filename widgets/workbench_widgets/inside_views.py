@@ -19,7 +19,7 @@ def size_charts(history: Any) -> list[figures.Figure]:
             size.capitalize(),
             [figures.line(layer, own.epoch, own[size], colour) for layer, own, colour in by_layer],
             "epoch",
-            y=figures.log_axis(),
+            y=figures.log_axis(history[size]),
         )
         for size in _SIZES
     ]
@@ -35,7 +35,7 @@ def size_table(history: Any) -> str:
         )
         for row in now.itertuples()
     ]
-    return text.table(("Root mean square", *_SIZES, "updates ÷ weights"), rows)
+    return text.table(("Layer (RMS)", *_SIZES, "update/weight"), rows)
 
 
 def unit_table(units: Any) -> str:

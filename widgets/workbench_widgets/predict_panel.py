@@ -33,7 +33,7 @@ class PredictPanel(RunPanel):
         self._answer = widgets.HTML()
         self.add_class("wb-predict")
         row = styled(widgets.HBox([self._predict]), "wb-row")
-        self._lay_out(self._form, form(*self._path.widgets), row, self._message, self._answer)
+        self._lay_out(form(*self._path.widgets), self._form, row, self._message, self._answer)
         self._monitor.add(self)
 
     def _on_predict(self) -> None:

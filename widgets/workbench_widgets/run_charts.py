@@ -9,6 +9,7 @@ from workbench_widgets import figures, text
 from workbench_widgets.figures import BLUE, GREEN, GREY, ORANGE, Figure
 
 _EMPTY = np.zeros(0), np.zeros(0)
+_FIRST_EPOCHS = 25
 _FROM_ZERO = "logloss", "loss", "mse", "mae"
 
 
@@ -60,7 +61,7 @@ def _over_epochs(run: wb.Run | None, title: str, traces: list[Any], from_zero: b
         title,
         traces,
         "epoch",
-        x={"range": [0, (run.progress.epochs if run else 10) * 1.02]},
+        x={"range": [0, 1.02 * _last_epoch_shown(run)]},
         y=vertical | {"exponentformat": "e"}
         if has_points
         else {"range": [0, 1], "fixedrange": True},
@@ -68,6 +69,16 @@ def _over_epochs(run: wb.Run | None, title: str, traces: list[Any], from_zero: b
         uirevision=f"{run and run.dir} {has_points} {title}",
         **figures.change_marks(run),
     )
+
+
+def _last_epoch_shown(run: wb.Run | None) -> float:
+    """A long run's axis doubles as it is needed, or its curves would long be squashed."""
+    if run is None:
+        return 10
+    progress, end = run.progress, _FIRST_EPOCHS
+    while end < progress.epoch + 1:
+        end *= 2
+    return min(end, progress.epochs)
 
 
 def _add_baseline(layout: dict[str, Any], accuracy: float) -> None:

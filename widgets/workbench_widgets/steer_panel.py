@@ -146,7 +146,7 @@ def _range_chart(test: Any) -> figures.Figure:
         "Loss in the range test",
         traces,
         "learning rate",
-        x=figures.log_axis(),
+        x=figures.log_axis(test.rates),
         y={"range": [0, 2 * test.smoothed[0]]},
         shapes=[figures.upright(test.suggestion, figures.GREEN, "solid")],
         annotations=[label | {"yref": "paper", "y": 1, "xanchor": "right"}],
