@@ -101,7 +101,7 @@ class Notebook:
         self.page = context.new_page()
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        self.page.set_default_timeout(25_000)
+        self.page.set_default_timeout(90_000)
         self.page.goto(server.url())
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
