@@ -125,3 +125,12 @@ def test_curves_by_time_and_smoothed(data):
     assert run.curves.get("val_loss").y.tolist() == [row["val_loss"] for row in run.history]
     assert len(run.curves.get("val_loss", probes=True).y) > 2
     assert {"lr", "val_accuracy", "train_loss"} <= set(run.curves.names)
+
+
+def test_a_point_whose_value_is_no_number_is_skipped(data):
+    run = wb.Run("mlp", data, epochs=2).fit(progress=False)
+    log = run.dir / "events.jsonl"
+    text = log.read_text(encoding="utf-8")
+    log.write_text(text.replace('"train_loss": ', '"train_loss": "?", "x": ', 1), encoding="utf-8")
+    whole, found = (r.curves.get("train_loss").y for r in (run, wb.Run.open(run.dir)))
+    assert found.tolist() == whole[1:].tolist()

@@ -253,16 +253,16 @@ def test_updates_slow_down_while_no_page_answers(data, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("local", "cores", "seconds"), [(False, 2, 0.2), (True, 2, 1.5), (True, 32, 0.2)]
+    ("cost", "cores", "seconds"), [(0, 2, 0.2), (0.045, 2, 1.5), (0.045, 32, 0.2), (1, 2, 3)]
 )
 def test_frames_slow_down_only_for_a_browser_that_takes_scarce_cores(
-    data, monkeypatch, local, cores, seconds
+    data, monkeypatch, cost, cores, seconds
 ):
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
     charts = panels.ChartPanel(run := wb.Run("mlp", data))
-    charts._bridge._handle_custom_msg({"type": "seen", "local": local}, [])
+    charts._bridge._handle_custom_msg({"type": "seen", "cost": cost}, [])
     frames = charts._monitor.pace
     frames._changed_at -= 60
-    assert frames.frame_seconds() == seconds
+    assert frames.frame_seconds() == pytest.approx(seconds)
     run.step()
     assert frames.frame_seconds() == 0.2

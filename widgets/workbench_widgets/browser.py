@@ -25,10 +25,10 @@ class Bridge(anywidget.AnyWidget):
         """Every open page answers."""
         self.send({"type": "ping"})
 
-    def on_seen(self, callback: Callable[[bool], None]) -> None:
-        """Call back when a page answers a ping, or first shows this widget, with whether the
-        browser is on this machine."""
-        self.on_msg(lambda _, message, buffers: callback(bool(message.get("local"))))
+    def on_seen(self, callback: Callable[[float], None]) -> None:
+        """Call back when a page answers a ping, or first shows this widget, with the seconds
+        that its frames take on this machine: 0 if it is on another."""
+        self.on_msg(lambda _, message, buffers: callback(float(message["cost"])))
 
     def download(self, name: str, content: bytes) -> None:
         self.send({"type": "download", "name": name}, [content])

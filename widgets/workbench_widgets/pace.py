@@ -7,23 +7,22 @@ FASTEST_SECONDS = 0.2
 
 # With no page open the server buffers every message, but it culls a kernel that sends none.
 _UNWATCHED_AFTER_SECONDS, _UNWATCHED_SECONDS = 30, 10
-# A browser takes up to 60 ms of a core for each frame. If that core is one of the run's, frames
-# slow down once the curves are under way, until they take about 2% of all cores.
-_SLOWEST_SECONDS_ON_ONE_CORE, _SHARE_OF_AGE = 3.0, 0.25
+# If the browser draws on the run's cores, frames slow down once the curves are under way.
+_SHARE_OF_CORES, _SHARE_OF_AGE, _SLOWEST_SECONDS = 0.015, 0.25, 3.0
 
 
 class Pace:
     def __init__(self) -> None:
         self._seen_at = self._changed_at = time.monotonic()
-        self._shares_cores = False
+        self._frame_cost = 0.0
 
     @property
     def is_watched(self) -> bool:
         return time.monotonic() - self._seen_at <= _UNWATCHED_AFTER_SECONDS
 
-    def seen(self, on_this_machine: bool = False) -> None:
+    def seen(self, frame_cost: float = 0.0) -> None:
         self._seen_at = time.monotonic()
-        self._shares_cores |= on_this_machine
+        self._frame_cost = frame_cost or self._frame_cost
 
     def changed(self) -> None:
         """The run has started or been steered, so someone is looking closely."""
@@ -33,6 +32,6 @@ class Pace:
         """The time between two frames of a running run."""
         if not self.is_watched:
             return _UNWATCHED_SECONDS
-        slowest = _SLOWEST_SECONDS_ON_ONE_CORE / (os.cpu_count() or 1) if self._shares_cores else 0
+        affordable = self._frame_cost / _SHARE_OF_CORES / (os.cpu_count() or 1)
         age = time.monotonic() - self._changed_at
-        return max(FASTEST_SECONDS, min(age * _SHARE_OF_AGE, slowest))
+        return max(FASTEST_SECONDS, min(age * _SHARE_OF_AGE, affordable, _SLOWEST_SECONDS))

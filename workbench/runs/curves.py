@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from workbench.base.settings import check_range, settings_of
-from workbench.runs.events import Event
+from workbench.runs.events import POINTS, Event
 from workbench.runs.journal import Journal
 
 _MOST_BUCKETS = 200
@@ -82,7 +82,7 @@ class Curves:
             self._read += 1
             if event.kind == "change":
                 self._changes.append(event)
-            elif event.kind in ("progress", "probe", "epoch"):
+            elif event.kind in POINTS:
                 self._names.update(event.values)
 
 

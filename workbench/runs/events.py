@@ -10,6 +10,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+POINTS = "progress", "probe", "epoch"
+"""The kinds of event whose values are all numbers."""
+
 
 @dataclass(frozen=True)
 class Event:
@@ -93,6 +96,8 @@ def _decode(line: bytes) -> Event | None:
         fields = json.loads(line)
         null = None if fields["kind"] == "change" else math.nan
         values = {k: null if v is None else v for k, v in fields["values"].items()}
+        if fields["kind"] in POINTS and not all(type(v) in (int, float) for v in values.values()):
+            return None
         return Event(
             str(fields["kind"]),
             int(fields["step"]),

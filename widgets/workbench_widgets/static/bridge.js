@@ -1,4 +1,7 @@
-const SEEN = { type: "seen", local: ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname) };
+const IS_LOCAL = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+
+// `cost` is the seconds that a frame takes from the kernel's machine.
+const seen = () => ({ type: "seen", cost: IS_LOCAL ? (window.workbenchPlots?.seconds ?? 0.05) : 0 });
 
 function download(name, content) {
   const link = document.createElement("a");
@@ -20,7 +23,7 @@ function keepKeys(event) {
 export default {
   initialize({ model }) {
     model.on("msg:custom", (message, buffers) => {
-      if (message.type === "ping") model.send(SEEN);
+      if (message.type === "ping") model.send(seen());
       // Every open page gets the message, but only the one that was clicked should save.
       if (message.type === "download" && navigator.userActivation?.hasBeenActive !== false) {
         if (document.visibilityState === "visible") download(message.name, buffers[0]);
@@ -30,7 +33,7 @@ export default {
 
   render({ model, el }) {
     el.classList.add("wb-bridge");
-    model.send(SEEN);
+    model.send(seen());
     window.addEventListener("keydown", keepKeys, true);
   },
 };

@@ -15,6 +15,12 @@ function plotly(compressed) {
   return shared.ready;
 }
 
+// A moving average, from which the kernel sets its pace.
+function noteFrame(seconds) {
+  const shared = window.workbenchPlots;
+  shared.seconds = 0.8 * (shared.seconds ?? seconds) + 0.2 * seconds;
+}
+
 // A copy, since Plotly writes into what it is given. Numbers arrive as bytes.
 function unpacked(value) {
   if (value instanceof DataView) {
@@ -33,7 +39,8 @@ export default {
 
     function draw() {
       frame = 0;
-      const figures = model.get("figures");
+      const [figures, started] = [model.get("figures"), performance.now()];
+      const isUpdate = Boolean(el.firstChild?.data && el.clientWidth);
       while (el.children.length < figures.length) el.append(document.createElement("div"));
       while (el.children.length > figures.length) {
         Plotly.purge(el.lastChild);
@@ -48,6 +55,7 @@ export default {
         Plotly.react(holder, data, { ...layout, ...size }, CONFIG);
         if (isNew) holder.on("plotly_click", ({ points }) => model.send({ x: points[0].x }));
       });
+      if (isUpdate) noteFrame((performance.now() - started) / 1000);
     }
 
     const drawSoon = () => (frame ||= requestAnimationFrame(draw));
