@@ -9,7 +9,7 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
-.PHONY: lab test lint benchmark golden
+.PHONY: lab test lint cuda-tools benchmark golden
 
 lab: $(VENV)/.installed
 	"$(BIN)/workbench" lab --dir notebooks $(ARGS)
@@ -22,6 +22,9 @@ lint: $(VENV)/.installed-dev
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+cuda-tools: $(VENV)/.installed-dev
+	"$(BIN)/python" -m pip install --editable ".[cuda-tools]"
 
 benchmark: $(VENV)/.installed $(VENV)/peers/.installed $(VENV)/mxnet/.installed
 	"$(BIN)/python" benchmarks/training.py --peers "$(VENV)/peers/bin/python" --mxnet "$(VENV)/mxnet/bin/python" $(ARGS)

@@ -33,7 +33,7 @@ class Network(NamedTuple):
         """Momentum SGD without validation."""
         data = wb.datasets.load(self.data(), val=0)
         usual = {"optimizer": "sgd", "lr": 0.01, "momentum": 0.9, "batch_size": self.batch_size}
-        return wb.Run(self.name, data, dir=folder, **usual | settings)
+        return wb.Run(self.name, data, dir=folder, **usual | {"device": "cpu"} | settings)
 
     def flops(self):
         """For one sample, in all three passes of direct convolution and of dense layers."""

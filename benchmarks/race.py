@@ -51,13 +51,13 @@ class Contender:
         return json.loads(line)
 
 
-def prepare(network, folder):
+def prepare(network, folder, **settings):
     """Write what all contenders start from."""
     x, y = network.data()
     np.save(folder / "x.npy", x)
     np.save(folder / "y.npy", y)
     network.symbol().save(folder / "graph.json")
-    np.savez(folder / "weights.npz", **network.run(folder / "run").params)
+    np.savez(folder / "weights.npz", **network.run(folder / "run", **settings).params)
 
 
 def race(contenders, rounds, seconds):

@@ -25,11 +25,13 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def _own_folder_and_registries(tmp_path, monkeypatch):
+def _own_folder_and_registries(request, tmp_path, monkeypatch):
     """Runs land in a temporary folder, and what a test registers is forgotten."""
     monkeypatch.chdir(tmp_path)
     # A download that no test has pointed at its own server fails at once, without a connection.
     monkeypatch.setenv("WORKBENCH_DATA_MIRROR", "no-network://")
+    if not request.node.get_closest_marker("gpu"):  # or "auto" would choose any that is there
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     for entries in registry._REGISTRIES.values():
         monkeypatch.setattr(entries, "_factories", dict(entries._factories))
         monkeypatch.setattr(entries, "_aliases", dict(entries._aliases))

@@ -28,6 +28,7 @@ from workbench.runs.comparison import Comparison
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.listing import list_runs
+from workbench.runs.placement import auto_device
 from workbench.runs.run import Run
 from workbench.runs.summary import summary
 
@@ -40,6 +41,7 @@ __all__ = [
     "Executor",
     "Run",
     "RunError",
+    "auto_device",
     "autograd",
     "catalog",
     "cpu",

@@ -1,4 +1,4 @@
-"""PyTorch with its fused optimizer. The modes are "channels-last" and "compiled"."""
+"""PyTorch with its fused optimizer. The modes are "channels-last", "compiled", "gpu" and "tf32"."""
 
 from functools import partial
 
@@ -46,8 +46,15 @@ def forward(pixels, labels):
     return F.cross_entropy(scores, labels), (scores.argmax(1) == labels).sum()
 
 
+def shuffled():
+    """Drawn on the device, so that no step waits for a copy."""
+    count = len(y) // contest.batch_size * contest.batch_size
+    while True:
+        yield from torch.randperm(len(y), device=device)[:count].view(-1, contest.batch_size)
+
+
 def step():
-    rows = torch.from_numpy(next(batches))
+    rows = next(batches)
     optimizer.zero_grad()
     loss, correct = forward(x.index_select(0, rows), y.index_select(0, rows))
     loss.backward()
@@ -60,6 +67,9 @@ def step():
 contest = Contest()
 torch.set_num_threads(contest.threads)
 torch.set_flush_denormal(True)
+device = "cuda" if "gpu" in contest.modes else "cpu"
+torch.backends.cudnn.benchmark = True
+torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = "tf32" in contest.modes
 layout = torch.channels_last if "channels-last" in contest.modes else torch.contiguous_format
 source, layers = contest.layers()
 last_reader = {key: layer.name for layer in layers for key in layer.inputs}
@@ -68,12 +78,14 @@ program = [
     for name, op, inputs, s in layers
 ]
 statistics = {key for layer in layers if layer.op == "BatchNorm" for key in layer.inputs[3:]}
-weights = {name: torch.from_numpy(array) for name, array in contest.weights()}
+weights = {name: torch.from_numpy(array).to(device) for name, array in contest.weights()}
 weights |= {name: w.to(memory_format=layout) for name, w in weights.items() if w.ndim == 4}
 learned = [w.requires_grad_() for name, w in weights.items() if name not in statistics]
 optimizer = torch.optim.SGD(learned, LR, MOMENTUM, fused=True)
 if "compiled" in contest.modes:
     forward = torch.compile(forward, fullgraph=True)
-x, y, batches = torch.from_numpy(contest.x), torch.from_numpy(contest.y), contest.batches()
-total_loss, total_correct = torch.zeros((), dtype=torch.float64), torch.zeros((), dtype=torch.int64)
+x, y = (torch.from_numpy(array).to(device) for array in (contest.x, contest.y))
+batches = shuffled()
+total_loss = torch.zeros((), dtype=torch.float64, device=device)
+total_correct = torch.zeros((), dtype=torch.int64, device=device)
 take_turns(step, lambda: total_loss.item() * contest.batch_size)

@@ -19,7 +19,7 @@ def system(root, group, files):
 
 def test_devices():
     assert wb.cpu() == wb.cpu(0) != wb.cpu(1)
-    assert [as_device(text) for text in ("auto", "cpu:1", "cpu(1)")] == [
+    assert [as_device(text) for text in (None, "cpu:1", "cpu(1)")] == [
         wb.cpu(),
         wb.cpu(1),
         wb.cpu(1),

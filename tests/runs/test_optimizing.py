@@ -143,7 +143,7 @@ def test_devices_and_sub_batches_give_the_steps_of_whole_batches(data, split, no
 
 
 def test_too_large_a_batch_is_refused_with_advice_that_works(fashion, monkeypatch, tmp_path):
-    monkeypatch.setattr(footprint, "free_memory", lambda: 200e6)
+    monkeypatch.setattr(footprint, "free_memory", lambda device: 200e6)
     with pytest.raises(
         MemoryError, match=r"Passing 10,000 samples .* GB, but only 200 MB.*sub_batches=\d+"
     ) as refusal:
@@ -151,10 +151,10 @@ def test_too_large_a_batch_is_refused_with_advice_that_works(fashion, monkeypatc
     assert not list(tmp_path.iterdir())
     parts = int(str(refusal.value).partition("sub_batches=")[2].partition(",")[0])
     run = wb.Run("lenet", fashion, batch_size=50_000, sub_batches=parts, epochs=1)
-    monkeypatch.setattr(footprint, "free_memory", lambda: 60e6)
+    monkeypatch.setattr(footprint, "free_memory", lambda device: 60e6)
     with pytest.raises(wb.RunError, match="only 60 MB is free"):
         run.fit()
-    monkeypatch.setattr(footprint, "free_memory", lambda: 200e6)
+    monkeypatch.setattr(footprint, "free_memory", lambda device: 200e6)
     assert run.fit().state == "finished"
 
 

@@ -8,10 +8,11 @@ import ipywidgets as widgets
 import workbench as wb
 from workbench_widgets import text
 from workbench_widgets.choices import Choice
+from workbench_widgets.device_menu import DeviceMenu
 from workbench_widgets.fields import NONE, Field, form
-from workbench_widgets.panel import Panel
+from workbench_widgets.panel import Panel, set_visible
 
-_RUN_SETTINGS = "epochs", "batch_size", "seed", "sub_batches", "wd_on", "patience"
+_RUN_SETTINGS = "epochs", "batch_size", "seed", "sub_batches", "wd_on", "tf32", "patience"
 _SET_BY_THE_RUN = "rescale_grad", "lr_scheduler", "param_idx2name", "begin_num_update"
 # Arguments of a recipe or an adopted run that have no field, but still go into the next run.
 _CARRIED = "initializer_for", "min_score", "groups"
@@ -24,19 +25,19 @@ class HyperparameterPanel(Panel):
         super().__init__()
         self._run_settings = wb.Run.settings()
         self._fields = {name: Field(self._run_settings[name], live=True) for name in _RUN_SETTINGS}
-        self._devices = ["auto", "all", "cpu", *(f"gpu({i})" for i in range(wb.num_gpus()))]
-        self._device = widgets.Dropdown(description="device", options=self._devices)
+        self._device = DeviceMenu("auto")
         self._optimizer = Choice("optimizer", "adam", hidden=_SET_BY_THE_RUN)
         self._schedule = Choice("schedule", NONE, hidden=("base_lr",))
         self._initializer = Choice("initializer", "xavier")
         self._carried: dict[str, Any] = {}
         self._note = widgets.HTML()
+        set_visible(self._fields["tf32"].widget, wb.num_gpus() > 0)
         *basics, patience = (field.widget for field in self._fields.values())
         patience.tooltip = "Stop after this many epochs without a lower validation loss"
         self._schedule.end_with(patience)
         choices = self._optimizer, self._initializer, self._schedule
         self._lay_out(
-            form(*basics[:3], self._device, *basics[3:]),
+            form(*basics[:3], self._device.widget, *basics[3:]),
             *(c.widget for c in choices),
             self._note,
         )
@@ -46,7 +47,7 @@ class HyperparameterPanel(Panel):
         """The choices, as arguments of `wb.Run`."""
         return self._carried | {
             **{name: field.get() for name, field in self._fields.items()},
-            "device": self._device.value,
+            "device": self._device.get(),
             "optimizer": self._optimizer.get(),
             "schedule": self._schedule.get(),
             "initializer": self._initializer.get(),
@@ -57,9 +58,9 @@ class HyperparameterPanel(Panel):
         given = {name: s.default for name, s in self._run_settings.items()} | dict(arguments)
         for name, field in self._fields.items():
             field.set(given[name])
-        device = "auto" if given["device"] == "cpu(0)" else given["device"]
-        self._device.options = list(dict.fromkeys([*self._devices, device]))
-        self._device.value = device
+        automatic = None if given["device"] == "auto" else wb.auto_device()
+        is_automatic = automatic is None or given["device"] == str(automatic.device)
+        self._device.set("auto" if is_automatic else given["device"])
         self._schedule.set(given["schedule"])
         self._initializer.set(given["initializer"])
         shortcuts = {name: given[name] for name in ("momentum", "wd", "clip_gradient")}
@@ -70,4 +71,6 @@ class HyperparameterPanel(Panel):
         )
         self._carried = {name: given[name] for name in _CARRIED if given[name]}
         listed = "; ".join(f"{name}={value}" for name, value in self._carried.items())
-        self._note.value = text.muted(f"Also set: {listed}") if listed else ""
+        notes = [f"Also set: {listed}"] * bool(listed)
+        notes += [f"Auto means {automatic}."] if automatic and is_automatic else []
+        self._note.value = "".join(map(text.muted, notes))

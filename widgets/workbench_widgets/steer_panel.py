@@ -8,6 +8,7 @@ import ipywidgets as widgets
 
 import workbench as wb
 from workbench_widgets import figures, text
+from workbench_widgets.device_menu import DeviceMenu
 from workbench_widgets.fields import Field, form, names_in
 from workbench_widgets.monitor import Monitor
 from workbench_widgets.panel import set_visible, styled
@@ -28,7 +29,12 @@ class SteerPanel(RunPanel):
         self._new_run, self._shown = new_run, dict[str, Any]()
         self._test: Any = None
         self._has_batch_norm: tuple[wb.Run | None, bool] = None, False
-        self._fields = {name: Field(wb.Run.settings()[name], live=True) for name in _NUMBERS}
+        self._fields: dict[str, Field | DeviceMenu] = {
+            name: Field(wb.Run.settings()[name], live=True) for name in _NUMBERS
+        }
+        if wb.num_gpus():  # the remedies for a full one
+            parts = Field(wb.Run.settings()["sub_batches"], live=True)
+            self._fields |= {"sub_batches": parts, "device": DeviceMenu()}
         self._frozen = widgets.Text(
             description="frozen", placeholder="none", tooltip="Such as: conv1, conv2"
         )
@@ -127,7 +133,7 @@ class SteerPanel(RunPanel):
         self._frozen.disabled = not changeable
         if config.get("frozen") != self._shown.get("frozen") or not config:
             self._frozen.value = ", ".join(config.get("frozen", ()))
-        self._shown = {name: config.get(name) for name in (*_NUMBERS, "frozen")}
+        self._shown = {name: config.get(name) for name in (*self._fields, "frozen")}
 
     def _is_normalizing(self, run: wb.Run | None) -> bool:
         if run is not self._has_batch_norm[0]:

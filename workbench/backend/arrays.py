@@ -15,6 +15,10 @@ def library_of(array: Array) -> Any:
     return sys.modules[type(array).__module__.partition(".")[0]]
 
 
+def is_on_gpu(values: Any) -> bool:
+    return hasattr(type(values), "__cuda_array_interface__")
+
+
 def lay_out(flat: Array, shape: Shape) -> Array:
     """View the start of `flat` as `shape`, storing images channels-last.
 

@@ -1,14 +1,19 @@
 """Where arrays live and kernels run."""
 
 import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from workbench.backend import limits
+from workbench.backend.arrays import Array, is_on_gpu
+from workbench.backend.cuda import library as cuda
 from workbench.backend.limits import confine_blas, usable_cpus
 from workbench.backend.memory import Pool
-from workbench.backend.program import Program
+from workbench.backend.program import Kernel, Program
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,9 @@ class Device:
         return f"{self.device_type}({self.device_id})"
 
 
+_HOST, _ANYWHERE = Device("cpu", 0), nullcontext()
+
+
 def cpu(device_id: int = 0) -> Device:
     """The processor. Each id is a distinct device, though all share the same cores."""
     return Device("cpu", device_id)
@@ -33,48 +41,96 @@ def gpu(device_id: int = 0) -> Device:
 
 
 def num_gpus() -> int:
-    """How many GPUs the engine can use: none, as its only back end is the CPU's."""
-    return 0
+    """How many GPUs the engine can use: none without an NVIDIA driver and CuPy."""
+    return cuda.survey().gpus
 
 
-def as_device(choice: Device | str | None) -> Device:
-    """The usable device meant by a `Device`, or by text such as "auto", "cpu" or "cpu(1)"."""
-    if choice is None or choice == "auto":
-        return cpu()
-    match = re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", str(choice).strip().lower())
-    if match is None:
-        raise ValueError(f"Unknown device {choice!r}; use 'auto', 'cpu' or wb.cpu(i)")
-    device = Device(match[1], int(match[2] or match[3] or 0))
-    if device.device_type == "gpu" and device.device_id >= num_gpus():
-        raise ValueError(f"{device} is not available: this version has no GPU back end. Use 'cpu'.")
-    return device
-
-
-def as_devices(choice: Any) -> list[Device]:
-    """One device or several: a list, or text such as "cpu(0), cpu(1)" or "all"."""
-    if choice == "all":
-        return [gpu(i) for i in range(num_gpus())] or [cpu()]
+def named(choice: Any) -> list[Device]:
+    """The devices in a `Device`, a list, or text such as "gpu" or "cpu(0), cpu(1)". They need
+    not be usable here."""
     choices = choice.split(",") if isinstance(choice, str) else choice
-    devices = list(map(as_device, choices if isinstance(choices, list | tuple) else [choices]))
+    devices = list(map(_parsed, choices if isinstance(choices, list | tuple) else [choices]))
     if not devices or len(set(devices)) != len(devices):
         raise ValueError(f"Give at least one device, and each only once, not {choice!r}")
     return devices
 
 
+def why_unusable(devices: Iterable[Device]) -> str | None:
+    for device in devices:
+        if device.device_type == "gpu" and device.device_id >= (count := num_gpus()):
+            _, problem, remedy, _ = cuda.survey()
+            usable = ", ".join(str(gpu(i)) for i in range(count))
+            cause = f"choose from {usable}" if count else f"{problem}. {remedy}"
+            return f"{device} is not available: {cause}."
+    return None
+
+
+def as_devices(choice: Any) -> list[Device]:
+    """Like `named`, but all are usable. "all" is every GPU, or else the CPU."""
+    if choice == "all":
+        return [gpu(i) for i in range(num_gpus())] or [cpu()]
+    if problem := why_unusable(devices := named(choice)):
+        raise ValueError(problem)
+    return devices
+
+
+def as_device(choice: Device | str | None) -> Device:
+    """None is the CPU, as in MXNet."""
+    if isinstance(choice, Device) and choice.device_type == "cpu":  # the quick way
+        return choice
+    return as_devices([choice])[0]
+
+
+def device_of(array: Array) -> Device:
+    return gpu(array.device.id) if is_on_gpu(array) else _HOST
+
+
+def using(device: Device) -> AbstractContextManager[None]:
+    """Whatever makes or computes on a GPU's arrays must be within this block."""
+    return cuda.current(device.device_id) if device.device_type == "gpu" else _ANYWHERE
+
+
 def library_for(device: Device) -> Any:
     """The NumPy-like module whose arrays live on `device`."""
-    as_device(device)
+    if as_device(device).device_type == "gpu":
+        return cuda.cupy()
     confine_blas()
     return np
+
+
+def free_memory(device: Device) -> float:
+    is_gpu = device.device_type == "gpu"
+    return cuda.free_memory(device.device_id) if is_gpu else limits.free_memory()
 
 
 def new_pool(device: Device) -> Pool:
     return Pool(library_for(device))
 
 
-def new_program(device: Device, pool: Pool, threads: int | None = None) -> Program:
+def new_program(
+    device: Device, pool: Pool, threads: int | None = None, tf32: bool = False
+) -> Program:
     """An empty program that uses the best kernels that `device` has, and scratch from `pool`."""
+    if as_device(device).device_type == "gpu":
+        import workbench.backend.cuda.kernels  # noqa: F401 (it registers the twins)
+        from workbench.backend.cuda.program import CudaProgram
+
+        return CudaProgram(device.device_id, pool, tf32)
     from workbench.backend.cpu import CpuProgram  # late, because it loads LLVM
 
-    as_device(device)
     return CpuProgram(threads or usable_cpus(), pool)
+
+
+def run_once(device: Device, kernel: Kernel, *args: Any) -> None:
+    """One call of a kernel, or of its tuned twin."""
+    with using(device):
+        program = new_program(device, new_pool(device))
+        program.add(kernel, *args)
+        program.run()
+
+
+def _parsed(choice: Device | str | None) -> Device:
+    text = "cpu" if choice is None else str(choice).strip().lower()
+    if (match := re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", text)) is None:
+        raise ValueError(f"Unknown device {choice!r}; use 'cpu', 'gpu', wb.cpu(i) or wb.gpu(i)")
+    return Device(match[1], int(match[2] or match[3] or 0))

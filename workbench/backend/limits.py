@@ -4,6 +4,7 @@ import functools
 import math
 import os
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -15,7 +16,7 @@ def usable_cpus() -> int:
 @functools.cache
 def confine_blas() -> None:
     """NumPy's BLAS heeds the affinity but not the quota, and its surplus threads spin it away."""
-    if (usable := usable_cpus()) < _allowed_cpus():
+    if (usable := usable_cpus()) < _allowed_cpus() and find_spec("threadpoolctl"):
         from threadpoolctl import ThreadpoolController
 
         for library in ThreadpoolController().select(user_api="blas").lib_controllers:
@@ -36,6 +37,8 @@ def cgroup_quota(root: Path) -> float:
 
 def free_memory() -> float:
     """The bytes that can still be taken without swapping, or exceeding the container's limit."""
+    if not find_spec("psutil"):  # as in scripts/check_gpu.py, which runs without an install
+        return cgroup_headroom(Path("/"))
     import psutil
 
     return min(float(psutil.virtual_memory().available), cgroup_headroom(Path("/")))

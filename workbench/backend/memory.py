@@ -35,7 +35,7 @@ class Pool:
         self._lent: dict[int, _Extent] = {}
 
     def reserve(self, nbytes: int) -> None:
-        """Have so much free in one piece. Only the pages that get used take up memory."""
+        """Have so much free in one piece. On the CPU, only used pages take up memory."""
         if not any(end - start >= nbytes for _, start, end in self._free):
             self._free.append(_Extent(len(self._chunks), 0, nbytes))
             self._chunks.append(allocate(self._xp, nbytes, np.uint8))

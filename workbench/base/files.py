@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import platformdirs
-
 PathLike = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
@@ -16,8 +14,11 @@ PARTIAL_SUFFIX = ".partial"
 
 def cache_folder() -> Path:
     """The root of the kernel and download caches."""
-    chosen = os.environ.get("WORKBENCH_CACHE_DIR")
-    return Path(chosen or platformdirs.user_cache_dir("training-workbench", appauthor=False))
+    if chosen := os.environ.get("WORKBENCH_CACHE_DIR"):
+        return Path(chosen)
+    import platformdirs  # late, so that a checkout runs with next to nothing installed
+
+    return Path(platformdirs.user_cache_dir("training-workbench", appauthor=False))
 
 
 def write_atomically(path: Path, content: bytes) -> None:

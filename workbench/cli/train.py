@@ -7,6 +7,7 @@ from workbench.base.settings import check_range
 from workbench.cli import data_flags, flags
 from workbench.data.load import load_quietly
 from workbench.runs.matching import wanted_size
+from workbench.runs.placement import auto_device
 from workbench.runs.run import Run
 from workbench.runs.transfer import is_file_name, parent_of
 from workbench.trained.completing import mean_levels
@@ -21,6 +22,7 @@ _RUN_ARGUMENTS = (
     "sub_batches",
     "seed",
     "device",
+    "tf32",
     "threads",
     "patience",
     "min_score",
@@ -53,7 +55,8 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--schedule", help="one that needs no settings: cosine, poly or one-cycle")
     add("--sub-batches", type=int, help="pass each batch in this many parts, to save memory")
     add("--seed", type=int)
-    add("--device", help="auto, cpu, all, or a list such as cpu:0,cpu:1")
+    add("--device", help="auto, cpu, gpu, all, or a list such as gpu:0,gpu:1")
+    add("--tf32", action="store_true", default=None, help="quicker, coarser products on a GPU")
     add("--threads", type=int)
     add("--patience", type=int, help="stop after this many epochs without a lower loss")
     add("--min-score", type=float, help="exit with 1 if the last accuracy is below this")
@@ -91,6 +94,8 @@ def run(options: argparse.Namespace) -> int:
         training = Run(data=data, **arguments)
     if training.transfer:
         print(training.transfer)
+    is_chosen = options.device in (None, "auto")
+    print(f"Device: {auto_device() if is_chosen else training.config['device']}")
     print(f"Training in {training.dir}", flush=True)
     return flags.INTERRUPTED if training.fit().state == "paused" else 0
 

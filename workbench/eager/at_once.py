@@ -1,19 +1,20 @@
 """Running one operator on device arrays, without a graph."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out, library_of
-from workbench.backend.devices import Device, new_pool, new_program
+from workbench.backend.devices import Device, run_once, using
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.window import Window
 from workbench.eager.scopes import current_mode
 from workbench.eager.tape import Pull
 from workbench.ops.operator import Operator, infer_shapes
 
-# Images of this many values repay the cost of planning a tuned kernel for a single call.
+# On the CPU, images of this many values repay planning a tuned kernel for a single call.
 _WORTH_TUNING = 20_000
 
 
@@ -23,16 +24,15 @@ class _AtOnce:
     def __init__(self, device: Device, example: Array) -> None:
         self.mode = current_mode()
         self._device, self._xp, self._dtype = device, library_of(example), example.dtype
-        self._tunes = example.ndim == 4 and example.size >= _WORTH_TUNING
+        self._is_large = example.ndim == 4 and example.size >= _WORTH_TUNING
 
     def empty(self, shape: Shape) -> Array:
-        return lay_out(self._xp.empty(np.prod(shape), self._dtype), shape)
+        return lay_out(self._xp.empty(math.prod(shape), self._dtype), shape)
 
     def launch(self, kernel: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-        if self._tunes and any(isinstance(arg, Window) for arg in args):
-            program = new_program(self._device, new_pool(self._device))
-            program.add(kernel, *args)
-            program.run()
+        is_heavy = self._is_large and any(isinstance(arg, Window) for arg in args)
+        if not kwargs and (is_heavy or self._xp is not np):
+            run_once(self._device, kernel, *args)
         else:
             kernel(*args, **kwargs)
 
@@ -54,16 +54,17 @@ def run_operator(
         shape = infer_shapes(operator, known)["output"]
     except ValueError as error:
         raise ValueError(f"{operator.op_name} {name}".strip() + f": {error}") from None
-    out = xp.empty(shape, operator._output_dtype(*(array.dtype for array in inputs)))
-    with np.errstate(all="ignore"):
+    with using(device), np.errstate(all="ignore"):
+        out = xp.empty(shape, operator._output_dtype(*(array.dtype for array in inputs)))
         backward = operator.apply(_AtOnce(device, first), out, *inputs)
 
     def pull(arriving: list[Array | None]) -> list[Array | None]:
-        gradients = [
-            xp.empty(array.shape, np.result_type(array.dtype, np.float32)) if is_wanted else None
-            for array, is_wanted in zip(inputs, wanted, strict=True)
-        ]
-        backward(arriving[0], *gradients)
+        with using(device):
+            gradients = [
+                xp.empty(a.shape, np.result_type(a.dtype, np.float32)) if is_wanted else None
+                for a, is_wanted in zip(inputs, wanted, strict=True)
+            ]
+            backward(arriving[0], *gradients)
         return gradients
 
     return out, pull

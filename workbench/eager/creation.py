@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Shape
-from workbench.backend.devices import Device, as_device, library_for
+from workbench.backend.cuda.library import wait_for_all
+from workbench.backend.devices import Device, as_device, library_for, using
+from workbench.backend.transfers import copy_to, write
 from workbench.eager.ndarray import NDArray, unwrap
 
 
@@ -14,8 +16,8 @@ def array(source_array: Any, ctx: Device | None = None, dtype: Any = None) -> ND
     device = as_device(ctx)
     if dtype is None:
         dtype = source_array.dtype if isinstance(source_array, NDArray) else np.float32
-    values = library_for(device).array(unwrap(source_array), dtype, order="C", ndmin=1)
-    return NDArray(values, device)
+    values = copy_to(unwrap(source_array), device, dtype)
+    return NDArray(values if values.ndim else values.reshape(1), device)
 
 
 def zeros(shape: int | Shape, ctx: Device | None = None, dtype: Any = None) -> NDArray:
@@ -30,7 +32,11 @@ def ones(shape: int | Shape, ctx: Device | None = None, dtype: Any = None) -> ND
 
 def full(shape: int | Shape, val: float, ctx: Device | None = None, dtype: Any = None) -> NDArray:
     """An array filled with `val`, float32 by default."""
-    return array(np.broadcast_to(val, shape), ctx, dtype)
+    device, sides = as_device(ctx), np.broadcast_shapes(shape) or (1,)
+    with using(device):
+        values = library_for(device).empty(sides, np.float32 if dtype is None else dtype)
+    write(values, unwrap(val))
+    return NDArray(values, device)
 
 
 def arange(
@@ -46,4 +52,5 @@ def arange(
 
 
 def waitall() -> None:
-    """Wait for pending work. CPU calls finish before they return, so there never is any."""
+    """Wait for the work that the GPUs have queued. CPU calls finish before they return."""
+    wait_for_all()

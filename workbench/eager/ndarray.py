@@ -6,8 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from workbench.backend.arrays import Array, Shape, library_of
-from workbench.backend.devices import Device, library_for
+from workbench.backend.arrays import Array, Shape, is_on_gpu, library_of
+from workbench.backend.cuda.library import wait_for_all
+from workbench.backend.devices import Device, as_device, using
+from workbench.backend.transfers import beside, copy_to, to_host, write
 from workbench.eager.at_once import run_operator
 from workbench.eager.scopes import is_recording
 from workbench.eager.tape import Leaf, Output, Source, Step, propagate
@@ -15,7 +17,6 @@ from workbench.ops.calling import split_arguments
 from workbench.ops.indexing import Subscript
 from workbench.ops.operand import Operand
 from workbench.ops.operator import Operator, create_operator, has_gradient
-from workbench.ops.reshaping import Copy
 
 GradReq = Literal["write", "add", "null"]
 
@@ -27,7 +28,8 @@ def _in_place(function: str, change: Callable[[Array, Array], Array]) -> Callabl
         self._check_writable(other)
         if isinstance(other, NDArray):
             common_device([self, other])
-        change(self._array, unwrap(other))
+        with using(self._context):
+            change(self._array, beside(unwrap(other), self._context))
         return self
 
     return method
@@ -75,7 +77,8 @@ class NDArray(Operand):
         check_grad_req(grad_req)
         if self._array.dtype.kind != "f":
             raise TypeError(f"Only floating-point arrays have gradients, not {self._array.dtype}")
-        gradient = library_of(self._array).zeros(self.shape, self.dtype)
+        with using(self._context):
+            gradient = library_of(self._array).zeros(self.shape, self.dtype)
         self._source = None if grad_req == "null" else Leaf(gradient, adds=grad_req == "add")
 
     def detach(self) -> "NDArray":
@@ -88,7 +91,7 @@ class NDArray(Operand):
 
     def asnumpy(self) -> np.ndarray:
         """A copy, as a NumPy array."""
-        return np.array(self._array)
+        return to_host(self._array) if is_on_gpu(self._array) else np.array(self._array)
 
     def asscalar(self) -> Any:
         """The only element."""
@@ -97,10 +100,13 @@ class NDArray(Operand):
         return self.asnumpy().flat[0]
 
     def wait_to_read(self) -> None:
-        """Wait for pending work. CPU calls finish before they return, so there never is any."""
+        """Wait for the work that the GPUs have queued. CPU calls finish before they return."""
+        wait_for_all()
 
     def astype(self, dtype: Any) -> "NDArray":
-        return super().astype(dtype) if is_tracked(self) else self._like(self._array.astype(dtype))
+        if is_tracked(self):
+            return super().astype(dtype)
+        return self._like(copy_to(self._array, self._context, dtype))
 
     def copy(self) -> "NDArray":
         return self.copyto(self._context)
@@ -108,8 +114,10 @@ class NDArray(Operand):
     def copyto(self, other: "NDArray | Device") -> "NDArray":
         """Copy into an array of the same shape, or into a new one on a device."""
         if isinstance(other, Device):
-            copy = self._apply(Copy()) if is_tracked(self) else self._like(self._array.copy())
-            return NDArray(library_for(other).asarray(copy._array), other, copy._source)
+            home = self._context
+            step = Step([self._source], lambda arriving: [copy_to(arriving[0], home)])
+            source = Output(step, 0) if is_tracked(self) else None
+            return NDArray(copy_to(self._array, as_device(other)), other, source)
         if other.shape != self.shape:
             raise ValueError(f"Cannot copy shape {self.shape} into shape {other.shape}")
         other[:] = self
@@ -125,19 +133,21 @@ class NDArray(Operand):
         reshape = create_operator("Reshape", {"shape": wanted, "reverse": reverse})
         if is_tracked(self):
             return self._apply(reshape)
-        return self._like(self._array.reshape(reshape.shapes(self.shape)["output"]))
+        with using(self._context):
+            return self._like(self._array.reshape(reshape.shapes(self.shape)["output"]))
 
     def __getitem__(self, key: Any) -> "NDArray":
         if is_tracked(self):
-            return self._apply(Subscript(_index(key)))
+            return self._apply(Subscript(self._index(key)))
         if isinstance(key, int | np.integer) and self.ndim == 1:
             return self._like(self._array[key, None])  # a view, so that writes reach this array
-        return self._like(self._array[_index(key)])
+        with using(self._context):
+            return self._like(self._array[self._index(key)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._check_writable(value)
         value = unwrap(value)
-        self._array[_index(key)] = value[0] if np.shape(value) == (1,) else value
+        write(self._array, value[0] if np.shape(value) == (1,) else value, self._index(key))
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -149,7 +159,9 @@ class NDArray(Operand):
         return bool(self.asscalar())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._array, dtype, copy=copy)
+        if copy is False and is_on_gpu(self._array):
+            raise ValueError(f"An array on {self._context} cannot be NumPy's without a copy")
+        return np.array(to_host(self._array), dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         return self._array.__dlpack__(**options)
@@ -178,11 +190,21 @@ class NDArray(Operand):
 
     def _as_operand(self, other: Any) -> "NDArray | None":
         if isinstance(other, np.ndarray | list | tuple):
-            return self._like(library_of(self._array).asarray(other, self.dtype))
+            return self._like(copy_to(other, self._context, self.dtype))
         return other if isinstance(other, NDArray) else None
 
     def _like(self, array: Array) -> "NDArray":
         return NDArray(library_of(self._array).atleast_1d(array), self._context)
+
+    def _index(self, key: Any) -> Any:
+        """With any arrays in it on the host."""
+        parts = tuple(
+            part.asnumpy().astype(np.int64) if isinstance(part, NDArray) else part
+            for part in (key if isinstance(key, tuple) else (key,))
+        )
+        if is_on_gpu(self._array) and any(isinstance(part, np.ndarray | list) for part in parts):
+            np.broadcast_to(False, self.shape)[parts]  # CuPy would wrap what is out of bounds
+        return parts
 
     def _check_writable(self, value: Any) -> None:
         if is_tracked(self) or is_tracked(value):
@@ -223,8 +245,11 @@ def backward(
             )
         if weight is not None and weight.shape != head.shape:
             raise ValueError(f"The head has shape {head.shape}, but its gradient {weight.shape}")
-        xp = library_of(head._array)
-        seed = xp.ones(head.shape, head.dtype) if weight is None else xp.array(weight._array)
+        with using(head.context):
+            if weight is None:
+                seed = library_of(head._array).ones(head.shape, head.dtype)
+            else:
+                seed = copy_to(weight._array, head.context)
         seeds.append((head._source, seed))
     propagate(seeds, retain_graph)
 
@@ -251,9 +276,3 @@ def common_device(arrays: Sequence[NDArray]) -> Device:
 def check_grad_req(request: str) -> None:
     if request not in ("write", "add", "null"):
         raise ValueError(f"grad_req must be 'write', 'add' or 'null', not {request!r}")
-
-
-def _index(key: Any) -> Any:
-    if isinstance(key, tuple):
-        return tuple(map(_index, key))
-    return key._array.astype(np.int64) if isinstance(key, NDArray) else key

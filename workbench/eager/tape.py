@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.backend.arrays import Array
+from workbench.backend.devices import device_of, using
 
 Pull = Callable[[list[Array | None]], Sequence[Array | None]]
 """From the gradients of a step's outputs to new arrays with those of its inputs. None is zeros."""
@@ -49,7 +50,8 @@ def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
 
     def add(source: Source | None, gradient: Array | None) -> None:
         if source is not None and gradient is not None:
-            sums[source] = sums[source] + gradient if source in sums else gradient
+            with using(device_of(gradient)):
+                sums[source] = sums[source] + gradient if source in sums else gradient
 
     with np.errstate(all="ignore"):
         for seed in seeds:
@@ -63,7 +65,8 @@ def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
                 step.pull, step.sources = None, ()
         for leaf, gradient in sums.items():
             if isinstance(leaf, Leaf) and leaf.gradient is not None:
-                leaf.gradient[...] = leaf.gradient + gradient if leaf.adds else gradient
+                with using(device_of(gradient)):
+                    leaf.gradient[...] = leaf.gradient + gradient if leaf.adds else gradient
                 leaf.is_fresh = True
 
 

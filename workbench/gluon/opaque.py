@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
-from workbench.backend.devices import cpu
+from workbench.backend.devices import cpu, device_of
 from workbench.backend.randomness import drawing_from
+from workbench.backend.transfers import copy_to, write
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.eager.scopes import scope
@@ -62,14 +63,15 @@ class _Call:
 
     def forward(self, out: Array, seed: Array, data: Array, *values: Array) -> None:
         self._leaves = [Leaf(None) for _ in values]
-        arrays = (NDArray(v, cpu(), leaf) for v, leaf in zip(values, self._leaves, strict=True))
+        device = device_of(data)
+        arrays = (NDArray(v, device, leaf) for v, leaf in zip(values, self._leaves, strict=True))
         with (
             scope(self._mode.is_train, self._mode),
             drawing_from(np.random.default_rng(int(seed[0]))),
             standing_in(dict(zip(self._operator.parameters.values(), arrays, strict=True))),
         ):
-            self._result = self._operator.block(NDArray(np.array(data, order="C"), cpu()))
-        out[...] = unwrap(self._result)
+            self._result = self._operator.block(NDArray(copy_to(data, device), device))
+        write(out, unwrap(self._result))
 
     def backward(self, d_out: Array, d_data: None, *d_values: Array) -> None:
         for leaf, target in zip(self._leaves, d_values, strict=True):

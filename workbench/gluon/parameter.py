@@ -11,6 +11,7 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_devices
 from workbench.backend.randomness import shared_generator
+from workbench.backend.transfers import to_host, write
 from workbench.base.settings import Setting
 from workbench.eager.creation import array
 from workbench.eager.ndarray import GradReq, NDArray, check_grad_req, unwrap
@@ -116,10 +117,10 @@ class Parameter:
 
     def set_data(self, data: Any) -> None:
         """Copy `data` to every device."""
-        values = np.asarray(data)
+        values = to_host(unwrap(data))
         self.shape = values.shape
         for copy in self._copies.values():
-            unwrap(copy)[...] = values
+            write(unwrap(copy), values)
         if not self._copies:
             self._place(values, self.list_ctx())
 

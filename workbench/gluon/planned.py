@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array
+from workbench.backend.transfers import copy_to, write
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, common_device, is_tracked, unwrap
 from workbench.eager.scopes import current_mode
@@ -39,7 +40,7 @@ class Planned:
             del self._idle[next(iter(self._idle))]
         executor = idle.pop() if idle else self._bind(inputs, parameters, tracked, device)
         for name, array in inputs.items():
-            unwrap(executor.arg_dict[name])[...] = unwrap(array)
+            write(unwrap(executor.arg_dict[name]), unwrap(array))
         executor._forward(current_mode())
 
         def pull(arriving: list[Array | None]) -> list[Array]:
@@ -49,13 +50,13 @@ class Planned:
                     for output, gradient in zip(executor.outputs, arriving, strict=True)
                 ]
             )
-            return [unwrap(executor.grad_dict[name]).copy() for name in tracked]
+            return [copy_to(unwrap(executor.grad_dict[name]), device) for name in tracked]
 
         weakref.finalize(pull, idle.append, executor)
         step = Step([array._source for array in tracked.values()], pull, len(executor.outputs))
         outputs = [
-            NDArray(unwrap(output).copy(), device, Output(step, position) if tracked else None)
-            for position, output in enumerate(executor.outputs)
+            NDArray(copy_to(unwrap(output), device), device, Output(step, i) if tracked else None)
+            for i, output in enumerate(executor.outputs)
         ]
         return self.traced.container(outputs) if self.traced.container else outputs[0]
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from workbench.backend.devices import device_of, using
+from workbench.backend.transfers import to_device, write
 from workbench.base.files import PathLike, write_atomically
 from workbench.base.settings import check_range
 from workbench.eager.ndarray import NDArray, unwrap
@@ -63,9 +65,11 @@ class Trainer:
         for parameter in self._fresh(ignore_stale=True):
             leaves = _leaves(parameter)
             if len(leaves) > 1:
-                total = sum(leaf.gradient for leaf in leaves if leaf.is_fresh or leaf.adds)
+                terms = [leaf.gradient for leaf in leaves if leaf.is_fresh or leaf.adds]
+                with using(device := device_of(terms[0])):
+                    total = sum(to_device(term, device) for term in terms)
                 for leaf in leaves:
-                    leaf.gradient[...] = total
+                    write(leaf.gradient, total)
 
     def update(self, batch_size: int, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`."""
@@ -78,7 +82,7 @@ class Trainer:
             with pause():
                 self._updater(index, parameter.list_grad()[0], weight)
             for replica in replicas:
-                unwrap(replica)[...] = unwrap(weight)
+                write(unwrap(replica), unwrap(weight))
             for leaf in _leaves(parameter):
                 leaf.is_fresh = False
 

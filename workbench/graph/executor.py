@@ -10,6 +10,7 @@ from workbench.backend.devices import Device
 from workbench.backend.program import Program
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.reference import movement
+from workbench.backend.transfers import write
 from workbench.eager.creation import array, zeros
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.graph.footprint import require_memory, working_bytes
@@ -51,7 +52,8 @@ class Executor:
         self._dtype = np.result_type(np.float32, *(a.dtype for a in self._variables.values()))
         given = {name: a.shape for name, a in self._variables.items()}
         shapes = infer(heads, given)
-        require_memory("This graph", 0, working_bytes(heads, given, gradients, self._dtype), advice)
+        working = working_bytes(heads, given, gradients, self._dtype)
+        require_memory("This graph", device, 0, working, advice)
         self.arg_dict = arguments
         self.grad_dict = {name: gradients.get(name) for name in arguments}
         self.aux_dict = statistics
@@ -112,7 +114,7 @@ class Executor:
             self._plans[mode] = self._plan(mode)
         self._last = self._plans[mode]
         if self._last.seed is not None:
-            self._last.seed[0] = draw_seed(shared_generator())
+            write(self._last.seed, draw_seed(shared_generator()))
         self._last.forward.run()
 
     def _plan(self, mode: Mode) -> _Passes:
@@ -147,4 +149,4 @@ def _copy_into(bound: Mapping[str, NDArray], values: Mapping[str, Any], allow_ex
         elif not allow_extra:
             raise ValueError(f"No array is bound as {name!r}; there are: {', '.join(bound)}")
     for source, target in copies:
-        unwrap(target)[...] = unwrap(source)
+        write(unwrap(target), unwrap(source))

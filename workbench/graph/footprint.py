@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from workbench.backend.arrays import Shape
-from workbench.backend.devices import cpu
-from workbench.backend.limits import free_memory
+from workbench.backend.devices import Device, cpu, free_memory
 from workbench.graph.node import Node
 from workbench.graph.passes import ForwardPass
 from workbench.graph.trace import Trace
@@ -35,12 +34,17 @@ def working_bytes(
     return trace.nbytes()
 
 
-def require_memory(what: str, fixed: float, per_batch: float, advice: Callable[[int], str]) -> None:
+def require_memory(
+    what: str, device: Device, fixed: float, per_batch: float, advice: Callable[[int], str]
+) -> None:
     """Refuse what would get the process killed. `advice` gets the number of parts into which the
     batch must be cut."""
-    if fixed + per_batch < _NEVER_CHECKED or fixed + per_batch <= (free := free_memory()):
+    if fixed + per_batch < _NEVER_CHECKED or fixed + per_batch <= (free := free_memory(device)):
         return
-    problem = f"{what} needs about {_words(fixed + per_batch)}, but only {_words(free)} is free."
+    where = f" on {device}" if device.device_type == "gpu" else ""
+    problem = (
+        f"{what} needs about {_words(fixed + per_batch)}, but only {_words(free)} is free{where}."
+    )
     if fixed >= free:
         raise MemoryError(
             f"{problem} Its arrays alone take {_words(fixed)}: use a smaller network or input, "

@@ -80,6 +80,7 @@ class Symbol(Operand):
         requests = self._requests(grad_req)
         names = *self.list_arguments(), *self.list_auxiliary_states()
         self._check_fits(
+            as_device(ctx),
             dict(zip(names, argument_shapes + statistic_shapes, strict=True)),
             shapes,
             requests,
@@ -153,6 +154,7 @@ class Symbol(Operand):
 
     def _check_fits(
         self,
+        device: Device,
         shapes: Mapping[str, Shape],
         batched: Collection[str],
         learned: Collection[str],
@@ -165,7 +167,7 @@ class Symbol(Operand):
         per_batch = sum(map(nbytes.pop, batched)) + working_bytes(
             self._heads, shapes, learned, dtype
         )
-        require_memory("This graph", sum(nbytes.values()), per_batch, advice)
+        require_memory("This graph", device, sum(nbytes.values()), per_batch, advice)
 
     def _requests(self, grad_req: str | ByName[str]) -> dict[str, str]:
         """The arguments that get a gradient, each with "write" or "add"."""

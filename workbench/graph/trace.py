@@ -8,7 +8,7 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out
-from workbench.backend.devices import Device, library_for, new_pool, new_program
+from workbench.backend.devices import Device, library_for, new_pool, new_program, using
 from workbench.backend.memory import Pool
 from workbench.backend.program import Program
 from workbench.graph.calls import Buffer, Call
@@ -41,27 +41,31 @@ class Trace:
 
     def noise(self) -> tuple[Array, int]:
         if self.seed is None:
-            self.seed = library_for(self._device).zeros(1, np.int64)
+            with using(self._device):
+                self.seed = library_for(self._device).zeros(1, np.int64)
         return self.seed, next(self._noisy_layers)
 
     def next_phase(self) -> None:
         """Later calls form another program, which may be run repeatedly after this one."""
         self._phase += 1
 
-    def build(self, threads: int | None = None, pool: Pool | None = None) -> list[Program]:
+    def build(
+        self, threads: int | None = None, pool: Pool | None = None, tf32: bool = False
+    ) -> list[Program]:
         """One program per phase. Traces of one phase that never run at once may share a `pool`."""
         pool, schedule = pool or new_pool(self._device), lifetimes(fused(self._calls))
-        pool.reserve(self._nbytes(schedule))
-        programs = [new_program(self._device, pool, threads) for _ in range(self._phase + 1)]
+        programs = [new_program(self._device, pool, threads, tf32) for _ in range(self._phase + 1)]
         blocks: dict[Buffer, Array] = {}
-        for call, born, dying in schedule:
-            blocks |= {buffer: pool.take(buffer.size, self._dtype) for buffer in born}
-            arrays = (
-                lay_out(blocks[a], a.shape) if isinstance(a, Buffer) else a for a in call.args
-            )
-            programs[call.phase].add(call.kernel, *arrays)
-            for buffer in dying:
-                pool.give_back(blocks[buffer])
+        with using(self._device):
+            pool.reserve(self._nbytes(schedule))
+            for call, born, dying in schedule:
+                blocks |= {buffer: pool.take(buffer.size, self._dtype) for buffer in born}
+                arrays = (
+                    lay_out(blocks[a], a.shape) if isinstance(a, Buffer) else a for a in call.args
+                )
+                programs[call.phase].add(call.kernel, *arrays)
+                for buffer in dying:
+                    pool.give_back(blocks[buffer])
         return programs
 
     def nbytes(self) -> int:

@@ -62,10 +62,10 @@ class SampleMean(ArrayMetric):
     def _count(self, labels: np.ndarray, predictions: np.ndarray) -> None:
         self._add(self._scores(labels, predictions))
 
-    def _add(self, scores: np.ndarray) -> None:
+    def _add(self, scores: np.ndarray, samples: int | None = None) -> None:
         # Adding strictly in order makes the total independent of how samples are batched.
         self.sum_metric = float(np.append(self.sum_metric, scores).cumsum()[-1])
-        self.num_inst += scores.size
+        self.num_inst += samples or scores.size
 
 
 class CompositeEvalMetric(EvalMetric):

@@ -1,6 +1,6 @@
 """The metrics of a run, kept together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import product
 from typing import Any
 
@@ -20,11 +20,18 @@ class Scoreboard:
                 raise ValueError(f"Two of the run's metrics are named {metric.name!r}")
 
     def update(
-        self, labels: np.ndarray, predictions: np.ndarray, batch_size: int, *others: "Scoreboard"
+        self,
+        labels: np.ndarray,
+        predictions: np.ndarray,
+        batch_size: int,
+        *others: "Scoreboard",
+        skip: Container[str] = (),
     ) -> None:
         """Count several batches, here and on `others` with the same metrics. A metric gets them at
         once only if that changes nothing."""
         for name, metric in self._metrics.items():
+            if name in skip:
+                continue
             copies: list[Any] = [metric, *(other._metrics[name] for other in others)]
             is_built_in = type(metric).update is ArrayMetric.update
             if is_built_in and isinstance(metric, SampleMean):
@@ -38,6 +45,15 @@ class Scoreboard:
                     NDArray(a[start : start + size].copy(), cpu()) for a in (labels, predictions)
                 )
                 copy.update(*([array] for array in batch))
+
+    def add_sums(self, sums: Mapping[str, np.ndarray], samples: int) -> None:
+        """Count batches whose scores have been added up elsewhere, for metrics that are means."""
+        for name, each in sums.items():
+            metric: Any = self._metrics[name]
+            metric._add(each, samples)
+
+    def kinds(self) -> dict[str, type]:
+        return {name: type(metric) for name, metric in self._metrics.items()}
 
     def values(self, prefix: str = "") -> dict[str, float]:
         return {

@@ -1,9 +1,11 @@
 """Operators written as two functions of arrays."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 from workbench.backend.arrays import Array, Shape
+from workbench.backend.transfers import to_host, write
 from workbench.base.settings import settings_of
 from workbench.ops.operator import Backward, Definition, Operator, declare, defines
 from workbench.ops.plan import Plan
@@ -37,18 +39,18 @@ class ArrayOperator(Operator):
         )
 
     def _fill_output(self, out: Array, *inputs: Array) -> None:
-        result = self.forward(*inputs)
+        result = self.forward(*self._handed(*inputs))
         shape = getattr(result, "shape", None)
         if shape != out.shape and not (shape == () and out.size == 1):
             raise ValueError(
                 f"{self.op_name}.forward must return an array of shape {out.shape}, as its "
                 f"`shapes` says, not {shape}"
             )
-        out[...] = result
+        write(out, result)
 
     def _fill_gradients(self, d_out: Array, out: Array, *arrays: Array) -> None:
         inputs, targets = arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
-        gradients = self.backward(d_out, out, *inputs)
+        gradients = self.backward(*self._handed(d_out, out, *inputs))
         if not isinstance(gradients, tuple | list):
             gradients = [gradients] * (len(inputs) if gradients is None else 1)
         if len(gradients) != len(inputs):
@@ -63,7 +65,11 @@ class ArrayOperator(Operator):
                         f"{self.op_name}.backward gave a gradient of shape {gradient.shape} "
                         f"for an input of shape {target.shape}"
                     )
-                target[...] = 0 if total is None else total
+                write(target, 0 if total is None else total)
+
+    def _handed(self, *arrays: Array) -> Iterable[Array]:
+        """A user's operator was promised NumPy's arrays, so on a GPU they go there and back."""
+        return arrays if self._is_mxnets else map(to_host, arrays)
 
 
 class Stepwise(ArrayOperator):

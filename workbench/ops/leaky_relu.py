@@ -1,18 +1,16 @@
 """The relatives of ReLU."""
 
-import math
 from typing import Any, Literal
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
-from workbench.backend.reference import dropout, elementwise, movement
+from workbench.backend.reference import activation, dropout, elementwise, movement
 from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.operator import Backward, Role, defines
 from workbench.ops.plan import Plan
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-_erf = np.vectorize(math.erf, otypes=[float])
 
 
 @defines("LeakyReLU")
@@ -32,17 +30,12 @@ class LeakyReLU(ArrayOperator):
         return {"gamma": data[1:2] or data, "output": data}
 
     def forward(self, data: Array, gamma: Array = None) -> Array:
-        if self.act_type == "gelu":
-            return data * _normal_cdf(data)
         if self.act_type in ("elu", "selu"):
             scale, depth = self._exponential()
             return scale * np.where(data > 0, data, depth * np.expm1(np.minimum(data, 0)))
         return np.where(data > 0, data, _by_channel(gamma, data) * data)
 
     def backward(self, d_out: Array, out: Array, data: Array, gamma: Array = None) -> Any:
-        if self.act_type == "gelu":
-            density = np.exp(-data * data / 2) / math.sqrt(2 * math.pi)
-            return d_out * (_normal_cdf(data) + data * density)
         if self.act_type in ("elu", "selu"):
             scale, depth = self._exponential()
             return d_out * np.where(data > 0, scale, out + scale * depth)
@@ -51,9 +44,12 @@ class LeakyReLU(ArrayOperator):
         return d_data, terms.sum(axis=(0, *range(2, data.ndim))) if data.ndim > 1 else terms
 
     def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
-        if self.act_type not in ("leaky", "rrelu"):
+        if self.act_type not in ("leaky", "rrelu", "gelu"):
             return super().apply(plan, out, *inputs)
         (data,) = inputs
+        if self.act_type == "gelu":
+            plan.launch(activation.gelu, out, data)
+            return lambda d_out, d_data: plan.launch(activation.gelu_gradient, d_data, d_out, data)
         if self.act_type == "leaky" or not plan.mode.is_train:
             slope = self._fixed_slope()
             plan.launch(elementwise.leak, out, data, data, slope)
@@ -73,10 +69,6 @@ class LeakyReLU(ArrayOperator):
 
 def _by_channel(gamma: Array, data: Array) -> Array:
     return gamma.reshape(-1, *[1] * (data.ndim - 2))
-
-
-def _normal_cdf(x: Array) -> Array:
-    return (1 + _erf(x / math.sqrt(2))) / 2
 
 
 def _set_slopes_above_zero(slopes: Array, data: Array) -> None:

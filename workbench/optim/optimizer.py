@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from workbench.backend.arrays import library_of
+from workbench.backend.devices import run_once
 from workbench.backend.program import Kernel
+from workbench.backend.transfers import copy_to, to_device
 from workbench.base.registry import Configurable, Registry
 from workbench.base.settings import check_range
 from workbench.eager.creation import zeros
@@ -151,8 +152,14 @@ class KernelOptimizer(Optimizer):
         self._update_count(index)
         count = self._index_update_count[index]
         scalars = self._coefficients(self._get_lr(index), self._get_wd(index), count)
-        coefficients = library_of(unwrap(weight)).array(scalars, weight.dtype)
-        type(self)._kernel(unwrap(weight), unwrap(grad), coefficients, *map(unwrap, state))
+        device, kernel = weight.context, type(self)._kernel
+        coefficients = copy_to(scalars, device, weight.dtype)
+        gradient = to_device(unwrap(grad), device)
+        arrays = unwrap(weight), gradient, coefficients, *map(unwrap, state)
+        if device.device_type == "gpu":
+            run_once(device, kernel, *arrays)
+        else:
+            kernel(*arrays)
 
 
 OPTIMIZERS: Registry[Optimizer] = Registry("optimizer")

@@ -9,6 +9,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from workbench.backend.arrays import Array
+from workbench.backend.transfers import to_host, write
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.optim.optimizer import Optimizer
 
@@ -43,7 +44,7 @@ class Updater:
             "weights": [(key, counts.get(key, 0), len(arrays)) for key, arrays in held.items()],
         }
         tensors = {
-            f"{position}:{slot}": np.ascontiguousarray(array)
+            f"{position}:{slot}": np.ascontiguousarray(to_host(array))
             for position, arrays in enumerate(held.values())
             for slot, array in enumerate(arrays)
         }
@@ -98,4 +99,4 @@ def _fill(targets: list[Array], sources: list[np.ndarray], index: Hashable) -> N
     if needed != saved:
         raise ValueError(f"The loaded state of weight {index!r} has shapes {saved}, not {needed}")
     for target, source in zip(targets, sources, strict=True):
-        target[...] = source
+        write(target, source)

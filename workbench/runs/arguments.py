@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from workbench.backend.devices import as_devices
 from workbench.backend.limits import usable_cpus
 from workbench.base.registry import Configurable, Spec
 from workbench.base.settings import Setting, check_range, settings_of
@@ -17,6 +16,7 @@ from workbench.optim.optimizer import OPTIMIZERS
 from workbench.optim.schedules import SCHEDULES
 from workbench.runs.config import SHORTCUTS, Config
 from workbench.runs.manifest import DataFacts
+from workbench.runs.placement import device_text
 
 # An optimizer's settings that a run decides, with the argument that it decides them by.
 _TAKEN_OVER = {"rescale_grad": "reduction", "param_idx2name": "wd_on", "begin_num_update": "fork"}
@@ -57,10 +57,6 @@ def loader_spec(choice: Any, of_iterator: Spec) -> Spec:
         plain = ("shuffle", "last_batch", *["divide_by"] * (of_iterator.get("divide_by") == 1))
         of_iterator = {key: value for key, value in of_iterator.items() if key not in plain}
     return LOADERS.spec({"name": "NDArrayIter"} | of_iterator | settings)
-
-
-def device_text(choice: Any) -> str:
-    return ", ".join(map(str, as_devices(choice)))
 
 
 def _listed(value: Any) -> list[Any]:

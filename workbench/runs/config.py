@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from workbench.backend.devices import Device, as_devices
+from workbench.backend.devices import Device, cpu, named, why_unusable
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, parse_settings, settings_of
 from workbench.data.batches import even_sizes
@@ -53,6 +53,7 @@ class Config:
     checkpoint_seconds: float | None
     checkpoint_bytes: int
     patience: int | None = None
+    tf32: bool = False
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "sub_batches", "epochs", "patience", "threads"):
@@ -61,6 +62,7 @@ class Config:
             check_range(name, getattr(self, name), at_least=0)
         check_range("min_score", self.min_score, at_least=0, at_most=1)
         check_range("threshold", self.threshold, at_least=0, at_most=1)
+        named(self.device)
         for spec in (self.model, self.schedule, self.initializer, self.loader, *self.metrics):
             if spec is not None and not (isinstance(spec, dict) and spec.get("name")):
                 raise ValueError(f"{spec!r} lacks a name")
@@ -79,10 +81,14 @@ class Config:
         return config
 
     @property
-    def first_device(self) -> Device:
-        return as_devices(self.device)[0]
+    def devices(self) -> list[Device]:
+        """Where each share of a batch goes. All CPU devices are one, which also stands in for
+        GPUs that this machine lacks."""
+        wanted = named(self.device)
+        lacks_some = why_unusable(wanted)
+        return [cpu() if lacks_some or d.device_type == "cpu" else d for d in wanted]
 
-    def pieces(self, batch_size: int) -> list[int]:
-        """The sizes of the parts in which a batch passes through the network."""
-        shares = even_sizes(batch_size, len(as_devices(self.device)))
-        return [size for share in shares for size in even_sizes(share, self.sub_batches)]
+    def pieces(self, batch_size: int) -> list[tuple[Device, int]]:
+        """The parts in which a batch passes through the network: where, and how many samples."""
+        shares = zip(self.devices, even_sizes(batch_size, len(self.devices)), strict=False)
+        return [(d, size) for d, share in shares for size in even_sizes(share, self.sub_batches)]

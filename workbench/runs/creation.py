@@ -7,6 +7,7 @@ from typing import Any
 
 from workbench.data.dataset import Dataset
 from workbench.data.notes import warn_of_grave
+from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.symbol import Symbol
 from workbench.runs.arguments import resolve
 from workbench.runs.folder import RunFolder
@@ -29,6 +30,9 @@ def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
     graph, model, transfer = setup.graph, setup.model, setup.transfer
     given = {name: value for name, value in arguments.items() if name not in _NOT_STORED}
     given |= {"loss": graph.loss, "loader": setup.loader, "batch_size": setup.batch_size}
+    is_opaque = any(isinstance(node.operator, OpaqueBlock) for node in model.shapes)
+    if is_opaque and given["device"] == "auto":  # its code may make arrays on the CPU
+        given["device"] = "cpu"
     config = resolve(given | {"model": graph.network}, setup.facts)
     config.frozen[:] = frozen_layers(config.frozen, model, transfer) + graph.frozen
     is_given = bool(setup.values or (graph.starts and graph.network is None))

@@ -42,5 +42,10 @@ def explain(cause: Exception, folder: Path) -> str:
             f"Could not write to {folder}: {problem}. Earlier checkpoints are "
             "intact; free some space or fix the cause, then resume."
         )
-    is_worded = isinstance(cause, RunError | MemoryError | DamagedImage)
+    if isinstance(cause, MemoryError):
+        return (
+            f"{str(cause) or 'Memory ran out.'} To go on with less, run.set(sub_batches=...); "
+            "to go on elsewhere, run.set(device=...)."
+        )
+    is_worded = isinstance(cause, RunError | DamagedImage)
     return str(cause) if is_worded else f"Training failed: {cause!r}."

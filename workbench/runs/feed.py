@@ -5,6 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from workbench.backend.arrays import Array
+from workbench.backend.devices import Device, library_for, using
+from workbench.backend.transfers import to_device, write
 from workbench.data.batches import made_ahead
 from workbench.data.dataset import Split
 from workbench.data.loaders import LOADERS
@@ -12,54 +15,74 @@ from workbench.data.photos.photos import DamagedImage
 from workbench.runs.errors import RunError
 from workbench.runs.manifest import Manifest
 from workbench.runs.parts import class_weights
-from workbench.runs.steps import steps_that_fit
+from workbench.runs.residents import resident
+from workbench.runs.steps import Stock, steps_that_fit
 from workbench.runs.streams import AUGMENTATION, stream
 
 
 class Feed:
-    """A plan gathers from `samples`, `labels` and `weights`. Those are the whole split if it is an
-    array that needs no augmenting. Otherwise they are a stage for a few batches, which threads
-    make ahead of need. Either way, a batch depends only on the seed and its step.
+    """Each device's stock is the whole split, if that is an array that fits beside `reserved`
+    bytes and needs no augmenting. Otherwise it is a stage for a few batches, which threads make
+    ahead of need. Either way, a batch depends only on the seed and its step.
     """
 
-    def __init__(self, split: Split, manifest: Manifest) -> None:
+    def __init__(self, split: Split, manifest: Manifest, reserved: float) -> None:
         self._x, self._config = split._x, manifest.config
         self._augmentation = LOADERS.build(self._config.loader).augmentation
         by_class = class_weights(manifest)
         self._labels = manifest.data.scaling.to_outputs(split.labels)
         self._weights = None if by_class is None else by_class[split.labels].astype(np.float32)
         self._ahead: Iterator[np.ndarray] = iter(())
+        self._rest: Array = None  # on the first device, the rows of its stock that come next
         self._next_step: int | None = None
-        if isinstance(self._x, np.ndarray) and not self._augmentation:
-            self.samples, self.labels, self.weights = self._x, self._labels, self._weights
-        else:
-            size, shape = min(self._config.batch_size, len(split)), self._x.shape[1:]
-            rows = np.zeros(size * steps_that_fit(size, shape), np.int64)
-            self.samples = np.zeros((len(rows), *shape), self._x.dtype)
-            self.labels = self._labels[rows]
-            self.weights = None if self._weights is None else self._weights[rows]
+        devices = dict.fromkeys(self._config.devices)
+        wholes = [None if self._augmentation else resident(self._x, d, reserved) for d in devices]
+        self._wholes = wholes if all(wholes) else []
+        self.stocks = {device: self._stock(device, i) for i, device in enumerate(devices)}
 
-    def stage(self, rest: np.ndarray, count: int, step: int) -> np.ndarray:
-        """The rows of `samples` that have the first `count` of `rest`, the rows that remain of
+    def stage(self, rest: np.ndarray, count: int, step: int) -> Array:
+        """The rows of the stocks that have the first `count` of `rest`, the rows that remain of
         the epoch at `step`."""
-        if self.samples is self._x:
-            return rest[:count]
+        follows, self._next_step = step == self._next_step, None
+        if self._wholes:
+            order = self._rest if follows else to_device(rest, self._config.devices[0])
+            rows, self._rest = order[:count], order[count:]
+        else:
+            self._ahead = self._ahead if follows else self._batches(rest, step)
+            self._fill_stages(rest[:count])
+            rows = self._rest[:count]
+        self._next_step = None if count == len(rest) else step + count // self._config.batch_size
+        return rows
+
+    def _stock(self, device: Device, number: int) -> Stock:
+        labels, weights = self._labels, self._weights
+        if self._wholes and (whole := self._wholes[number]):
+            samples = whole.array
+        else:
+            size, shape = min(self._config.batch_size, len(labels)), self._x.shape[1:]
+            rows = np.zeros(size * steps_that_fit(size, shape), np.int64)
+            with using(device):
+                samples = library_for(device).zeros((len(rows), *shape), self._x.dtype)
+            labels, weights = labels[rows], None if weights is None else weights[rows]
+            self._rest = to_device(np.arange(len(rows)), self._config.devices[0])
+        weights = None if weights is None else to_device(weights, device)
+        return Stock(samples, to_device(labels, device), weights)
+
+    def _fill_stages(self, rows: np.ndarray) -> None:
+        """A GPU gets its copy through pinned memory, while it is still busy with earlier steps."""
         size = self._config.batch_size
-        steps, is_last = -(-count // size), count == len(rest)
-        if step != self._next_step:
-            self._ahead = self._batches(rest, step)
-        self._next_step = None
         try:
-            np.concatenate(list(islice(self._ahead, steps)), out=self.samples[:count])
+            batches = list(islice(self._ahead, -(-len(rows) // size)))
         except DamagedImage as error:
             raise RunError(
                 f"{error}. Load the data with skip_damaged=True to leave it out."
             ) from None
-        self._next_step = None if is_last else step + steps
-        self.labels[:count] = self._labels[rest[:count]]
-        if self.weights is not None and self._weights is not None:
-            self.weights[:count] = self._weights[rest[:count]]
-        return np.arange(count)
+        for stock in self.stocks.values():
+            for number, batch in enumerate(batches):
+                write(stock.samples[number * size :][: len(batch)], batch)
+            write(stock.labels[: len(rows)], self._labels[rows])
+            if stock.weights is not None and self._weights is not None:
+                write(stock.weights[: len(rows)], self._weights[rows])
 
     def _batches(self, rest: np.ndarray, first_step: int) -> Iterator[np.ndarray]:
         x, augmentation, config = self._x, self._augmentation, self._config

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.devices import library_for, new_pool
+from workbench.backend.cuda.library import release_memory
+from workbench.backend.devices import Device, new_pool
 from workbench.backend.randomness import draw_seed
+from workbench.backend.transfers import copy_to, to_host, write
 from workbench.data.dataset import Samples, Split, in_batches
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.operator import STATISTICS
@@ -19,8 +22,10 @@ from workbench.runs.manifest import Manifest
 from workbench.runs.model import Model
 from workbench.runs.parameters import Parameters
 from workbench.runs.parts import Parts
+from workbench.runs.pieces import PiecewiseSteps
+from workbench.runs.residents import Resident, resident
 from workbench.runs.sizing import check_memory
-from workbench.runs.steps import Lesson, PiecewiseSteps, Steps, Workplace, steps_that_fit
+from workbench.runs.steps import Lesson, Steps, Stock, Workplace, steps_that_fit
 from workbench.runs.streams import NOISE, stream
 from workbench.runs.updates import Update, swap_optimizer, update_for
 
@@ -28,24 +33,41 @@ _PARAMETER, _STATISTIC, _OPTIMIZER_STATE = "arg:", "aux:", "opt:"
 
 _SMALLEST_PREDICTION_BATCH = 64
 _PREDICTION_PLANS = 6
+_PLANNED = "frozen", "groups", "device", "sub_batches", "tf32"  # the settings that plans depend on
+
+
+class Outcome(NamedTuple):
+    """Of some training steps, on the first device: `outputs` for those `rows` of `stock`."""
+
+    outputs: Array
+    rows: Array
+    stock: Stock
 
 
 class Learner:
     def __init__(self, model: Model, manifest: Manifest, parts: Parts) -> None:
         self.model, self._manifest, self._parts = model, manifest, parts
-        self.config, self._device = manifest.config, manifest.config.first_device
-        self.parameters = Parameters(model, self.config, library_for(self._device))
+        self.config, self.device = manifest.config, manifest.config.devices[0]
+        self.parameters = Parameters(model, self.config, self.device)
         self._first_seed = draw_seed(stream(self.config.seed, NOISE))
         # The update is made late, because a run predicts even where its optimizer is not
         # registered. Until then its state waits here.
         self._update: Update | None = None
         self._saved_state: dict[str, np.ndarray] = {}
-        self.release_plans()
+        self._forget_plans()
+
+    def _forget_plans(self) -> None:
+        self._training: dict[int, Steps | PiecewiseSteps] = {}
+        self._feed: Feed | None = None
+        self._kept: Resident | None = None
+        self._predicting: dict[tuple[int, np.dtype], Steps] = {}
+        self.workplace = Workplace(self.model, self.parameters, self.config, new_pool(self.device))
+        self._places = {self.device: self.workplace}
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Everything that a checkpoint holds, not copied."""
+        """Everything that a checkpoint holds. From the CPU, it is not copied."""
         state = self._saved_state if self._update is None else self._update.state
-        optimizer = {_OPTIMIZER_STATE + name: np.ascontiguousarray(a) for name, a in state.items()}
+        optimizer = {_OPTIMIZER_STATE + name: _plain(a) for name, a in state.items()}
         return labelled(self.parameters.values, self.model) | optimizer
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -57,16 +79,15 @@ class Learner:
     def with_config(self, config: Config) -> "Learner":
         """What goes on from here with other settings: this learner if its plans can stay, and
         else a new one."""
-        update, same = self._ready_update(), (self.config.frozen, self.config.groups)
-        if (config.frozen, config.groups) == same and swap_optimizer(
-            update, self._parts.new_optimizer(config), self.parameters
-        ):
+        update = self._ready_update()
+        is_alike = all(getattr(config, name) == getattr(self.config, name) for name in _PLANNED)
+        if is_alike and swap_optimizer(update, self._parts.new_optimizer(config), self.parameters):
             self.config = config
             return self
         successor = Learner(self.model, replace(self._manifest, config=config), self._parts)
         _copy_all(successor.parameters.values, self.parameters.values)
         for name, array in successor._ready_update().state.items():
-            array[...] = update.state.get(name, array)  # momentum may bring state, or end it
+            write(array, update.state.get(name, array))  # momentum may bring state, or end it
         return successor
 
     def rate_at(self, step: int) -> float:
@@ -75,10 +96,10 @@ class Learner:
 
     def release_plans(self) -> None:
         """Free the working memory of a run that has come to rest."""
-        self._training: dict[int, Steps | PiecewiseSteps] = {}
-        self._feed: Feed | None = None
-        self._predicting: dict[tuple[int, np.dtype], Steps] = {}
-        self.workplace = Workplace(self.model, self.parameters, self.config, new_pool(self._device))
+        self._forget_plans()
+        for device in self.config.devices:
+            if device.device_type == "gpu":
+                release_memory(device.device_id)
 
     def scoreboard(self) -> Scoreboard:
         return self._parts.scoreboard(self._manifest)
@@ -88,67 +109,79 @@ class Learner:
 
     def plan_training(self, split: Split, batch_size: int) -> Steps | PiecewiseSteps:
         if batch_size not in self._training:
-            if not self._training:  # the machine may be another than when the run was made
-                check_memory(self.model, self.config, None)
-            feed = self._feed = self._feed or Feed(split, self._manifest)
-            x, lesson = feed.samples, Lesson(feed.labels, feed.weights, self._ready_update())
-            pieces = self.config.pieces(batch_size)
-            self._training[batch_size] = (
-                PiecewiseSteps(self.workplace, x, pieces, lesson)
-                if len(pieces) > 1
-                else Steps(self.workplace, x, batch_size, self.parameters.training_mode, lesson)
-            )
+            if self._feed is None:  # the machine may be another than when the run was made
+                needed = check_memory(self.model, self.config, None)
+                self._feed = Feed(split, self._manifest, reserved=needed)
+            stocks, update = self._feed.stocks, self._ready_update()
+            if len(pieces := self.config.pieces(batch_size)) > 1:
+                places = {device: self._place_on(device) for device, _ in pieces}
+                self._training[batch_size] = PiecewiseSteps(places, stocks, pieces, update)
+            else:
+                how = batch_size, self.parameters.training_mode, Lesson(update)
+                self._training[batch_size] = Steps(self.workplace, stocks[self.device], *how)
         return self._training[batch_size]
 
-    def train(self, split: Split, rest: np.ndarray, steps: int, steps_done: int) -> np.ndarray:
-        """Learn from the first batches of `rest`, the rows that remain of the epoch. Returns what
-        was predicted on the way."""
+    def train(self, split: Split, rest: np.ndarray, steps: int, steps_done: int) -> Outcome:
+        """Learn from the first batches of `rest`, the rows that remain of the epoch. On a GPU,
+        that is only queued."""
         batch_size = min(self.config.batch_size, len(rest))
         plan = self.plan_training(split, batch_size)
         assert self._feed is not None
         rows = self._feed.stage(rest, steps * batch_size, steps_done)
         rescale = 1 / batch_size if self.config.reduction == "mean" else 1.0
-        self._ready_update().prepare(steps_done, steps, rescale)
-        return self._predictions(plan.run(rows, self._first_seed + steps_done))
+        self._ready_update().prepare(steps_done, steps, rescale, len(rest) // batch_size)
+        outputs = plan.run(rows, self._first_seed + steps_done)
+        return Outcome(outputs, rows, self._feed.stocks[self.device])
+
+    def keep(self, x: Samples) -> None:
+        """Have samples that `predict` will often get stay on the device, if they fit."""
+        self._kept = resident(x, self.device)
 
     def predict(self, x: Samples) -> Iterator[np.ndarray]:
         """The predictions for raw samples, in pieces."""
-        piece = self.config.pieces(self.config.batch_size)[0]
+        _, piece = self.config.pieces(self.config.batch_size)[0]
         # Predicting keeps few values, so it has room for more samples than training.
         full_batch = max(piece, min(8 * piece, _SMALLEST_PREDICTION_BATCH))
-        for rest in [x] if isinstance(x, np.ndarray) else in_batches(x, full_batch):
+        whole: Array = self._kept.array if self._kept and self._kept.source is x else x
+        for rest in [whole] if isinstance(x, np.ndarray) else in_batches(x, full_batch):
             while len(rest):
                 batch_size = min(full_batch, len(rest))
                 steps = self._prediction_plan(rest, batch_size)
                 count = min(steps.capacity, len(rest) // batch_size) * batch_size
-                steps.samples[:count] = rest[:count]
-                yield self._predictions(steps.run(np.arange(count), self._first_seed).copy())
+                write(steps.samples[:count], rest[:count])
+                yield self.predictions(steps.run(np.arange(count), self._first_seed)).copy()
                 rest = rest[count:]
 
     def predict_all(self, x: Samples) -> np.ndarray:
-        none = self._predictions(np.zeros((0, self.model.outputs), np.float32))
+        none = self.predictions(np.zeros((0, self.model.outputs), np.float32))
         return np.concatenate([none, *self.predict(x)])
 
-    def _predictions(self, outputs: np.ndarray) -> np.ndarray:
-        data = self.model.data
-        return self.model.objective.predictions(data.scaling.to_targets(outputs), data.target_shape)
+    def predictions(self, outputs: Array) -> np.ndarray:
+        data, objective = self.model.data, self.model.objective
+        return objective.predictions(data.scaling.to_targets(to_host(outputs)), data.target_shape)
+
+    def _place_on(self, device: Device) -> Workplace:
+        if device not in self._places:
+            parameters = Parameters(self.model, self.config, device)
+            self._places[device] = Workplace(self.model, parameters, self.config, new_pool(device))
+        return self._places[device]
 
     def _ready_update(self) -> Update:
         if self._update is None:
             optimizer = self._parts.new_optimizer(self.config)
-            update = update_for(optimizer, self.parameters, self._device)
+            update = update_for(optimizer, self.parameters)
             if self._saved_state:
                 _copy_all(update.state, self._saved_state)
             self._update, self._saved_state = update, {}
         return self._update
 
-    def _prediction_plan(self, x: np.ndarray, batch_size: int) -> Steps:
+    def _prediction_plan(self, x: Array, batch_size: int) -> Steps:
         key = batch_size, x.dtype
         plan = self._predicting.pop(key, None)
         if plan is None:
             rows = steps_that_fit(batch_size, x.shape[1:]) * batch_size
-            samples = np.zeros((rows, *x.shape[1:]), x.dtype)
-            plan = Steps(self.workplace, samples, batch_size, Mode())
+            samples = copy_to(np.zeros((rows, *x.shape[1:]), x.dtype), self.device)
+            plan = Steps(self.workplace, Stock(samples), batch_size, Mode())
         self._predicting[key] = plan  # last, as the most recently used
         if len(self._predicting) > _PREDICTION_PLANS:
             del self._predicting[next(iter(self._predicting))]
@@ -159,7 +192,7 @@ def labelled(values: Mapping[str, Array], model: Model) -> dict[str, np.ndarray]
     """Parameters and statistics under their names in a checkpoint."""
     prefixes = dict.fromkeys(STATISTICS, _STATISTIC)
     return {
-        prefixes.get(model.parameters[name].role, _PARAMETER) + name: np.ascontiguousarray(array)
+        prefixes.get(model.parameters[name].role, _PARAMETER) + name: _plain(array)
         for name, array in values.items()
     }
 
@@ -167,6 +200,10 @@ def labelled(values: Mapping[str, Array], model: Model) -> dict[str, np.ndarray]
 def values_in(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The inverse of `labelled`."""
     return _without(_PARAMETER, arrays) | _without(_STATISTIC, arrays)
+
+
+def _plain(array: Array) -> np.ndarray:
+    return np.ascontiguousarray(to_host(array))
 
 
 def _without(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -181,4 +218,4 @@ def _copy_all(targets: Mapping[str, Array], sources: Mapping[str, np.ndarray]) -
                 f"The checkpoint does not fit: {name} needs {needed}, but it has {saved}"
             )
     for name, target in targets.items():
-        target[...] = sources[name]
+        write(target, sources[name])

@@ -15,6 +15,7 @@ from workbench.runs.manifest import Manifest
 from workbench.runs.position import Position
 from workbench.runs.scoring import evaluate, score
 from workbench.runs.streams import SHUFFLE, stream
+from workbench.runs.tally import Tally
 
 Report = Callable[[str, Mapping[str, Any]], None]
 
@@ -40,10 +41,11 @@ class Loop:
         self._manifest, self._samples = manifest, manifest.data.samples_per_epoch
         self._epoch_scores, self._point_scores = learner.scoreboard(), learner.scoreboard()
         self._epoch_scores.restore(position.totals, position.total_arrays)
+        self._tally = Tally(learner, (self._epoch_scores, self._point_scores))
         self._order = self._epoch_order()
         self._validation: Iterator[int] | None = None
         self._val_scores = learner.scoreboard()
-        self._steps_per_turn = 1
+        self._steps_per_turn, self._speed = 1, math.inf  # in samples a second, at the last point
         self._point_samples, self._point_seconds = 0, 0.0
         self._probed_step, self._next_probe, self._probe_samples = 0, 0.0, 0
 
@@ -64,6 +66,7 @@ class Loop:
     def note_scores(self) -> None:
         """Put this epoch's metrics into the position, ready for a checkpoint."""
         position = self._position
+        self._settle()
         if position.batch:
             position.scores |= self._epoch_scores.values("train_")
             position.totals, position.total_arrays = self._epoch_scores.state()
@@ -94,38 +97,47 @@ class Loop:
         )
 
         started = time.perf_counter()
-        predictions = self._learner.train(train, rows, steps, position.step)
-        rows = rows[: steps * batch_size]
-        if not (is_finite := np.isfinite(predictions)).all():
-            step = position.step + is_finite.reshape(steps, -1).all(axis=1).argmin() + 1
-            raise Diverged(f"The loss became NaN or infinite at step {step}")
-        labels = train.labels[rows]
-        self._epoch_scores.update(labels, predictions, batch_size, self._point_scores)
-        seconds = max(time.perf_counter() - started, 1e-9)
+        outcome = self._learner.train(train, rows, steps, position.step)
+        labels = train.labels[rows[: steps * batch_size]]
+        self._tally.add(outcome, labels, batch_size, position.step)
+        self._spend(seconds := max(time.perf_counter() - started, 1e-9))
 
         position.step += steps
         position.batch += steps
-        position.seconds += seconds
-        position.epoch_seconds += seconds
         position.revision, position.scores = 0, {}
-        self._steps_per_turn = max(1, int(_TURN_SECONDS / seconds * steps))
-        self._point_samples += len(rows)
-        self._point_seconds += seconds
-        is_full = self._point_samples >= point_size or self._point_seconds >= _POINT_SECONDS
+        self._point_samples += len(labels)
+        # Queueing takes less time than a GPU then needs, which its last point tells.
+        speed = self._speed if self._tally.is_waiting else math.inf
+        self._steps_per_turn = max(1, int(_TURN_SECONDS / max(seconds / steps, batch_size / speed)))
+        point_seconds = max(self._point_seconds, self._point_samples / speed)
+        is_full = self._point_samples >= point_size or point_seconds >= _POINT_SECONDS
         # Alone, a short last batch would draw a spike that is only noise.
         is_full &= self._samples - position.batch * self._config.batch_size >= batch_size
         if is_full or self.is_validating or position.step == 1:
             self._report_point()
 
+    def _spend(self, seconds: float) -> None:
+        self._position.seconds += seconds
+        self._position.epoch_seconds += seconds
+        self._point_seconds += seconds
+
+    def _settle(self) -> None:
+        if self._tally.is_waiting:
+            started = time.perf_counter()
+            self._tally.settle()
+            self._spend(time.perf_counter() - started)
+
     def _report_point(self) -> None:
-        speed = {"samples_per_sec": self._point_samples / self._point_seconds}
+        self._settle()
+        self._speed = self._point_samples / self._point_seconds
+        speed = {"samples_per_sec": self._speed}
         rate = {"lr": self._learner.rate_at(self._position.step)}
         values = self._point_scores.values("train_") | speed | rate
         self._point_scores.reset()
         self._point_samples, self._point_seconds = 0, 0.0
         self._report("progress", values)
         if self._data.val and not self.is_validating and self._probe_is_due():
-            self._probe(self._data.val, speed["samples_per_sec"])
+            self._probe(self._data.val, self._speed)
 
     def _probe_is_due(self) -> bool:
         position = self._position
@@ -152,6 +164,7 @@ class Loop:
         if self._data.val:
             if self._validation is None:
                 self._val_scores.reset()
+                self._learner.keep(self._data.val._x)
                 self._validation = score(self._learner, self._data.val, self._val_scores)
             if next(self._validation):
                 return False

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from workbench.backend.devices import cpu
+from workbench.backend.transfers import copy_to
 from workbench.graph.symbol import Symbol
 from workbench.runs.config import Config
 from workbench.runs.errors import MissingDefinition
@@ -20,7 +22,7 @@ Arrays = Mapping[str, np.ndarray]
 
 
 class Network:
-    """While a block or an operator is missing, a checkpoint's arrays wait here."""
+    """While a block or an operator is missing, or the GPU is full, a checkpoint's arrays wait."""
 
     def __init__(self, manifest: Manifest, parts: Parts, read_symbol: Callable[[], Symbol]) -> None:
         self.parts, self._manifest, self._read_symbol = parts, manifest, read_symbol
@@ -50,7 +52,7 @@ class Network:
     def load(self, arrays: Arrays | None, config: Config) -> None:
         self._manifest = replace(self._manifest, config=config)
         self._learner, self._waiting = None, arrays
-        with contextlib.suppress(MissingDefinition):
+        with contextlib.suppress(MissingDefinition, MemoryError):
             self._learner, self._waiting = self.learner_with(arrays), None
 
     def check(self, config: Config) -> None:
@@ -60,16 +62,16 @@ class Network:
 
     def steer(self, config: Config) -> None:
         """Go on from the same arrays, with other settings. `learner` may then be a new one."""
-        self._learner = self.learner.with_config(config)
+        self._learner = self._learner and self._learner.with_config(config)
         self._manifest = replace(self._manifest, config=config)
 
     def arrays(self) -> Arrays:
-        """Everything that a checkpoint holds, not copied."""
+        """Everything that a checkpoint holds. From the CPU, it is not copied."""
         return self._waiting or self.learner.arrays()
 
     def copies(self) -> dict[str, np.ndarray]:
         values = values_in(self._waiting) if self._waiting else self.learner.parameters.values
-        return {name: np.array(array) for name, array in values.items()}
+        return {name: copy_to(array, cpu()) for name, array in values.items()}
 
     def release_plans(self) -> None:
         if self._learner is not None:

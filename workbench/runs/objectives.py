@@ -20,6 +20,7 @@ class Objective:
     head: ClassVar[str] = "SoftmaxOutput"
     twin: ClassVar[type[gluon_loss.Loss]]
     is_regression: ClassVar[bool] = False
+    error: ClassVar[tuple[str, float]]  # for regression: the metric that it is a multiple of
 
     def attach(self, scores: Symbol) -> Symbol:
         return compose(
@@ -37,7 +38,11 @@ class Objective:
         return outputs.reshape(-1, *target_shape) if self.is_regression else outputs
 
     def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        return LogLoss()._scores(labels, predictions)
+        if not self.is_regression:
+            return LogLoss()._scores(labels, predictions)
+        name, factor = self.error
+        metric = MSE(average="micro") if name == "mse" else MAE(average="micro")
+        return np.asarray(factor * metric._scores(labels, predictions))
 
 
 @LOSSES.named("softmax_cross_entropy", "cross_entropy")
@@ -87,12 +92,10 @@ class HalfSquaredError(Objective):
     """For regression: half the mean squared error."""
 
     head, twin, is_regression = "LinearRegressionOutput", gluon_loss.L2Loss, True
+    error = "mse", 0.5
 
     def is_made_by(self, operator: Operator) -> bool:
         return super().is_made_by(operator) and not SquaredError().is_made_by(operator)
-
-    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        return np.asarray(SquaredError().losses(labels, predictions) / 2)
 
 
 @LOSSES.named("mse")
@@ -100,6 +103,7 @@ class SquaredError(Objective):
     """For regression: the mean squared error."""
 
     head, twin, is_regression = "LinearRegressionOutput", gluon_loss.MSELoss, True
+    error = "mse", 1
 
     def attach(self, scores: Symbol) -> Symbol:
         return compose(self.head, scores, grad_scale=2, name="output")
@@ -107,18 +111,13 @@ class SquaredError(Objective):
     def is_made_by(self, operator: Operator) -> bool:
         return super().is_made_by(operator) and vars(operator)["grad_scale"] == 2
 
-    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        return MSE(average="micro")._scores(labels, predictions)
-
 
 @LOSSES.named("l1", "mae")
 class AbsoluteError(Objective):
     """For regression: the mean absolute error, which outliers sway less."""
 
     head, twin, is_regression = "MAERegressionOutput", gluon_loss.L1Loss, True
-
-    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        return MAE(average="micro")._scores(labels, predictions)
+    error = "mae", 1
 
 
 class MeanLoss(SampleMean):

@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from itertools import accumulate
 
-import numpy as np
-
-from workbench.backend.arrays import Array
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.devices import Device, library_for, using
 from workbench.backend.memory import allocate
 from workbench.ops.operator import STATISTICS
 from workbench.ops.plan import Mode
@@ -29,8 +28,8 @@ class Group:
 class Parameters:
     """`values` holds the `weights` and the statistics. Frozen weights have no `gradients`."""
 
-    def __init__(self, model: Model, config: Config, xp: Any) -> None:
-        self._xp, learning = xp, paces(model, config)
+    def __init__(self, model: Model, config: Config, device: Device) -> None:
+        self.device, learning = device, paces(model, config)
         self._shapes = {n: p.shape for n, p in model.parameters.items() if p.role not in STATISTICS}
         members: dict[Pace | None, list[str]] = {}
         for name in self._shapes:
@@ -48,20 +47,30 @@ class Parameters:
         self.flat_values, self.flat_gradients = self.new_buffer(), self.new_buffer()
         self.weights = self.views(self.flat_values)
         self.gradients = {n: g for n, g in self.views(self.flat_gradients).items() if n in learning}
-        self.values = {
-            name: self.weights[name] if name in self.weights else xp.zeros(p.shape, np.float32)
-            for name, p in model.parameters.items()
-        }
+        others = {n: p.shape for n, p in model.parameters.items() if n not in self.weights}
+        *starts, size = accumulate(map(math.prod, others.values()), initial=0)
+        self.flat_statistics = self._zeros(size)
+        statistics = _views(self.flat_statistics, others, dict(zip(others, starts, strict=True)))
+        arrays = self.weights | statistics
+        self.values = {name: arrays[name] for name in model.parameters}
         frozen = frozenset(id(self.values[name]) for name in selected(model, config.frozen))
         self.training_mode = Mode(is_train=True, frozen=frozen)
 
     def new_buffer(self) -> Array:
         """Zeros with room for one number per weight."""
-        return allocate(self._xp, self._size)
+        return self._zeros(self._size)
 
     def views(self, flat: Array) -> dict[str, Array]:
         """Each weight's part of `flat`, in MXNet's layout."""
-        return {
-            name: flat[self._starts[name] :][: math.prod(shape)].reshape(shape)
-            for name, shape in self._shapes.items()
-        }
+        return _views(flat, self._shapes, self._starts)
+
+    def _zeros(self, size: int) -> Array:
+        with using(self.device):
+            return allocate(library_for(self.device), size)
+
+
+def _views(flat: Array, shapes: dict[str, Shape], starts: dict[str, int]) -> dict[str, Array]:
+    return {
+        name: flat[starts[name] :][: math.prod(shape)].reshape(shape)
+        for name, shape in shapes.items()
+    }

@@ -8,17 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from workbench.backend.arrays import Array
+from workbench.backend.arrays import Array, library_of
+from workbench.backend.transfers import copy_to, to_host, write
 from workbench.base.settings import settings_of
 from workbench.data.batches import made_ahead
 from workbench.data.dataset import Split
 from workbench.data.loaders import LOADERS
-from workbench.runs.arguments import device_text
 from workbench.runs.config import Config
 from workbench.runs.learner import Learner
 from workbench.runs.model import Model
+from workbench.runs.placement import device_text
 from workbench.runs.sizing import check_memory, largest_piece
-from workbench.runs.steps import Steps
+from workbench.runs.steps import Steps, Stock
 from workbench.runs.streams import RECALIBRATION, stream
 
 
@@ -33,7 +34,7 @@ class Recalibration:
         cls, config: Config, method: Any, batching: Mapping[str, Any], prefetch: bool
     ) -> "Recalibration":
         changes = {name: value for name, value in batching.items() if value is not None}
-        changes["device"] = device_text(changes.get("device", config.device))
+        changes |= {"device": device_text(changes["device"])} if "device" in changes else {}
         return cls(settings_of(cls)["method"].parse(method), config.changed(changes, 0), prefetch)
 
     def arguments(self, usual: Config) -> dict[str, Any]:
@@ -49,19 +50,24 @@ class _Moments:
         self._images, self._eps = 0, 0.0
         self._sums: Any = 0.0
 
-    def add(self, mean: np.ndarray, variance: np.ndarray, eps: float, images: int) -> None:
+    def add(self, mean: Array, variance: Array, eps: float, images: int) -> None:
+        mean, variance = mean.astype(np.float64), variance.astype(np.float64)
         self._images, self._eps = self._images + images, eps
-        self._sums += images * np.stack([mean, variance + mean**2, np.sqrt(variance + eps)])
+        terms = [mean, variance + mean**2, (variance + eps) ** 0.5]
+        self._sums += images * library_of(mean).stack(terms)
 
     def statistics(self, method: str) -> tuple[np.ndarray, np.ndarray]:
-        mean, square, sigma = self._sums / self._images
+        mean, square, sigma = to_host(self._sums) / self._images
         variance = square - mean**2 if method == "population" else sigma**2 - self._eps
         return mean, variance.clip(0)
 
 
 def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     """Pass `split` through in training mode. Nothing changes until all of it has passed."""
-    model, values, config = learner.model, learner.parameters.values, how.config
+    model, config, original = learner.model, how.config, learner.parameters.values
+    if config.devices[0] != learner.device:
+        learner = learner.with_config(learner.config.changed({"device": config.device}, 0))
+    values = learner.parameters.values
     layers = {id(values[mean]): (mean, variance) for mean, variance in _statistics(model)}
     if not layers:
         raise ValueError("This network has no BatchNorm layer to recalibrate")
@@ -71,7 +77,7 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     images = 0
 
     def on_moments(key: int, mean: Array, variance: Array, eps: float) -> None:
-        moments[key].add(np.array(mean, np.float64), np.array(variance, np.float64), eps, images)
+        moments[key].add(mean, variance, eps, images)
 
     mode, x = replace(learner.parameters.training_mode, on_moments=on_moments), split._x
     plans: dict[int, Steps] = {}
@@ -79,8 +85,9 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     for number, piece in enumerate(pieces):
         images = len(piece)
         if images not in plans:
-            plans[images] = Steps(learner.workplace, np.empty_like(piece), images, mode)
-        plans[images].samples[...] = piece
+            stock = Stock(copy_to(piece, learner.device))
+            plans[images] = Steps(learner.workplace, stock, images, mode)
+        write(plans[images].samples, piece)
         plans[images].run(np.arange(images), number)
     if not moments:
         raise ValueError("Every BatchNorm layer is frozen or uses global statistics")
@@ -92,7 +99,7 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     if broken := [name for name, result in results.items() if not np.isfinite(result).all()]:
         raise ValueError(f"Recalibration gave NaN or infinity for {broken[0]}, so nothing changed")
     for name, result in results.items():
-        values[name][...] = result
+        write(original[name], result)
 
 
 def _statistics(model: Model) -> Iterator[tuple[str, str]]:
@@ -107,5 +114,5 @@ def _pieces(count: int, config: Config) -> list[np.ndarray]:
     """The rows of each pass, shuffled as in training: sorted classes would skew the moments."""
     order = LOADERS.build(config.loader).order(count, stream(config.seed, RECALIBRATION))
     full, rest = divmod(count, config.batch_size)
-    sizes = config.pieces(config.batch_size) * full + config.pieces(rest)
+    sizes = [size for _, size in config.pieces(config.batch_size) * full + config.pieces(rest)]
     return np.split(order, list(accumulate(sizes[:-1])))

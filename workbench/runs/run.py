@@ -93,6 +93,7 @@ class Run(Readings):
         min_score: float | None = None,
         seed: int = 0,
         device: Device | str | Sequence[Device | str] = "auto",
+        tf32: bool = False,
         threads: int | None = None,
         checkpoint_seconds: float | None = 60.0,
         checkpoint_bytes: int = 200_000_000,
@@ -177,7 +178,7 @@ class Run(Readings):
         return self._driver.command(self._training.save)
 
     def set(self, **changes: Any) -> None:
-        """Change lr, momentum, wd, clip_gradient, frozen, epochs or patience, from the next batch.
+        """Change settings that are `changeable`, such as lr, frozen or device, from the next batch.
 
         A new `lr` scales any schedule, and the groups' rates.
         """

@@ -25,7 +25,7 @@ from workbench.runs.training import Training
 from workbench.zoo.registries import NETWORKS
 
 _WIDTH = 88
-_ALWAYS_STATED = "optimizer", "lr", "batch_size", "epochs", "seed", "threads"
+_ALWAYS_STATED = "optimizer", "lr", "batch_size", "epochs", "seed", "device", "threads"
 _NEVER_STATED = "model", "patience", "checkpoint_seconds", "checkpoint_bytes"
 
 
@@ -88,7 +88,7 @@ def _creation(training: Training, defaults: Mapping[str, Setting]) -> Iterator[s
         yield _call("model = wb.sym.load", repr(path))
     usual = {name: setting.default for name, setting in defaults.items()}
     usual |= {"groups": [], "frozen": [], "metrics": [], "initializer_for": {}, "wd": 0}
-    usual |= {"optimizer_params": {}, "device": "cpu(0)", "momentum": None}
+    usual |= {"optimizer_params": {}, "momentum": None}
     if "source" in data.origin:  # or else an iterator might bring a loader of its own
         usual["loader"] = "NDArrayIter"
     if first.model:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from workbench.runs.config import Config
+from workbench.runs.placement import device_text
 
 LIMITS = "epochs", "patience"
 """They decide only where training ends. The log holds them; checkpoints hold the other changes."""
 
-CHANGEABLE = "lr", "momentum", "wd", "clip_gradient", "frozen", *LIMITS
+_PLACING = "device", "sub_batches", "tf32"
+CHANGEABLE = "lr", "momentum", "wd", "clip_gradient", "frozen", *LIMITS, *_PLACING
 
 Change = Mapping[str, Any]
 
@@ -51,6 +53,8 @@ def checked(config: Config, change: Change, epoch: float) -> dict[str, Any]:
             )
         if name == "frozen":
             values[name] = [value] if isinstance(value, str) else list(map(str, value or ()))
+        elif name == "device":
+            values[name] = device_text(value)
         elif name in ("lr", "momentum", "wd") and str(value).strip() in ("", "None"):
             raise ValueError(f"{name} must be a number, not {value!r}")
     new = config.changed(values, epoch)

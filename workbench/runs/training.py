@@ -5,6 +5,7 @@ import itertools
 import math
 import statistics
 import time
+import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from workbench.runs.journal import Journal, changes_in, last_state
 from workbench.runs.loop import Loop
 from workbench.runs.manifest import Manifest
 from workbench.runs.network import Network
+from workbench.runs.placement import stand_ins_for
 from workbench.runs.position import Position, Progress
 from workbench.runs.recalibration import Recalibration, recalibrate
 from workbench.runs.scoring import evaluate
@@ -87,6 +89,8 @@ class Training:
                 )
             if epochs is not None:
                 self.set({"epochs": epochs})
+            if stand_ins := stand_ins_for(self.manifest.config.device):
+                self.set({"device": stand_ins})
             self._loop = self._loop or self._new_loop(data)
             if steps is not None or self.state != "running":
                 self._pause_at = steps
@@ -207,7 +211,7 @@ class Training:
         if self._loop:
             self._loop.end_point()
             self._loop.note_scores()
-        learner = self.network.learner
+        learner = self._loop and self.network.learner
         self.network.steer(config)
         if self._loop and self.network.learner is not learner:
             self._loop = self._new_loop(self.loaded_data())
@@ -248,6 +252,8 @@ class Training:
             yield
         except Exception as cause:
             message = explain(cause, self.folder.path)
+            if isinstance(cause, MemoryError):  # they hold the very memory that is short
+                traceback.clear_frames(cause.__traceback__)
             if not isinstance(cause, OSError | RunError):  # the arrays may be half updated
                 with contextlib.suppress(OSError, RunError):
                     self._restore_newest()
@@ -255,7 +261,8 @@ class Training:
                         f" The run is back at its last good checkpoint, step {self.position.step}."
                     )
             self.error = RunError(message)
-            self.error.__cause__ = None if isinstance(cause, Diverged | RunError) else cause
+            is_worded = isinstance(cause, Diverged | RunError | MemoryError)
+            self.error.__cause__ = None if is_worded else cause
             self._settle("failed", message, diverged=isinstance(cause, Diverged))
         except BaseException:  # an interrupt mid-step: only the checkpoint can be trusted
             self._restore_newest()
@@ -318,9 +325,9 @@ class Training:
         self._saved_at = self._moment() if saved else None
 
     def _checkpoint(self, reason: str) -> Checkpoint:
-        arrays, position = self.network.arrays(), self.position
         if self._loop:
             self._loop.note_scores()
+        arrays, position = self.network.arrays(), self.position
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise Diverged(
                 f"The weights or their updates became NaN or infinite by step {position.step}"

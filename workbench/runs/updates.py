@@ -4,9 +4,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from workbench.backend.arrays import Array, library_of
-from workbench.backend.devices import Device
+from workbench.backend.arrays import Array
 from workbench.backend.reference import movement
+from workbench.backend.transfers import copy_to, write
 from workbench.eager.ndarray import NDArray
 from workbench.ops.plan import Plan
 from workbench.optim.optimizer import KernelOptimizer, Optimizer
@@ -25,15 +25,15 @@ class Update(Protocol):
     def launch(self, plan: Plan, cursor: Array) -> None:
         """Add the update to a step; `cursor` counts the steps of a replay."""
 
-    def prepare(self, steps_done: int, steps: int, rescale: float) -> None:
-        """Get ready for the next replay."""
+    def prepare(self, steps_done: int, steps: int, rescale: float, alike: int) -> None:
+        """Get ready for a replay of `steps`, the first of `alike` with this `rescale`."""
 
 
-def update_for(optimizer: Optimizer, parameters: Parameters, device: Device) -> Update:
+def update_for(optimizer: Optimizer, parameters: Parameters) -> Update:
     _set_paces(optimizer, parameters)
     if isinstance(optimizer, KernelOptimizer) and type(optimizer).update is KernelOptimizer.update:
         return _FusedUpdate(optimizer, parameters)
-    return _UpdatePerArray(optimizer, parameters, device)
+    return _UpdatePerArray(optimizer, parameters)
 
 
 def swap_optimizer(update: Update, optimizer: Optimizer, parameters: Parameters) -> bool:
@@ -41,7 +41,7 @@ def swap_optimizer(update: Update, optimizer: Optimizer, parameters: Parameters)
     if not isinstance(update, _FusedUpdate):  # its state may depend on the settings
         return False
     _set_paces(optimizer, parameters)
-    update.optimizer = optimizer
+    update.optimizer, update.known_steps = optimizer, range(0)
     return True
 
 
@@ -53,16 +53,19 @@ def _set_paces(optimizer: Optimizer, parameters: Parameters) -> None:
 
 
 class _FusedUpdate:
-    """One pass over the flat buffers. Each step reads its coefficients from a table."""
+    """One pass over the flat buffers. Each step reads its coefficients from a table.
+
+    They are worked out for many steps at a time, so that few steps need anything from the host.
+    """
 
     optimizer: Any
 
     def __init__(self, optimizer: KernelOptimizer, parameters: Parameters) -> None:
         self.optimizer, self._parameters = optimizer, parameters
         self._buffers = [parameters.new_buffer() for _ in range(optimizer._state_arrays)]
-        self._xp = library_of(parameters.flat_values)
         shape = MOST_STEPS, len(parameters.groups), len(optimizer._coefficients(0, 0, 1))
-        self._table = self._xp.zeros(shape, np.float32)
+        self._table = copy_to(np.zeros(shape), parameters.device, np.float32)
+        self.known_steps, self._known = range(0), self._table
         self.state = {
             f"{name}:{slot}": view
             for slot, buffer in enumerate(self._buffers)
@@ -77,26 +80,33 @@ class _FusedUpdate:
             weight, grad, *state = (flat[group.span] for flat in flats)
             plan.launch(type(self.optimizer)._kernel, weight, grad, coefficients, *state)
 
-    def prepare(self, steps_done: int, steps: int, rescale: float) -> None:
+    def prepare(self, steps_done: int, steps: int, rescale: float, alike: int) -> None:
+        is_known = steps_done in self.known_steps and steps_done + steps - 1 in self.known_steps
+        if not is_known or rescale != self.optimizer.rescale_grad:
+            self._work_out(range(steps_done, steps_done + min(alike, MOST_STEPS)), rescale)
+        write(self._table[:steps], self._known[steps_done - self.known_steps.start :][:steps])
+
+    def _work_out(self, steps: range, rescale: float) -> None:
         optimizer = self.optimizer
         optimizer.rescale_grad = rescale
         decays = {g.names[0]: optimizer._get_wd(g.names[0]) for g in self._parameters.groups}
         rows = [
             [
-                optimizer._coefficients(optimizer._rate_of(name, t), wd, t)
+                optimizer._coefficients(optimizer._rate_of(name, t + 1), wd, t + 1)
                 for name, wd in decays.items()
             ]
-            for t in range(steps_done + 1, steps_done + steps + 1)
+            for t in steps
         ]
         with np.errstate(over="ignore"):  # an absurd rate ends as divergence, which is reported
-            self._table[:steps] = self._xp.array(rows, np.float32)
+            self._known = copy_to(rows, self._parameters.device, np.float32)
+        self.known_steps = steps
 
 
 class _UpdatePerArray:
     """Calls the `update` method of an optimizer written in MXNet's style."""
 
-    def __init__(self, optimizer: Optimizer, parameters: Parameters, device: Device) -> None:
-        self.optimizer = optimizer
+    def __init__(self, optimizer: Optimizer, parameters: Parameters) -> None:
+        self.optimizer, device = optimizer, parameters.device
         self._arguments = []
         self.state: dict[str, Array] = {}
         for name, values in parameters.weights.items():
@@ -110,7 +120,7 @@ class _UpdatePerArray:
     def launch(self, plan: Plan, cursor: Array) -> None:
         plan.launch(self._update_all)
 
-    def prepare(self, steps_done: int, steps: int, rescale: float) -> None:
+    def prepare(self, steps_done: int, steps: int, rescale: float, alike: int) -> None:
         optimizer = self.optimizer
         optimizer.rescale_grad, optimizer.num_update = rescale, steps_done
         optimizer._index_update_count = {name: steps_done for name, *_ in self._arguments}

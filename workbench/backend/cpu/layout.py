@@ -12,7 +12,8 @@ from workbench.backend.cpu.matrix import as_matrix
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import splat, store
-from workbench.backend.cpu.program import CpuProgram, all_contiguous
+from workbench.backend.cpu.program import CpuProgram
+from workbench.backend.tuning import all_contiguous
 from workbench.backend.window import Window
 
 _LONGEST_ROW = 4096

@@ -8,8 +8,9 @@ from workbench.backend.arrays import Array
 from workbench.backend.cpu.layout import fill_packed, packed_output, transfer
 from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, helper, share
 from workbench.backend.cpu.native.system import prefetch
-from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
+from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.reference import movement
+from workbench.backend.tuning import all_contiguous
 
 _AHEAD, _AHEAD_BYTES, _LINE = 2, 1024, 64
 

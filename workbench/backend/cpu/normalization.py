@@ -10,8 +10,9 @@ from workbench.backend.cpu.layout import Rows, packed, packed_output, rows_of
 from workbench.backend.cpu.native.language import Floats, Task, Vector, helper, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import at_least, floor_for, load, splat, sqrt, store
-from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
+from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.reference import normalization
+from workbench.backend.tuning import all_contiguous
 
 _BLOCK = 32  # rows that stay in the L1 cache while each vector of channels passes over them
 

@@ -7,9 +7,10 @@ from workbench.backend.arrays import Array
 from workbench.backend.cpu.native.language import Floats, Task, Vector, helper, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import clip, load, sqrt, store
-from workbench.backend.cpu.program import CpuProgram, all_contiguous, overrides
+from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.program import Kernel
 from workbench.backend.reference import updates
+from workbench.backend.tuning import all_contiguous
 
 
 class _Step(NamedTuple):

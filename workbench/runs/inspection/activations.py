@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.reference import movement
+from workbench.backend.transfers import to_host, write
 from workbench.data.dataset import Samples, in_batches
+from workbench.eager.creation import zeros
 from workbench.graph.node import Node, variable_roles
 from workbench.graph.passes import ForwardPass
 from workbench.ops.activation import Increasing
@@ -73,15 +75,15 @@ def _outputs(
     model, place = learner.model, learner.workplace
     mean, factor = model.data.scaling.terms(x.shape[1:])
     batch_size = min(batch_size, len(x))
-    batch = np.zeros((batch_size, *model.data.input_shape), np.float32)
+    batch = zeros((batch_size, *model.data.input_shape), place.device)._array
     trace, known = place.new_trace(Mode()), place.parameters.values | {model.input_name: batch}
     used = variable_roles(nodes)
     forward = ForwardPass(trace, nodes, {name: a for name, a in known.items() if name in used})
-    outputs = [np.zeros(value.shape, np.float32) for value in forward.outputs]
+    outputs = [zeros(value.shape, place.device)._array for value in forward.outputs]
     for output, value in zip(outputs, forward.outputs, strict=True):
         trace.launch(movement.copy, output, value)
     program = place.build(trace)
     for raw in in_batches(x, batch_size):
-        batch[: len(raw)] = ((raw - mean) * factor).reshape(len(raw), *batch.shape[1:])
+        write(batch[: len(raw)], ((raw - mean) * factor).reshape(len(raw), *batch.shape[1:]))
         program.run()
-        yield [values[: len(raw)] for values in (batch, *outputs)]
+        yield [to_host(values[: len(raw)]) for values in (batch, *outputs)]

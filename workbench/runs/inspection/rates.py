@@ -60,7 +60,7 @@ def _losses(snapshot: Snapshot, rates: np.ndarray) -> Iterator[float]:
         rows = generator.choice(len(train), size, replace=False)
         scores = learner.scoreboard()
         with np.errstate(all="ignore"):
-            predictions = learner.train(train, rows, 1, step)
+            predictions = learner.predictions(learner.train(train, rows, 1, step).outputs)
             if not np.isfinite(predictions).all():
                 return
             scores.update(train.labels[rows], predictions, size)

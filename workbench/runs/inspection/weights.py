@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backend.arrays import Array
+from workbench.backend.devices import cpu
+from workbench.backend.transfers import copy_to, to_host
 from workbench.runs.checkpoints import Checkpoint
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.learner import Learner
@@ -35,7 +38,7 @@ def sizes(snapshot: Snapshot) -> list[Row]:
             "layer": layer,
             "weights": _rms(before[name]),
             "gradients": _rms(gradients[name]) / count if name in gradients else np.nan,
-            "updates": _rms(after[name] - before[name]),
+            "updates": _rms(to_host(after[name]) - to_host(before[name])),
         }
         for layer, name in _weights_by_layer(learner.model).items()
     ]
@@ -70,7 +73,8 @@ class SizesOverTime:
 def first_filters(learner: Learner) -> np.ndarray:
     if not (names := list(_weights_by_layer(learner.model).values())):
         raise ValueError("This network has no layer with weights")
-    weights, shape = np.array(learner.parameters.values[names[0]]), learner.model.data.intake.shape
+    weights: np.ndarray = copy_to(learner.parameters.values[names[0]], cpu())
+    shape = learner.model.data.intake.shape
     is_dense = weights.shape[1:] == (np.prod(shape),)
     return weights.reshape(-1, *shape) if is_dense else weights
 
@@ -85,6 +89,6 @@ def _weights_by_layer(model: Model) -> dict[str, str]:
     return found
 
 
-def _rms(values: np.ndarray) -> float:
-    flat = np.ravel(values)
+def _rms(values: Array) -> float:
+    flat = to_host(values).ravel()
     return float(np.sqrt(np.einsum("i,i", flat, flat, dtype=np.float64) / flat.size))

@@ -1,0 +1,60 @@
+"""Tests that take `gpu` run twice: on the stand-in, and marked `gpu` on real hardware. They need
+nothing from the folder above, so that scripts/check_gpu.py can run them by themselves."""
+
+import functools
+import gc
+import importlib.util
+import shutil
+
+import pytest
+
+import workbench as wb
+from workbench.backend.cuda import library
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def afresh(monkeypatch):
+    """Forgets what was found out about the machine, before and after the test."""
+    monkeypatch.setattr(library, "survey", functools.cache(library.survey.__wrapped__))
+    monkeypatch.setattr(library, "_used", set())
+    wb.auto_device.cache_clear()
+    yield
+    wb.auto_device.cache_clear()
+
+
+@pytest.fixture
+def machine(afresh, monkeypatch):
+    """The engine finds two pretended GPUs."""
+    if not (importlib.util.find_spec("cupy") and shutil.which("g++")):
+        pytest.skip("the stand-in for a GPU needs g++, and `make cuda-tools`")
+    from strict_cupy import machine
+
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(library, "_MODULE", "strict_cupy")
+    monkeypatch.setattr(library, "_has_driver", lambda: True)
+    machine.reset()
+    yield machine
+    if machine.used(0) > 1 << 20:
+        gc.collect()
+
+
+@pytest.fixture(params=["stand-in", pytest.param("hardware", marks=pytest.mark.gpu)])
+def gpu(request):
+    """On the stand-in it is the second GPU, which shows code that assumes the first."""
+    if request.param == "stand-in":
+        request.getfixturevalue("machine")
+        return wb.gpu(1)
+    request.getfixturevalue("afresh")
+    assert wb.num_gpus(), library.survey().problem
+    return wb.gpu(0)
+
+
+@pytest.fixture
+def gpus(gpu):
+    """Two devices. With only one GPU, the CPU is the other."""
+    return [wb.gpu(1), wb.gpu(0)] if wb.num_gpus() > 1 else [gpu, wb.cpu()]

@@ -1,0 +1,63 @@
+"""The programs whose results MXNet has stored, with a GPU wherever they would use the CPU."""
+
+import functools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from golden import networks, operators, optimizers, scripts, store
+from workbench.backend import devices
+
+golden = functools.cache(store.load)
+
+
+@pytest.fixture
+def mx(gpu, gpus, monkeypatch):
+    parsed = devices._parsed
+    monkeypatch.setattr(devices, "_parsed", lambda choice: parsed(choice or gpu))
+    assert wb.nd.zeros(1).context == gpu
+    return SimpleNamespace(**vars(wb) | {"cpu": lambda number=0: gpus[number]})
+
+
+@pytest.mark.parametrize("case", operators.CASES, ids=str)
+def test_operator_in_an_executor(mx, case):
+    store.assert_agree(operators.results(mx, case), golden("operators")[str(case)])
+
+
+@pytest.mark.parametrize("case", operators.CASES, ids=str)
+def test_operator_on_the_tape(gpu, case):
+    store.assert_agree(taped(case, gpu), taped(case, wb.cpu()))
+
+
+def taped(case, device):
+    values = case.values(case.symbol(wb))
+    arrays = {name: wb.nd.array(array, device) for name, array in values.items()}
+    for array in arrays.values():
+        array.attach_grad()
+    with wb.autograd.record(case.is_train):
+        output = getattr(wb.nd, case.operator)(*arrays.values(), **case.attributes)
+    weights = np.random.default_rng(0).normal(size=output.shape)
+    output.backward(wb.nd.array(weights, device, output.dtype))
+    assert output.context == device
+    return {"output": output.asnumpy()} | {name: a.grad.asnumpy() for name, a in arrays.items()}
+
+
+@pytest.mark.parametrize("case", optimizers.CASES, ids=str)
+def test_optimizer(mx, case):
+    store.assert_agree(optimizers.results(mx, case), golden("optimizers")[str(case)])
+
+
+@pytest.mark.parametrize("script", scripts.SCRIPTS, ids=lambda script: script.__name__)
+def test_script(mx, script):
+    store.assert_agree(script(mx), golden("scripts")[script.__name__])
+
+
+@pytest.mark.parametrize("name", networks.NETWORKS)
+def test_network_outputs(mx, name):
+    settings = {"dropout": 0} if name == "alexnet" else {}
+    symbol = getattr(wb.zoo, name.replace("-", "_"))(networks.NETWORKS[name][1], **settings)
+    found = networks.results(mx, symbol, name, np.float32)
+    for mode, expected in golden("networks")[f"{name} float32"].items():
+        np.testing.assert_allclose(found[mode], expected, rtol=1e-4, err_msg=mode)

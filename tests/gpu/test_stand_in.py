@@ -1,0 +1,66 @@
+"""The stand-in refuses what CuPy or CUDA would, or else the other tests would prove little."""
+
+import numpy as np
+import pytest
+
+from workbench.backend.cuda.program import OPTIONS, source_of
+
+
+@pytest.fixture
+def xp(machine):
+    import strict_cupy
+
+    with strict_cupy.cuda.Device(0):
+        yield strict_cupy
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error"),
+    [
+        (lambda xp, x: x + np.ones(3), TypeError),
+        (lambda xp, x: np.ones(3) * x, TypeError),
+        (lambda xp, x: x + [1, 2, 3], TypeError),  # noqa: RUF005
+        (lambda xp, x: np.asarray(x), TypeError),
+        (lambda xp, x: np.ones(3).__setitem__(..., x), TypeError),
+        (lambda xp, x: x.__setitem__(..., np.ones(3)), TypeError),
+        (lambda xp, x: xp.concatenate([x, np.ones(3)]), TypeError),
+        (lambda xp, x: xp.exp(np.ones(3)), TypeError),
+        (lambda xp, x: x.sum(initial=1), TypeError),  # NumPy alone has these
+        (lambda xp, x: np.add(x, x, where=True), TypeError),
+        (lambda xp, x: xp.zeros(3, like=x), TypeError),
+        (lambda xp, x: xp.busday_count, AttributeError),
+        (lambda xp, x: x.ctypes, AttributeError),
+        (lambda xp, x: xp.cuda.cublas.gemmEx(0, 0, 0), TypeError),
+    ],
+)
+def test_host_arrays_and_foreign_names_are_refused(xp, mistake, error):
+    with pytest.raises(error):
+        mistake(xp, xp.ones(3))
+
+
+def test_an_array_computes_only_on_its_own_gpu(xp):
+    x = xp.ones(3)
+    with xp.cuda.Device(1), pytest.raises(ValueError, match="on GPU 0, but 1 is current"):
+        x * 2
+
+
+def softmax(xp, source, *args):
+    out = xp.zeros(4, np.float32)
+    kernel = xp.RawModule(code=source, options=OPTIONS).get_function("forward")
+    kernel((1,), (32,), (out, xp.arange(4, dtype=np.float32), *args))
+    return out.get()
+
+
+@pytest.mark.parametrize("args", [(4,), (np.float32(4),), (), (np.int32(4), np.int32(4))])
+def test_a_kernels_arguments_must_have_its_types(xp, args):
+    with pytest.raises((TypeError, ValueError)):
+        softmax(xp, source_of("softmax"), *args)
+
+
+def test_a_missing_or_divergent_barrier_shows(xp):
+    source, barrier = source_of("softmax"), "    }\n    __syncthreads();"
+    assert softmax(xp, source, np.int32(4)).sum() == pytest.approx(1)
+    racing = (softmax(xp, source.replace(barrier, "}"), np.int32(4)).sum() for _ in range(2))
+    assert list(racing) != pytest.approx([1, 1])
+    with pytest.raises(RuntimeError, match="barrier"):
+        softmax(xp, source.replace(barrier, "__syncthreads(); }"), np.int32(4))

@@ -1,0 +1,99 @@
+"""`cupy.cuda`: devices, memory, and cuBLAS by raw addresses."""
+
+import ctypes
+from types import SimpleNamespace
+
+import numpy as np
+
+from strict_cupy import real
+from strict_cupy.machine import machine
+
+
+class Device:
+    @real.like("cuda.Device")
+    def __init__(self, device):
+        self.id = device
+
+    def __enter__(self):
+        if not 0 <= self.id < machine.gpus:
+            raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        machine.stack.append(self.id)
+
+    def __exit__(self, *error):
+        machine.stack.pop()
+
+    @real.like("cuda.Device.synchronize")
+    def synchronize(self):
+        machine.log("wait")
+
+
+class MemoryPool:
+    @real.like("cuda.MemoryPool.free_bytes")
+    def free_bytes(self):
+        return 0
+
+    @real.like("cuda.MemoryPool.free_all_blocks")
+    def free_all_blocks(self):
+        """Arrays free their memory as they die."""
+
+
+@real.like("cuda.get_cublas_handle")
+def get_cublas_handle():
+    return 1000 + machine.current
+
+
+def _module(name, *constants, **functions):
+    members = {key: real.find(f"cuda.{name}.{key}") for key in constants}
+    members |= {key: real.like(f"cuda.{name}.{key}")(f) for key, f in functions.items()}
+    return SimpleNamespace(**members)
+
+
+def _copy_between(target, target_gpu, source, source_gpu, nbytes):
+    machine.check_range(target, nbytes, target_gpu)
+    machine.check_range(source, nbytes, source_gpu)
+    machine.log("peer", nbytes)
+    ctypes.memmove(target, source, nbytes)
+
+
+def _matrix(address, kind, step, rows, columns, operation=0):
+    """op(A), where A is stored column by column, `step` apart."""
+    is_transposed = {cublas.CUBLAS_OP_N: False, cublas.CUBLAS_OP_T: True}[operation]
+    rows, columns = (columns, rows) if is_transposed else (rows, columns)
+    if kind != runtime.CUDA_R_32F or step < rows:
+        raise RuntimeError("CUBLAS_STATUS_INVALID_VALUE")
+    count = step * (columns - 1) + rows
+    machine.check_range(address, 4 * count, machine.current)
+    flat = np.frombuffer((ctypes.c_float * count).from_address(address), np.float32)
+    matrix = np.lib.stride_tricks.as_strided(flat, (rows, columns), (4, 4 * step))
+    return matrix.T if is_transposed else matrix
+
+
+def _gemm(handle, op_a, op_b, m, n, k, alpha, *rest):
+    a, b, beta, c, (precision, algorithm) = rest[:3], rest[3:6], rest[6], rest[7:10], rest[10:]
+    assert (handle, algorithm) == (get_cublas_handle(), cublas.CUBLAS_GEMM_DEFAULT)
+    dropped = {cublas.CUBLAS_COMPUTE_32F: 0, cublas.CUBLAS_COMPUTE_32F_FAST_TF32: 13}[precision]
+    left, right = (
+        (factor.view(np.uint32) >> dropped << dropped).view(np.float32)
+        for factor in (_matrix(*a, m, k, op_a), _matrix(*b, k, n, op_b))
+    )
+    alpha, beta = (ctypes.c_float.from_address(address).value for address in (alpha, beta))
+    out = _matrix(*c, m, n)
+    out[...] = alpha * (left @ right) + (beta * out if beta else 0)
+    machine.products += 1
+
+
+memory = _module("memory", "OutOfMemoryError")
+nvrtc = _module("nvrtc", getVersion=lambda: (13, 0))
+runtime = _module(
+    "runtime",
+    "CUDA_R_32F",
+    getDeviceCount=lambda: machine.gpus,
+    memGetInfo=lambda: (machine.capacity - machine.used(machine.current), machine.capacity),
+    memcpyPeer=_copy_between,
+)
+cublas = _module(
+    "cublas",
+    *("CUBLAS_OP_N", "CUBLAS_OP_T", "CUBLAS_GEMM_DEFAULT"),
+    *("CUBLAS_COMPUTE_32F", "CUBLAS_COMPUTE_32F_FAST_TF32"),
+    gemmEx=_gemm,
+)

@@ -1,0 +1,81 @@
+"""What the devices' programs share: tuned twins of reference kernels, and scratch memory."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from workbench.backend.arrays import Array, Shape, lay_out
+from workbench.backend.memory import Pool
+from workbench.backend.program import Kernel, Program
+from workbench.backend.reference import fused
+
+Tuned = TypeVar("Tuned", bound=Callable[..., None])
+
+
+class Twins(dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]]):
+    """For a reference kernel, its twin and a test of its arguments. Every array among those must
+    also be `usable`."""
+
+    def __init__(self, usable: Callable[[Array], bool]) -> None:
+        self._usable = usable
+
+    def overrides(
+        self,
+        reference: Kernel,
+        when: Callable[..., bool] = lambda *args: True,
+        integers: bool = False,
+    ) -> Callable[[Tuned], Tuned]:
+        """Use the decorated function in place of `reference`, for arguments that `when` accepts.
+        Arrays must be float32, or with `integers` also int64 or uint8.
+
+        It takes the program and then the reference's arguments, and launches kernels. If the
+        reference has a fused form, it also takes `rectify` or `add`.
+        """
+        dtypes = (np.float32, np.int64, np.uint8) if integers else (np.float32,)
+
+        def accepts(*args: Any) -> bool:
+            arrays = (arg for arg in args if hasattr(arg, "data") and not np.isscalar(arg))
+            are_usable = all(a.size and a.dtype in dtypes and self._usable(a) for a in arrays)
+            return are_usable and when(*args)
+
+        def register(tuned: Tuned) -> Tuned:
+            self[reference] = tuned, accepts
+            for option, kernels in (("rectify", fused.RECTIFIED), ("add", fused.ADDING)):
+                if reference in kernels:
+                    self[kernels[reference]] = partial(tuned, **{option: True}), accepts
+            return tuned
+
+        return register
+
+
+class TunedProgram(Program):
+    _twins: ClassVar[Twins]
+
+    def __init__(self, pool: Pool) -> None:
+        super().__init__()
+        self._pool = pool
+        self._borrowed: list[Array] = []
+
+    def add(self, kernel: Kernel, *args: Any) -> None:
+        tuned, accepts = self._twins.get(kernel, (None, None))
+        if tuned and accepts and accepts(*args):
+            tuned(self, *args)
+            while self._borrowed:
+                self._pool.give_back(self._borrowed.pop())
+        else:
+            self._add_untuned(kernel, *args)
+
+    def scratch(self, shape: Shape) -> Array:
+        """Float32 memory that is free for other uses after the kernel now being added."""
+        self._borrowed.append(self._pool.take(math.prod(shape), np.float32))
+        return lay_out(self._borrowed[-1], shape)
+
+    def _add_untuned(self, kernel: Kernel, *args: Any) -> None:
+        super().add(kernel, *args)
+
+
+def all_contiguous(*arrays: Array) -> bool:
+    return all(array.flags.c_contiguous for array in arrays)
