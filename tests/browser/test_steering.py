@@ -161,6 +161,7 @@ def test_running_the_cell_twenty_times_leaves_nothing_behind(notebook, server):
         notebook.page.locator(".wb-app").evaluate("app => app.classList.add('old')")
         notebook.run_cell(1, source)
         notebook.page.locator(".wb-app:not(.old) .wb-state", has_text="Running").wait_for()
+        notebook.page.locator(".wb-app:not(.old) .wb-plots .main-svg").first.wait_for()
 
     def report(name):
         notebook.button("Pause").click()

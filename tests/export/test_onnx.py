@@ -15,6 +15,7 @@ from workbench.graph.symbol import heads_of
 SHAPES = {
     "logistic": (10,),
     "mlp": (1, 8, 8),
+    "custom": (1, 8, 8),
     "lenet": (1, 28, 28),
     "convnet": (3, 12, 12),
     "resnet18": (3, 40, 40),

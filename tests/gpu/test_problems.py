@@ -21,14 +21,12 @@ def forget():
     wb.auto_device.cache_clear()
 
 
-def test_auto_takes_the_emptiest_gpu_after_a_check(machine, images, capsys):
-    ballast = wb.nd.zeros(10_000, wb.gpu(0))
-    assert wb.Run("mlp", images).config["device"] == "gpu(1)"
+def test_auto_takes_the_gpu_after_a_check(machine, images, capsys):
+    assert wb.Run("mlp", images).config["device"] == "gpu(0)"
     assert machine.products
     assert wb.Run("mlp", images, device="all").config["device"] == "gpu(0), gpu(1)"
     assert main(["train", "--data", "moons", "--epochs", "1"]) == 0
-    assert "Device: gpu(1), as its training step agreed" in capsys.readouterr().out
-    del ballast
+    assert "Device: gpu(0), as its training step agreed" in capsys.readouterr().out
 
 
 def test_real_or_pretended_the_gpu_passes_its_check(gpu):

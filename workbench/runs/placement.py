@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.backend.cuda import library as cuda
-from workbench.backend.devices import Device, as_devices, cpu, free_memory, gpu, named, why_unusable
+from workbench.backend.devices import Device, as_devices, cpu, gpu, named, why_unusable
 
 _CHECKED_LAYERS = "conv 8 3", "batchnorm", "tanh", "maxpool", "conv 8 3", "relu", "dropout"
 _TOLERANCE = 1e-3  # of the largest change that the step makes
@@ -28,9 +28,8 @@ def auto_device() -> DeviceChoice:
     count, problem, remedy, is_fault = cuda.survey()
     if count:
         try:
-            best = max(map(gpu, range(count)), key=free_memory)
-            _check_against_cpu(best)
-            return DeviceChoice(best, "its training step agreed with the CPU's")
+            _check_against_cpu(gpu())
+            return DeviceChoice(gpu(), "its training step agreed with the CPU's")
         except Exception as error:  # whatever is wrong, the CPU still works
             problem, is_fault = f"the GPU failed its self-check ({error})", True
             remedy = 'To use it all the same, pass device="gpu"'
