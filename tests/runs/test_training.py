@@ -191,7 +191,7 @@ def test_min_score(data):
         ({"params": {"w9": np.zeros(1)}}, "params has 'w9'"),
         ({"sub_batches": 0}, "sub_batches must be at least 1"),
         ({"device": ["cpu", "cpu"]}, "each only once"),
-        ({"device": "gpu"}, "no GPU back end"),
+        ({"device": "gpu"}, r"gpu\(0\) is not available"),
         ({"batch_size": 500, "loader": {"last_batch": "discard"}}, "leaves none"),
     ],
 )

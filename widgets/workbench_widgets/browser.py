@@ -28,7 +28,7 @@ class Bridge(anywidget.AnyWidget):
     def on_seen(self, callback: Callable[[float], None]) -> None:
         """Call back when a page answers a ping, or first shows this widget, with the seconds
         that its frames take on this machine: 0 if it is on another."""
-        self.on_msg(lambda _, message, buffers: callback(float(message["cost"])))
+        self.on_msg(lambda _, message, buffers: callback(float(message.get("cost", 0))))
 
     def download(self, name: str, content: bytes) -> None:
         self.send({"type": "download", "name": name}, [content])

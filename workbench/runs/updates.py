@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from workbench.backend.arrays import Array
+from workbench.backend.arrays import Array, is_on_gpu
 from workbench.backend.reference import movement
 from workbench.backend.transfers import copy_to, write
 from workbench.eager.ndarray import NDArray
@@ -55,7 +55,7 @@ def _set_paces(optimizer: Optimizer, parameters: Parameters) -> None:
 class _FusedUpdate:
     """One pass over the flat buffers. Each step reads its coefficients from a table.
 
-    They are worked out for many steps at a time, so that few steps need anything from the host.
+    For a GPU they are worked out far ahead, so that few steps need anything from the host.
     """
 
     optimizer: Any
@@ -83,7 +83,8 @@ class _FusedUpdate:
     def prepare(self, steps_done: int, steps: int, rescale: float, alike: int) -> None:
         is_known = steps_done in self.known_steps and steps_done + steps - 1 in self.known_steps
         if not is_known or rescale != self.optimizer.rescale_grad:
-            self._work_out(range(steps_done, steps_done + min(alike, MOST_STEPS)), rescale)
+            count = min(alike, MOST_STEPS) if is_on_gpu(self._table) else steps
+            self._work_out(range(steps_done, steps_done + count), rescale)
         write(self._table[:steps], self._known[steps_done - self.known_steps.start :][:steps])
 
     def _work_out(self, steps: range, rescale: float) -> None:
