@@ -11,6 +11,7 @@ from golden import networks, operators, optimizers, scripts, store
 from workbench.backend import devices
 
 golden = functools.cache(store.load)
+SCRIPTS = [s for s in scripts.SCRIPTS if s is not scripts.csv_batches]  # that needs pyarrow
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_optimizer(mx, case):
     store.assert_agree(optimizers.results(mx, case), golden("optimizers")[str(case)])
 
 
-@pytest.mark.parametrize("script", scripts.SCRIPTS, ids=lambda script: script.__name__)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.__name__)
 def test_script(mx, script):
     store.assert_agree(script(mx), golden("scripts")[script.__name__])
 
