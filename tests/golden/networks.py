@@ -15,6 +15,11 @@ NETWORKS = {
 _SAMPLED = 4
 
 
+def from_zoo(wb, name):
+    settings = {"dropout": 0} if name == "alexnet" else {}
+    return getattr(wb.zoo, name.replace("-", "_"))(NETWORKS[name][1], **settings)
+
+
 def seeded(name, shape):
     """Values that depend only on the name, and keep signals of like size in every layer."""
     if "label" in name:

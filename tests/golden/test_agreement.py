@@ -59,21 +59,16 @@ def test_resized_photos():
     store.assert_agree(scripts.resized_photos(wb), golden("files")["resized"])
 
 
-def zoo_network(name):
-    settings = {"dropout": 0} if name == "alexnet" else {}
-    return getattr(wb.zoo, name.replace("-", "_"))(networks.NETWORKS[name][1], **settings)
-
-
 @pytest.mark.parametrize("name", networks.NETWORKS)
 def test_network_outputs_in_float32(name):
-    found = networks.results(wb, zoo_network(name), name, np.float32)
+    found = networks.results(wb, networks.from_zoo(wb, name), name, np.float32)
     for mode, expected in golden("networks")[f"{name} float32"].items():
         np.testing.assert_allclose(found[mode], expected, rtol=1e-4, err_msg=mode)
 
 
 @pytest.mark.parametrize("name", networks.NETWORKS)
 def test_network_gradients_in_float64(name):
-    found = networks.results(wb, zoo_network(name), name, np.float64)
+    found = networks.results(wb, networks.from_zoo(wb, name), name, np.float64)
     expected = (golden("networks") | golden("pytorch"))[f"{name} float64"]
     assert found["names"].tolist() == expected["names"].tolist()
     for array, ours, theirs in zip(

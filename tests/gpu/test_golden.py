@@ -57,8 +57,6 @@ def test_script(mx, script):
 
 @pytest.mark.parametrize("name", networks.NETWORKS)
 def test_network_outputs(mx, name):
-    settings = {"dropout": 0} if name == "alexnet" else {}
-    symbol = getattr(wb.zoo, name.replace("-", "_"))(networks.NETWORKS[name][1], **settings)
-    found = networks.results(mx, symbol, name, np.float32)
+    found = networks.results(mx, networks.from_zoo(wb, name), name, np.float32)
     for mode, expected in golden("networks")[f"{name} float32"].items():
         np.testing.assert_allclose(found[mode], expected, rtol=1e-4, err_msg=mode)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.backend import limits
-from workbench.backend.arrays import Array, is_on_gpu
+from workbench.backend.arrays import Array, Shape, is_on_gpu
 from workbench.backend.cuda import library as cuda
 from workbench.backend.limits import confine_blas, usable_cpus
 from workbench.backend.memory import Pool
@@ -96,6 +96,11 @@ def library_for(device: Device) -> Any:
         return cuda.cupy()
     confine_blas()
     return np
+
+
+def zeros_on(device: Device, shape: int | Shape, dtype: Any = np.float32) -> Array:
+    with using(device):
+        return library_for(device).zeros(shape, dtype)
 
 
 def free_memory(device: Device) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Array, Shape, lay_out
 from workbench.backend.memory import Pool
 from workbench.backend.program import Kernel, Program
-from workbench.backend.reference import fused
+from workbench.backend.reference import fused, movement
 
 Tuned = TypeVar("Tuned", bound=Callable[..., None])
 
@@ -72,6 +72,11 @@ class TunedProgram(Program):
         """Float32 memory that is free for other uses after the kernel now being added."""
         self._borrowed.append(self._pool.take(math.prod(shape), np.float32))
         return lay_out(self._borrowed[-1], shape)
+
+    def copy(self, out: Array, source: Array) -> None:
+        """For a twin: append a copy between two layouts of one shape."""
+        tuned, _ = self._twins[movement.copy]
+        tuned(self, out, source)
 
     def _add_untuned(self, kernel: Kernel, *args: Any) -> None:
         super().add(kernel, *args)

@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape, is_on_gpu, library_of
 from workbench.backend.cuda.library import wait_for_all
-from workbench.backend.devices import Device, as_device, using
+from workbench.backend.devices import Device, as_device, using, zeros_on
 from workbench.backend.transfers import beside, copy_to, to_host, write
 from workbench.eager.at_once import run_operator
 from workbench.eager.scopes import is_recording
@@ -77,8 +77,7 @@ class NDArray(Operand):
         check_grad_req(grad_req)
         if self._array.dtype.kind != "f":
             raise TypeError(f"Only floating-point arrays have gradients, not {self._array.dtype}")
-        with using(self._context):
-            gradient = library_of(self._array).zeros(self.shape, self.dtype)
+        gradient = zeros_on(self._context, self.shape, self.dtype)
         self._source = None if grad_req == "null" else Leaf(gradient, adds=grad_req == "add")
 
     def detach(self) -> "NDArray":

@@ -8,7 +8,7 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out
-from workbench.backend.devices import Device, library_for, new_pool, new_program, using
+from workbench.backend.devices import Device, new_pool, new_program, using, zeros_on
 from workbench.backend.memory import Pool
 from workbench.backend.program import Program
 from workbench.graph.calls import Buffer, Call
@@ -41,8 +41,7 @@ class Trace:
 
     def noise(self) -> tuple[Array, int]:
         if self.seed is None:
-            with using(self._device):
-                self.seed = library_for(self._device).zeros(1, np.int64)
+            self.seed = zeros_on(self._device, 1, np.int64)
         return self.seed, next(self._noisy_layers)
 
     def next_phase(self) -> None:

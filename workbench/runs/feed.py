@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.devices import Device, library_for, using
+from workbench.backend.devices import Device, zeros_on
 from workbench.backend.transfers import to_device, write
 from workbench.data.batches import made_ahead
 from workbench.data.dataset import Split
@@ -36,9 +36,9 @@ class Feed:
         self._rest: Array = None  # on the first device, the rows of its stock that come next
         self._next_step: int | None = None
         devices = dict.fromkeys(self._config.devices)
-        wholes = [None if self._augmentation else resident(self._x, d, reserved) for d in devices]
-        self._wholes = wholes if all(wholes) else []
-        self.stocks = {device: self._stock(device, i) for i, device in enumerate(devices)}
+        wholes = {} if self._augmentation else {d: resident(self._x, d, reserved) for d in devices}
+        self._wholes = wholes if all(wholes.values()) else {}
+        self.stocks = {device: self._stock(device) for device in devices}
 
     def stage(self, rest: np.ndarray, count: int, step: int) -> Array:
         """The rows of the stocks that have the first `count` of `rest`, the rows that remain of
@@ -54,15 +54,14 @@ class Feed:
         self._next_step = None if count == len(rest) else step + count // self._config.batch_size
         return rows
 
-    def _stock(self, device: Device, number: int) -> Stock:
+    def _stock(self, device: Device) -> Stock:
         labels, weights = self._labels, self._weights
-        if self._wholes and (whole := self._wholes[number]):
+        if whole := self._wholes.get(device):
             samples = whole.array
         else:
             size, shape = min(self._config.batch_size, len(labels)), self._x.shape[1:]
             rows = np.zeros(size * steps_that_fit(size, shape), np.int64)
-            with using(device):
-                samples = library_for(device).zeros((len(rows), *shape), self._x.dtype)
+            samples = zeros_on(device, (len(rows), *shape), self._x.dtype)
             labels, weights = labels[rows], None if weights is None else weights[rows]
             self._rest = to_device(np.arange(len(rows)), self._config.devices[0])
         weights = None if weights is None else to_device(weights, device)

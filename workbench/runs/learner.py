@@ -8,9 +8,9 @@ import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.cuda.library import release_memory
-from workbench.backend.devices import Device, new_pool
+from workbench.backend.devices import Device, new_pool, zeros_on
 from workbench.backend.randomness import draw_seed
-from workbench.backend.transfers import copy_to, to_host, write
+from workbench.backend.transfers import to_host, write
 from workbench.data.dataset import Samples, Split, in_batches
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.operator import STATISTICS
@@ -180,7 +180,7 @@ class Learner:
         plan = self._predicting.pop(key, None)
         if plan is None:
             rows = steps_that_fit(batch_size, x.shape[1:]) * batch_size
-            samples = copy_to(np.zeros((rows, *x.shape[1:]), x.dtype), self.device)
+            samples = zeros_on(self.device, (rows, *x.shape[1:]), x.dtype)
             plan = Steps(self.workplace, Stock(samples), batch_size, Mode())
         self._predicting[key] = plan  # last, as the most recently used
         if len(self._predicting) > _PREDICTION_PLANS:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.devices import Device, library_for, using
+from workbench.backend.devices import Device, library_for, using, zeros_on
 from workbench.backend.transfers import copy_to, to_device, write
 from workbench.runs.steps import Lesson, Steps, Stock, Workplace
 from workbench.runs.updates import Update
@@ -40,7 +40,7 @@ class PiecewiseSteps:
         }
         trace = self._first.new_trace(self._first.parameters.training_mode)
         with using(self._first.device):
-            update.launch(trace, library_for(self._first.device).zeros(1, np.int64))
+            update.launch(trace, zeros_on(self._first.device, 1, np.int64))
         self._update = self._first.build(trace)
 
     def run(self, rows: Array, seed: int) -> Array:

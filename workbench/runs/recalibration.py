@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Array, library_of
-from workbench.backend.transfers import copy_to, to_host, write
+from workbench.backend.devices import zeros_on
+from workbench.backend.transfers import to_host, write
 from workbench.base.settings import settings_of
 from workbench.data.batches import made_ahead
 from workbench.data.dataset import Split
@@ -85,7 +86,7 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     for number, piece in enumerate(pieces):
         images = len(piece)
         if images not in plans:
-            stock = Stock(copy_to(piece, learner.device))
+            stock = Stock(zeros_on(learner.device, piece.shape, piece.dtype))
             plans[images] = Steps(learner.workplace, stock, images, mode)
         write(plans[images].samples, piece)
         plans[images].run(np.arange(images), number)

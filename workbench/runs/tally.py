@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.backend.arrays import Array, is_on_gpu, library_of
-from workbench.backend.devices import device_of, run_once, using
+from workbench.backend.devices import device_of, run_once, using, zeros_on
 from workbench.backend.reference import scores
 from workbench.backend.transfers import copy_to, to_host
 from workbench.metrics.classification import Accuracy, LogLoss
@@ -65,8 +65,7 @@ class Tally:
     def _sums(self, outcome: Outcome, steps: int) -> Array:
         outputs, rows, (_, labels, weights) = outcome
         has_classes, device = bool(self._learner.model.data.classes), device_of(outputs)
-        with using(device):
-            sums = library_of(outputs).empty((steps, 3 if has_classes else 2), np.float32)
+        sums = zeros_on(device, (steps, 3 if has_classes else 2))
         if has_classes:
             run_once(device, scores.of_classes, sums, outputs, rows, labels, weights)
         else:

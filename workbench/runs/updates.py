@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from workbench.backend.arrays import Array, is_on_gpu
+from workbench.backend.devices import zeros_on
 from workbench.backend.reference import movement
 from workbench.backend.transfers import copy_to, write
 from workbench.eager.ndarray import NDArray
@@ -64,7 +65,7 @@ class _FusedUpdate:
         self.optimizer, self._parameters = optimizer, parameters
         self._buffers = [parameters.new_buffer() for _ in range(optimizer._state_arrays)]
         shape = MOST_STEPS, len(parameters.groups), len(optimizer._coefficients(0, 0, 1))
-        self._table = copy_to(np.zeros(shape), parameters.device, np.float32)
+        self._table = zeros_on(parameters.device, shape)
         self.known_steps, self._known = range(0), self._table
         self.state = {
             f"{name}:{slot}": view

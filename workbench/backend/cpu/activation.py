@@ -1,11 +1,11 @@
 """ReLU, tanh and sigmoid."""
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed, packed_output
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import exp, expm1, load, store, where
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import activation
 
 _RELU, _TANH, _SIGMOID = range(3)

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from workbench.backend.arrays import Array
 from workbench.backend.cpu import depthwise, winograd
-from workbench.backend.cpu.layout import channels_last, packed, packed_output, padded, padded_sums
+from workbench.backend.cpu.layout import padded, padded_sums
 from workbench.backend.cpu.matrix import Matrix, as_matrix
 from workbench.backend.cpu.product import multiply, scatter_product, sum_rows
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.cpu.tiling import Tiling, best_tiling
+from workbench.backend.packing import channels_last, packed, packed_output
 from workbench.backend.reference import convolution
 from workbench.backend.window import Window
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.cpu.copying import sum_parts
-from workbench.backend.cpu.layout import packed, packed_output, transfer
+from workbench.backend.cpu.layout import transfer
 from workbench.backend.cpu.links import Links, first_pixel, from_windows, next_pixel, to_windows
 from workbench.backend.cpu.matrix import as_matrix
 from workbench.backend.cpu.native.language import Floats, Task
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import at_least, floor_for, load, splat, store
 from workbench.backend.cpu.program import CpuProgram
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.window import Window
 
 

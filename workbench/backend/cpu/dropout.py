@@ -1,9 +1,9 @@
 """Drawing a dropout mask."""
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed_output
 from workbench.backend.cpu.native.language import Floats, Ints, Task, helper, share
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed_output
 from workbench.backend.reference import dropout
 from workbench.backend.reference.dropout import LOW_BITS
 

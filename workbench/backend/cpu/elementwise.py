@@ -3,11 +3,11 @@
 import math
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed, packed_output
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import at_least, floor_for, load, store, where
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import elementwise
 
 _SUM, _PRODUCT, _LEAK, _DIFFERENCE, _SIGN = range(5)

@@ -13,6 +13,7 @@ from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import splat, store
 from workbench.backend.cpu.program import CpuProgram
+from workbench.backend.packing import is_packed, packed
 from workbench.backend.tuning import all_contiguous
 from workbench.backend.window import Window
 
@@ -32,34 +33,6 @@ def rows_of(program: CpuProgram, data: Array) -> Rows:
     channels = data.shape[1]
     tasks, per_task = program.split(data.size // channels, channels)
     return Rows(data.size // channels, channels, per_task, tasks)
-
-
-def channels_last(images: Array) -> Array:
-    """View (N, C, H, W) as (N, H, W, C)."""
-    return images.transpose(0, 2, 3, 1)
-
-
-def is_packed(array: Array) -> bool:
-    """Whether `array` is laid out as a plan's own buffers are."""
-    return bool((channels_last(array) if array.ndim == 4 else array).flags.c_contiguous)
-
-
-def packed(program: CpuProgram, array: Array) -> Array:
-    """`array` itself if it is packed, or else a packed copy."""
-    if is_packed(array):
-        return array
-    copy = program.scratch(array.shape)
-    transfer(program, copy, array)
-    return copy
-
-
-@contextlib.contextmanager
-def packed_output(program: CpuProgram, out: Array, keep: bool = False) -> Iterator[Array]:
-    """A packed array whose contents end up in `out`. With `keep`, it starts with those of `out`."""
-    target = packed(program, out) if keep or is_packed(out) else program.scratch(out.shape)
-    yield target
-    if target is not out:
-        transfer(program, out, target)
 
 
 def padded(program: CpuProgram, images: Array, window: Window) -> Array:

@@ -4,7 +4,7 @@ What is summed over neighbouring channels goes into a row of the workspace, betw
 """
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import Rows, packed, packed_output, rows_of
+from workbench.backend.cpu.layout import Rows, rows_of
 from workbench.backend.cpu.native.language import (
     WORKSPACE_FLOATS,
     Floats,
@@ -16,6 +16,7 @@ from workbench.backend.cpu.native.language import (
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import exp, load, log, splat, store
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import lrn
 from workbench.backend.reference.lrn import Rule
 

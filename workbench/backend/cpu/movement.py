@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import fill_packed, packed_output, transfer
+from workbench.backend.cpu.layout import fill_packed, transfer
 from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, helper, share
 from workbench.backend.cpu.native.system import prefetch
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed_output
 from workbench.backend.reference import movement
 from workbench.backend.tuning import all_contiguous
 

@@ -6,11 +6,12 @@ Sums go in two rounds: each task leaves partial results for its rows, and one ta
 from typing import Any, NamedTuple
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import Rows, packed, packed_output, rows_of
+from workbench.backend.cpu.layout import Rows, rows_of
 from workbench.backend.cpu.native.language import Floats, Task, Vector, helper, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import at_least, floor_for, load, splat, sqrt, store
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import normalization
 from workbench.backend.tuning import all_contiguous
 

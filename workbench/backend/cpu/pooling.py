@@ -3,12 +3,12 @@
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed, packed_output
 from workbench.backend.cpu.links import Links, first_pixel, from_windows, next_pixel, to_windows
 from workbench.backend.cpu.native.language import Floats, Task
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import load, splat, store, where
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import pooling
 from workbench.backend.window import Window
 

@@ -18,11 +18,11 @@ from workbench.backend.cpu.blocks import (
 )
 from workbench.backend.cpu.copying import Copier, sum_parts
 from workbench.backend.cpu.cuts import Range, in_blocks, in_pieces, length
-from workbench.backend.cpu.layout import packed
 from workbench.backend.cpu.matrix import Matrix, as_matrix, is_consecutive
 from workbench.backend.cpu.native.calls import Job
 from workbench.backend.cpu.native.language import Private
 from workbench.backend.cpu.program import CpuProgram
+from workbench.backend.packing import packed
 
 TERMS_PER_ELEMENT = 32  # multiply-adds that take as long as an elementwise kernel's one element
 

@@ -1,11 +1,11 @@
 """Softmax and the gradient of its cross-entropy."""
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.layout import packed, packed_output
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import exp, load, store
 from workbench.backend.cpu.program import CpuProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import softmax
 
 

@@ -1,12 +1,11 @@
-"""Describing arrays to kernels: by their strides, or by copying them into a known layout."""
+"""Describing arrays to kernels: by their strides, as matrices, or as windows."""
 
-import contextlib
 import math
-from collections.abc import Iterator
 from typing import Any
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.cuda.program import CudaProgram
+from workbench.backend.packing import channels_last
 from workbench.backend.window import Window
 
 MOST_AXES = 5  # as in `Walk`
@@ -42,25 +41,7 @@ def launch_sums(program: CudaProgram, name: str, rows: int, columns: int, *args:
 
 def as_matrix(array: Array) -> Array:
     """A view of a packed array, with a row for each pixel or sample."""
-    return _in_storage_order(array).reshape(-1, array.shape[1])
-
-
-def packed(program: CudaProgram, array: Array, by_rows: bool = False) -> Array:
-    """`array` or a copy, without gaps, and laid out as in a plan or else `by_rows`."""
-    if (twin := _packed_twin(program, array, by_rows)) is not array:
-        launch_copy(program, twin, array)
-    return twin
-
-
-@contextlib.contextmanager
-def packing(
-    program: CudaProgram, array: Array, by_rows: bool = False, keep: bool = False
-) -> Iterator[Array]:
-    """Like `packed`, for a result. With `keep`, it starts with what `array` holds."""
-    twin = (packed if keep else _packed_twin)(program, array, by_rows)
-    yield twin
-    if twin is not array:
-        launch_copy(program, array, twin)
+    return channels_last(array).reshape(-1, array.shape[1])
 
 
 def geometry(images: Shape, window: Window) -> list[int]:
@@ -68,20 +49,6 @@ def geometry(images: Shape, window: Window) -> list[int]:
     count, channels, *size = images
     sides = size, window.output_size(images[2:]), window.kernel, window.stride, window.pad
     return [count, channels, *(side for pair in (*sides, window.dilate) for side in pair)]
-
-
-def _in_storage_order(array: Array) -> Array:
-    return array.transpose(0, 2, 3, 1) if array.ndim == 4 else array
-
-
-def _packed_twin(program: CudaProgram, array: Array, by_rows: bool) -> Array:
-    if (array if by_rows else _in_storage_order(array)).flags.c_contiguous:
-        return array
-    return (
-        program.scratch((array.size,)).reshape(array.shape)
-        if by_rows
-        else program.scratch(array.shape)
-    )
 
 
 def _walk(out: Array, *inputs: Array) -> list[int]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backend.devices import zeros_on
 from workbench.backend.reference import movement
 from workbench.backend.transfers import to_host, write
 from workbench.data.dataset import Samples, in_batches
-from workbench.eager.creation import zeros
 from workbench.graph.node import Node, variable_roles
 from workbench.graph.passes import ForwardPass
 from workbench.ops.activation import Increasing
@@ -75,11 +75,11 @@ def _outputs(
     model, place = learner.model, learner.workplace
     mean, factor = model.data.scaling.terms(x.shape[1:])
     batch_size = min(batch_size, len(x))
-    batch = zeros((batch_size, *model.data.input_shape), place.device)._array
+    batch = zeros_on(place.device, (batch_size, *model.data.input_shape))
     trace, known = place.new_trace(Mode()), place.parameters.values | {model.input_name: batch}
     used = variable_roles(nodes)
     forward = ForwardPass(trace, nodes, {name: a for name, a in known.items() if name in used})
-    outputs = [zeros(value.shape, place.device)._array for value in forward.outputs]
+    outputs = [zeros_on(place.device, value.shape) for value in forward.outputs]
     for output, value in zip(outputs, forward.outputs, strict=True):
         trace.launch(movement.copy, output, value)
     program = place.build(trace)

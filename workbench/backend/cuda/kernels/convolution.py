@@ -7,8 +7,9 @@ from typing import Any
 from workbench.backend.arrays import Array
 from workbench.backend.cuda.kernels.dense import launch_bias
 from workbench.backend.cuda.kernels.normalization import launch_totals
-from workbench.backend.cuda.layout import as_matrix, geometry, packed, packing
+from workbench.backend.cuda.layout import as_matrix, geometry
 from workbench.backend.cuda.program import MOST_VALUES, CudaProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import convolution
 from workbench.backend.window import Window
 
@@ -32,7 +33,7 @@ def forward(
     rectify: bool = False,
 ) -> None:
     filters = _filters(packed(program, weight))
-    with packing(program, out) as result:
+    with packed_output(program, out) as result:
         for images, outputs, columns in _chunks(program, packed(program, data), result, window):
             _im2col(program, columns, images, window)
             program.multiply(outputs, columns, filters.T)
@@ -49,7 +50,7 @@ def data_gradient(
     add: bool = False,
 ) -> None:
     filters = _filters(packed(program, weight))
-    with packing(program, d_data, keep=add) as result:
+    with packed_output(program, d_data, keep=add) as result:
         for images, outputs, columns in _chunks(program, result, packed(program, d_out), window):
             program.multiply(columns, outputs, filters, add and _is_pointwise(window))
             if not _is_pointwise(window):
@@ -61,7 +62,7 @@ def data_gradient(
 def weight_gradient(
     program: CudaProgram, d_weight: Array, d_out: Array, data: Array, window: Window
 ) -> None:
-    with packing(program, d_weight) as result:
+    with packed_output(program, d_weight) as result:
         chunks = _chunks(program, packed(program, data), packed(program, d_out), window)
         for number, (images, outputs, columns) in enumerate(chunks):
             _im2col(program, columns, images, window)

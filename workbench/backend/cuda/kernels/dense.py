@@ -4,8 +4,9 @@ from typing import Any
 
 from workbench.backend.arrays import Array
 from workbench.backend.cuda.kernels.normalization import launch_totals
-from workbench.backend.cuda.layout import has_few_axes, launch_map, packed, packing
+from workbench.backend.cuda.layout import has_few_axes, launch_map
 from workbench.backend.cuda.program import CudaProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import dense
 
 
@@ -13,7 +14,7 @@ from workbench.backend.reference import dense
 def forward(
     program: CudaProgram, out: Array, data: Array, weight: Array, bias: Any, rectify: bool = False
 ) -> None:
-    with packing(program, out, by_rows=True) as result:
+    with packed_output(program, out, by_rows=True) as result:
         result, data = result.reshape(-1, len(weight)), _rows(program, data, weight.shape[1])
         program.multiply(result, data, packed(program, weight).T)
         launch_bias(program, result, bias, rectify)
@@ -22,7 +23,7 @@ def forward(
 @overrides(dense.data_gradient, when=has_few_axes)
 def data_gradient(program: CudaProgram, d_data: Array, d_out: Array, weight: Array) -> None:
     outputs, inputs = weight.shape
-    with packing(program, d_data, by_rows=True) as result:
+    with packed_output(program, d_data, by_rows=True) as result:
         factors = _rows(program, d_out, outputs), packed(program, weight)
         program.multiply(result.reshape(-1, inputs), *factors)
 
@@ -30,7 +31,7 @@ def data_gradient(program: CudaProgram, d_data: Array, d_out: Array, weight: Arr
 @overrides(dense.weight_gradient, when=has_few_axes)
 def weight_gradient(program: CudaProgram, d_weight: Array, d_out: Array, data: Array) -> None:
     outputs, inputs = d_weight.shape
-    with packing(program, d_weight) as result:
+    with packed_output(program, d_weight) as result:
         program.multiply(result, _rows(program, d_out, outputs).T, _rows(program, data, inputs))
 
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from workbench.backend.arrays import Array
-from workbench.backend.cuda.layout import has_few_axes, launch_map, packed
+from workbench.backend.cuda.layout import has_few_axes, launch_map
 from workbench.backend.cuda.program import CudaProgram, overrides
+from workbench.backend.packing import packed
 from workbench.backend.reference import activation, elementwise
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.cuda.layout import has_few_axes, launch_copy, launch_map, packed, packing
+from workbench.backend.cuda.layout import has_few_axes, launch_copy, launch_map
 from workbench.backend.cuda.program import CudaProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import movement
 from workbench.backend.tuning import all_contiguous
 
@@ -64,7 +65,7 @@ def _launch_gather(
 ) -> None:
     channels = out.shape[1] if out.ndim == 4 else 1
     sizes = out.size, channels, math.prod(out.shape[1:]) // channels
-    with packing(program, out) as batch:
+    with packed_output(program, out) as batch:
         arrays = batch, source, source.dtype == np.uint8, indices
         program.launch_each("movement.gather", out.size, *arrays, *sizes, *scaling)
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from workbench.backend.arrays import Array
-from workbench.backend.cuda.layout import as_matrix, launch_map, launch_sums, packed, packing
+from workbench.backend.cuda.layout import as_matrix, launch_map, launch_sums
 from workbench.backend.cuda.program import CudaProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import normalization
 
 
@@ -14,7 +15,7 @@ def _has_channels_last(*args: Any) -> bool:
 
 def launch_totals(program: CudaProgram, out: Array, matrix: Array, scale: float = 1.0) -> None:
     """`scale` times the sum of each column of a packed matrix."""
-    with packing(program, out) as result:
+    with packed_output(program, out) as result:
         rows, columns = matrix.shape
         launch_sums(program, "normalization.totals", rows, columns, result, matrix, scale)
 
@@ -23,7 +24,7 @@ def launch_totals(program: CudaProgram, out: Array, matrix: Array, scale: float 
 def moments(program: CudaProgram, mean: Array, variance: Array, data: Array, axis: int) -> None:
     rows, channels = (matrix := as_matrix(packed(program, data))).shape
     launch_totals(program, mean, matrix, 1 / rows)
-    with packing(program, variance) as result:
+    with packed_output(program, variance) as result:
         arguments = result, matrix, packed(program, mean), 1 / rows
         launch_sums(program, "normalization.variances", rows, channels, *arguments)
 
@@ -36,7 +37,7 @@ def track(program: CudaProgram, running: Array, latest: Array, momentum: float) 
 @overrides(normalization.forward, when=_has_channels_last)
 def forward(program: CudaProgram, out: Array, *args: Any, rectify: bool = False) -> None:
     *inputs, eps, _ = args
-    with packing(program, out) as result:
+    with packed_output(program, out) as result:
         arrays = result, *(packed(program, array) for array in inputs)
         numbers = out.size, out.shape[1], float(eps), rectify
         program.launch_each("normalization.forward", out.size, *arrays, *numbers)
@@ -46,7 +47,7 @@ def forward(program: CudaProgram, out: Array, *args: Any, rectify: bool = False)
 def parameter_gradients(program: CudaProgram, d_gamma: Array, d_beta: Array, *args: Any) -> None:
     *inputs, eps, _ = args
     size = inputs[0].size // len(d_gamma), len(d_gamma)
-    with packing(program, d_gamma) as slopes, packing(program, d_beta) as levels:
+    with packed_output(program, d_gamma) as slopes, packed_output(program, d_beta) as levels:
         arrays = slopes, levels, *(packed(program, array) for array in inputs)
         launch_sums(program, "normalization.parameter_gradients", *size, *arrays, float(eps))
 
@@ -54,7 +55,7 @@ def parameter_gradients(program: CudaProgram, d_gamma: Array, d_beta: Array, *ar
 @overrides(normalization.data_gradient, when=_has_channels_last)
 def data_gradient(program: CudaProgram, d_data: Array, *args: Any) -> None:
     *inputs, share, eps, _ = args
-    with packing(program, d_data) as result:
+    with packed_output(program, d_data) as result:
         arrays = result, *(packed(program, array) for array in inputs)
         numbers = d_data.size, d_data.shape[1], float(share), float(eps)
         program.launch_each("normalization.data_gradient", d_data.size, *arrays, *numbers)

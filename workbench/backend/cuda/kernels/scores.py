@@ -1,8 +1,8 @@
 """Each batch's sums for the usual metrics."""
 
 from workbench.backend.arrays import Array
-from workbench.backend.cuda.layout import packed, packing
 from workbench.backend.cuda.program import CudaProgram, overrides
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import scores
 from workbench.backend.tuning import all_contiguous
 
@@ -25,7 +25,7 @@ def of_targets(program: CudaProgram, sums: Array, outputs: Array, *tables: Array
 
 def _launch(program: CudaProgram, name: str, sums: Array, outputs: Array, *tables: Array) -> None:
     sizes = len(outputs) // len(sums), outputs.shape[1]
-    with packing(program, sums) as result:
+    with packed_output(program, sums) as result:
         program.launch(
             name, (len(sums),), _BLOCK, result, packed(program, outputs), *tables, *sizes
         )
