@@ -9,7 +9,7 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
-.PHONY: lab test lint cuda-tools benchmark golden
+.PHONY: lab test lint cuda-tools kubo benchmark golden
 
 lab: $(VENV)/.installed
 	"$(BIN)/workbench" lab --dir notebooks $(ARGS)
@@ -25,6 +25,9 @@ lint: $(VENV)/.installed-dev
 
 cuda-tools: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pip install --editable ".[cuda-tools]"
+
+kubo: | $(VENV)/pyvenv.cfg
+	test -x "$(VENV)/kubo/bin/ipfs" || micromamba create -y -q -p "$(abspath $(VENV))/kubo" -c conda-forge kubo
 
 benchmark: $(VENV)/.installed $(VENV)/peers/.installed $(VENV)/mxnet/.installed
 	"$(BIN)/python" benchmarks/training.py --peers "$(VENV)/peers/bin/python" --mxnet "$(VENV)/mxnet/bin/python" $(ARGS)

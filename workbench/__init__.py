@@ -9,6 +9,7 @@ from workbench import (
     gluon,
     init,
     io,
+    jobs,
     lr_scheduler,
     metric,
     model,
@@ -31,6 +32,8 @@ from workbench.runs.listing import list_runs
 from workbench.runs.placement import auto_device
 from workbench.runs.run import Run
 from workbench.runs.summary import summary
+from workbench.sweeps.sweep import Sweep, sweep
+from workbench.sweeps.trial import Trial
 
 __version__ = "0.1.0"
 
@@ -41,6 +44,8 @@ __all__ = [
     "Executor",
     "Run",
     "RunError",
+    "Sweep",
+    "Trial",
     "auto_device",
     "autograd",
     "catalog",
@@ -50,6 +55,7 @@ __all__ = [
     "gpu",
     "init",
     "io",
+    "jobs",
     "list_runs",
     "lr_scheduler",
     "metric",
@@ -61,6 +67,7 @@ __all__ = [
     "random",
     "recordio",
     "summary",
+    "sweep",
     "sym",
     "zoo",
 ]

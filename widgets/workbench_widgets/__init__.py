@@ -14,6 +14,7 @@ from workbench_widgets.model_panel import ModelPanel
 from workbench_widgets.predict_panel import PredictPanel
 from workbench_widgets.scoring_panel import ScoringPanel
 from workbench_widgets.steer_panel import SteerPanel
+from workbench_widgets.sweep_panel import SweepPanel
 
 __all__ = [
     "ChartPanel",
@@ -29,5 +30,6 @@ __all__ = [
     "PredictPanel",
     "ScoringPanel",
     "SteerPanel",
+    "SweepPanel",
     "Workbench",
 ]

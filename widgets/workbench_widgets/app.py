@@ -31,7 +31,7 @@ class Workbench(RunPanel):
             UnfinishedRuns(monitor),
             ControlPanel(monitor, new_run=self._setup.new_run),
         )
-        self._results = ResultTabs(monitor, self._setup.new_run)
+        self._results = ResultTabs(monitor, self._setup)
         self._results.widget.observe(self._callback(self._results.open), "selected_index")
         columns = styled(widgets.Box([self._setup.widget, self._results.widget]), "wb-columns")
         self.add_class("wb-app")

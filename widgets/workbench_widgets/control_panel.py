@@ -1,7 +1,6 @@
 """Start, Pause, Step and Stop, with progress."""
 
 from collections.abc import Callable
-from html import escape
 
 import ipywidgets as widgets
 
@@ -103,16 +102,16 @@ class ControlPanel(RunPanel):
 
 def _status(run: wb.Run | None, monitor: Monitor) -> str:
     if run is None:
-        return _status_line("<b>Ready.</b> Press Start to train.", [], 0)
+        return text.status_line("<b>Ready.</b> Press Start to train.", [], 0)
     progress, state, last = run.progress, run.state, monitor.last_event
     if monitor.is_watching:
         epoch = last.epoch if last else 0
         headline = f"<b>Watching</b> &nbsp;epoch {epoch:.1f} of {progress.epochs}"
-        return _status_line(headline, ["another writer has this run"], epoch / progress.epochs)
+        return text.status_line(headline, ["another writer has this run"], epoch / progress.epochs)
     where = f"epoch {progress.epoch:.1f} of {progress.epochs}, step {progress.step:,}"
     headline = f"<b>{state.capitalize()}</b> &nbsp;{where}"
     if state == "running" and last and last.kind == "compiling":
-        return _status_line(
+        return text.status_line(
             "<b>Compiling</b> for this processor; only the first start needs this…", [], 0
         )
     facts = []
@@ -122,10 +121,4 @@ def _status(run: wb.Run | None, monitor: Monitor) -> str:
         facts.append(f"took {text.duration(progress.seconds)}")
     elif progress.seconds_left is not None:
         facts.append(f"{text.duration(progress.seconds_left)} left")
-    return _status_line(headline, facts, progress.step / progress.steps)
-
-
-def _status_line(headline: str, facts: list[str], fraction: float) -> str:
-    spans = "".join(f"<span>{escape(fact)}</span>" for fact in facts)
-    line = f'<div><span class="wb-state">{headline}</span>{spans}</div>'
-    return f'<div class="wb-status">{line}{text.bar(fraction)}</div>'
+    return text.status_line(headline, facts, progress.step / progress.steps)

@@ -5,7 +5,6 @@ from functools import partial
 
 import ipywidgets as widgets
 
-import workbench as wb
 from workbench_widgets.chart_panel import ChartPanel
 from workbench_widgets.checkpoint_panel import CheckpointPanel
 from workbench_widgets.code_panel import CodePanel
@@ -16,16 +15,19 @@ from workbench_widgets.monitor import Monitor
 from workbench_widgets.panel import styled
 from workbench_widgets.predict_panel import PredictPanel
 from workbench_widgets.run_panel import RunPanel
+from workbench_widgets.setup_tabs import SetupTabs
 from workbench_widgets.steer_panel import SteerPanel
+from workbench_widgets.sweep_panel import SweepPanel
 
 
 class ResultTabs:
-    def __init__(self, monitor: Monitor, new_run: Callable[[], wb.Run]) -> None:
+    def __init__(self, monitor: Monitor, setup: SetupTabs) -> None:
         self._monitor = monitor
         makers: dict[str, list[Callable[[Monitor], RunPanel]]] = {
             "Curves": [ChartPanel, CheckpointPanel],
-            "Steer": [partial(SteerPanel, new_run=new_run)],
+            "Steer": [partial(SteerPanel, new_run=setup.new_run)],
             "Compare": [ComparePanel],
+            "Sweep": [lambda monitor: SweepPanel(monitor, settings=setup.settings)],
             "Mistakes": [MistakesPanel],
             "Predict": [PredictPanel],
             "Inside": [InsidePanel],

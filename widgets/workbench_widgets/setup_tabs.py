@@ -35,8 +35,11 @@ class SetupTabs:
             self._panels, titles=("Model", "Data", "Hyperparameters", "Scoring")
         )
 
+    def settings(self) -> dict[str, Any]:
+        return {k: v for panel in self._panels for k, v in panel.settings.items()}
+
     def new_run(self) -> wb.Run:
-        settings = {k: v for panel in self._panels for k, v in panel.settings.items()}
+        settings = self.settings()
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # the tabs show them
             self._last_made = wb.Run(**settings)
         return self._last_made

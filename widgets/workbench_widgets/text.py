@@ -44,6 +44,12 @@ def bar(fraction: float, label: str = "Progress") -> str:
     return f'<div class="wb-bar" {role}><span style="width: {percent}%"></span></div>'
 
 
+def status_line(headline: str, facts: list[str], fraction: float) -> str:
+    spans = "".join(f"<span>{escape(fact)}</span>" for fact in facts)
+    line = f'<div><span class="wb-state">{headline}</span>{spans}</div>'
+    return f'<div class="wb-status">{line}{bar(fraction)}</div>'
+
+
 def table(header: Sequence[str], rows: Iterable[Row], footer: Row = ()) -> str:
     """Counts are set flush right, under headings that follow the first row's."""
     rows = list(rows)

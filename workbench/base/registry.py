@@ -138,5 +138,25 @@ def catalog(kind: str) -> dict[str, Entry]:
     }
 
 
+def as_given(instance: Configurable) -> Spec:
+    """A dict that stands for the instance wherever a run takes one: with no default added."""
+    for registry in _REGISTRIES.values():
+        if type(instance) in registry._factories.values():
+            return {**instance._arguments, "name": registry._name_of(type(instance))}
+    raise ValueError(f"{type(instance).__name__} is not registered; decorate it with `register`")
+
+
+def users_entries() -> Iterator[tuple[str, str, Callable[..., Any]]]:
+    """The kind, the name and the factory of each entry that is not the workbench's own."""
+    for kind, registry in _REGISTRIES.items():
+        for name, factory in registry._factories.items():
+            if factory.__module__.partition(".")[0] != __name__.partition(".")[0]:
+                yield kind, name, factory
+
+
+def register_again(kind: str, name: str, factory: Callable[..., Any]) -> None:
+    _REGISTRIES[kind].named(name)(factory)
+
+
 def _summary(factory: Callable[..., Any]) -> str:
     return " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())

@@ -6,10 +6,17 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from workbench.cli import convert, evaluate, flags, lab, pack, train
+from workbench.cli import convert, evaluate, flags, job, lab, pack, train
 from workbench.runs.errors import RunError
 
-_COMMANDS = {"lab": lab, "train": train, "evaluate": evaluate, "pack": pack, "convert": convert}
+_COMMANDS = {
+    "lab": lab,
+    "train": train,
+    "evaluate": evaluate,
+    "pack": pack,
+    "convert": convert,
+    "job": job,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

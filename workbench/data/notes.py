@@ -17,9 +17,9 @@ def left_out(what: str, names: Sequence[str]) -> str:
     return f"{LEFT_OUT} {what}: {some(names)}."
 
 
-def warn_of_grave(notes: Iterable[str]) -> None:
+def warn_of_grave(notes: Iterable[str], stacklevel: int = 4) -> None:
     """Not everyone looks at a dataset's notes, so the grave ones are also a warning."""
-    warn_of([note for note in notes if LEFT_OUT in note or note.startswith(CHECK)], stacklevel=4)
+    warn_of([note for note in notes if LEFT_OUT in note or note.startswith(CHECK)], stacklevel)
 
 
 def warn_of(notes: Sequence[str], stacklevel: int = 3) -> None:

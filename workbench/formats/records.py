@@ -1,5 +1,6 @@
 """MXNet's RecordIO: `.rec` chunks, the header of an image record, and `.idx` and `.lst` lines."""
 
+import io
 import os
 import struct
 from collections.abc import Iterator
@@ -50,12 +51,18 @@ def read_record(file: BinaryIO) -> bytes | None:
         expected = (_MIDDLE, _LAST) if parts else (_WHOLE, _FIRST)
         if len(opening) < 8 or opening[:4] != _MAGIC or flag not in expected:
             raise ValueError(f"{file.name} has no intact record at byte {start:,}")
-        if file.tell() + length > os.fstat(file.fileno()).st_size:
+        if length > _size(file) - file.tell():
             raise ValueError(f"{file.name} is cut short in the record at byte {start:,}")
         parts.append(file.read(length + -length % 4)[:length])
         if flag in (_WHOLE, _LAST):
             return _MAGIC.join(parts)
     return None
+
+
+def _size(file: BinaryIO) -> int:
+    if isinstance(file, io.BytesIO):
+        return len(file.getvalue())  # which copies nothing, as it is never written to
+    return os.fstat(file.fileno()).st_size
 
 
 def pack(header: IRHeader, s: bytes) -> bytes:

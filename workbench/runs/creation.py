@@ -13,7 +13,7 @@ from workbench.runs.arguments import resolve
 from workbench.runs.folder import RunFolder
 from workbench.runs.learner import labelled
 from workbench.runs.manifest import Manifest, new_id
-from workbench.runs.matching import set_up
+from workbench.runs.matching import Setup, set_up
 from workbench.runs.paces import paces
 from workbench.runs.parts import Parts
 from workbench.runs.position import Position
@@ -26,6 +26,18 @@ _NOT_STORED = "data", "params", "new_head", "dir"
 
 
 def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
+    setup, manifest = prepare(arguments)
+    graph, model, config = setup.graph, setup.model, manifest.config
+    check_memory(model, config, Parts().new_optimizer(config))
+    first = None
+    if starts := graph.starts | setup.values:
+        first = labelled(starting_values(model, config, starts), model), Position()
+    folder = RunFolder.create(arguments["dir"], manifest, graph.symbol, first)
+    return folder, setup.dataset, graph.symbol
+
+
+def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
+    """Check all that does not depend on this machine's memory."""
     setup = set_up(arguments)
     graph, model, transfer = setup.graph, setup.model, setup.transfer
     given = {name: value for name, value in arguments.items() if name not in _NOT_STORED}
@@ -41,13 +53,9 @@ def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
     check_initializers(model, config)
     paces(model, config)
     parts.scoreboard(manifest)
-    check_memory(model, config, parts.new_optimizer(config))
-    first = None
-    if starts := graph.starts | setup.values:
-        first = labelled(starting_values(model, config, starts), model), Position()
+    parts.new_optimizer(config)
     if not isinstance(arguments["data"], Dataset):
-        warn_of_grave(setup.dataset.notes)
+        warn_of_grave(setup.dataset.notes, stacklevel=5)
     if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
-        warnings.warn(f"More than the head starts anew. {transfer}", stacklevel=3)
-    folder = RunFolder.create(arguments["dir"], manifest, graph.symbol, first)
-    return folder, setup.dataset, graph.symbol
+        warnings.warn(f"More than the head starts anew. {transfer}", stacklevel=4)
+    return setup, manifest

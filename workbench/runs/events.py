@@ -63,15 +63,15 @@ class EventLog:
         except FileNotFoundError:
             content = b""
         lines = content.split(b"\n")
-        if not _decode(lines[-1]):
+        if not decode_event(lines[-1]):
             content = content.removesuffix(lines.pop())
         self._known_size += len(content)
         if kinds:  # a search is far quicker than parsing
             lines = list(filter(re.compile("|".join(kinds).encode()).search, lines))
-        return [e for e in map(_decode, lines) if e and (not kinds or e.kind in kinds)]
+        return [e for e in map(decode_event, lines) if e and (not kinds or e.kind in kinds)]
 
     def append(self, *events: Event) -> None:
-        lines = b"".join(map(_encode, events))
+        lines = b"".join(map(encode_event, events))
         with self._path.open("a+b", buffering=0) as file:
             try:
                 if file.seek(0, os.SEEK_END):
@@ -83,7 +83,7 @@ class EventLog:
                 self._known_size = file.seek(0, os.SEEK_END)
 
 
-def _encode(event: Event) -> bytes:
+def encode_event(event: Event) -> bytes:
     values = {
         name: None if isinstance(value, float) and not math.isfinite(value) else value
         for name, value in event.values.items()
@@ -91,7 +91,7 @@ def _encode(event: Event) -> bytes:
     return json.dumps(vars(event) | {"values": values}).encode() + b"\n"
 
 
-def _decode(line: bytes) -> Event | None:
+def decode_event(line: bytes) -> Event | None:
     try:
         fields = json.loads(line)
         null = None if fields["kind"] == "change" else math.nan

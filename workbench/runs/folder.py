@@ -17,7 +17,8 @@ from workbench.runs.manifest import Manifest
 
 DEFAULT_ROOT = "runs"
 MANIFEST, GRAPH, _NAME, _LOCK = "run.json", "graph.json", "name.json", "writer.lock"
-_LOG, _CHECKPOINTS = "events.jsonl", "checkpoints"
+_LOG, CHECKPOINTS = "events.jsonl", "checkpoints"
+OWN_FILES = MANIFEST, GRAPH, _NAME, _LOG
 
 _LOCK_PATIENCE_SECONDS = 0.5  # outlasts another process that only looks at the lock
 
@@ -28,7 +29,7 @@ class RunFolder:
 
         self.path = Path(path).expanduser().resolve()
         self.log = EventLog(self.path / _LOG)
-        self.checkpoints = CheckpointStore(self.path / _CHECKPOINTS)
+        self.checkpoints = CheckpointStore(self.path / CHECKPOINTS)
         self._lock = FileLock(self.path / _LOCK, thread_local=False)
 
     @classmethod
@@ -43,11 +44,11 @@ class RunFolder:
         """Claim `path`, or a fresh folder under ./runs, for a new run. `first` is the state that
         it starts from, unless that follows from its seed."""
         folder = cls(fresh_folder(Path(DEFAULT_ROOT)) if path is None else path)
-        folder._check_vacant()
+        folder.check_vacant()
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.lock()
         try:
-            folder._check_vacant()  # another process may have been quicker
+            folder.check_vacant()  # another process may have been quicker
             write_atomically(folder.path / GRAPH, symbol.tojson().encode())
             if first is not None:
                 folder.checkpoints.write(*first, first[1].step / manifest.steps_per_epoch, reason)
@@ -71,7 +72,7 @@ class RunFolder:
 
     def delete(self) -> None:
         """For the writer. Files that others put into the folder stay."""
-        for name in (MANIFEST, GRAPH, _NAME, _LOG):  # without the first, it is no run any more
+        for name in OWN_FILES:  # without the first, it is no run any more
             (self.path / name).unlink(missing_ok=True)
         self.checkpoints.delete()
         self.unlock()
@@ -141,7 +142,7 @@ class RunFolder:
         except OSError:  # a read-only folder
             return False
 
-    def _check_vacant(self) -> None:
+    def check_vacant(self) -> None:
         if (self.path / MANIFEST).exists():
             raise FileExistsError(
                 f"{self.path} already holds a run. Continue it with Run.open, or pick another dir."
@@ -155,13 +156,13 @@ class RunFolder:
             )
 
 
-def fresh_folder(root: Path) -> Path:
+def fresh_folder(root: Path, stem: str = "run") -> Path:
     """Make the next of run-001, run-002 and so on. Only one caller can win each name."""
     root.mkdir(parents=True, exist_ok=True)
-    numbers = (path.name.removeprefix("run-") for path in root.glob("run-*"))
+    numbers = (path.name.removeprefix(f"{stem}-") for path in root.glob(f"{stem}-*"))
     candidates = itertools.count(max((int(n) for n in numbers if n.isdecimal()), default=0) + 1)
     while True:
-        folder = root / f"run-{next(candidates):03d}"
+        folder = root / f"{stem}-{next(candidates):03d}"
         with contextlib.suppress(FileExistsError):
             folder.mkdir()
             return folder

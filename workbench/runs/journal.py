@@ -55,7 +55,7 @@ class Journal:
         """Take in what others have logged since the last look, and return it."""
         events = self._log.read_more()
         for event in events:
-            self._add(event)
+            self.add(event)
         return events
 
     def subscribe(self, subscriber: Subscriber, every: int | None) -> Callable[[], None]:
@@ -74,7 +74,7 @@ class Journal:
 
     def record(self, event: Event) -> None:
         """Subscribers hear of the event at the next `deliver`, even if writing it fails."""
-        self._add(event)
+        self.add(event)
         self._log.append(event)
 
     def announce(self, event: Event) -> None:
@@ -100,7 +100,8 @@ class Journal:
             self._deliverer = None
             self._delivering.release()
 
-    def _add(self, event: Event) -> None:
+    def add(self, event: Event) -> None:
+        """Take in an event that is logged elsewhere."""
         # Training that starts again from an earlier step supersedes later events.
         if event.values.get("state") == "running":
             kept = [earlier for earlier in self.timeline if earlier.step <= event.step]

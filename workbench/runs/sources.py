@@ -25,10 +25,22 @@ def take_in(
     """The dataset, and the iterator that it came from, if any. `how` are arguments of `load`."""
     if isinstance(data, Dataset):
         return data, None
-    match (data, None) if isinstance(data, Iterator) else data:
-        case (DataIter() | DataLoader() as train, DataIter() | DataLoader() | None as val):
-            return _from_iterators(train, val, expects_regression), train
+    if is_iterator(data):
+        train, val = (data, None) if isinstance(data, Iterator) else data
+        return _from_iterators(train, val, expects_regression), train
     return load_quietly(data, expects_regression=expects_regression, **how), None
+
+
+def is_iterator(data: Any) -> bool:
+    """Or a pair of them."""
+    match data:
+        case (
+            DataIter()
+            | DataLoader()
+            | (DataIter() | DataLoader(), DataIter() | DataLoader() | None)
+        ):
+            return True
+    return False
 
 
 def given_again(data: Any, facts: DataFacts) -> Dataset:

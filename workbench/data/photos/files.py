@@ -1,9 +1,10 @@
 """Photo files, each decoded once into a cache of bounded size."""
 
+import functools
 import threading
 import zlib
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +39,14 @@ class FileAlbum(Album):
 
     def __len__(self) -> int:
         return len(self._files)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle is for another machine, so it holds the files themselves."""
+        files = [
+            PhotoFile(file.name, functools.partial(_start_of, _content_if_readable(file)))
+            for file in self._files
+        ]
+        return FileAlbum, (files,), {"_checksums": self._checksums}
 
     def name(self, number: int) -> str:
         return self._files[number].name
@@ -78,3 +87,15 @@ class FileAlbum(Album):
         picture = images.open_picture(content)
         size = geometry.covering(images.upright_size(picture))
         return geometry.scaled(images.as_shown(picture, geometry.shape[0], min(size)), size)
+
+
+def _content_if_readable(file: PhotoFile) -> bytes:
+    """One that is not counts as damaged there too."""
+    try:
+        return file.read(-1)
+    except (ValueError, OSError):
+        return b""
+
+
+def _start_of(content: bytes, size: int) -> bytes:
+    return content if size < 0 else content[:size]

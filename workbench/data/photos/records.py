@@ -1,11 +1,13 @@
 """The photos in a `.rec` file, with MXNet's geometry. Each is read when it is needed."""
 
 import array
+import io
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +33,10 @@ class RecordAlbum(Album):
     pad: int = 0
     fill_value: int = 255
     mirror: bool = False
+    content: bytes | None = field(default=None, repr=False)  # of the file, on another machine
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"content": self.content or self.path.read_bytes()}
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -75,7 +81,7 @@ class RecordAlbum(Album):
         return shapes
 
     def _open(self, number: int) -> Picture:
-        with self.path.open("rb") as file:
+        with io.BytesIO(self.content) if self.content else self.path.open("rb") as file:
             file.seek(self.offsets[number])
             record = read_record(file) or b""
         if zlib.crc32(record) != self.crcs[number]:

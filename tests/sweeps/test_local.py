@@ -1,0 +1,189 @@
+import _thread
+import itertools
+import json
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+from support.runs import blobs, wait_until
+from support.sweeps import assert_as_if_run_alone, outcomes
+
+RATES = {"lr": (1e-5, 1e-2, "log")}
+
+
+def sweep(data, space=RATES, model="mlp", **arguments):
+    return wb.sweep(model, data, space, **{"epochs": 2, "progress": False} | arguments)
+
+
+def test_a_grid_tries_each_point_once_and_each_trial_is_an_ordinary_run(data, capsys):
+    space = {"lr": [1e-4, 1e-2], "batch_size": [16, 32, 64]}
+    found = sweep(data, space, search="grid", prune=False, trials=50, progress=True)
+    points = sorted(tuple(trial.settings.values()) for trial in found.trials)
+    assert points == list(itertools.product(*space.values()))
+    assert repr(found) == "<Sweep sweep-001: finished, 6 of 6 trials>"
+    assert len(re.findall(r"trial \d  finished  val_accuracy", capsys.readouterr().out)) == 6
+    for trial in found.trials:
+        assert_as_if_run_alone(trial, "mlp", data, epochs=2)
+        assert list(found.curves(trial.number).get("val_accuracy").y) == list(trial.scores)
+    assert found.best.score == max(trial.score for trial in found.trials)
+    assert found.table().index[0] == found.best.number
+    assert {"lr", "batch_size"} < set(wb.Comparison(found.dir).table())
+    assert len(found.best.open().fork(epochs=3).fit(progress=False).history) == 3
+    assert outcomes(wb.Sweep.open(found.dir)) == outcomes(found)
+
+
+def test_ranges_keep_their_type_and_dotted_names_reach_into_arguments(data):
+    space = {"batch_size": (8, 64, "log"), "wd": (0, 1), "model.hidden": [(8,), (6, 4)]}
+    space |= {"optimizer.beta1": (0.5, 0.6), "loader.shuffle": [False]}
+    schedule = wb.lr_scheduler.FactorScheduler(5, 0.5)
+    for trial in sweep(data, space, search="random", trials=4, schedule=schedule).trials:
+        config, settings = trial.open().config, trial.settings
+        assert 8 <= config["batch_size"] == settings["batch_size"] <= 64
+        assert 0 < config["wd"] < 1
+        assert config["model"]["hidden"] == settings["model.hidden"]
+        assert config["optimizer_params"]["beta1"] == settings["optimizer.beta1"]
+        assert (config["loader"]["shuffle"], config["schedule"]["factor"]) == (False, 0.5)
+
+
+def test_tpe_homes_in_and_pruning_cuts_poor_trials_short(data):
+    space = {"lr": (1e-9, 1e-3, "log")}
+    found, at_random = (
+        sweep(data, space, search=search, trials=16, epochs=3, metric="val_loss")
+        for search in ("tpe", "random")
+    )
+    promising = [sum(t.settings["lr"] > 1e-5 for t in s.trials[5:]) for s in (found, at_random)]
+    assert promising[0] >= 8 > promising[1]
+    assert found.best.score == min(trial.score for trial in found.trials)
+    pruned = [trial for trial in at_random.trials if trial.state == "pruned"]
+    assert min(trial.number for trial in pruned) >= 5
+    assert all(len(trial.scores) < 3 for trial in pruned)
+    assert_as_if_run_alone(pruned[0], "mlp", data, epochs=3)
+
+
+def test_a_diverging_trial_is_marked_and_the_rest_go_on(data):
+    found = sweep(data, {"lr": [0.01, 1e30, 0.02]}, search="grid", optimizer="sgd")
+    states = {trial.settings["lr"]: trial.state for trial in found.trials}
+    assert states == {0.01: "finished", 1e30: "diverged", 0.02: "finished"}
+    assert (found.state, found.table()["state"].iloc[-1]) == ("finished", "diverged")
+
+
+def test_early_stopping_finishes_a_trial_and_failing_everywhere_is_an_error(data):
+    (trial,) = sweep(data, {"lr": [0.0]}, search="grid", epochs=9, patience=1).trials
+    assert (trial.state, len(trial.scores)) == ("finished", 2)
+    with pytest.raises(wb.RunError, match=r"Every trial failed.*minimum score"):
+        sweep(data, {"lr": [0.0]}, search="grid", min_score=1)
+
+
+LONG = {"trials": 7, "epochs": 40, "batch_size": 8, "checkpoint_bytes": 0}
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(data, tmp_path_factory):
+    return outcomes(sweep(data, dir=tmp_path_factory.mktemp("sweep"), **LONG))
+
+
+def test_an_interrupt_stops_it_and_it_ends_as_if_none_had_come(data, uninterrupted):
+    def interrupt():
+        wait_until(lambda: len(stopped.trials) > 2 and stopped.trials[2].scores)
+        with pytest.raises(wb.RunError, match="running elsewhere"):
+            wb.Sweep.open("s").start()
+        _thread.interrupt_main()
+
+    stopped = wb.Sweep("mlp", data, RATES, dir="s", **LONG)
+    threading.Thread(target=interrupt).start()
+    assert stopped.fit(progress=False).state == "stopped"
+    with pytest.raises(wb.RunError, match="given in memory"):
+        wb.Sweep.open("s").fit()
+    assert outcomes(stopped.fit(progress=False)) == uninterrupted
+
+
+def test_a_killed_sweep_goes_on_when_it_is_called_again(data, uninterrupted):
+    code = (
+        "import workbench as wb; from support.runs import blobs;"
+        f"wb.sweep('mlp', blobs(), {RATES}, dir='s', **{LONG})"
+    )
+    tests = str(Path(__file__).parents[1])
+    process = subprocess.Popen(
+        [sys.executable, "-c", f"import sys; sys.path += [{tests!r}];{code}"]
+    )
+    wait_until(lambda: list(Path("s").glob("trial-002/checkpoints/*epoch.safetensors")))
+    process.kill()
+    process.wait()
+    assert wb.Sweep.open("s").state == "stopped"
+    assert outcomes(sweep(data, dir="s", **LONG)) == uninterrupted
+
+
+def test_a_reopened_sweep_finds_its_data_and_takes_more_trials():
+    first = sweep("positive-sum", trials=2, model="logistic")
+    more = wb.Sweep.open(first.dir).fit(3, progress=False)
+    assert outcomes(more) == outcomes(sweep("positive-sum", trials=3, model="logistic"))
+    with pytest.raises(ValueError, match="has begun 3"):
+        more.fit(2)
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ({"epochs": 3}, "epochs"),
+        ({"data": blobs(seed=1)}, "data"),
+        ({"space": {"wd": [0]}}, "space"),
+    ],
+)
+def test_another_sweep_may_not_take_its_folder(data, change, name):
+    sweep(data, trials=1, dir="s")
+    with pytest.raises(FileExistsError, match=f"whose {name} differs"):
+        sweep(**{"data": data, "dir": "s"} | change)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"space": {}}, "space must be a dict"),
+        ({"space": {"rate": [1]}}, "space['rate']: a sweep cannot vary it"),
+        ({"space": {"lr": 0.1}}, "give a list of values"),
+        ({"space": {"lr": (0.1, 0.2, 0.3)}}, "give a list of values"),
+        ({"space": {"lr": []}}, "at least one value"),
+        ({"space": {"lr": [1, 1]}}, "lists 1 twice"),
+        ({"space": {"lr": (1, 0.1)}}, "high end must be above 1"),
+        ({"space": {"lr": (0, 1, "log")}}, "log range must be above 0"),
+        ({"space": {"batch_size": [8, 0]}}, "With batch_size=0: batch_size must be at least 1"),
+        ({"space": {"momentum": (0, 0.9)}}, "adam has no setting 'momentum'"),
+        ({"space": {"model.depth": [1]}}, "no setting 'depth'"),
+        ({"search": "grid"}, "lr is a range"),
+        ({"search": "bayes"}, "search='bayes' is not supported"),
+        ({"metric": "accuracy"}, "they have: val_loss, val_accuracy"),
+        ({"trials": 0}, "trials must be at least 1"),
+        ({"epoch": 3}, "Run has no setting 'epoch'"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_trial(data, arguments, words):
+    with pytest.raises(ValueError, match=re.escape(words)):
+        sweep(data, **arguments)
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"version": 2}, "upgrade"), ({"trials": [{}]}, "no 'scores'"), ({"plan": {}}, "no 'space'")],
+)
+def test_a_damaged_or_newer_file_is_named(data, change, words):
+    path = wb.Sweep("mlp", data, RATES).dir / "sweep.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | change), encoding="utf-8")
+    with pytest.raises(wb.RunError, match=f"sweep.json cannot be read: .*{words}"):
+        wb.Sweep.open(path.parent)
+
+
+@pytest.mark.parametrize(
+    ("package", "line"),
+    [("optuna", "pip install optuna"), ("distributed", 'pip install "dask[distributed]"')],
+)
+def test_a_missing_extra_gives_the_install_line(data, monkeypatch, package, line):
+    monkeypatch.setitem(sys.modules, package, None)
+    monkeypatch.delitem(sys.modules, "workbench.sweeps.cluster", raising=False)
+    with pytest.raises(ModuleNotFoundError, match=re.escape(line)):
+        sweep(data, client=object())

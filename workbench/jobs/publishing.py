@@ -1,0 +1,56 @@
+"""A whole run under one hash."""
+
+from pathlib import Path
+from typing import Any
+
+from workbench.base.files import PathLike
+from workbench.formats import documents
+from workbench.formats.damage import blaming
+from workbench.jobs.documents import get, put
+from workbench.jobs.opening import Place, open_store
+from workbench.jobs.results import check_name, record
+from workbench.runs.folder import DEFAULT_ROOT, RunFolder, fresh_folder
+from workbench.runs.run import Run
+from workbench.runs.transport import files_of, unpack
+
+FORMAT, FORMAT_VERSION = "training-workbench run", 1
+
+
+def publish(run: Run | PathLike, *, store: Place = None, name: str | None = None) -> str:
+    """Store a run's folder, without its data, and return one hash for it. The registry lists that
+    under `name`, or else under the run's."""
+    check_name(name)
+    store, folder = open_store(store), RunFolder(run.dir if isinstance(run, Run) else run)
+    files = {file: store.write(content) for file, content in files_of(folder)}
+    hash = put({"format": FORMAT, "version": FORMAT_VERSION, "files": files}, store=store)
+    record(name or folder.name, hash, store)
+    return hash
+
+
+def fetch(
+    hash: str,
+    dir: PathLike | None = None,
+    *,
+    store: Place = None,
+    data: Any = None,
+    model: Any = None,
+) -> Run:
+    """Copy a published run into `dir`, or a fresh folder under ./runs, and open it. `data` and
+    `model` are those of `Run.open`."""
+    store = open_store(store)
+    document = get(hash, store=store)
+    with blaming(hash):
+        if document.get("format") != FORMAT:
+            raise ValueError("it is no published run")
+        documents.check_version(document, FORMAT_VERSION)
+        files = documents.member(document, "files", dict)
+        hashes = {file: documents.member(files, file, str) for file in files}
+    folder = RunFolder(fresh_folder(Path(DEFAULT_ROOT)) if dir is None else dir)
+    folder.check_vacant()
+    try:
+        unpack(((file, store.read(part)) for file, part in hashes.items()), folder)
+    except BaseException:
+        if dir is None:
+            folder.delete()
+        raise
+    return Run.open(folder.path, data=data, model=model)

@@ -1,0 +1,1 @@
+"""Many runs of one configuration, here or on a cluster."""

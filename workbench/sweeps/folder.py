@@ -1,0 +1,98 @@
+"""A sweep's folder: `sweep.json`, a run folder for each trial, and one writer's lock."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workbench.base.files import PARTIAL_SUFFIX, PathLike, write_atomically
+from workbench.base.settings import check_range, from_json
+from workbench.formats import documents
+from workbench.runs.errors import RunError
+from workbench.sweeps.plan import Plan
+from workbench.sweeps.trial import Record
+
+FORMAT_VERSION = 1
+
+_FILE, _LOCK = "sweep.json", "sweep.lock"
+
+
+class Contents(NamedTuple):
+    plan: Plan
+    total: int
+    records: Sequence[Record]
+
+
+class SweepFolder:
+    def __init__(self, path: PathLike) -> None:
+        from filelock import FileLock  # late, because it imports asyncio
+
+        self.path = Path(path).expanduser().resolve()
+        self._lock = FileLock(self.path / _LOCK, thread_local=False)
+
+    def of_trial(self, number: int) -> Path:
+        return self.path / f"trial-{number:03d}"
+
+    def claim(self, plan: Plan, total: int) -> None:
+        """Begin a sweep here, unless the same one is here already."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        if (self.path / _FILE).exists():
+            if name := self.read().plan.difference(plan):
+                raise FileExistsError(
+                    f"{self.path} holds a sweep whose {name} differs. Choose another dir, or look "
+                    "at that one with Sweep.open."
+                )
+        elif any(p.name != _LOCK and p.suffix != PARTIAL_SUFFIX for p in self.path.iterdir()):
+            raise FileExistsError(
+                f"{self.path} is not empty, and holds no sweep; choose another dir"
+            )
+        else:
+            self.write(Contents(plan, total, []))
+
+    def lock(self) -> None:
+        try:
+            self._lock.acquire(blocking=False)
+        except TimeoutError:
+            raise RunError(f"{self.path} is locked: that sweep is running elsewhere") from None
+
+    def unlock(self) -> None:
+        self._lock.release(force=True)
+
+    def write(self, contents: Contents) -> None:
+        plan, total, records = contents
+        document = {"version": FORMAT_VERSION, "plan": asdict(plan), "total": total}
+        trials = [
+            asdict(record) | {"scores": [s if math.isfinite(s) else None for s in record.scores]}
+            for record in records
+        ]
+        write_atomically(
+            self.path / _FILE, json.dumps(document | {"trials": trials}, indent=1).encode()
+        )
+
+    def read(self) -> Contents:
+        """Trials that were running count as stopped."""
+        if not (path := self.path / _FILE).is_file():
+            raise FileNotFoundError(f"{self.path} is not a sweep's folder: it has no {_FILE}")
+        try:
+            documents.check_version(document := documents.decode(path.read_bytes()), FORMAT_VERSION)
+            plan = Plan.from_dict(documents.member(document, "plan", dict))
+            check_range("total", total := documents.member(document, "total", int), at_least=1)
+            trials = enumerate(documents.member(document, "trials", list))
+            return Contents(plan, total, [_record(plan, *trial) for trial in trials])
+        except KeyError as error:
+            raise RunError(f"{path} cannot be read: it has no {error}") from None
+        except (ValueError, TypeError, AttributeError) as error:
+            raise RunError(f"{path} cannot be read: {error}") from None
+
+
+def _record(plan: Plan, number: int, values: Any) -> Record:
+    scores = tuple(math.nan if score is None else float(score) for score in values["scores"])
+    record = replace(from_json(Record, {**values, "scores": ()}), scores=scores)
+    fits = record.settings.keys() == plan.space.keys() and all(
+        dimension.holds(record.settings[name]) for name, dimension in plan.space.items()
+    )
+    if record.number != number or not fits:
+        raise ValueError(f"trial {number} does not belong to this sweep")
+    return replace(record, state="stopped") if record.state == "running" else record

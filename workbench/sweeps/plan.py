@@ -1,0 +1,121 @@
+"""What is fixed when a sweep is made. Every check comes before any trial."""
+
+import hashlib
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from workbench.base.settings import from_json
+from workbench.data.dataset import Dataset
+from workbench.formats.damage import blaming
+from workbench.runs.creation import prepare
+from workbench.runs.manifest import DataFacts, Manifest
+from workbench.runs.matching import Setup
+from workbench.runs.parts import Parts
+from workbench.runs.sources import is_iterator
+from workbench.sweeps.arguments import in_full, loaded, stored
+from workbench.sweeps.space import Dimension, read_space, with_settings
+
+_HIGH_IS_GOOD = "accuracy", "f1", "roc_auc"
+_LOW_IS_GOOD = "loss", "mse", "mae"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`network` is a digest of the first point's layers, and of any values that they are given."""
+
+    space: dict[str, Dimension]
+    search: Literal["tpe", "random", "grid"]
+    prune: bool
+    metric: str
+    goal: Literal["max", "min"]
+    arguments: dict[str, Any]
+    data: DataFacts
+    network: str
+
+    def __post_init__(self) -> None:
+        ranges = [name for name, dimension in self.space.items() if dimension.choices is None]
+        if self.search == "grid" and ranges:
+            raise ValueError(f"A grid needs lists of values, but {ranges[0]} is a range")
+        if not self.space or "model" not in self.arguments:
+            raise ValueError("A sweep needs a space and a model")
+
+    @property
+    def size(self) -> float:
+        """The most trials that it can have."""
+        lengths = (len(dimension.extremes) for dimension in self.space.values())
+        return math.prod(lengths) if self.search == "grid" else math.inf
+
+    def difference(self, other: "Plan") -> str | None:
+        """Of the first thing that would change the results, its name."""
+        ours, theirs = (
+            {**asdict(plan), "data": plan.data.fingerprint, "arguments": None, **plan.arguments}
+            for plan in (self, other)
+        )
+        return next((name for name in ours | theirs if ours.get(name) != theirs.get(name)), None)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Plan":
+        space = {name: from_json(Dimension, one) for name, one in values["space"].items()}
+        return from_json(
+            cls, {**values, "space": space, "data": DataFacts.from_dict(values["data"])}
+        )
+
+
+def make_plan(
+    given: Mapping[str, Any], space: Mapping[str, Any], how: Mapping[str, Any]
+) -> tuple[Plan, dict[str, Any]]:
+    """The plan, and the trials' arguments with everything loaded. `how` has the plan's search,
+    prune, metric and goal."""
+    arguments, dimensions = loaded(given), read_space(space)
+    first, *others = _corners(dimensions)
+    setup, manifest = _try_out(arguments, first)
+    if not is_iterator(arguments["data"]):
+        arguments["data"] = setup.dataset
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the first has warned
+        for settings in others:
+            _try_out(arguments, settings)
+    metric = _checked_metric(how["metric"], manifest, setup.dataset)
+    facts = {"space": dimensions, "arguments": stored(arguments), "data": setup.facts}
+    chosen = {"metric": metric, "goal": how["goal"] or _goal_of(metric), "network": _digest(setup)}
+    return from_json(Plan, {**how, **facts, **chosen}), arguments
+
+
+def _corners(space: Mapping[str, Dimension]) -> Iterator[dict[str, Any]]:
+    """The first value of each setting, and then each other value with the rest as they are."""
+    yield (first := {name: dimension.extremes[0] for name, dimension in space.items()})
+    for name, dimension in space.items():
+        yield from (first | {name: value} for value in dimension.extremes[1:])
+
+
+def _try_out(arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Setup, Manifest]:
+    """Devices and memory are left to the machine that trains."""
+    with blaming(f"With {', '.join(f'{name}={value!r}' for name, value in settings.items())}"):
+        return prepare(in_full(with_settings(arguments, settings)) | {"device": "cpu"})
+
+
+def _checked_metric(metric: str | None, manifest: Manifest, data: Dataset) -> str:
+    splits = ["val"] * bool(data.val) + ["train"]
+    names = [f"{split}_{name}" for split in splits for name in Parts().scoreboard(manifest).kinds()]
+    if metric is None:
+        return f"{splits[0]}_{'accuracy' if data.classes else 'loss'}"
+    if metric not in names:
+        raise ValueError(f"The trials have no metric {metric!r}; they have: {', '.join(names)}")
+    return metric
+
+
+def _goal_of(metric: str) -> str:
+    for goal, words in (("max", _HIGH_IS_GOOD), ("min", _LOW_IS_GOOD)):
+        if any(word in metric for word in words):
+            return goal
+    raise ValueError(f'Say whether a high or a low {metric} is good: goal="max" or goal="min"')
+
+
+def _digest(setup: Setup) -> str:
+    layers = [(n.operator.op_name, shape) for n, shape in setup.model.shapes.items() if n.operator]
+    digest = hashlib.sha256(repr(layers).encode())
+    for _, values in sorted(setup.values.items()):
+        digest.update(values.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,41 @@
+"""Trials in order of merit, and in words."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from workbench.sweeps.plan import Plan
+from workbench.sweeps.trial import Trial
+
+_TIERS = {"finished": 0, "diverged": 2, "failed": 3}
+
+
+def ranked(trials: Iterable[Trial], goal: str) -> list[Trial]:
+    """Finished ones come first, as the others' scores are of fewer epochs."""
+
+    def place(trial: Trial) -> tuple[int, float]:
+        tier = _TIERS.get(trial.state, 1)
+        if trial.score is None or math.isnan(trial.score):
+            return tier, math.inf
+        return tier, -trial.score if goal == "max" else trial.score
+
+    return sorted(trials, key=place)
+
+
+def as_table(trials: Iterable[Trial], plan: Plan) -> Any:
+    import pandas
+
+    trials = ranked(trials, plan.goal)
+    rows = [[t.state, t.score, len(t.scores), *map(t.settings.get, plan.space)] for t in trials]
+    numbers = pandas.Index([trial.number for trial in trials], name="trial")
+    return pandas.DataFrame(rows, numbers, ["state", plan.metric, "epoch", *plan.space])
+
+
+def as_line(trial: Trial, metric: str) -> str:
+    settings = ", ".join(
+        f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
+        for name, value in trial.settings.items()
+    )
+    score = "" if trial.score is None else f"  {metric} {trial.score:.4f}"
+    cause = f"  {trial.message}" if trial.state == "failed" else ""
+    return f"trial {trial.number}  {trial.state}{score}  {settings}{cause}"

@@ -1,0 +1,278 @@
+"""`Sweep`: one configuration, tried with many settings."""
+
+import atexit
+import contextlib
+import math
+import threading
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from workbench.base.files import PathLike
+from workbench.base.settings import Setting, check_range
+from workbench.runs.curves import Curves
+from workbench.runs.endings import explain
+from workbench.runs.errors import RunError
+from workbench.runs.folder import DEFAULT_ROOT, fresh_folder
+from workbench.runs.run import Run
+from workbench.runs.sources import find_again
+from workbench.sweeps.arguments import IN_MEMORY
+from workbench.sweeps.attempt import reopen
+from workbench.sweeps.coordinator import Coordinator
+from workbench.sweeps.folder import SweepFolder
+from workbench.sweeps.plan import make_plan
+from workbench.sweeps.pools import Pool, ThisProcess
+from workbench.sweeps.search import import_optuna
+from workbench.sweeps.space import with_settings
+from workbench.sweeps.standings import as_line, as_table, ranked
+from workbench.sweeps.trial import UNDONE, Trial
+
+_USUAL_TRIALS = 20
+_POLL_SECONDS = 0.1
+
+_in_background: "weakref.WeakSet[Sweep]" = weakref.WeakSet()
+
+
+class Sweep:
+    """Trains `model` on `data` with settings from `space`. `sweep` makes one and fits it.
+
+    `space` gives each of some arguments of `Run` a list of values, a range (low, high), or
+    (low, high, "log"). A name such as "model.hidden" is a setting of that argument. Any other
+    `arguments` of `Run` are the same in all trials. If `dir` holds this very sweep, it goes on.
+    docs/sweeps.md explains the rest.
+    """
+
+    _error: RunError | None
+    _starting: threading.Lock
+    _is_idle: threading.Event
+
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        space: Mapping[str, Any],
+        *,
+        trials: int | None = None,
+        search: Literal["tpe", "random", "grid"] = "tpe",
+        prune: bool = True,
+        metric: str | None = None,
+        goal: Literal["max", "min"] | None = None,
+        dir: PathLike | None = None,
+        **arguments: Any,
+    ) -> None:
+        import_optuna()
+        self._asked = _checked_total(trials)
+        how = {"search": search, "prune": prune, "metric": metric, "goal": goal}
+        plan, shared = make_plan({"model": model, "data": data} | arguments, space, how)
+        folder = SweepFolder(fresh_folder(Path(DEFAULT_ROOT), "sweep") if dir is None else dir)
+        usual = plan.size if search == "grid" else _USUAL_TRIALS
+        folder.claim(plan, int(min(self._asked or usual, plan.size)))
+        self._attach(folder, shared)
+
+    @classmethod
+    def open(cls, dir: PathLike) -> Self:
+        """The sweep in `dir`. It can go on, unless its model or its data was in memory."""
+        sweep = cls.__new__(cls)
+        sweep._asked = None
+        return sweep._attach(SweepFolder(dir), {})
+
+    def fit(self, trials: int | None = None, *, client: Any = None, progress: bool = True) -> Self:
+        """Block until `trials` trials in all are done: in this process, or on a Dask `client`'s
+        workers. An interrupt stops the sweep. If it fails, or all trials do: `RunError`."""
+        told = {trial.number for trial in self.trials if trial.state not in UNDONE}
+        self.start(trials, client=client)
+        is_over = False
+        while not is_over:
+            try:
+                is_over = self.wait(_POLL_SECONDS)
+                for trial in self.trials if progress else ():
+                    if trial.state not in UNDONE and trial.number not in told:
+                        told.add(trial.number)
+                        print(as_line(trial, self.metric), flush=True)
+            except KeyboardInterrupt:
+                if self._coordinator.is_stopping:
+                    raise
+                self._coordinator.is_stopping = True
+        if self.error:
+            raise self.error
+        if progress and self.state == "stopped":
+            print(f"Stopped. The sweep in {self.dir} can go on.")
+        return self
+
+    def start(self, trials: int | None = None, *, client: Any = None) -> None:
+        """Like `fit`, in the background."""
+        with self._starting:
+            if self.state == "running":
+                return
+            import_optuna()
+            asked, coordinator = _checked_total(trials) or self._asked, self._coordinator
+            self._folder.lock()
+            try:
+                coordinator.catch_up()
+                self._set_total(asked)
+                pool = _pool_for(client, self.dir, self._loaded_arguments(), coordinator)
+            except BaseException:
+                self._folder.unlock()
+                raise
+            self._asked = self._error = None
+            coordinator.is_stopping = False
+            self._is_idle.clear()
+            _in_background.add(self)
+            threading.Thread(
+                target=self._drive, args=[pool], name="workbench-sweep", daemon=True
+            ).start()
+
+    def stop(self, wait: bool = True) -> None:
+        """Halt the running trials, each with a checkpoint. `fit` or `start` goes on from there."""
+        self._coordinator.is_stopping = True
+        if wait:
+            self.wait()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Block until the sweep is no longer running. False if `timeout` seconds came first."""
+        return self._is_idle.wait(timeout)
+
+    @property
+    def state(self) -> str:
+        """One of "ready", "running", "stopped", "finished" and "failed"."""
+        if not self._is_idle.is_set():
+            return "running"
+        if self._error or self._coordinator.is_done:
+            return "failed" if self._error else "finished"
+        return "stopped" if self._coordinator.records else "ready"
+
+    @property
+    def error(self) -> RunError | None:
+        """Why the state is "failed"."""
+        return self._error
+
+    @property
+    def dir(self) -> Path:
+        return self._folder.path
+
+    @property
+    def space(self) -> dict[str, Any]:
+        return {name: one.spelled() for name, one in self._coordinator.plan.space.items()}
+
+    @property
+    def metric(self) -> str:
+        """The name, in a run's `history`, of what ranks the trials."""
+        return self._coordinator.plan.metric
+
+    @property
+    def total(self) -> int:
+        """How many trials it is to have."""
+        return self._coordinator.total
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Those that have begun, in order."""
+        return [
+            Trial(**vars(record), dir=self._folder.of_trial(record.number), _open=self._open)
+            for record in list(self._coordinator.records)
+        ]
+
+    @property
+    def best(self) -> Trial | None:
+        """Of the finished trials, the one with the best score after its last epoch."""
+        finished = (t for t in self.trials if t.state == "finished" and math.isfinite(t.scores[-1]))
+        return next(iter(ranked(finished, self._coordinator.plan.goal)), None)
+
+    def table(self) -> Any:
+        """The leaderboard: a DataFrame by trial number, with the best trial first."""
+        return as_table(self.trials, self._coordinator.plan)
+
+    def curves(self, trial: int) -> Curves:
+        """Those of the trial with that number, also while it trains elsewhere."""
+        check_range("trial", trial, at_least=0, below=len(self._coordinator.records))
+        return self._coordinator.curves(trial)
+
+    def __repr__(self) -> str:
+        done = sum(trial.state not in UNDONE for trial in self.trials)
+        return f"<Sweep {self.dir.name}: {self.state}, {done} of {self.total} trials>"
+
+    def _attach(self, folder: SweepFolder, arguments: dict[str, Any]) -> Self:
+        self._folder, self._arguments, self._coordinator = folder, arguments, Coordinator(folder)
+        self._error, self._starting, self._is_idle = None, threading.Lock(), threading.Event()
+        self._is_idle.set()
+        return self
+
+    def _open(self, trial: Trial) -> Run:
+        return reopen(self._arguments and with_settings(self._arguments, trial.settings), trial.dir)
+
+    def _set_total(self, asked: int | None) -> None:
+        coordinator = self._coordinator
+        if asked is not None and asked < (begun := len(coordinator.records)):
+            raise ValueError(f"trials={asked} is the total, but the sweep has begun {begun}")
+        coordinator.total = int(min(asked or coordinator.total, coordinator.plan.size))
+
+    def _loaded_arguments(self) -> dict[str, Any]:
+        plan = self._coordinator.plan
+        if not self._arguments and not self._coordinator.is_done:
+            if IN_MEMORY in plan.arguments.values() or "source" not in plan.data.origin:
+                raise RunError(
+                    "This sweep's model or data was given in memory. To go on, call wb.sweep "
+                    f"again with the same arguments, and dir={str(self.dir)!r}"
+                )
+            self._arguments = plan.arguments | {"data": find_again(plan.data)}
+        return self._arguments
+
+    def _drive(self, pool: Pool) -> None:
+        try:
+            with contextlib.closing(pool):
+                self._coordinator.drive(pool)
+            trials = self.trials
+            if self._coordinator.is_done and all(trial.state == "failed" for trial in trials):
+                self._error = RunError(f"Every trial failed. The first: {trials[0].message}")
+        except Exception as cause:
+            self._error = RunError(explain(cause, self.dir))
+            self._error.__cause__ = None if isinstance(cause, RunError) else cause
+        finally:
+            self._folder.unlock()
+            self._is_idle.set()
+
+
+def sweep(
+    model: Any,
+    data: Any,
+    space: Mapping[str, Any],
+    *,
+    trials: int | None = None,
+    client: Any = None,
+    progress: bool = True,
+    **arguments: Any,
+) -> Sweep:
+    """Make a `Sweep` and fit it.
+
+    found = sweep("mlp", "fashion-sample", {"lr": (1e-4, 1e-1, "log")}, trials=8, epochs=3)
+    run = found.best.open()
+    """
+    made = Sweep(model, data, space, trials=trials, **arguments)
+    return made.fit(client=client, progress=progress)
+
+
+def _pool_for(
+    client: Any, dir: Path, arguments: Mapping[str, Any], coordinator: Coordinator
+) -> Pool:
+    if client is None:
+        return ThisProcess(arguments, coordinator)
+    try:
+        from workbench.sweeps.cluster import Cluster
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError(
+            'A sweep on a cluster needs Dask: pip install "dask[distributed]"'
+        ) from None
+    return Cluster(client, dir, arguments, coordinator)
+
+
+def _checked_total(trials: Any) -> int | None:
+    total: int | None = Setting("trials", int, allows_none=True).parse(trials)
+    check_range("trials", total, at_least=1)
+    return total
+
+
+@atexit.register
+def _stop_background_sweeps() -> None:
+    for running in list(_in_background):
+        running.stop()
