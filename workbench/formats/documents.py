@@ -55,8 +55,9 @@ def check_version(document: Document, newest: int) -> None:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
     document: Document = {}
     for key, value in pairs:
-        if document.setdefault(key, value) != value:
+        if key in document and document[key] != value:
             raise ValueError(f"it has two values for {key!r}")
+        document[key] = value
     return document
 
 

@@ -46,11 +46,11 @@ class Job:
 
 
 def read_tensor(document: Any) -> np.ndarray:
-    data, shape = member(document, "data", list), member(document, "shape", list)
-    if not all(type(side) is int and side > 0 for side in shape):
-        raise ValueError(f"its shape must be whole numbers above 0, not {shape[:8]}")
+    data = member(document, "data", list)
+    shape = Setting("shape", tuple).parse(member(document, "shape", list))
+    check_range("each side of its shape", min(shape, default=1), at_least=1)
     if len(data) != math.prod(shape):
-        raise ValueError(f"it has {len(data):,} values, but its shape is {shape[:8]}")
+        raise ValueError(f"it has {len(data):,} values, but its shape is {shape}")
     largest = float(np.finfo(np.float32).max) * (1 + 2**-25)  # more would round to infinity
     for position, value in enumerate(data):
         if type(value) not in (int, float) or not abs(value) <= largest:

@@ -95,4 +95,5 @@ def _record(plan: Plan, number: int, values: Any) -> Record:
     )
     if record.number != number or not fits:
         raise ValueError(f"trial {number} does not belong to this sweep")
+    record = replace(record, settings={name: record.settings[name] for name in plan.space})
     return replace(record, state="stopped") if record.state == "running" else record

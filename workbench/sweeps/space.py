@@ -28,10 +28,11 @@ class Dimension:
 
     def __post_init__(self) -> None:
         if self.choices is None:
-            low, high = (Setting("an end", float).parse(end) for end in (self.low, self.high))
-            check_range("its high end", high, above=low)
+            if not all(isinstance(end, int | float) for end in (self.low, self.high)):
+                raise ValueError(f"a range needs two numbers, not {self.low!r} and {self.high!r}")
+            check_range("its high end", self.high, above=self.low)
             if self.log:
-                check_range("the low end of a log range", low, above=0)
+                check_range("the low end of a log range", self.low, above=0)
         elif not (isinstance(self.choices, list) and self.choices):
             raise ValueError("it needs a list of at least one value")
         elif repeated := [c for i, c in enumerate(self.choices) if c in self.choices[:i]]:
