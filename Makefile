@@ -9,13 +9,19 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
-.PHONY: lab test lint cuda-tools kubo benchmark golden
+.PHONY: lab test test-long test-oldest lint cuda-tools kubo benchmark golden
 
 lab: $(VENV)/.installed
 	"$(BIN)/workbench" lab --dir notebooks $(ARGS)
 
 test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pytest $(ARGS)
+
+test-long: $(VENV)/.installed-dev
+	"$(BIN)/python" -m pytest -m "long and not gpu" $(ARGS)
+
+test-oldest: $(VENV)/oldest/.installed
+	"$(VENV)/oldest/bin/python" -m pytest $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .
@@ -49,11 +55,18 @@ $(VENV)/mxnet/.installed:
 	"$(@D)/bin/pip" install mxnet==1.9.1 numpy==1.23.5
 	@echo done > "$@"
 
+# The lowest version of each dependency that pyproject.toml allows. pip cannot choose those.
+$(VENV)/oldest/.installed: pyproject.toml
+	python3.11 -m venv --clear "$(@D)"
+	"$(@D)/bin/pip" install uv
+	"$(@D)/bin/uv" pip install --python "$(@D)/bin/python" --resolution lowest-direct --editable ".[dev]"
+	@echo done > "$@"
+
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"
 
 $(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" -m pip install --editable .
+	"$(BIN)/python" -m pip install --editable ".[sweep]"
 	@echo done > "$@"
 
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg

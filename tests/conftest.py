@@ -16,6 +16,17 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+LONG_FOLDERS = {Path(__file__).with_name(name) for name in ("browser", "gpu")}
+LONG_FIXTURES = {"outside_data", "pretrained", "node", "own_node"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent in LONG_FOLDERS or LONG_FIXTURES & {*getattr(item, "fixturenames", ())}:
+            item.add_marker(pytest.mark.long)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

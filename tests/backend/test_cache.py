@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from support.runs import python
 from workbench.backend.cpu.native.target import LANES
 
@@ -56,6 +58,7 @@ sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--basetemp", "at{lanes}",
 """
 
 
+@pytest.mark.long
 def test_kernels_match_on_a_generic_processor_at_other_vector_widths():
     # LLVM splits vectors that are wider than the processor's, so any width runs anywhere.
     tests = str(Path(__file__).with_name("test_tuned_kernels.py"))

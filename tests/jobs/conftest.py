@@ -22,6 +22,6 @@ def own_node(tmp_path):
         yield running
 
 
-@pytest.fixture(params=["folder", "kubo"])
+@pytest.fixture(params=["folder", pytest.param("kubo", marks=pytest.mark.long)])
 def store(request):
     return "store" if request.param == "folder" else request.getfixturevalue("node").url

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing cells
 AUGMENTING = {"rand_crop": True, "pad": 2, "rand_mirror": True, "mean": (90, 100, 110), "std": 60}
 
 
+@pytest.mark.long
 def test_a_large_messy_imbalanced_table_trains_with_the_defaults():
     customers(200_000, rare_share=0.05).to_csv("big.csv", index=False)
     run = wb.Run("mlp", "big.csv").fit()

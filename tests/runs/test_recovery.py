@@ -57,6 +57,7 @@ def kill(call, count, delay=0):
     assert announcement.strip() == b"now"
 
 
+@pytest.mark.long
 def test_a_run_killed_again_and_again_ends_bit_identical(tmp_path):
     expected = wb.Run("lenet", write_idx_folder(tmp_path / "idx"), **SETTINGS).fit()
     kill("replace", 2)  # while the folder is being made

@@ -1,11 +1,12 @@
 """Running and comparing models that were exported or imported."""
 
 import numpy as np
-import onnxruntime
+import pytest
 
 
 def run_onnx(model, **inputs):
     """`model` is a path or bytes. With one input, its name does not matter."""
+    onnxruntime = pytest.importorskip("onnxruntime")  # its wheels lag behind new Pythons
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

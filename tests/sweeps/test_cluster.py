@@ -17,6 +17,8 @@ from support.sweeps import assert_as_if_run_alone
 from workbench.backend.limits import usable_cpus
 from workbench.cli import main
 
+pytestmark = pytest.mark.long
+
 RATES = {"lr": (1e-4, 1e-2, "log")}
 ENDLESS = {"epochs": 100_000, "checkpoint_bytes": 0}
 

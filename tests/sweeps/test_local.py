@@ -87,6 +87,7 @@ def uninterrupted(data, tmp_path_factory):
     return outcomes(sweep(data, dir=tmp_path_factory.mktemp("sweep"), **LONG))
 
 
+@pytest.mark.long
 def test_an_interrupt_stops_it_and_it_ends_as_if_none_had_come(data, uninterrupted):
     def interrupt():
         wait_until(lambda: len(stopped.trials) > 2 and stopped.trials[2].scores)
@@ -102,6 +103,7 @@ def test_an_interrupt_stops_it_and_it_ends_as_if_none_had_come(data, uninterrupt
     assert outcomes(stopped.fit(progress=False)) == uninterrupted
 
 
+@pytest.mark.long
 def test_a_killed_sweep_goes_on_when_it_is_called_again(data, uninterrupted):
     code = (
         "import workbench as wb; from support.runs import blobs;"

@@ -64,6 +64,7 @@ def test_a_misfit_names_the_layer_and_the_smallest_input(name, side, layer, smal
 
 
 @pytest.mark.parametrize("name", wb.catalog("network"))
+@pytest.mark.long
 def test_each_network_overfits_a_small_batch(name):
     shape = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64), "custom": (20,)}.get(name) or SIZES[
         name
