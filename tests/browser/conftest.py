@@ -1,7 +1,9 @@
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from support.lab import QUIET, VIEWPORT, Notebook, find_chromium, serve
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture

@@ -1,13 +1,13 @@
 """The first notebook, in real JupyterLab."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
 from support.lab import Notebook
 from support.runs import wait_until
-
-expect.set_options(timeout=60_000)
 
 
 def logged_step(server):
@@ -70,7 +70,10 @@ def test_start_pause_resume_save_load_and_reload(first_ever_start, notebook, ser
     assert notebook.wait_for_more_points([0, 0]) == before
     expect(page.locator(".wb-plots .scatterlayer .js-line")).to_have_count(6)
     expect(page.locator(".wb-plots .scatterlayer .js-line").first).to_be_visible()
-    assert (server.folder / "01-first-run.ipynb").stat().st_size < 20_000
+    content = (server.folder / "01-first-run.ipynb").read_bytes()
+    picture = json.loads(content)["cells"][1]["outputs"][1]["data"]["image/png"]
+    assert len(content) - len(picture) < 20_000
+    assert len(picture) < 30_000
 
 
 def test_training_goes_on_beside_a_busy_cell_and_with_the_tab_closed(notebook, context, server):

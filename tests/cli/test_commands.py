@@ -12,7 +12,7 @@ import workbench as wb
 from support.lab import serve
 from support.runs import write_idx_folder
 from workbench.cli import main
-from workbench.cli.lab import FIRST_NOTEBOOK, place_notebook
+from workbench.cli.lab import FIRST_NOTEBOOK, place_notebooks
 
 ROOT = Path(__file__).parents[2]
 
@@ -45,10 +45,11 @@ def test_exit_status(capsys, flags, status, message):
 
 
 def test_lab_never_overwrites_a_notebook(tmp_path):
-    path = place_notebook(tmp_path / "class")
+    path = place_notebooks(tmp_path / "class")
     assert "Workbench()" in path.read_text(encoding="utf-8")
+    assert len(list(path.parent.iterdir())) == 9
     path.write_text("my work", encoding="utf-8")
-    assert place_notebook(tmp_path / "class").read_text(encoding="utf-8") == "my work"
+    assert place_notebooks(tmp_path / "class").read_text(encoding="utf-8") == "my work"
 
 
 def run(*command, **options):

@@ -131,12 +131,12 @@ class Notebook:
         self.page.wait_for_selector(f'body[data-jp-theme-name="{name}"]', state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
-    def photograph(self, name):
+    def photograph(self, name, part=".wb-app"):
         """In both themes, into the folder that WORKBENCH_SCREENSHOTS names, if any."""
         if folder := os.environ.get("WORKBENCH_SCREENSHOTS"):
             for theme in ("Dark", "Light"):
                 self.use_theme(f"JupyterLab {theme}")
-                self.page.locator(".wb-app").screenshot(path=f"{folder}/{name}-{theme}.png")
+                self.page.locator(part).screenshot(path=f"{folder}/{name}-{theme}.png")
 
     def button(self, label):
         return self.page.locator(".wb-app button", has_text=re.compile(f"^\\s*{label}$"))

@@ -12,7 +12,7 @@ from workbench_widgets.browser import Clickable
 
 
 def visible(widget):
-    if widget.layout.display != "none":
+    if widget.layout.display != "none" and "wb-hidden" not in widget._dom_classes:
         yield widget
         for child in getattr(widget, "children", ()):
             yield from visible(child)

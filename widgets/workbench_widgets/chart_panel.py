@@ -37,6 +37,9 @@ class ChartPanel(RunPanel):
         if checkpoints := self._monitor.checkpoints:
             self._monitor.pick(min(checkpoints, key=lambda c: abs(c.epoch - epoch)))
 
+    def _figures(self) -> list[figures.Figure]:
+        return list(self._plots.figures)
+
     def _draw(self, run: wb.Run | None) -> None:
         names = run.curves.names if run else []
         metrics = [

@@ -121,6 +121,12 @@ class ComparePanel(RunPanel):
             self._colours.setdefault(folder, figures.colour(len(self._colours)))
         return {folder: self._colours[folder] for folder in drawn}
 
+    def _figures(self) -> list[figures.Figure]:
+        return list(self._plots.figures)
+
+    def _is_training(self) -> bool:
+        return self._follows_others
+
     def _draw(self, run: wb.Run | None) -> None:
         if self._runs.folder != self._root():
             self._runs, self._chosen, self._refreshed_at = wb.Comparison(self._root()), None, 0

@@ -16,7 +16,7 @@ from workbench_widgets.path_field import PathField, unquoted
 from workbench_widgets.preview import preview
 from workbench_widgets.table_form import TableForm
 
-_OWN, _GIVEN = "your file or folder", "the run's data"
+_OWN, _GIVEN = "your file or folder", "the given data"
 _PHOTO_SUFFIXES = ".zip", ".rec", ".idx", ".lst", ".bin"
 _PROGRESS_SECONDS = 0.2
 
@@ -87,6 +87,12 @@ class DataPanel(Panel):
             for control in (self._source, self._val):
                 control.observe(self._on_edit, "value")
             self._on_edit()
+
+    def _preset(self, source: Any) -> None:
+        if isinstance(source, str) and source in wb.catalog("dataset"):
+            self._source.value = source
+        else:
+            self._adopt(wb.datasets.load(source))
 
     def _borrow(self, name: str | None) -> None:
         """Switch to a recipe's own data; with None, back to the source from before that."""

@@ -62,12 +62,14 @@ class ModelPanel(Panel):
             self._start.path.text.value = arguments["params"] or ""
         model, self._frozen.value = arguments["model"], ", ".join(arguments.get("frozen", ()))
         self._is_chosen = model != _FOR_IMAGES or len(arguments) > 1
-        if not isinstance(model, wb.sym.Symbol):
+        if not isinstance(model, wb.sym.Symbol | wb.gluon.Block):
             self._network.set(model)
             if self._is_building() and "layers" in model:
                 self._builder.set(model["layers"])
         elif self._network.menu.value != _FROM_FILE:
-            self._network.offer("own symbol", model)
+            self._network.offer(
+                f"own {'symbol' if isinstance(model, wb.sym.Symbol) else 'block'}", model
+            )
 
     def _fit_to(self, data: Any, how: dict[str, Any]) -> None:
         self._data, self._how = data, how

@@ -107,6 +107,10 @@ class Monitor:
                 if panel._is_shown:
                     with panel._message.catching():
                         panel._draw(self.run)
+            for panel in self._panels:  # last, as the live ones matter more
+                if panel._still:
+                    with panel._message.catching():
+                        panel._still.update(panel._is_training())
             if self._panels and self._drawn_at - self._pinged_at > _PING_SECONDS:
                 self._pinged_at = self._drawn_at
                 self._panels[0]._bridge.ping()

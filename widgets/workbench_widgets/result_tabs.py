@@ -33,16 +33,21 @@ class ResultTabs:
             "Inside": [InsidePanel],
             "Code": [CodePanel],
         }
-        self._makers = list(makers.values())
+        self._makers = makers
         pages = [styled(widgets.VBox(), "wb-results") for _ in makers]
         self.widget = widgets.Tab(pages, titles=tuple(makers))
-        self.open()
+
+    @property
+    def shown(self) -> list[RunPanel]:
+        index = self.widget.selected_index
+        return [] if index is None else list(self.widget.children[index].children)
 
     def open(self) -> None:
         """Show the chosen tab's panels, and hide the others'."""
         for index, page in enumerate(self.widget.children):
             is_shown = index == self.widget.selected_index
             if is_shown and not page.children:
-                page.children = [make(self._monitor) for make in self._makers[index]]
+                makers = self._makers[self.widget.titles[index]]
+                page.children = [make(self._monitor) for make in makers]
             for panel in page.children:
                 panel._set_shown(is_shown)

@@ -6,10 +6,14 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+from IPython.display import display
+
 import workbench as wb
 from workbench_widgets.browser import Plots
+from workbench_widgets.figures import Figure
 from workbench_widgets.monitor import Monitor, active_runs
 from workbench_widgets.panel import Panel
+from workbench_widgets.still import Still
 
 _REST, _LEAST_REST_SECONDS = 10, 1  # after measuring a running run: times as long as that took
 
@@ -26,6 +30,7 @@ class RunPanel(Panel):
             raise TypeError(f"{type(self).__name__} shows a wb.Run, not {type(run).__name__}")
         self._monitor = run if isinstance(run, Monitor) else Monitor(run)
         self._is_busy = False
+        self._still: Still | None = None
 
     @property
     def run(self) -> wb.Run | None:
@@ -37,9 +42,23 @@ class RunPanel(Panel):
             self._monitor.remove(self)
         super().close()
 
+    def _ipython_display_(self) -> None:
+        display(self._repr_mimebundle_(), raw=True)  # type: ignore[no-untyped-call]
+        if self._figures():
+            self.add_class("wb-pictured")
+            self._still = self._still or Still(self._figures)
+            self._still.display()
+
+    def _figures(self) -> list[Figure]:
+        """Its charts, if a saved notebook should have a picture of them."""
+        return []
+
     def _draw(self, run: wb.Run | None) -> None:
         """Bring the widgets up to date. It must only read `run`, and never wait for it."""
         raise NotImplementedError
+
+    def _is_training(self) -> bool:
+        return self._monitor.is_running or self._monitor.is_watching
 
     def _set_shown(self, is_shown: bool) -> None:
         self._is_shown = is_shown

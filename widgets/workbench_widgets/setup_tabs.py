@@ -12,11 +12,14 @@ from workbench_widgets.data_panel import DataPanel
 from workbench_widgets.fields import NONE
 from workbench_widgets.hyperparameter_panel import HyperparameterPanel
 from workbench_widgets.model_panel import ModelPanel
+from workbench_widgets.presets import spelled_for_forms
 from workbench_widgets.scoring_panel import ScoringPanel
+
+_WITHOUT_FIELD = "threads", "checkpoint_seconds", "checkpoint_bytes"
 
 
 class SetupTabs:
-    def __init__(self) -> None:
+    def __init__(self, recipe: str | None, presets: Mapping[str, Any]) -> None:
         self._data, self._model = DataPanel(), ModelPanel(None)
         self._hyperparameters, self._scoring = HyperparameterPanel(), ScoringPanel(None)
         self._last_made: wb.Run | None = None
@@ -34,9 +37,12 @@ class SetupTabs:
         self.widget = widgets.Tab(
             self._panels, titles=("Model", "Data", "Hyperparameters", "Scoring")
         )
+        self._carried = {name: value for name, value in presets.items() if name in _WITHOUT_FIELD}
+        if recipe is not None or presets:
+            self._preset(recipe, presets)
 
     def settings(self) -> dict[str, Any]:
-        return {k: v for panel in self._panels for k, v in panel.settings.items()}
+        return self._carried | {k: v for p in self._panels for k, v in p.settings.items()}
 
     def new_run(self) -> wb.Run:
         settings = self.settings()
@@ -55,6 +61,13 @@ class SetupTabs:
                 model = model or run.symbol
             start = run.transfer.source if run.transfer else None
             self._adopt(run.config | {"model": model, "params": start})
+
+    def _preset(self, recipe: str | None, presets: Mapping[str, Any]) -> None:
+        arguments = spelled_for_forms(recipe, presets)
+        self._recipe.value = recipe or NONE
+        if "data" in presets:
+            self._data._preset(presets["data"])
+        self._adopt({"model": self._model._network.menu.value} | arguments)
 
     def _apply_recipe(self) -> None:
         name = self._recipe.value

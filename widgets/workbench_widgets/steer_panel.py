@@ -107,6 +107,9 @@ class SteerPanel(RunPanel):
             self._message.show(words)
             self._in_background(lambda: job(run))
 
+    def _figures(self) -> list[figures.Figure]:
+        return list(self._plots.figures)
+
     def _draw(self, run: wb.Run | None) -> None:
         changeable = run.changeable if run and not self._monitor.is_watching else []
         self._draw_fields(run.config if run else {}, changeable)

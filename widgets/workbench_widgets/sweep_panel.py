@@ -9,6 +9,7 @@ import ipywidgets as widgets
 import workbench as wb
 from workbench_widgets import sweep_views
 from workbench_widgets.browser import Clickable
+from workbench_widgets.figures import Figure
 from workbench_widgets.monitor import Monitor
 from workbench_widgets.panel import Message, styled
 from workbench_widgets.ranges import Ranges
@@ -114,6 +115,12 @@ class SweepPanel(RunPanel):
             raise ValueError(trial.message or f"Trial {trial.number} has no folder here yet")
         self._monitor.show(trial.open())
         self._message.show(f"Trial {trial.number} is now the run on show. {trial.message}")
+
+    def _figures(self) -> list[Figure]:
+        return list(self._plots.figures)
+
+    def _is_training(self) -> bool:
+        return self._sweep is not None and self._sweep.state == "running"
 
     def _draw(self, run: wb.Run | None) -> None:
         sweep = self._sweep

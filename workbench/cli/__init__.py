@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from workbench.cli import convert, evaluate, flags, job, lab, pack, train
+from workbench.cli import compile, convert, evaluate, flags, job, lab, pack, train
 from workbench.runs.errors import RunError
 
 _COMMANDS = {
@@ -16,11 +16,11 @@ _COMMANDS = {
     "pack": pack,
     "convert": convert,
     "job": job,
+    "compile": compile,
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted."""
+def new_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="workbench", description="Train small neural networks.")
     commands = parser.add_subparsers(required=True, dest="command")
     for name, module in _COMMANDS.items():
@@ -28,6 +28,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_command(
             commands.add_parser(name, help=text, description=text, allow_abbrev=False)
         )
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted."""
+    parser = new_parser()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     options, extra = parser.parse_known_args(argv)

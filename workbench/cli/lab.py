@@ -14,7 +14,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     from jupyterlab.labapp import LabApp
 
-    notebook = place_notebook(options.dir.expanduser().resolve())
+    notebook = place_notebooks(options.dir.expanduser().resolve())
     # In this process, so that Jupyter itself handles Ctrl-C and kernels use this Python.
     LabApp.launch_instance(
         [
@@ -26,12 +26,13 @@ def run(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     return 0
 
 
-def place_notebook(folder: Path) -> Path:
-    """Copy the first notebook into `folder`, unless a file of its name is there."""
+def place_notebooks(folder: Path) -> Path:
+    """Copy the notebooks into `folder`, unless the first is there. No file is overwritten."""
     here = Path(__file__).parent
     packaged, in_checkout = here / "notebooks", here.parents[1] / "notebooks"
-    content = ((packaged if packaged.is_dir() else in_checkout) / FIRST_NOTEBOOK).read_bytes()
     folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.suppress(FileExistsError), (folder / FIRST_NOTEBOOK).open("xb") as file:
-        file.write(content)
+    if not (folder / FIRST_NOTEBOOK).exists():
+        for source in (packaged if packaged.is_dir() else in_checkout).glob("0*.ipynb"):
+            with contextlib.suppress(FileExistsError), (folder / source.name).open("xb") as file:
+                file.write(source.read_bytes())
     return folder / FIRST_NOTEBOOK

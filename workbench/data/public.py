@@ -48,6 +48,12 @@ def fashion_mnist(progress: Progress | None, /) -> Dataset:
     return read_folder(download("fashion-mnist", mirrors, FASHION_FILES, progress), FASHION_CLASSES)
 
 
+@DATASETS.named("mnist-sample")
+def mnist_sample(progress: Progress | None, /) -> Dataset:
+    """5,000 of LeCun, Cortes and Burges's handwritten digits. Bundled, so there is no download."""
+    return read_folder(Path(__file__).with_name("mnist-sample"))
+
+
 @DATASETS.named("mnist")
 def mnist(progress: Progress | None, /) -> Dataset:
     """LeCun, Cortes and Burges's 70,000 handwritten digits. Downloads 12 MB once."""

@@ -48,6 +48,14 @@ def address_of_routine(emit: Callable[..., None], *variant: int) -> int:
     return _address(_symbol(emit, *map(int, variant)), assemble)
 
 
+def is_stored(kernel: Callable[..., None]) -> bool:
+    return _read(_symbol(kernel)) is not None
+
+
+def folder() -> Path:
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder()) / "kernels" / _build_key()
+
+
 def keep_forever(value: object) -> None:
     """Never free `value`: worker threads still use it while the interpreter shuts down."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
@@ -95,8 +103,7 @@ def _digest(symbol: str, code: bytes) -> bytes:
 
 
 def _path(symbol: str) -> Path:
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder())
-    return root / "kernels" / _build_key() / f"{symbol}.bin"
+    return folder() / f"{symbol}.bin"
 
 
 @functools.cache

@@ -1,0 +1,75 @@
+"""Programs written against a release keep working, and what it stored still opens."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from support import surface
+
+HERE = Path(__file__).parent
+
+
+def test_public_names_and_signatures_are_as_pinned():
+    pinned, now = (
+        set((HERE / "surface.txt").read_text(encoding="utf-8").splitlines()),
+        surface.lines(),
+    )
+    assert sorted(pinned.difference(now)) == [], "Programs may rely on these"
+    assert [line for line in now if line not in pinned] == [], "See tests/support/surface.py"
+
+
+@pytest.fixture(params=sorted(HERE.glob("[0-9]*")), ids=lambda folder: folder.name)
+def expected(request):
+    """With a copy of that release's files in the working folder."""
+    shutil.copytree(request.param, Path(), dirs_exist_ok=True)
+    return json.loads(Path("expected.json").read_bytes())
+
+
+def test_a_run_opens_whole_and_goes_on(expected):
+    run = wb.Run.open("run")
+    assert (run.name, run.state, run.progress.step) == ("the first release", "stopped", 8)
+    assert (run.history, run.config["lr"]) == (expected["history"], 0.05)
+    reasons = [checkpoint.reason for checkpoint in run.checkpoints]
+    assert {"start", "change", "epoch", "recalibrated", "pause"} <= set(reasons)
+    assert len(reasons) == len(list(Path("run/checkpoints").iterdir()))
+    assert len(run.events) == Path("run/events.jsonl").read_bytes().count(b"\n")
+    x = run.data.val.arrays()[0][:5]
+    for model in (run, wb.model.load("export/net.safetensors")):
+        np.testing.assert_allclose(model.predict(x), expected["predictions"], rtol=1e-5)
+
+    # Another processor rounds differently; lost optimizer state or another order moves more.
+    for row, then in zip(run.fit(progress=False).history, expected["continued"], strict=True):
+        for name in ("train_loss", "val_loss"):
+            assert row[name] == pytest.approx(then[name], rel=2e-3)
+    assert len(run.fork(at=1).fit(progress=False).history) == 3
+
+
+def test_a_sweep_opens_and_goes_on(expected):
+    sweep = wb.Sweep.open("sweep")
+    assert {"settings": sweep.best.settings, "score": sweep.best.score} == expected["sweep"]
+    assert sweep.best.open().history[-1]["val_accuracy"] == sweep.best.score
+    assert [trial.state for trial in sweep.fit(2, progress=False).trials] == ["finished"] * 2
+
+
+def test_a_store_keeps_its_results_and_runs(expected):
+    registry = {"unstarted": [expected["published"]], "line": [expected["result"]]}
+    assert wb.jobs.registry(store="store") == registry
+    block = wb.jobs.to_block(wb.jobs.get(expected["result"], store="store"))
+    np.testing.assert_allclose(block[0].weight.data().asnumpy(), [[0.94, 0.88]], rtol=1e-6)
+    assert wb.jobs.fetch(expected["published"], store="store").fit(1, progress=False).history
+
+
+def test_a_trainers_states_load(expected):
+    net = wb.gluon.nn.Dense(1, in_units=2, weight_initializer="zeros")
+    net.initialize()
+    trainer = wb.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.1, "momentum": 0.5})
+    trainer.load_states("trainer.states")
+    with wb.autograd.record():
+        loss = net(wb.nd.zeros((1, 2)))
+    loss.backward()
+    trainer.step(1)  # the weights have no gradient, so only the momentum moves them
+    np.testing.assert_allclose(net.weight.data().asnumpy(), [[-0.05, -0.1]], rtol=1e-6)
