@@ -11,8 +11,9 @@ endif
 
 .PHONY: lab test test-long test-oldest lint cuda-tools kubo benchmark golden
 
+# On copies of the notebooks, since the tests compare the originals with what they print.
 lab: $(VENV)/.installed
-	"$(BIN)/workbench" lab --dir notebooks $(ARGS)
+	"$(BIN)/workbench" lab --dir my-work --allow-root $(ARGS)
 
 test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pytest $(ARGS)

@@ -36,4 +36,4 @@ def test_a_lesson_trains_and_its_saved_notebook_shows_a_picture(notebook, server
     page.reload()
     expect(page.locator(PICTURE)).to_be_visible()
     expect(page.locator(".wb-app")).to_have_count(0)
-    notebook.photograph("saved", "body")
+    notebook.photograph("saved", "#main")

@@ -119,7 +119,7 @@ def test_the_picture_follows_the_run(data, outputs, panel):
     run.fit(progress=False)
     x, y = pixels_of(outputs[-1], BLUE)
     assert x.max() > halfway + 150
-    is_loss = (x > 420) & (y > 46)  # the second chart, below its legend
+    is_loss = (x > 420) & (y > 56)  # the second chart, below its legend
     assert np.corrcoef(x[is_loss], y[is_loss])[0, 1] > 0.5
     assert len(outputs) <= 6
 

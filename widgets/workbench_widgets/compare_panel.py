@@ -122,7 +122,8 @@ class ComparePanel(RunPanel):
         return {folder: self._colours[folder] for folder in drawn}
 
     def _figures(self) -> list[figures.Figure]:
-        return list(self._plots.figures)
+        title = {"title": {"text": self._curve.widget.label}}  # the picture has no menu to tell
+        return [figure | {"layout": figure["layout"] | title} for figure in self._plots.figures]
 
     def _is_training(self) -> bool:
         return self._follows_others

@@ -12,17 +12,17 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 from workbench_widgets.figures import Figure
 
 _WIDTH, _HEIGHT = 420, 260
-_LEFT, _TOP, _RIGHT, _BOTTOM = 52, 46, _WIDTH - 14, _HEIGHT - 38
+_LEFT, _TOP, _RIGHT, _BOTTOM = 52, 56, _WIDTH - 14, _HEIGHT - 38
 _ZOOM = 2  # Pillow's lines are jagged, so they are drawn larger and then shrunk
 _INK, _GRID = "#333", "#e4e4e4"
-_MOST_IN_LEGEND = 3
+_LEGEND_COLUMNS, _MOST_IN_LEGEND = 3, 6
 
 
 def png_of(figures: Sequence[Figure]) -> bytes:
     sheet = Image.new("RGB", (len(figures) * _WIDTH, _HEIGHT))
     for index, figure in enumerate(figures):
         sheet.paste(_Chart(figure).image.reduce(_ZOOM), (index * _WIDTH, 0))
-    sheet.quantize(64, Image.Quantize.FASTOCTREE).save(file := io.BytesIO(), "PNG")
+    sheet.quantize(128, Image.Quantize.MAXCOVERAGE).save(file := io.BytesIO(), "PNG")
     return file.getvalue()
 
 
@@ -76,7 +76,7 @@ class _Chart:
                 self._write(
                     self._x.pixels(label["x"]) + 3, self._y.pixels(label["y"]), label["text"], "lb"
                 )
-        self._draw_legend([trace for trace in traces if trace.get("showlegend", True)], layout)
+        self._draw_legend(traces)
 
     def _draw_frame(self, layout: dict[str, Any]) -> None:
         self._write(10, 8, layout["title"]["text"], "lt", size=14)
@@ -101,13 +101,13 @@ class _Chart:
         for point in points if "markers" in trace["mode"] and not is_dotted else ():
             self._pen.circle(tuple(_ZOOM * point), 2.5 * _ZOOM, colour)
 
-    def _draw_legend(self, traces: list[dict[str, Any]], layout: dict[str, Any]) -> None:
-        named = {t["name"]: t["line"]["color"] for t in traces if t.get("hoverinfo") != "skip"}
-        if not layout["xaxis"].get("tickvals"):
-            for place, name in enumerate(list(named)[-_MOST_IN_LEGEND:]):
-                x = _LEFT + place * (_RIGHT - _LEFT) / _MOST_IN_LEGEND
-                self._line([(x, 34), (x + 12, 34)], named[name], 2)
-                self._write(x + 16, 34, html.unescape(name)[:18], "lm")
+    def _draw_legend(self, traces: list[dict[str, Any]]) -> None:
+        colours = {t["name"]: t["line"]["color"] for t in traces if t.get("showlegend", True)}
+        for place, name in enumerate(list(colours)[-_MOST_IN_LEGEND:]):
+            row, column = divmod(place, _LEGEND_COLUMNS)
+            x, y = _LEFT + column * (_RIGHT - _LEFT) / _LEGEND_COLUMNS, 32 + 14 * row
+            self._line([(x, y), (x + 12, y)], colours[name], 2)
+            self._write(x + 16, y, html.unescape(name)[:18], "lm")
 
     def _line(self, points: Any, colour: Any, width: float = 1) -> None:
         self._pen.line((_ZOOM * np.ravel(points)).tolist(), colour, round(_ZOOM * width))

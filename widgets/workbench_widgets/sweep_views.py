@@ -72,7 +72,8 @@ def _row(trial: wb.Trial) -> str:
 def _look(trial: wb.Trial, is_best: bool) -> dict[str, Any]:
     colour = ORANGE if is_best else {"finished": BLUE, "running": GREEN}.get(trial.state, GREY)
     line = {"color": colour, "width": 2.5 if is_best else 1.2}
-    return {"colour": colour, "line": line, "opacity": 1 if colour in (ORANGE, GREEN) else 0.6}
+    opacity = 1 if colour in (ORANGE, GREEN) else 0.6
+    return {"colour": colour, "line": line, "opacity": opacity, "showlegend": is_best}
 
 
 class _Axis:
