@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import hypothesis
@@ -46,6 +47,14 @@ def _own_folder_and_registries(request, tmp_path, monkeypatch):
     for entries in registry._REGISTRIES.values():
         monkeypatch.setattr(entries, "_factories", dict(entries._factories))
         monkeypatch.setattr(entries, "_aliases", dict(entries._aliases))
+
+
+@pytest.fixture
+def _interruptible():
+    """A shell's background job, as this test run may be, starts with interrupts ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture(scope="session")

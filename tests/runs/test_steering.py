@@ -118,14 +118,6 @@ def test_a_subscriber_that_would_wait_for_itself_is_refused(data, caplog, blocki
     assert "A subscriber cannot fit or wait" in caplog.text
 
 
-@pytest.fixture
-def _interruptible():
-    """A shell's background job, as this test run may be, starts with interrupts ignored."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
 @pytest.mark.usefixtures("_interruptible")
 @pytest.mark.parametrize("interrupts", [1, 2])
 def test_an_interrupt_pauses_fit_and_frees_the_folder(data, capsys, interrupts):
