@@ -88,7 +88,8 @@ def uninterrupted(data, tmp_path_factory):
 
 
 @pytest.mark.long
-def test_an_interrupt_stops_it_and_it_ends_as_if_none_had_come(data, uninterrupted, _interruptible):
+@pytest.mark.usefixtures("_interruptible")
+def test_an_interrupt_stops_it_and_it_ends_as_if_none_had_come(data, uninterrupted):
     def interrupt():
         wait_until(lambda: len(stopped.trials) > 2 and stopped.trials[2].scores)
         with pytest.raises(wb.RunError, match="running elsewhere"):

@@ -49,7 +49,7 @@ def test_it_follows_a_given_sweep_whose_text_stays_text(data):
 
     sweep = wb.Sweep("labelled", data, {"model.label": ["<i>"]}, trials=1, epochs=1)
     panel = SweepPanel(sweep)
-    assert control(panel, "Sweep").disabled
+    assert not control(panel, "Go on").disabled
     sweep.fit(progress=False)
     wait_until(lambda: "Finished" in words(panel))
     assert "&lt;i&gt;" in markup(panel)

@@ -1,12 +1,12 @@
 """The form that says what a sweep varies."""
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import ipywidgets as widgets
 
+from workbench_widgets import text
 from workbench_widgets.fields import Menu, form
 
 _AT_FIRST = {"lr": "1e-4 to 0.03 log", "batch_size": "32, 64, 128"}
@@ -82,4 +82,4 @@ def _value(word: str) -> Any:
 def _spelled(values: Any) -> str:
     if isinstance(values, tuple):
         return " ".join([f"{values[0]:g} to {values[1]:g}", *values[2:]])
-    return ", ".join(v if isinstance(v, str) else json.dumps(v) for v in values)
+    return ", ".join(map(text.value, values))

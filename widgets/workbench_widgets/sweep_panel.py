@@ -11,7 +11,7 @@ from workbench_widgets import sweep_views
 from workbench_widgets.browser import Clickable
 from workbench_widgets.figures import Figure
 from workbench_widgets.monitor import Monitor
-from workbench_widgets.panel import Message, styled
+from workbench_widgets.panel import Message, set_visible, styled
 from workbench_widgets.ranges import Ranges
 from workbench_widgets.run_panel import RunPanel
 
@@ -40,6 +40,7 @@ class SweepPanel(RunPanel):
         super().__init__(sweep if isinstance(sweep, Monitor) else None)
         self._sweep = sweep if isinstance(sweep, wb.Sweep) else None
         self._settings = _USUAL if settings is None and self._sweep is None else settings
+        self._is_alone = not isinstance(sweep, Monitor)
         self._client, self._has_started = client, False
         self._drawn: object = ()
         self._ranges = Ranges(self._callback)
@@ -62,6 +63,8 @@ class SweepPanel(RunPanel):
         if self._sweep:
             self._ranges.set(self._sweep.space)
             self._trials.value = str(self._sweep.total)
+        for control in (self._ranges.widget, *how, self._start):
+            set_visible(control, self._settings is not None)
         styled(self, "wb-compare", "wb-sweep")
         self._lay_out(
             *(self._ranges.widget, row, self._message, self._trouble),
@@ -114,7 +117,8 @@ class SweepPanel(RunPanel):
         if not trial.dir.exists():
             raise ValueError(trial.message or f"Trial {trial.number} has no folder here yet")
         self._monitor.show(trial.open())
-        self._message.show(f"Trial {trial.number} is now the run on show. {trial.message}")
+        where = "this panel's `run`" if self._is_alone else "the run on show"
+        self._message.show(f"Trial {trial.number} is now {where}. {trial.message}")
 
     def _figures(self) -> list[Figure]:
         return list(self._plots.figures)
@@ -129,7 +133,7 @@ class SweepPanel(RunPanel):
         if state != "running" and self._drawn == (sweep, state, trials):
             return
         self._drawn = sweep, state, trials
-        self._start.disabled = state == "running" or self._settings is None
+        self._start.disabled = state == "running"
         self._start.button_style = "" if self._start.disabled else "primary"
         with self._halt.hold_sync():
             can_go_on = state in ("ready", "stopped", "failed")
