@@ -16,7 +16,7 @@ lab: $(VENV)/.installed
 	"$(BIN)/workbench" lab --dir my-work --allow-root $(ARGS)
 
 test: $(VENV)/.installed-dev
-	"$(BIN)/python" -m pytest $(ARGS)
+	"$(BIN)/python" -m pytest -n 2 --dist loadfile $(ARGS)
 
 test-long: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pytest -m "long and not gpu" $(ARGS)
@@ -71,5 +71,5 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
 	@echo done > "$@"
 
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" -m pip install --editable ".[dev]"
+	"$(BIN)/python" -m pip install --no-compile --editable ".[dev]"
 	@echo done > "$@"

@@ -44,6 +44,7 @@ def test_operator(operator):
 
 
 @pytest.mark.parametrize("name", wb.catalog("network"))
+@pytest.mark.long
 def test_zoo_network(name):
     generator = np.random.default_rng(0)
     x = generator.normal(size=(3, *SHAPES[name])) + generator.normal(size=3).reshape(

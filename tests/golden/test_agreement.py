@@ -67,6 +67,7 @@ def test_network_outputs_in_float32(name):
 
 
 @pytest.mark.parametrize("name", networks.NETWORKS)
+@pytest.mark.long
 def test_network_gradients_in_float64(name):
     found = networks.results(wb, networks.from_zoo(wb, name), name, np.float64)
     expected = (golden("networks") | golden("pytorch"))[f"{name} float64"]

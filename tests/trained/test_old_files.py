@@ -64,6 +64,7 @@ def test_the_old_squeezenet_graph_in_onnx(folder):
 
 
 @pytest.mark.parametrize("name", model_zoo.SIDES)
+@pytest.mark.long
 def test_mxnets_model_zoo(name):
     golden, x = store.load("model_zoo")[name], model_zoo.inputs(name)
     expected = golden["logits"]
