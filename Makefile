@@ -9,6 +9,13 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
+# uv takes a fraction of pip's time. It reads no pip.conf, so pip steps in where it finds no index.
+define install
+"$(BIN)/python" -m pip install uv
+"$(BIN)/uv" pip install --python "$(VENV)" --compile-bytecode --editable ".[$(1)]" || "$(BIN)/python" -m pip install --editable ".[$(1)]"
+"$(BIN)/python" -m compileall -q workbench widgets
+endef
+
 .PHONY: lab test test-long test-oldest lint cuda-tools kubo benchmark golden
 
 # On copies of the notebooks, since the tests compare the originals with what they print.
@@ -67,9 +74,9 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"
 
 $(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" -m pip install --editable ".[sweep]"
+	$(call install,sweep)
 	@echo done > "$@"
 
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" -m pip install --no-compile --editable ".[dev]"
+	$(call install,dev)
 	@echo done > "$@"

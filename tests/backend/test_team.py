@@ -1,10 +1,10 @@
+import pytest
+
 from support.runs import python
 
 TRAIN = """
 import os, threading, zlib
 os.cpu_count = lambda: {cores}
-import pytest
-
 import workbench as wb
 from workbench.backend.cpu.native import team
 team.usable_cpus = os.cpu_count
