@@ -145,6 +145,14 @@ def test_photos_travel_as_content(client, source):
     assert_as_if_run_alone(sweep.trials[0], "mlp", sweep.best.open().data, epochs=2)
 
 
+def test_an_iterator_that_is_in_use_travels(client):
+    assert main(["pack", str(write_tree()), "records"]) == 0
+    batches = wb.io.ImageRecordIter("records.rec", (3, 16, 16), batch_size=4, rand_mirror=True)
+    next(batches)
+    found = wb.sweep("mlp", batches, RATES, trials=1, epochs=1, client=client)
+    assert_as_if_run_alone(found.best, "mlp", batches, epochs=1)
+
+
 def test_own_code_and_trained_files_travel(client, data):
     @wb.operator.register
     class Halve(wb.operator.Operator):

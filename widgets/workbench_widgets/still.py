@@ -20,20 +20,26 @@ class Still:
     def __init__(self, figures: Callable[[], list[Figure]]) -> None:
         self._figures, self._id = figures, uuid.uuid4().hex
         self._shown: list[Figure] = []
-        self._taken_at = 0.0
+        self._looked_at = time.monotonic()
 
     def display(self) -> None:
-        self._show(self._figures(), is_update=False)
+        self._show(self._with_points(), is_update=False)
 
     def update(self, is_training: bool) -> None:
-        is_due = not is_training or time.monotonic() - self._taken_at >= _SECONDS
-        if is_due and (figures := self._figures()) != self._shown:
+        if is_training and time.monotonic() - self._looked_at < _SECONDS:
+            return
+        self._looked_at = time.monotonic()
+        if (figures := self._with_points()) != self._shown:
             self._show(figures, is_update=True)
 
+    def _with_points(self) -> list[Figure]:
+        figures = self._figures()
+        return figures if any(trace["x"] for one in figures for trace in one["data"]) else []
+
     def _show(self, figures: list[Figure], is_update: bool) -> None:
-        self._shown, self._taken_at = figures, time.monotonic()
+        self._shown = figures
         content = {"text/plain": ""}
-        if any(trace["x"] for figure in figures for trace in figure["data"]):
+        if figures:
             picture = base64.b64encode(png_of(figures)).decode()
             content = {"image/png": picture, "text/plain": "<The panel's charts>"}
         display(content, raw=True, display_id=self._id, update=is_update)  # type: ignore[no-untyped-call]

@@ -85,6 +85,9 @@ class ImageRecordIter(DataIter):
         self._epoch += 1
         self._ahead: Iterator[np.ndarray] | None = None
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_ahead": None}  # a copy decodes for itself
+
     def _shapes(self) -> tuple[dict[str, Shape], dict[str, Shape]]:
         return {self._names[0]: self._photos.shape[1:]}, {self._names[1]: self._labels.shape[1:]}
 

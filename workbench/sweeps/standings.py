@@ -10,14 +10,17 @@ from workbench.sweeps.trial import Trial
 _TIERS = {"finished": 0, "diverged": 2, "failed": 3}
 
 
+def is_scored(trial: Trial) -> bool:
+    return trial.score is not None and math.isfinite(trial.score)
+
+
 def ranked(trials: Iterable[Trial], goal: str) -> list[Trial]:
     """Finished ones come first, as the others' scores are of fewer epochs."""
 
     def place(trial: Trial) -> tuple[int, float]:
         tier = _TIERS.get(trial.state, 1)
-        if trial.score is None or math.isnan(trial.score):
-            return tier, math.inf
-        return tier, -trial.score if goal == "max" else trial.score
+        sign = -1 if goal == "max" else 1
+        return tier, sign * trial.scores[-1] if is_scored(trial) else math.inf
 
     return sorted(trials, key=place)
 

@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import math
 import threading
 import weakref
 from collections.abc import Mapping
@@ -25,7 +24,7 @@ from workbench.sweeps.plan import make_plan
 from workbench.sweeps.pools import Pool, ThisProcess
 from workbench.sweeps.search import import_optuna
 from workbench.sweeps.space import with_settings
-from workbench.sweeps.standings import as_line, as_table, ranked
+from workbench.sweeps.standings import as_line, as_table, is_scored, ranked
 from workbench.sweeps.trial import UNDONE, Trial
 
 _USUAL_TRIALS = 20
@@ -176,7 +175,7 @@ class Sweep:
     @property
     def best(self) -> Trial | None:
         """Of the finished trials, the one with the best score after its last epoch."""
-        finished = (t for t in self.trials if t.state == "finished" and math.isfinite(t.scores[-1]))
+        finished = (t for t in self.trials if t.state == "finished" and is_scored(t))
         return next(iter(ranked(finished, self._coordinator.plan.goal)), None)
 
     def table(self) -> Any:
