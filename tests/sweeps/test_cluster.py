@@ -147,7 +147,9 @@ def test_photos_travel_as_content(client, source):
 
 def test_an_iterator_that_is_in_use_travels(client):
     assert main(["pack", str(write_tree()), "records"]) == 0
-    batches = wb.io.ImageRecordIter("records.rec", (3, 16, 16), batch_size=4, rand_mirror=True)
+    batches = wb.io.ImageRecordIter(
+        path_imgrec="records.rec", data_shape=(3, 16, 16), batch_size=4, rand_mirror=True
+    )
     next(batches)
     found = wb.sweep("mlp", batches, RATES, trials=1, epochs=1, client=client)
     assert_as_if_run_alone(found.best, "mlp", batches, epochs=1)
