@@ -124,6 +124,14 @@ def test_the_picture_follows_the_run(data, outputs, panel):
     assert len(outputs) <= 6
 
 
+def test_a_tab_without_points_leaves_the_runs_picture(data, outputs):
+    bench = Workbench(wb.Run("mlp", data, epochs=2).fit(progress=False))
+    bench._ipython_display_()
+    for tab in ("Sweep", "Code"):
+        open_tab(bench, tab)
+        assert len(pixels_of(outputs[-1], BLUE)[0]) > 100
+
+
 def test_compare_and_sweep_have_pictures_too(data, outputs):
     sweep = wb.sweep("mlp", data, {"lr": (1e-4, 0.1, "log")}, trials=2, epochs=2, progress=False)
     compare = ComparePanel(folder=sweep.dir)

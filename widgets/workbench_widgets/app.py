@@ -7,7 +7,7 @@ import ipywidgets as widgets
 
 import workbench as wb
 from workbench_widgets.control_panel import ControlPanel
-from workbench_widgets.figures import Figure
+from workbench_widgets.figures import Figure, have_points
 from workbench_widgets.lesson import Lesson
 from workbench_widgets.lifecycle import Execution, widgets_of
 from workbench_widgets.monitor import Monitor
@@ -78,10 +78,11 @@ class Workbench(RunPanel):
         """Its panels draw themselves."""
 
     def _figures(self) -> list[Figure]:
-        """Those of the open tab, or if that has none the run's curves."""
+        """Those of the open tab, or if they are empty the run's curves."""
         own = [figure for panel in self._results.shown for figure in panel._figures()]
         metric = "mae" if self.run and self.run.task == "regression" else "accuracy"
-        return own or [metric_chart(self.run, name) for name in (metric, loss_of(self.run))]
+        names = metric, loss_of(self.run)
+        return own if have_points(own) else [metric_chart(self.run, name) for name in names]
 
     def _is_training(self) -> bool:
         return super()._is_training() or any(panel._is_training() for panel in self._results.shown)

@@ -74,6 +74,10 @@ def figure(
     return {"data": traces, "layout": usual | layout}
 
 
+def have_points(figures: list[Figure]) -> bool:
+    return any(trace["x"] for one in figures for trace in one["data"])
+
+
 def log_axis(values: Any) -> dict[str, Any]:
     """Plotly would crowd nine ticks into each of one or two decades."""
     values = np.asarray(values, np.float64)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from IPython.display import display
 
 from workbench_widgets.drawing import png_of
-from workbench_widgets.figures import Figure
+from workbench_widgets.figures import Figure, have_points
 
 _SECONDS = 20  # between two pictures of a run that is training
 
@@ -34,7 +34,7 @@ class Still:
 
     def _with_points(self) -> list[Figure]:
         figures = self._figures()
-        return figures if any(trace["x"] for one in figures for trace in one["data"]) else []
+        return figures if have_points(figures) else []
 
     def _show(self, figures: list[Figure], is_update: bool) -> None:
         self._shown = figures
