@@ -22,7 +22,8 @@ def start_a_long_run(notebook):
 
 
 def save_notebook(notebook, server):
-    notebook.command("docmanager:save")
+    # Awaited, since an earlier autosave may already have put the panels into the file.
+    notebook.page.evaluate("jupyterapp.commands.execute('docmanager:save').then(() => null)")
     wait_until(lambda: b"widget-view" in (server.folder / "01-first-run.ipynb").read_bytes())
 
 
