@@ -73,11 +73,9 @@ def job(
 ) -> Document:
     """The document of a job that starts from the block's values. `input` and `target` are the
     hashes of tensors. Without `criterion` and `iters`, it is of the earlier revision."""
-    if iters is not None and criterion is None:
-        criterion = openmined.CRITERIA[0]
     layers = list(layers_of(model))
     document = openmined.write_job(openmined.Job(layers, input, target, lr, criterion, iters))
-    with blaming("The job"):
+    with blaming("The job"):  # reading checks it, and fills in the usual criterion
         return openmined.write_job(openmined.read_job(document))
 
 

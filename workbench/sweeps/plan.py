@@ -98,7 +98,8 @@ def _try_out(arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple
 
 def _checked_metric(metric: str | None, manifest: Manifest, data: Dataset) -> str:
     splits = ["val"] * bool(data.val) + ["train"]
-    names = [f"{split}_{name}" for split in splits for name in Parts().scoreboard(manifest).kinds()]
+    counted = Parts().scoreboard(manifest).kinds()
+    names = [f"{split}_{name}" for split in splits for name in counted]
     if metric is None:
         return f"{splits[0]}_{'accuracy' if data.classes else 'loss'}"
     if metric not in names:

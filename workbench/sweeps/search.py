@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.sweeps.plan import Plan
 from workbench.sweeps.space import Dimension
-from workbench.sweeps.trial import UNDONE, Record
+from workbench.sweeps.trial import UNDONE, Record, is_scored
 
 _FIRST_TRIALS = 5  # these are drawn at random, and until they have finished none is pruned
 
@@ -70,7 +70,7 @@ class Search:
         """A diverged trial counts as pruned: TPE steers clear of those, but ignores failed ones."""
         (trial, _), states = self._open.pop(record.number), self._optuna.trial.TrialState
         with self._quietly():
-            if record.state == "finished" and record.scores and math.isfinite(record.scores[-1]):
+            if record.state == "finished" and is_scored(record):
                 self._study.tell(trial, record.score)
             else:
                 self._study.tell(
@@ -88,8 +88,8 @@ class Search:
 
     def _unvisited(self, generator: np.random.Generator) -> dict[str, Any]:
         # Optuna's own GridSampler raises at its last point, unless Optuna runs the loop.
+        sizes = {name: len(d.extremes) for name, d in self._plan.space.items()}
         while True:
-            sizes = {name: len(d.extremes) for name, d in self._plan.space.items()}
             point = {name: int(generator.integers(size)) for name, size in sizes.items()}
             if point not in self._points:
                 return point

@@ -5,13 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.sweeps.plan import Plan
-from workbench.sweeps.trial import Trial
+from workbench.sweeps.trial import Trial, is_scored
 
 _TIERS = {"finished": 0, "diverged": 2, "failed": 3}
-
-
-def is_scored(trial: Trial) -> bool:
-    return trial.score is not None and math.isfinite(trial.score)
 
 
 def ranked(trials: Iterable[Trial], goal: str) -> list[Trial]:

@@ -24,8 +24,8 @@ from workbench.sweeps.plan import make_plan
 from workbench.sweeps.pools import Pool, ThisProcess
 from workbench.sweeps.search import import_optuna
 from workbench.sweeps.space import with_settings
-from workbench.sweeps.standings import as_line, as_table, is_scored, ranked
-from workbench.sweeps.trial import UNDONE, Trial
+from workbench.sweeps.standings import as_line, as_table, ranked
+from workbench.sweeps.trial import UNDONE, Trial, is_scored
 
 _USUAL_TRIALS = 20
 _POLL_SECONDS = 0.1

@@ -1,5 +1,6 @@
 """One point of a sweep, and what became of it."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,3 +45,7 @@ class Trial(Record):
     def open(self) -> Run:
         """Its run, with the sweep's data."""
         return self._open(self)
+
+
+def is_scored(record: Record) -> bool:
+    return record.score is not None and math.isfinite(record.score)
