@@ -1,9 +1,11 @@
 """A real scheduler on loopback, and worker processes that each have a folder of their own."""
 
+import asyncio
 import contextlib
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import distributed
@@ -128,6 +130,45 @@ def test_losing_the_client_fails_the_sweep_and_frees_the_worker(client, data):
     wait_until(
         lambda: not any(client.run(lambda dask_worker: len(dask_worker.active_keys)).values())
     )
+
+
+def test_a_client_that_closes_during_a_call_fails_the_sweep(client, data, monkeypatch):
+    sweep, is_asked = wb.Sweep("mlp", data, RATES, trials=1), threading.Event()
+
+    async def never_answer():
+        is_asked.set()
+        await asyncio.Event().wait()
+
+    with distributed.Client(client.scheduler.address, set_as_default=False) as own:
+        monkeypatch.setattr(own, "nthreads", lambda: own.sync(never_answer))
+        sweep.start(client=own)
+        assert is_asked.wait(60)
+    assert sweep.wait(60)
+    assert str(sweep.error) == "The connection to the cluster was lost"
+    with pytest.raises(wb.RunError, match="connection to the cluster"):
+        sweep.start(client=own)
+    assert sweep.fit(client=client).state == "finished"
+
+
+def test_losing_the_scheduler_fails_the_sweep(tmp_path, data):
+    sweep = wb.Sweep("mlp", data, RATES, trials=1, **ENDLESS)
+    with cluster(tmp_path) as client:
+        sweep.start(client=client)
+        wait_until(lambda: sweep.trials and sweep.trials[0].scores)
+        client.cluster.close()
+        assert sweep.wait(120)
+    assert (sweep.state, sweep.trials[0].state) == ("failed", "stopped")
+    assert "cluster" in str(sweep.error)
+
+
+def test_an_asynchronous_client_is_refused(client, data):
+    async def start():
+        address = client.scheduler.address
+        async with distributed.Client(address, asynchronous=True, set_as_default=False) as own:
+            wb.Sweep("mlp", data, RATES, trials=1).start(client=own)
+
+    with pytest.raises(ValueError, match="without asynchronous=True"):
+        asyncio.run(start())
 
 
 @pytest.mark.parametrize("source", ["photos", "records"])

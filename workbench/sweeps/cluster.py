@@ -18,6 +18,7 @@ from workbench.runs.events import decode_event
 from workbench.runs.folder import MANIFEST, RunFolder
 from workbench.runs.transport import files_of, unpack
 from workbench.sweeps.attempt import Outcome
+from workbench.sweeps.connection import ask, connected
 from workbench.sweeps.pools import Listener, Pool
 from workbench.sweeps.remote import Luggage, Order, carry_out
 from workbench.sweeps.trial import Record
@@ -44,6 +45,8 @@ class Cluster(Pool):
     ) -> None:
         if not isinstance(client, distributed.Client):
             raise TypeError(f"client must be a dask.distributed.Client, not {client!r}")
+        if client.asynchronous:
+            raise ValueError("A sweep needs a client that was made without asynchronous=True")
         self._client, self._listener = client, listener
         self._name = f"workbench-sweep-{uuid.uuid4().hex}"
         # A killed client leaves its plugin behind. Under this name, going on replaces it.
@@ -52,7 +55,7 @@ class Cluster(Pool):
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         luggage = Luggage(arguments)
         try:
-            client.register_plugin(luggage, name=self._plugin)
+            ask(client, lambda: client.register_plugin(luggage, name=self._plugin))
         except ModuleNotFoundError as error:
             raise RunError(f"The workers lack a package that the sweep needs: {error}") from None
         client.subscribe_topic(self._name, lambda logged: self._inbox.put(logged[1]))
@@ -69,8 +72,9 @@ class Cluster(Pool):
         hosts = [urlsplit(address).hostname for address in workers]
         order = Order(self._plugin, self._name, key, record.number, record.settings, files, hosts)
         place = {"workers": [worker], "allow_other_workers": True} if worker else {}
-        future = self._client.submit(carry_out, order, key=key, **place)
-        future.add_done_callback(lambda _: self._inbox.put(None))
+        with connected(self._client):
+            future = self._client.submit(carry_out, order, key=key, **place)
+            future.add_done_callback(lambda _: self._inbox.put(None))
         self._tasks[record.number] = _Task(
             future, distributed.Event(key, self._client), dir, worker
         )
@@ -87,16 +91,14 @@ class Cluster(Pool):
                 self._stop(number, task)
 
     def close(self) -> None:
+        client = self._client
         with contextlib.suppress(Exception):  # the cluster may be gone
-            if self._client.status == "running":
-                self._client.cancel([task.future for task in self._tasks.values()])
-                self._client.unsubscribe_topic(self._name)
-                self._client.unregister_worker_plugin(self._plugin)
+            ask(client, lambda: client.cancel([task.future for task in self._tasks.values()]))
+            client.unsubscribe_topic(self._name)
+            ask(client, lambda: client.unregister_worker_plugin(self._plugin))
 
     def _workers(self) -> list[str]:
-        if self._client.status != "running":
-            raise RunError("The connection to the cluster was lost")
-        return sorted(self._client.nthreads())
+        return sorted(ask(self._client, self._client.nthreads))
 
     def _pass_on(self, message: Any) -> None:
         if message and (task := self._tasks.get(message["number"])):
@@ -107,15 +109,15 @@ class Cluster(Pool):
     def _stop(self, number: int, task: _Task) -> None:
         if task.stopped_at is None:
             task.stopped_at = time.monotonic()
-            task.stop.set()
+            ask(self._client, task.stop.set)
         is_overdue = time.monotonic() - task.stopped_at > _GRACE_SECONDS
         if is_overdue or not task.has_begun or not self._workers():
-            task.future.cancel()
+            ask(self._client, task.future.cancel)
             self._end(number, Outcome("stopped"))
 
     def _collect(self, task: _Task) -> Outcome:
         try:
-            outcome, files = task.future.result()
+            outcome, files = ask(self._client, task.future.result)
         except distributed.KilledWorker:
             return Outcome("failed", "Each worker that tried it died; it may need too much memory.")
         except distributed.CancelledError:
@@ -128,4 +130,4 @@ class Cluster(Pool):
         task = self._tasks.pop(number)
         self._listener.end(number, outcome)
         if task.stopped_at is not None:
-            task.stop.clear()  # or the scheduler would keep it
+            ask(self._client, task.stop.clear)  # or the scheduler would keep it
