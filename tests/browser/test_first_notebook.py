@@ -22,8 +22,7 @@ def start_a_long_run(notebook):
 
 
 def save_notebook(notebook, server):
-    # Awaited, since an earlier autosave may already have put the panels into the file.
-    notebook.page.evaluate("jupyterapp.commands.execute('docmanager:save').then(() => null)")
+    notebook.save()
     wait_until(lambda: b"widget-view" in (server.folder / "01-first-run.ipynb").read_bytes())
 
 
@@ -67,7 +66,7 @@ def test_start_pause_resume_save_load_and_reload(first_ever_start, notebook, ser
     notebook.wait_for_more_points([9, 9], trace=2)
     before = notebook.points()
     save_notebook(notebook, server)
-    page.reload()
+    notebook.reload_panels()
     assert notebook.wait_for_more_points([0, 0]) == before
     expect(page.locator(".wb-plots .scatterlayer .js-line")).to_have_count(6)
     expect(page.locator(".wb-plots .scatterlayer .js-line").first).to_be_visible()

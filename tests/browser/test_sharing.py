@@ -29,7 +29,7 @@ def test_a_lesson_trains_and_its_saved_notebook_shows_a_picture(notebook, server
     expect(page.locator(PICTURE)).to_be_hidden()
     notebook.photograph("lesson")
 
-    notebook.command("docmanager:save")
+    notebook.save()
     wait_until(lambda: b"image/png" in path.read_bytes())
     assert "widgets" not in json.loads(path.read_bytes())["metadata"]
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")

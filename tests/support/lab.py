@@ -111,6 +111,20 @@ class Notebook:
     def command(self, name, **args):
         self.page.evaluate("([n, a]) => { jupyterapp.commands.execute(n, a) }", [name, args])
 
+    def save(self):
+        self.page.evaluate("jupyterapp.commands.execute('docmanager:save').then(() => null)")
+
+    def reload_panels(self):
+        """JupyterLab looks for a saved widget for 2 s, and misses one that it is still restoring
+        at that moment. As docs/panels.md advises, that takes another reload."""
+        missed = self.page.get_by_text("Error displaying widget: model not found")
+        for _ in range(3):
+            self.page.reload()
+            self.page.locator(".wb-app").or_(missed).wait_for()
+            if not missed.count():
+                return
+        raise AssertionError("JupyterLab did not restore the panels")
+
     def run_cell(self, index, source=None):
         self.page.evaluate(
             """([index, source]) => {

@@ -3,6 +3,7 @@
 import functools
 import gzip
 import importlib.resources
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,30 @@ import anywidget
 import traitlets
 
 
-def static(name: str) -> str:
-    return (Path(__file__).parent / "static" / name).read_text(encoding="utf-8")
+def _static(*names: str) -> str:
+    folder = Path(__file__).parent / "static"
+    return "".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
-class Bridge(anywidget.AnyWidget):
+def script(name: str) -> str:
+    return _static("late_start.js", name)
+
+
+class Scripted(anywidget.AnyWidget):
+    """Its `script` can find the widget behind anywidget's stand-in, by `_id`."""
+
+    _id = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, **traits: Any) -> None:
+        id = uuid.uuid4().hex
+        super().__init__(model_id=id, _id=id, **traits)
+
+
+class Bridge(Scripted):
     """Invisible. Brings the style sheet, saves downloads, and tells whether anyone is looking."""
 
-    _esm = static("bridge.js")
-    _css = static("style.css") + static("views.css")
+    _esm = script("bridge.js")
+    _css = _static("style.css", "views.css")
 
     def ping(self) -> None:
         """Every open page answers."""
@@ -34,14 +50,14 @@ class Bridge(anywidget.AnyWidget):
         self.send({"type": "download", "name": name}, [content])
 
 
-class Plots(anywidget.AnyWidget):
+class Plots(Scripted):
     """Plotly figures side by side.
 
     Unlike plotly's FigureWidget, it keeps the whole figures in its state, so they survive a
     page reload, and several share one copy of plotly.js.
     """
 
-    _esm = static("plots.js")
+    _esm = script("plots.js")
     library = traitlets.Bytes().tag(sync=True)
     figures: Any = traitlets.List().tag(sync=True)
 
@@ -53,10 +69,10 @@ class Plots(anywidget.AnyWidget):
         self.on_msg(lambda _, message, buffers: callback(message["x"]))
 
 
-class Clickable(anywidget.AnyWidget):
+class Clickable(Scripted):
     """HTML in which a click on an element with a `data-key` calls back with that key."""
 
-    _esm = static("clickable.js")
+    _esm = script("clickable.js")
     value = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, on_key: Callable[[str], None]) -> None:

@@ -7,18 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import anywidget
-
-from workbench_widgets.browser import static
+from workbench_widgets.browser import Scripted, script
 
 _ROOT = "uploads"
 
 
-class Upload(anywidget.AnyWidget):
+class Upload(Scripted):
     """Each upload gets a folder of its own, so nothing is overwritten. `on_done` is given the one
     file or folder that came, or else the folder that holds them all."""
 
-    _esm = static("upload.js")
+    _esm = script("upload.js")
 
     def __init__(self, on_done: Callable[[Path], None]) -> None:
         super().__init__()

@@ -22,6 +22,7 @@ function keepKeys(event) {
 
 export default {
   initialize({ model }) {
+    mendLateStart({ model });
     model.on("msg:custom", (message, buffers) => {
       if (message.type === "ping") model.send(seen());
       // Every open page gets the message, but only the one that was clicked should save.

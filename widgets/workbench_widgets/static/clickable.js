@@ -1,4 +1,6 @@
 export default {
+  initialize: mendLateStart,
+
   render({ model, el }) {
     let isPressed = false;
     let shown;

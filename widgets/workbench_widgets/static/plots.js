@@ -32,6 +32,8 @@ function unpacked(value) {
 }
 
 export default {
+  initialize: mendLateStart,
+
   async render({ model, el }) {
     el.classList.add("wb-plots");
     const Plotly = await plotly(model.get("library"));

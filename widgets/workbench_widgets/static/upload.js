@@ -17,6 +17,8 @@ function chooser(kind, label, text, send) {
 }
 
 export default {
+  initialize: mendLateStart,
+
   render({ model, el }) {
     const status = Object.assign(document.createElement("span"), { className: "wb-muted" });
     let answer = () => {};
