@@ -114,7 +114,7 @@ def test_spellings(text, expected):
         ("", {}, "it is empty"),
         ("x,y\n1,é\n".encode() + b"2,\xff\n", {}, "line 3 is not utf-8 text"),
         (b"x,y\n1,a\n2,b\0\0\0", {}, "line 3 has a zero byte"),
-        (gzip.compress(b"x,y\n1,a\n")[:-5], {}, "no intact gzip file"),
+        (gzip.compress(b"x,y\n1,a\n", mtime=0)[:-5], {}, "no intact gzip file"),
         (b"\x80\x04K\x01.", {}, "pickle"),
         (b"\xd0\xcf\x11\xe0", {}, "old or encrypted Excel"),
     ],
