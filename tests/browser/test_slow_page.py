@@ -2,15 +2,12 @@
 
 from support.lab import Notebook
 
-# anywidget has set its timer by the time that it makes a URL for the widget's script.
-STALL = """() => {
-    const [Plain, stalled] = [Blob, new Set()];
-    window.Blob = class extends Plain {
+# anywidget imports each widget's script from a blob.
+DELAY_SCRIPTS = """() => {
+    window.Blob = class extends Blob {
         constructor(parts, options) {
-            super(parts, options);
-            if (options?.type !== "text/javascript" || stalled.has(parts[0])) return;
-            stalled.add(parts[0]);
-            for (const end = Date.now() + 2100; Date.now() < end; );
+            const delay = "await new Promise((resolve) => setTimeout(resolve, 3000));";
+            super(options?.type === "text/javascript" ? [delay, ...parts] : parts, options);
         }
     };
 }"""
@@ -18,7 +15,7 @@ STALL = """() => {
 
 def test_widgets_that_start_late_still_hear_the_kernel(context, server):
     notebook = Notebook(context, server)
-    notebook.page.evaluate(STALL)
+    notebook.page.evaluate(DELAY_SCRIPTS)
     notebook.show_workbench()
     notebook.button("Start").click()
     notebook.wait_for_more_points(notebook.wait_for_more_points([0, 0]))
