@@ -66,36 +66,23 @@ def test_a_misfit_names_the_layer_and_the_smallest_input(name, side, layer, smal
 @pytest.mark.parametrize("name", wb.catalog("network"))
 @pytest.mark.long
 def test_each_network_overfits_a_small_batch(name):
-    shape = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64), "custom": (20,)}.get(name) or SIZES[
-        name
-    ][0]
-    x = np.random.default_rng(0).normal(size=(4, *shape))
-    data = wb.datasets.load((x, [0, 1, 1, 0]), val=0)
-    he = wb.init.Xavier("gaussian", "in", 2)
-    rate = {"alexnet": 3e-5, "googlenet": 1e-4, "logistic": 0.02}.get(name, 1e-3)
-    repeated = (np.tile(x, (60, *[1] * len(shape))), np.tile(data.train.arrays()[1], 60))
+    smaller = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64), "custom": (20,)}
+    shape = smaller.get(name) or SIZES[name][0]
+    x, y = np.random.default_rng(0).normal(size=(4, *shape)), [0, 1, 1, 0]
     # One long epoch of the same batch, which spares a checkpoint after each step.
     run = wb.Run(
         name,
-        wb.datasets.load(repeated, val=0),
-        lr=rate,
-        initializer=he,
+        wb.datasets.load((np.concatenate([x] * 60), y * 60), val=0),
+        lr={"alexnet": 3e-5, "googlenet": 1e-4, "logistic": 0.02}.get(name, 1e-3),
+        initializer=wb.init.Xavier("gaussian", "in", 2),
         batch_size=4,
         epochs=1,
         loader={"shuffle": False},
-    )
-    losses = []
-
-    def stop_once_learnt(event):
-        if event.kind == "progress":
-            losses.append(event.values["train_loss"])
-            if losses[-1] < 0.05 and event.values["train_accuracy"] == 1:
-                run.stop()
-
-    run.subscribe(stop_once_learnt)
-    run.fit(progress=False)
-    assert losses[0] > 0.3
-    assert losses[-1] < 0.05
+    ).fit(progress=False)
+    first_step = next(event for event in run.events if event.kind == "progress")
+    assert first_step.values["train_loss"] > 0.3
+    # Not the last point of the curve: dropout shakes it, and the clock decides what it averages.
+    assert -np.log(run.predict(x)[range(4), y]).mean() < 0.05
     shutil.rmtree(run.dir)
 
 
