@@ -13,6 +13,7 @@ import pyarrow.csv
 
 from workbench.formats.dialect import Dialect
 from workbench.formats.limits import MOST_CELLS, check_count
+from workbench.formats.tables.buffers import arrow_copy
 from workbench.formats.tables.layout import (
     SAMPLE_ROWS,
     Layout,
@@ -115,7 +116,7 @@ def _parse_quickly(
         return None
     if layout.heading and max(map(extent, sample)) != extent(layout.heading):
         return None
-    body = pa.py_buffer(content)[_bytes_of_rows(content, separator, layout.start) :]
+    body = arrow_copy(content, _bytes_of_rows(content, separator, layout.start))
     names = list(map(str, range(width)))
     # Pixels come in hundreds of columns, which as text would take ten times as long.
     are_bytes = all(_BYTES.issuperset(row) for row in sample)

@@ -9,6 +9,7 @@ import pyarrow as pa
 from workbench.formats.damage import parsing
 from workbench.formats.dialect import Dialect
 from workbench.formats.limits import MOST_CELLS, MOST_COLUMNS, check_count, check_unpacked
+from workbench.formats.tables.buffers import arrow_copy
 from workbench.formats.tables.table import Cells, Table, column_names
 
 _PARQUET = "Parquet file"
@@ -20,7 +21,7 @@ def read_parquet(content: bytes, dialect: Dialect) -> Table:
 
     with parsing(_PARQUET):
         file = pyarrow.parquet.ParquetFile(
-            pa.BufferReader(content), page_checksum_verification=True
+            pa.BufferReader(arrow_copy(content)), page_checksum_verification=True
         )
         facts = file.metadata
         groups = [facts.row_group(i) for i in range(facts.num_row_groups)]
