@@ -7,6 +7,7 @@ from PIL import Image
 
 import workbench as wb
 from support.photos import COLOURS, HEIC, photo, write_tree
+from support.tables import SAMPLES
 from workbench.data.dataset import fingerprint
 from workbench.data.photos import files
 from workbench.formats import images
@@ -49,6 +50,13 @@ def sixteen_bits(picture):
 def test_each_kind_of_file_gives_what_a_viewer_shows(name, picture, saving, expected):
     pixels = decoded(picture, name, **saving).astype(int)
     assert abs(pixels - np.asarray(expected.convert("RGB"))).mean() < 4
+
+
+def test_a_phones_photo_is_read_upright():
+    Path("one/a").mkdir(parents=True)
+    shutil.copy(SAMPLES / "turned.heic", "one/a/IMG.HEIC")
+    pixels = wb.datasets.load("one", val=0).train.arrays()[0][0].transpose(1, 2, 0)
+    assert abs(pixels.astype(int) - np.asarray(RED)).mean() < 4
 
 
 def test_large_photos_are_decoded_small_and_resized_before_the_crop(monkeypatch):
@@ -104,7 +112,7 @@ def test_photos_that_cannot_be_read_are_named_and_skipped_only_on_request():
     write_tree()
     Path("photos/red/IMG.HEIC").write_bytes(HEIC)
     Path("photos/red/3.jpg").write_bytes(Path("photos/red/3.jpg").read_bytes()[:-60])
-    both = r"2 \(.*3\.jpg: it is no intact image .*IMG\.HEIC: it is in the HEIC format"
+    both = r"2 \(.*3\.jpg: it is no intact image .*IMG\.HEIC: it is no intact HEIC image"
     with pytest.raises(ValueError, match=f"Of 21 photos, some cannot be read: {both}"):
         wb.datasets.load("photos")
     with pytest.warns(UserWarning, match=f"Left out photos that cannot be read: {both}"):

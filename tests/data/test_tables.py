@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 
 import workbench as wb
-from support.tables import FORMS, customers
+from support.tables import FORMS, SAMPLES, customers
 from workbench.data.dataset import fingerprint
 
-pytestmark = pytest.mark.filterwarnings("ignore:Left out")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def load_text(text, **options):
@@ -39,10 +39,11 @@ def test_what_is_understood_of_a_messy_table():
     assert "Missing cells in 'visits': 3." in repr(data)
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", [*FORMS, "customers.xls", "customers.ods"])
 def test_every_form_gives_the_same_arrays(form):
     expected = wb.datasets.load(customers(), label="churn")
-    data = wb.datasets.load(FORMS[form](customers()), label="churn")
+    source = FORMS[form](customers()) if form in FORMS else SAMPLES / form
+    data = wb.datasets.load(source, label="churn")
     assert (fingerprint(data), data.classes) == (fingerprint(expected), expected.classes)
     assert data._schema.columns[3].categories == ("Köln", "Paris, 5e", "Zürich")
 
@@ -100,7 +101,8 @@ def test_spellings(text, expected):
         ("x,y\n1,a\n1e39,b\n", {}, "row 3 has '1e39' .* not finite"),
         ("x,z,y\n1,2,a\n3,4,b\n5,6", {}, "row 4 has 2 cells, but the table 3 columns"),
         ("x,y\n1,a\n2,b\n3,4,b\n", {}, "row 4 has 3 cells"),
-        ('x,y\n1,a\n2,"b\n3,a\n', {}, "row 3 is cut short, or its quotes do not pair up"),
+        ('x;y\n1;a\n2;"b', {}, "row 3 is cut short, or its quotes do not pair up"),
+        ('x,y\n1,a\n2,"b,c\n3,a\n', {}, "row 3 has 3 cells, .* its quotes do not pair up"),
         ("x,y\n1,a\n", {"label": "z"}, "no column 'z'. Its columns: 'x', 'y'"),
         ("x,y\n1,a\n", {"label": 2}, "no column 2"),
         ("x,y\n1,\n2,\n", {"label": "y"}, "label column 'y' is empty"),
@@ -112,11 +114,12 @@ def test_spellings(text, expected):
         ("x:y\n1:2\n", {}, "only the column 'x:y'"),
         ("x,y\n", {}, "no rows of data"),
         ("", {}, "it is empty"),
-        ("x,y\n1,é\n".encode() + b"2,\xff\n", {}, "line 3 is not utf-8 text"),
-        (b"x,y\n1,a\n2,b\0\0\0", {}, "line 3 has a zero byte"),
+        ("x,y\n1,é\n".encode() + b"2,\xff\n", {"encoding": "utf-8"}, "line 3 is not utf-8 text"),
+        (b"x,y\n" + b"1,a\n" * 99 + b"2,b\0\0\0", {}, "line 101 has a zero byte"),
+        (bytes(range(1, 32)), {}, "it is not text"),
         (gzip.compress(b"x,y\n1,a\n", mtime=0)[:-5], {}, "no intact gzip file"),
         (b"\x80\x04K\x01.", {}, "pickle"),
-        (b"\xd0\xcf\x11\xe0", {}, "old or encrypted Excel"),
+        (b"\xd0\xcf\x11\xe0", {}, "no intact workbook"),
     ],
 )
 def test_unclear_and_broken_tables_are_explained(text, options, message):

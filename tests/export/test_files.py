@@ -59,6 +59,6 @@ def test_a_source_is_never_overwritten_and_a_newer_card_is_refused(data):
     with pytest.raises(FileExistsError, match="is what this model was read from"):
         wb.model.load("net", scale=2).export("net.safetensors")
     card = wb.model.load("net").export("other", "mxnet")[-1]
-    Path(card).write_text(json.dumps(json.loads(card.read_bytes()) | {"version": 2}), "utf-8")
-    with pytest.raises(ValueError, match="format version 2; upgrade"):
+    Path(card).write_text(json.dumps(json.loads(card.read_bytes()) | {"version": 3}), "utf-8")
+    with pytest.raises(ValueError, match="format version 3; upgrade"):
         wb.model.load("other")

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import os
 import re
 import shutil
@@ -13,6 +14,8 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import openpyxl
+import pandas as pd
 import pyarrow
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -21,8 +24,11 @@ from hypothesis import strategies as st
 import workbench as wb
 from support.photos import COLOURS, photo, write_tree
 from support.runs import blobs, write_idx_folder
-from support.tables import FORMS, customers
+from support.tables import FORMS, SAMPLES, customers
 from workbench.formats import limits
+from workbench.formats.dialect import Dialect
+from workbench.formats.tables import frames
+from workbench.formats.tables.files import decode_table
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.timeout(120, func_only=True)]
 
@@ -64,10 +70,14 @@ def predict(path):
 READERS = {
     **{
         name: (name, load)
-        for name in ("a.csv", "a.txt", "a.csv.gz", "a.xlsx", "a.parquet", "a.npz")
+        for name in (
+            *("a.csv", "a.txt", "a.csv.gz", "a.csv.xz", "a.csv.zst", "a.csv.zip", "a.jsonl"),
+            *("a.xlsx", "customers.xls", "customers.ods", "a.parquet", "a.feather", "a.npz"),
+        )
     },
     **{name: (name, load) for name in ("set.rec", "set.idx", "set.lst", "test.bin", "all.zip")},
     **{f"{kind}/a/0.{kind}": (kind, load) for kind in IMAGE_SUFFIXES},
+    "heic/a/0.heic": ("heic", load),
     "set.classes.txt": ("set.rec", load),
     "idx/train-images-idx3-ubyte": ("idx", load),
     **{
@@ -83,8 +93,14 @@ def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        for form in ("german excel", "utf-16", "gzip", "xlsx", "parquet", "npz"):
+        for form in (
+            *("german excel", "utf-16", "gzip", "xz", "zstandard", "zip", "json lines"),
+            *("xlsx", "parquet", "feather", "npz"),
+        ):
             FORMS[form](customers(12))
+        shutil.copytree(SAMPLES, folder, dirs_exist_ok=True)
+        Path("heic/a").mkdir(parents=True)
+        Path("turned.heic").rename("heic/a/0.heic")
         wb.recordio.pack_folder(write_tree(count=2), "set", resize=8)
         shutil.make_archive("all", "zip", "photos")
         Path("test.bin").write_bytes(bytes(2 * 3073))
@@ -138,9 +154,14 @@ def damaged(draw, content):
             return content[:start] + new * (kind != "delete") + content[end:]
 
 
+POOLS = []  # Arrow crashes if a buffer outlives its pool
+
+
 def peak_bytes(action):
     """What Python, NumPy and Arrow take meanwhile, and any error."""
-    arrow, error = pyarrow.default_memory_pool().max_memory(), None
+    usual, error = pyarrow.default_memory_pool(), None
+    POOLS.append(pool := pyarrow.proxy_memory_pool(usual))  # whose high-water mark starts at 0
+    pyarrow.set_memory_pool(pool)
     tracemalloc.start()
     try:
         action()
@@ -149,7 +170,21 @@ def peak_bytes(action):
     finally:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    return peak + pyarrow.default_memory_pool().max_memory() - arrow, error
+        pyarrow.set_memory_pool(usual)
+    return peak + pool.max_memory(), error
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_the_peak_counts_what_arrows_readers_take_also_after_an_earlier_peak(kind):
+    frame = pd.DataFrame({"x": np.zeros(int(MOST_BYTES) // 7)})
+    getattr(frame, f"to_{kind}")("zeros")
+    content = Path("zeros").read_bytes()
+    pyarrow.allocate_buffer(3 * int(MOST_BYTES))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frames, "_table", lambda *_: None)  # so that NumPy takes nothing
+        for _ in range(2):
+            peak, _ = peak_bytes(lambda: decode_table(content, Dialect()))
+            assert peak > MOST_BYTES
 
 
 @pytest.mark.parametrize("name", READERS)
@@ -198,7 +233,7 @@ def npy_claiming(shape):
         (
             "train-images-idx3-ubyte.gz",
             lambda: gzip.compress(struct.pack(">4I", 0x803, 10**4, 10**3, 10**3)),
-            "unpacks to more than 256 MiB",
+            "needs 10,000,000,000 bytes, but only 0 remain",
         ),
     ],
 )
@@ -217,10 +252,27 @@ def test_a_bomb_is_refused_at_the_limit(monkeypatch):
     Path("a.csv.gz").write_bytes(gzip.compress(b"0,0\n" * 2**20) * 1000)
     monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 1 << 20)
     np.savez_compressed("a.npz", x=np.zeros(2**18))
-    for name in ("a.csv.gz", "a.npz"):
+    pd.DataFrame({"x": np.zeros(2**18)}).to_feather("a.feather")
+    Path("a.csv.xz").write_bytes(lzma.compress(b"0,0\n" * 2**20) * 1000)
+    for name in ("a.csv.gz", "a.csv.xz", "a.npz", "a.feather"):
         peak, error = peak_bytes(lambda name=name: load(name))
         assert peak < MOST_BYTES
         assert f"{name}: it unpacks to more than 1 MiB" in str(error)
+
+
+def test_a_sheet_with_one_far_cell_is_refused_before_it_is_read(monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["CQ1048576"] = 1, 2
+    book.save("a.xlsx")
+    monkeypatch.setattr("python_calamine.CalamineWorkbook", None)
+    with pytest.raises(ValueError, match="99,614,720 cells, and the limit is 50,000,000"):
+        load("a.xlsx")
+
+
+def test_endless_quotes_are_refused_and_not_read_again_for_each_line():
+    Path("a.csv").write_text("x,y\n" + 'a","b\n' * 100_000, "utf-8")
+    with pytest.raises(ValueError, match="from row 2 on, too many quotes do not pair up"):
+        wb.datasets.load("a.csv", separator=",")
 
 
 def test_a_graph_has_a_limit():

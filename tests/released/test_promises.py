@@ -73,3 +73,17 @@ def test_a_trainers_states_load(expected):
     loss.backward()
     trainer.step(1)  # the weights have no gradient, so only the momentum moves them
     np.testing.assert_allclose(net.weight.data().asnumpy(), [[-0.05, -0.1]], rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["csv", "xlsx", "photos", "arrays"])
+def test_a_run_reads_its_data_as_its_release_did(name):
+    """These have a total, codes, an unsure encoding, a hidden sheet with merged cells, a skipped
+    HEIC photo and channels last, all of which a new run reads otherwise."""
+    shutil.copytree(HERE / "messy-data-0.1.0", Path(), dirs_exist_ok=True)
+    arrays = np.arange(1920).reshape(10, 8, 8, 3).astype(np.uint8), np.arange(10) % 2
+    data = arrays if name == "arrays" else None
+    run = wb.Run.open(f"run-{name}", data=data).fit(progress=False)
+    expected = json.loads(Path("expected.json").read_bytes())[name]
+    assert run.history[-1]["train_loss"] == pytest.approx(expected, rel=1e-4)
+    assert len(wb.Run.open(run.fork().dir, data=data).fit(2, progress=False).history) == 2

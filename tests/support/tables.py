@@ -1,12 +1,24 @@
 """One table of customers, and many ways to save it."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+SAMPLES = Path(__file__).parents[1] / "data" / "samples"
+
+_PACKERS = {
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+    ".zst": lambda content: pa.compress(content, "zstd", asbytes=True),
+}
 
 
 def customers(count=120, seed=0, rare_share=0.5):
@@ -35,8 +47,7 @@ def customers(count=120, seed=0, rare_share=0.5):
 def _text(name, encoding="utf-8", edit=str, **options):
     def save(frame):
         text = edit(frame.to_csv(**{"index": False, "lineterminator": "\n"} | options))
-        content = text.encode(encoding)
-        Path(name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+        Path(name).write_bytes(_PACKERS.get(Path(name).suffix, bytes)(text.encode(encoding)))
         return name
 
     return save
@@ -68,6 +79,15 @@ def _with_gaps(text):
     return "".join([*lines[:5], "\n", ",,,,,,,\n", *lines[5:], "\n", "  \n"])
 
 
+def _with_header_again(text):
+    lines = io.StringIO(text).readlines()
+    return "".join([*lines[:60], lines[0], *lines[60:]])
+
+
+def _as_json(lines):
+    return lambda frame, name: frame.to_json(name, orient="records", lines=lines, date_format="iso")
+
+
 GERMAN = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y", "lineterminator": "\r\n"}
 FORMS = {
     "DataFrame": lambda frame: frame,
@@ -76,6 +96,10 @@ FORMS = {
     "tsv": _text("a.tsv", sep="\t"),
     "bars": _text("a.txt", sep="|"),
     "gzip": _text("a.csv.gz"),
+    "bzip2": _text("a.csv.bz2"),
+    "xz": _text("a.csv.xz"),
+    "zstandard": _text("a.csv.zst"),
+    "zip": _saved("a.csv.zip", lambda frame, name: frame.to_csv(name, index=False)),
     "bom": _text("a.csv", "utf-8-sig"),
     "utf-16": _text("a.txt", "utf-16", sep="\t"),
     "utf-16 without bom": _text("a.txt", "utf-16-le"),
@@ -94,10 +118,16 @@ FORMS = {
     "some trailing separators": _text(
         "a.csv", edit=lambda text: text.replace("gone\n", "gone,,\n")
     ),
+    "units": _text("a.csv", edit=lambda text: text.replace("\n", "\n,,EUR,a year,,,,\n", 1)),
+    "two files joined": _text("a.csv", edit=_with_header_again),
+    "total and source": _text("a.csv", edit=lambda text: f"{text}Total,,1,2,,,,\n\nSource: us\n"),
     "currency": _with_thousands,
     "xlsx": _saved("a.xlsx", lambda frame, name: frame.to_excel(name, index=False)),
     "xlsx report": _saved("a.xlsx", _as_report),
     "parquet": _saved("a.parquet", pd.DataFrame.to_parquet),
     "misnamed parquet": _saved("a.csv", pd.DataFrame.to_parquet),
+    "feather": _saved("a.feather", pd.DataFrame.to_feather),
+    "json lines": _saved("a.jsonl", _as_json(lines=True)),
+    "json list": _saved("a.json", _as_json(lines=False)),
     "npz": _saved("a.npz", _as_arrays),
 }

@@ -172,7 +172,7 @@ def test_bad_arguments_are_refused_before_any_trial(data, arguments, words):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"version": 2}, "upgrade"), ({"trials": [{}]}, "no 'scores'"), ({"plan": {}}, "no 'space'")],
+    [({"version": 3}, "upgrade"), ({"trials": [{}]}, "no 'scores'"), ({"plan": {}}, "no 'space'")],
 )
 def test_a_damaged_or_newer_file_is_named(data, change, words):
     path = wb.Sweep("mlp", data, RATES).dir / "sweep.json"

@@ -100,7 +100,7 @@ def _numbers_in(typed: str) -> list[float]:
 
 
 def _one_answer(run: wb.Run, table: Any, x: Any) -> str:
-    values = table.iloc[0].tolist()[1:]
+    values = list(next(table.itertuples(index=False)))[1:]
     if not run.classes:
         return text.title(f"Prediction: {text.value(values)}")
     ranked = sorted(zip(values[1:], run.classes, strict=True), reverse=True)[:_MOST_CLASSES]

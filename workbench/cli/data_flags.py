@@ -8,6 +8,7 @@ from workbench.cli import flags
 _ARGUMENTS = (
     *("val", "label", "regression", "drop", "group_by", "order_by", "header", "separator"),
     *("decimal", "day_first", "encoding", "sheet", "shape", "resize", "skip_damaged"),
+    "as_is",
 )
 
 
@@ -16,6 +17,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add("--data", help="a name or a path (default: the recipe's own, or fashion-sample)")
     add("--val", type=_fraction_or_source, help="a fraction to hold out, a second source, or 0")
     flags.add_skip_flag(parser)
+    add("--as-is", action="store_true", default=None, help="keep totals, further headers and so on")
     add = parser.add_argument_group(
         "tables", "A COLUMN is a name, or a position from 0."
     ).add_argument

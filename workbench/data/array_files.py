@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from workbench.data.arrays import from_arrays
+from workbench.data.channels import channels_first
 from workbench.data.conforming import validated_on
 from workbench.data.dataset import Dataset
 
@@ -32,7 +33,7 @@ def as_labelled(name: str, arrays: Arrays, label: object, regression: bool | Non
     """Names such as x_test and y_test make the validation split."""
     if isinstance(label, str) and label in arrays and len(arrays) == 2:
         (samples,) = (array for key, array in arrays.items() if key != label)
-        return from_arrays(name, _channels_first(samples), arrays[label], regression=regression)
+        return from_arrays(name, channels_first(samples), arrays[label], regression=regression)
     train = _pair(arrays, "", "train") if label is None else None
     if train is None:
         shapes = ", ".join(f"{key} {array.shape}" for key, array in arrays.items())
@@ -51,11 +52,5 @@ def _pair(arrays: Arrays, *splits: str) -> tuple[np.ndarray, np.ndarray] | None:
     forms = [form for s in splits for form in ((f"{{}}_{s}", f"{s}_{{}}") if s else ("{}",))]
     for x, y in ((form.format(x), form.format(y)) for form in forms for x, y in _PAIRS):
         if x in by_name and y in by_name:
-            return _channels_first(by_name[x]), by_name[y]
+            return channels_first(by_name[x]), by_name[y]
     return None
-
-
-def _channels_first(x: np.ndarray) -> np.ndarray:
-    """Keras and Pillow keep the channels last."""
-    is_last = x.ndim == 4 and x.shape[3] in (1, 3) and x.shape[1] not in (1, 3)
-    return x.transpose(0, 3, 1, 2) if is_last else x

@@ -19,6 +19,8 @@ class Column:
     categories: Sequence[str] = ()
     cycles: int = 0  # how many of CYCLE_DAYS a date uses
     day_first: bool | None = None
+    offset: float = 0.0  # is subtracted first, where float32 could not tell the values apart
+    unit: Literal["s", "ms", "us", "ns"] | None = None  # of a duration
 
     def __post_init__(self) -> None:
         check_range("cycles", self.cycles, at_least=0, at_most=len(CYCLE_DAYS))
@@ -38,6 +40,7 @@ class Schema:
     label: str
     columns: Sequence[Column]
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None  # of its file, unless that was Unicode
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Schema":
@@ -52,3 +55,7 @@ class Schema:
 
     def measured(self) -> list[bool]:
         return [flag for column in self.columns for flag in column.measured()]
+
+    def offsets(self) -> list[float]:
+        """For each feature."""
+        return [column.offset * flag for column in self.columns for flag in column.measured()]

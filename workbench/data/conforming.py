@@ -7,10 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.backend.arrays import Shape
+from workbench.base.notes import about, warn
+from workbench.data.channels import channels_first
 from workbench.data.dataset import Dataset, Samples, Split
 from workbench.data.intake import Intake
+from workbench.data.photos.geometry import is_image
 from workbench.data.photos.in_memory import can_be_resized, resized
 from workbench.data.photos.photos import Photos
+from workbench.data.spellings import respelt
 
 
 def shaped_like(samples: Samples, shape: Shape) -> Samples:
@@ -32,6 +36,8 @@ def taken_in(samples: Samples, intake: Intake) -> Samples:
     """Photos are brought to size, and so are images of another size where the model's were."""
     if isinstance(samples, Photos):
         return resized(samples, intake.geometry())
+    if is_image(intake.shape):
+        samples = _as_images(samples, intake.shape)
     try:
         return shaped_like(samples, intake.shape)
     except ValueError:
@@ -58,13 +64,19 @@ def conform(
         raise ValueError(f"This data has {kinds[1]}, where {kinds[0]} are needed")
     if not classes:
         return Split(x, y, split._cells)
+    own_classes = respelt(own_classes, classes)
     used = [own_classes[label] for label in np.unique(y)]
     positions = {name: position for position, name in enumerate(classes)}
     if unknown := [name for name in used if name not in positions]:
         by_number = {str(position): position for position in range(len(classes))}
+        shown = f"{list(classes[:30])}{' and more' * (len(classes) > 30)}"
         if not all(name in by_number for name in used):
-            shown = f"{list(classes[:30])}{' and more' * (len(classes) > 30)}"
             raise ValueError(f"The class {unknown[0]!r} is not one of {shown}")
+        if any(name.removeprefix("-").isdecimal() for name in classes):
+            warn(
+                f"Check the labels: {unknown[0]} is no class, so all are taken as positions in "
+                f"{shown}."
+            )
         positions = by_number
     return Split(x, np.array([positions.get(name, -1) for name in own_classes])[y], split._cells)
 
@@ -79,5 +91,11 @@ def validated_on(data: Dataset, other: Dataset) -> Dataset:
             f"The training samples are {dtypes[0]} but the validation samples {dtypes[1]}; "
             "give both the same way, so that they are scaled alike"
         )
-    notes = (f"In the validation data: {note}" for note in other.notes if note not in data.notes)
+    notes = about("In the validation data", (n for n in other.notes if n not in data.notes))
     return replace(data, val=val, notes=(*data.notes, *notes))
+
+
+def _as_images(x: np.ndarray, shape: Shape) -> np.ndarray:
+    """One image or many, whose channels may be last."""
+    is_one = x.ndim == 3 and x.shape[2] == 3 and x.shape[1:] != shape[1:]
+    return channels_first(x[None] if is_one else x)

@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
+from workbench.base.notes import about, warn_of
 from workbench.base.settings import Setting
 from workbench.data.iterators import NDArrayIter
 from workbench.formats.damage import blaming
@@ -53,11 +54,12 @@ class CSVIter(NDArrayIter):
 def _read_rows(path: PathLike, shape: Shape) -> np.ndarray:
     from workbench.data.tables.pixels import as_matrix
     from workbench.data.tables.values import Values
-    from workbench.formats.tables.files import read_table
+    from workbench.formats.tables.files import decode_table
 
     sides = Setting("The shape", tuple).parse(shape)
     with blaming(path):
-        table = read_table(Path(path), Dialect())
+        table = decode_table(Path(path).read_bytes(), Dialect())
+        warn_of(about(Path(path).name, table.notes))
         if len(table.columns) != math.prod(sides):
             raise ValueError(
                 f"it has {len(table.columns)} numbers in each row, "

@@ -14,10 +14,13 @@ from workbench.backend.limits import free_memory, usable_cpus
 from workbench.data.batches import made_ahead, row_ranges
 from workbench.data.columns import Schema
 from workbench.data.intake import Intake
+from workbench.data.labels import LabelType
 from workbench.data.photos.photos import Photos
 
 Task = Literal["multiclass", "binary", "regression"]
 Samples = np.ndarray | Photos
+
+_MOST_SAMPLED = 1000
 
 
 class Split:
@@ -32,6 +35,7 @@ class Split:
         )
         # A table, and these samples' rows in it. Another run encodes them in its own way.
         self._cells = cells
+        self._classes: list[str] | None = None  # those of its dataset
 
     @property
     def labels(self) -> np.ndarray:
@@ -88,6 +92,12 @@ class Dataset:
     _schema: Schema | None = None
     # The arguments of `load` that give this again, without those that only lived in memory.
     _origin: dict[str, Any] = field(default_factory=dict)
+    _label_type: LabelType = "text"
+
+    def __post_init__(self) -> None:
+        for split in (self.train, self.val):
+            if split is not None and split._classes is None:
+                split._classes = self.classes
 
     @property
     def shape(self) -> Shape:
@@ -98,10 +108,12 @@ class Dataset:
     def task(self) -> Task:
         return task_of(self.classes)
 
-    @property
+    @cached_property
     def _intake(self) -> Intake:
-        x = self.train._x
-        return Intake(self.shape, x.for_files() if isinstance(x, Photos) else None, self._schema)
+        x, schema = self.train._x, self._schema
+        photos = x.for_files() if isinstance(x, Photos) else None
+        largest = None if schema and not schema.has_pixels else largest_value(x)
+        return Intake(self.shape, photos, schema, self._label_type, largest)
 
     def __repr__(self) -> str:
         kind = f"{len(self.classes)} classes" if self.classes else "regression"
@@ -117,6 +129,14 @@ def task_of(classes: Sized) -> Task:
 def fingerprint(data: Dataset) -> dict[str, str | None]:
     """Identifies each split by its content."""
     return {"train": data.train._fingerprint, "val": data.val._fingerprint if data.val else None}
+
+
+def largest_value(x: Samples) -> float:
+    """By magnitude, among evenly spaced samples."""
+    if isinstance(x, Photos):
+        return 255.0
+    some = x[np.arange(0, len(x), 1 + len(x) // _MOST_SAMPLED)]
+    return max(float(some.max()), -float(some.min()))
 
 
 def in_batches(x: Samples, size: int) -> Iterator[np.ndarray]:

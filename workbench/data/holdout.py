@@ -25,8 +25,12 @@ class Holdout:
         for end, count in zip(ends, held, strict=True):
             is_held[order[end - count : end]] = True
         if not is_held.any():
+            all_differ = len(labels) > 1 == counts.max()
+            remedy = (
+                "regression=True if the labels are quantities, or val=0" if all_differ else "val=0"
+            )
             raise ValueError(
-                f"{len(labels)} samples are too few to hold out {self.fraction:g}; pass val=0"
+                f"{len(labels)} samples are too few to hold out {self.fraction:g}; pass {remedy}"
             )
         return is_held
 

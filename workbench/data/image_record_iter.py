@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
+from workbench.base.notes import warn_of
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, parse_settings, settings_of
 from workbench.data.batches import made_ahead
@@ -70,6 +71,7 @@ class ImageRecordIter(DataIter):
         check_range("fill_value", fill_value, at_least=0, at_most=255)
         index, listing = (Path(path) if path else None for path in (path_imgidx, path_imglist))
         album, self._labels = scan(Path(path_imgrec).resolve(), index, listing, label_width)
+        warn_of(album.notes)
         album = replace(album, pad=pad, fill_value=fill_value, mirror=mirror)
         self._photos = Photos.of(album, Geometry(shape, resize if resize > 0 else None))
         self._augmentation = Augmentation(rand_crop, rand_mirror and not mirror)

@@ -1,14 +1,17 @@
 """More data for a model that exists, read in the way that its training data was."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.base.notes import Caution
+from workbench.data.alignment import has_index, indexed
 from workbench.data.arrays import as_samples
+from workbench.data.checks import scale_notes
 from workbench.data.columns import Schema
 from workbench.data.conforming import taken_in
 from workbench.data.dataset import Dataset, Samples, Split
@@ -17,7 +20,7 @@ from workbench.data.options import Options, PhotoOptions
 from workbench.data.photos.checking import intact
 from workbench.data.photos.files import FileAlbum, PhotoFile
 from workbench.data.photos.geometry import is_image
-from workbench.data.photos.listing import file_at, find_photos
+from workbench.data.photos.listing import file_at, find_photos, is_photo_collection
 from workbench.data.photos.photos import Photos
 from workbench.data.photos.records import scan
 from workbench.data.sources import Tabular, existing_path, is_frame, open_source
@@ -31,20 +34,26 @@ class Inputs(NamedTuple):
     samples: Samples
     names: Sequence[Any]
     notes: Sequence[str] = ()
+    pandas_index: Any = None
 
 
 def read_like(source: Any, intake: Intake, classes: list[str], options: Options) -> Dataset:
-    """A labelled source's validation split, or without one all of it, with its own classes."""
+    """A labelled source's validation split, or without one all of it, with its own classes. Of
+    a dataset that was loaded before, the notes are only the new ones."""
     is_for_images = intake.photos or is_image(intake.shape)
     size = PhotoOptions(**asdict(intake.geometry())) if is_for_images else PhotoOptions()
-    options = replace(options, photos=size, regression=not classes, wanted=None)
+    options = replace(
+        _for_tables(options, intake), photos=size, regression=not classes, wanted=None
+    )
     data = open_source(source, options)
     if isinstance(data, Tabular):
         data = _labelled_table(data, intake.table, classes, options)
-    data = encoded_like(replace(data, train=data.val or data.train, val=None), intake)
+    notes = (*(() if isinstance(source, Dataset) else data.notes), *_choice_notes(data, intake))
+    data = encoded_like(replace(data, train=data.val or data.train, val=None, notes=notes), intake)
     split = Split(taken_in(data.train._x, intake), data.train.labels, data.train._cells)
+    own_classes = _classes_of(source, classes) if isinstance(source, Split) else data.classes
     return Dataset(
-        data.name, split, None, classes if isinstance(source, Split) else data.classes, data.notes
+        data.name, split, None, own_classes, (*data.notes, *scale_notes(split._x, intake))
     )
 
 
@@ -65,16 +74,24 @@ def encoded_like(data: Dataset, intake: Intake) -> Dataset:
 
     with blaming(data.name):
         train, val = anew(data.train), data.val and anew(data.val)
-    return replace(data, train=train, val=val, notes=tuple(notes), _schema=intake.table)
+    return replace(data, train=train, val=val, notes=(*data.notes, *notes), _schema=intake.table)
 
 
 def read_inputs(x: Any, intake: Intake, skip_damaged: bool = False) -> Inputs:
     """An array, a table, or photos: a path, a list of paths, a folder or a `.rec` file."""
+    inputs = _read_inputs(x, intake, skip_damaged)
+    return inputs._replace(notes=[*inputs.notes, *scale_notes(inputs.samples, intake)])
+
+
+def _read_inputs(x: Any, intake: Intake, skip_damaged: bool) -> Inputs:
+    if has_index(x) and x.ndim == 1 and _names(intake.table) & set(map(str, x.index[:1000])):
+        x = x.to_frame().T.infer_objects()  # one row of a DataFrame
     if is_frame(x):
         return _rows(Tabular(x), intake)
     if not (paths := _as_paths(x)):
-        samples = taken_in(as_samples(x), intake)
-        return Inputs(samples, range(len(samples)))
+        samples = taken_in(as_samples(_less_offsets(x, intake.table)), intake)
+        index = x.index if has_index(x) and len(x) == len(samples) else None
+        return Inputs(samples, range(len(samples)), (), index)
     first = paths[0]
     if len(paths) == 1 and first.suffix.lower() == ".rec":
         photos = Photos.of(scan(first)[0], intake.geometry())
@@ -83,11 +100,50 @@ def read_inputs(x: Any, intake: Intake, skip_damaged: bool = False) -> Inputs:
     else:
         files = [file for path in paths for file in _photo_files(path)]
         photos = Photos.of(FileAlbum(files), intake.geometry())
-    notes: list[str] = []
+    is_intact, notes = np.ones(len(photos), bool), list(getattr(photos.album, "notes", ()))
     if skip_damaged or isinstance(photos.album, FileAlbum):
-        is_intact, notes = intact(photos, skip_damaged, None)
+        is_intact, skipped = intact(photos, skip_damaged, None)
+        notes += skipped
         photos = photos.subset(is_intact)
-    return Inputs(photos, photos.names(), notes)
+    index = x.index[is_intact] if has_index(x) and len(x) == len(is_intact) else None
+    return Inputs(photos, photos.names(), notes, index)
+
+
+def _choice_notes(data: Dataset, intake: Intake) -> Iterator[Caution]:
+    if data.val:
+        yield Caution(
+            f"Only the validation split of {data.name} counts: {len(data.val):,} of "
+            f"{len(data.train) + len(data.val):,} samples. To choose yourself, give its .val or "
+            ".train, or load a test file with val=0."
+        )
+    schemas = data._schema, intake.table
+    if len({schema.label for schema in schemas if schema and not schema.has_pixels}) > 1:
+        labels = [schema.label for schema in schemas if schema]
+        yield Caution(f"Check the label: it is {labels[0]!r}, where training had {labels[1]!r}.")
+
+
+def _classes_of(split: Split, classes: list[str]) -> list[str]:
+    """Its labels are positions among the classes of its own dataset. A model that only numbers
+    its classes takes them as they are."""
+    are_numbered = classes == list(map(str, range(len(classes))))
+    if not split._classes or (are_numbered and not all(map(str.isdecimal, split._classes))):
+        return classes
+    return split._classes
+
+
+def _less_offsets(x: Any, schema: Schema | None) -> Any:
+    """An array for a table holds its features, or else the plain numbers of its columns. Where a
+    column has an offset, the two lie far apart."""
+    offsets = np.array(schema.offsets() if schema else ())
+    if not offsets.any() or np.shape(x)[-1:] != offsets.shape:
+        return x
+    values = np.asarray(x, np.float64)
+    return np.where(abs(values - offsets) < abs(values), values - offsets, values)
+
+
+def _for_tables(options: Options, intake: Intake) -> Options:
+    usual = intake.table.encoding if intake.table else None
+    return replace(options, dialect=replace(options.dialect, usual_encoding=usual))
 
 
 def _labelled_table(
@@ -109,10 +165,13 @@ def _labelled_table(
 
 
 def _rows(source: Tabular, intake: Intake) -> Inputs:
-    with source.opened(Options(), _names(intake.table)) as (table, _):
+    """Every row in memory gets its answer, since the user will put the two side by side."""
+    options = _for_tables(Options(), intake)
+    with source.opened(options, _names(intake.table), keeps_rows=not source.path) as (table, _):
         x, notes = _encoded(table, intake)
-    names = source.source.index if hasattr(source.source, "iloc") else table.rows
-    return Inputs(taken_in(x, intake), list(names), notes)
+    index = getattr(indexed(source.source), "index", None)
+    names = list(table.rows if index is None else index)
+    return Inputs(taken_in(x, intake), names, [*table.notes, *notes], index)
 
 
 def _encoded(table: Any, intake: Intake) -> tuple[np.ndarray, list[str]]:
@@ -141,13 +200,13 @@ def _as_paths(x: Any) -> list[Path]:
 
 
 def _has_photos(path: Path) -> bool:
-    if path.is_dir() or path.suffix.lower() == ".zip" or has_photo_suffix(path.name):
+    if is_photo_collection(path) or has_photo_suffix(path.name):
         return True
     return starts_like_photo(file_at(path).read(16))
 
 
 def _photo_files(path: Path) -> list[PhotoFile]:
-    if not (path.is_dir() or path.suffix.lower() == ".zip"):
+    if not is_photo_collection(path):
         return [file_at(path)]
     if not (files := list(find_photos(path)[0].values())):
         raise FileNotFoundError(f"{path} holds no photos")

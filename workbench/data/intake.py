@@ -7,6 +7,7 @@ from typing import Any
 from workbench.backend.arrays import Shape
 from workbench.base.settings import check_range, from_json
 from workbench.data.columns import Schema
+from workbench.data.labels import LabelType
 from workbench.data.photos.geometry import Geometry, is_image
 
 
@@ -15,6 +16,8 @@ class Intake:
     shape: Shape  # of one sample
     photos: Geometry | None = None
     table: Schema | None = None
+    label_type: LabelType = "text"
+    largest: float | None = None  # about the largest magnitude in the training samples
 
     def __post_init__(self) -> None:
         check_range("Each side of the shape", min(self.shape, default=0), at_least=1)

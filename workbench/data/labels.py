@@ -1,20 +1,38 @@
 """Reading a user's labels: as classes, or as numeric targets."""
 
-from typing import Any
+import contextlib
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 
+from workbench.base.notes import Caution
 
-def as_labels(y: Any, regression: bool | None) -> np.ndarray:
+LabelType = Literal["text", "int", "float", "bool"]
+"""What the labels were, before they became the names of classes."""
+
+MOST_NUMBERED_CLASSES = 20
+
+_FEWEST_ROWS_PER_CLASS = 5
+_TYPES: dict[str, LabelType] = {"i": "int", "u": "int", "f": "float", "b": "bool"}
+_GAPS_AS_TEXT = "", "nan", "None", "<NA>", "NaT"
+
+
+def label_array(y: Any) -> np.ndarray:
+    """A gap among texts is refused here, before NumPy makes the text "nan" of it."""
+    labels = np.asarray(y)
+    if labels.dtype.kind == "O" or (labels.dtype.kind == "U" and not isinstance(y, np.ndarray)):
+        given = np.asarray(y, object)
+        is_gap = np.vectorize(_is_gap, [bool])(given)
+        _refuse(is_gap, given, "present, not missing")
+        labels = np.array(given.tolist())
+    _refuse(np.ma.getmask(y), labels, "present, not masked")
+    return labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
+
+
+def as_labels(labels: np.ndarray, regression: bool | None) -> np.ndarray:
     """Float32 targets, or else class labels of any other dtype. Unless `regression` says which,
     fractions mean targets."""
-    labels = np.asarray(y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.dtype.kind == "O":
-        if any(label is None or label != label for label in labels.flat):
-            raise ValueError("Some labels are missing (None or NaN)")
-        labels = np.array(labels.tolist())
     if labels.dtype.kind == "f":
         _refuse(~(abs(labels) <= np.finfo(np.float32).max), labels, "finite")
         is_fraction = labels != np.round(labels)
@@ -45,7 +63,52 @@ def number_classes(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
     return names.astype(str).tolist(), positions
 
 
-def _refuse(is_wrong: np.ndarray, labels: np.ndarray, wanted: str) -> None:
+def class_doubts(labels: np.ndarray, is_chosen: bool) -> list[str]:
+    """Of labels that are taken for classes. `is_chosen` if the user has said so."""
+    if labels.dtype.kind in "iu" and not is_chosen and are_quantities(labels):
+        return [
+            Caution(
+                f"Check the labels: {len(np.unique(labels)):,} different whole numbers are taken "
+                "for classes. For quantities give regression=True, or else regression=False."
+            )
+        ]
+    if labels.dtype.kind == "U" and (is_gap := np.isin(labels, _GAPS_AS_TEXT)).any():
+        row = is_gap.argmax()
+        return [Caution(f"Check the labels: {str(labels[row])!r}, as in row {row}, is a class.")]
+    return []
+
+
+def are_quantities(numbers: np.ndarray) -> bool:
+    """Fractions are, and so are many different whole numbers, unless they count classes."""
+    distinct = np.unique(numbers).astype(np.float64)
+    if (distinct != distinct.round()).any():
+        return True
+    is_unbroken = distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct)
+    if is_unbroken and len(numbers) >= _FEWEST_ROWS_PER_CLASS * len(distinct):
+        return False
+    mostly_differ = len(distinct) > len(numbers) / 2 and not is_unbroken and len(distinct) > 5
+    return len(distinct) > MOST_NUMBERED_CLASSES or mostly_differ
+
+
+def label_type(labels: np.ndarray) -> LabelType:
+    return _TYPES.get(labels.dtype.kind, "text")
+
+
+def in_own_type(classes: Sequence[str], kind: LabelType) -> list[Any]:
+    """The classes as the labels were. Names that were given since stay text."""
+    if kind == "bool" and set(classes) <= {"True", "False"}:
+        return [name == "True" for name in classes]
+    if kind in ("int", "float"):
+        with contextlib.suppress(ValueError):
+            return [int(name) if kind == "int" else float(name) for name in classes]
+    return list(classes)
+
+
+def _is_gap(label: object) -> bool:
+    return not isinstance(label, str) and str(label) in _GAPS_AS_TEXT
+
+
+def _refuse(is_wrong: Any, labels: np.ndarray, wanted: str) -> None:
     if is_wrong.any():
         row = np.argwhere(np.atleast_1d(is_wrong))[0, 0]
         raise ValueError(f"Labels must be {wanted}, but row {row} has {np.atleast_1d(labels)[row]}")

@@ -6,13 +6,15 @@ from dataclasses import asdict, replace
 from typing import Any, Literal
 
 from workbench.backend.arrays import Shape
+from workbench.base.notes import warn_of
 from workbench.base.settings import check_range
+from workbench.data.channels import with_channels_first
+from workbench.data.checks import with_label_checks
 from workbench.data.conforming import validated_on
 from workbench.data.dataset import Dataset, Split
 from workbench.data.download import Progress
 from workbench.data.holdout import Holdout
 from workbench.data.inputs import read_like
-from workbench.data.notes import warn_of_grave
 from workbench.data.options import Options, PhotoOptions
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.photos.in_memory import resized
@@ -20,6 +22,7 @@ from workbench.data.photos.photos import Photos
 from workbench.data.sources import Tabular, open_source, where_from
 
 _DEFAULT_VAL = 0.2
+_ABOUT_FEATURES = "drop", "types", "group_by", "order_by"
 
 
 def load(
@@ -44,6 +47,7 @@ def load(
     interpolation: Interpolation | None = None,
     skip_damaged: bool = False,
     progress: Progress | None = None,
+    as_is: bool = False,
 ) -> Dataset:
     """Load a named dataset, a table, photos, records, IDX or CIFAR files, or arrays `(x, y)`.
 
@@ -52,11 +56,13 @@ def load(
     `seed`. `progress(what, done, total)` is told of downloads, in bytes, and of "photos".
 
     `label` to `sheet` are for tables (docs/tables.md), and `shape` to `skip_damaged` for images
-    (docs/images.md). The result's `notes` tell what was detected.
+    (docs/images.md). `as_is` keeps what would be mended: totals and further headers stay rows,
+    labels are paired by position, and channels stay where they are. The result's `notes` tell
+    what was detected, and those that need a look are also a warning.
     """
     data = load_quietly(**locals())
     if not isinstance(source, Dataset):
-        warn_of_grave(data.notes)
+        warn_of(data.notes)
     return data
 
 
@@ -82,6 +88,8 @@ def load_quietly(
         data = _read_table(data, options, holdout)
     else:
         _check_fit(data, source, asked)
+        if isinstance(source, tuple | list) and not options.dialect.as_is:
+            data = with_channels_first(data)
         data = data if fraction is None else _split(data, holdout)
     if isinstance(source, Dataset) and val is None:
         return with_size(source, options.photos)
@@ -90,6 +98,8 @@ def load_quietly(
     if val is not None and fraction is None:
         places["val"] = where_from(val)
         data = validated_on(data, read_like(val, data._intake, data.classes, options))
+    if not isinstance(source, Dataset):
+        data = with_label_checks(data)
     origin |= places if all(places.values()) else {}
     return with_size(replace(data, _origin=origin), options.photos)
 
@@ -120,6 +130,8 @@ def _check_fit(data: Dataset, source: Any, options: Options) -> None:
     misplaced = options.table_arguments()
     if data.name.lower().endswith(".npz"):
         misplaced.pop("label", None)
+    if data.columns and not isinstance(source, Dataset):  # photos, with a table of their labels
+        misplaced = {key: misplaced[key] for key in misplaced.keys() & _ABOUT_FEATURES}
     if misplaced:
         what = "loaded already" if isinstance(source, Dataset) else "no table"
         raise ValueError(

@@ -7,15 +7,18 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Shape
+from workbench.base.notes import Caution
 from workbench.base.registry import Registry
 from workbench.base.settings import Levels, check_range
-from workbench.data.dataset import Dataset
+from workbench.data.dataset import Dataset, largest_value
 from workbench.data.photos.augmentation import Augmentation
 from workbench.data.scaling import Scaling, standardizing
 
 LastBatch = Literal["keep", "discard"]
 
 LOADERS: Registry["Loader"] = Registry("iterator")
+
+_FEWEST_PIXELS, _DARKEST_WHITE = 64, 64
 
 
 @LOADERS.named("NDArrayIter")
@@ -66,6 +69,23 @@ class Loader:
         scaling = replace(scaling, **{name: levels for name, levels in given.items() if levels})
         scaling.check_units(dtype)
         return scaling
+
+    def doubts(self, data: Dataset) -> list[str]:
+        """Of bytes that would be scaled as pixels are, but hardly are any."""
+        if self.states_scaling or data.train._x.dtype != np.uint8:
+            return []
+        size, largest = math.prod(data.shape), largest_value(data.train._x)
+        is_square = any(channels * math.isqrt(size // channels) ** 2 == size for channels in (1, 3))
+        may_be_pixels = len(data.shape) > 1 or (size >= _FEWEST_PIXELS and is_square)
+        if may_be_pixels and largest >= _DARKEST_WHITE:
+            return []
+        return [
+            Caution(
+                f"Check the samples: as uint8 they are divided by 255, like pixels, but they have "
+                f"shape {data.shape} and reach {largest:g}. To keep them, give "
+                'loader={"divide_by": 1} or another dtype.'
+            )
+        ]
 
     def samples_per_epoch(self, count: int, batch_size: int) -> int:
         if self._last_batch == "keep":

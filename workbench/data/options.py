@@ -25,9 +25,12 @@ class TableOptions:
         if self.group_by is not None and self.order_by is not None:
             raise ValueError("Give group_by or order_by, not both")
 
-    def names(self) -> set[str]:
+    def columns(self) -> list[str | int]:
         chosen = self.label, self.group_by, self.order_by, *self.drop, *dict(self.types)
-        return {choice for choice in chosen if isinstance(choice, str)}
+        return [choice for choice in chosen if choice is not None]
+
+    def names(self) -> set[str]:
+        return {choice for choice in self.columns() if isinstance(choice, str)}
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Options:
     skip_damaged: bool = False
     progress: Progress | None = None
     wanted: Geometry | None = None  # by the model; it saves decoding photos at another size first
+    skips_heic: bool = False  # for a run from the release that could not read them
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
@@ -64,16 +68,18 @@ class Options:
                 (_column(c), _KIND.parse(k)) for c, k in dict(given.get("types") or {}).items()
             ],
         }
-        rest = {key: given[key] for key in ("regression", "progress", "wanted") if key in given}
+        plain = "regression", "progress", "wanted", "skips_heic"
+        rest = {key: given[key] for key in plain if key in given}
         rest["skip_damaged"] = bool(given.get("skip_damaged"))
         return cls(TableOptions(**chosen), part(Dialect), part(PhotoOptions), **rest)
 
     def table_arguments(self) -> dict[str, Any]:
-        return _those_set(asdict(self.table) | asdict(self.dialect))
+        return _those_set(asdict(self.table) | asdict(self.dialect) | {"as_is": None})
 
     def arguments(self) -> dict[str, Any]:
         """Those that are set, ready for JSON."""
         flags = {"regression": self.regression, "skip_damaged": self.skip_damaged or None}
+        flags["as_is"] = self.dialect.as_is or None
         return self.table_arguments() | _those_set(asdict(self.photos) | flags)
 
 

@@ -33,4 +33,4 @@ def scattered(shape: Shape, classes: int, noise: float) -> Dataset:
     x = np.stack([points.real, points.imag], axis=1) + generator.normal(0, noise, (count, 2))
     x = (_RADIUS * x).round(3).astype(np.float32)
     train, val = (Split(x[rows], y[rows]) for rows in (slice(_TRAINING), slice(_TRAINING, None)))
-    return Dataset("", train, val, [str(label) for label in range(classes)])
+    return Dataset("", train, val, [str(label) for label in range(classes)], _label_type="int")

@@ -70,7 +70,8 @@ def positive_sum(progress: Progress | None, /) -> Dataset:
     # The legacy generator, because its numbers are the same in every NumPy version.
     x = np.random.RandomState(0).normal(size=(1100, 10)).astype(np.float32)
     y = x.sum(axis=1) > 0
-    return Dataset("", Split(x[:1000], y[:1000]), Split(x[1000:], y[1000:]), ["0", "1"])
+    train, val = Split(x[:1000], y[:1000]), Split(x[1000:], y[1000:])
+    return Dataset("", train, val, ["0", "1"], _label_type="int")
 
 
 @DATASETS.named("spirals")

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from workbench.data.alignment import aligned, indexed
 from workbench.data.array_files import as_columns, as_labelled
 from workbench.data.arrays import from_arrays
 from workbench.data.cifar_files import holds_cifar, read_cifar_files
@@ -15,9 +16,11 @@ from workbench.data.idx_folder import holds_idx, read_folder
 from workbench.data.options import Options
 from workbench.data.photos import record_sets
 from workbench.data.photos.folders import read_photos
+from workbench.data.photos.listing import is_photo_collection
 from workbench.data.public import DATASETS
 from workbench.formats.damage import blaming
 from workbench.formats.npz import read_arrays
+from workbench.formats.text import ENCODING_DOUBT
 
 
 class TableError(ValueError):
@@ -33,22 +36,30 @@ class Tabular:
     source: Any
     path: Path | None = None
     labels: Any = None  # if they are given beside it
+    notes: Sequence[str] = ()
 
     @property
     def name(self) -> str:
         return self.path.name if self.path else "table"
 
     @contextlib.contextmanager
-    def opened(self, options: Options, known: set[str]) -> Iterator[tuple[Any, str | None]]:
+    def opened(
+        self, options: Options, known: set[str], keeps_rows: bool = False
+    ) -> Iterator[tuple[Any, str | None]]:
         """The table, and the name that any `labels` have in it. Errors get the file's name."""
         from workbench.data.tables.reading import as_table, with_labels
+        from workbench.formats.tables.asides import without_asides
 
-        table = None
+        table = label = None
         try:
             table = as_table(self.source, options.dialect, known)
-            yield (table, None) if self.labels is None else with_labels(table, self.labels, "label")
+            table = replace(table, notes=(*table.notes, *self.notes))
+            if self.labels is not None:
+                table, label = with_labels(table, self.labels, "label")
+            yield table if keeps_rows else without_asides(table), label
         except ValueError as error:
-            problem = TableError(f"{self.path or 'The table'}: {error}")
+            doubts = [note for note in table.notes if ENCODING_DOUBT in note] if table else []
+            problem = TableError(". ".join([f"{self.path or 'The table'}: {error}", *doubts]))
             problem.columns = tuple(table.columns if table else ())
             raise problem from None
 
@@ -87,9 +98,11 @@ def open_source(source: Any, options: Options) -> Dataset | Tabular:
     if is_frame(source):
         return Tabular(source)
     if isinstance(source, tuple | list) and len(source) == 2:
-        if is_frame(source[0]):
-            return Tabular(source[0], labels=source[1])
-        return from_arrays("arrays", source[0], source[1], regression=options.regression)
+        x, y = source
+        y, notes = aligned(y, None if options.dialect.as_is else indexed(x), "the labels")
+        if is_frame(x):
+            return Tabular(x, labels=y, notes=notes)
+        return from_arrays("arrays", x, y, regression=options.regression, notes=notes)
     if source in DATASETS:
         name = DATASETS.resolve(source)
         return replace(DATASETS.create(name, options.progress), name=name)
@@ -106,7 +119,7 @@ def _open_path(path: Path, options: Options) -> Dataset | Tabular:
         return read_folder(path)
     if holds_cifar(path) if path.is_dir() else suffix == ".bin":
         return read_cifar_files(path)
-    if path.is_dir() or suffix == ".zip":
+    if is_photo_collection(path):
         return read_photos(path, options)
     if suffix in record_sets.SUFFIXES:
         return record_sets.read_records(path, options)

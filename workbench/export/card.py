@@ -9,7 +9,7 @@ from workbench.base.settings import Setting, from_json
 from workbench.data.intake import Intake
 from workbench.data.scaling import Scaling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = "-info.json"
 
 

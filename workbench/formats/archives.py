@@ -1,32 +1,45 @@
-"""gzip and zip, unpacked within the limits."""
+"""Compressed files and zip archives, unpacked within the limits."""
 
+import bz2
 import gzip
 import io
+import lzma
+import re
 import zipfile
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 from workbench.formats.damage import parsing
 from workbench.formats.limits import check_unpacked
 
-GZIP_MAGIC, ZIP_MAGIC = b"\x1f\x8b", b"PK\x03\x04"
+ZIP_MAGIC = b"PK\x03\x04"
 
+_SYSTEM_FILES = "__macosx", "thumbs.db", "desktop.ini", "@eadir"
 _CHUNK = 1 << 24
 
 
-def read_unpacked(path: Path) -> bytes:
-    """A file's content. gzip is recognised by its first bytes, whatever the name."""
-    content = path.read_bytes()
-    if not content.startswith(GZIP_MAGIC):
-        return content
-    unpacked = io.BytesIO()
-    with gzip.open(io.BytesIO(content)) as file:
-        while True:
-            with parsing("gzip file"):
-                chunk = file.read(_CHUNK)
-            if not chunk:
-                return unpacked.getvalue()
-            check_unpacked(unpacked.tell() + len(chunk), len(content))
-            unpacked.write(chunk)
+def _open_zstandard(packed: io.BytesIO) -> Any:
+    import pyarrow
+
+    return pyarrow.CompressedInputStream(packed, "zstd")
+
+
+# With the first bytes that tell each, whatever the file's name.
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+    "Zstandard": (rb"\x28\xb5\x2f\xfd", _open_zstandard),
+}
+
+
+def unpacked(content: bytes) -> bytes:
+    """What is not compressed stays as it is."""
+    for name, (magic, open_stream) in _COMPRESSIONS.items():
+        if re.match(magic, content):
+            with open_stream(io.BytesIO(content)) as stream:
+                return _read_within_limit(stream, len(content), f"{name} file")
+    return content
 
 
 def open_zip(content: bytes, kind: str) -> zipfile.ZipFile:
@@ -35,3 +48,28 @@ def open_zip(content: bytes, kind: str) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(io.BytesIO(content))
     check_unpacked(sum(member.file_size for member in archive.infolist()), len(content))
     return archive
+
+
+def visible_members(archive: zipfile.ZipFile) -> dict[tuple[str, ...], zipfile.ZipInfo]:
+    """The files that are not hidden, by the parts of their paths."""
+    members = {}
+    for member in archive.infolist():
+        parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part != ".")
+        if parts and parts[-1] and not any(map(is_hidden, parts)):
+            members[parts] = member
+    return members
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SYSTEM_FILES
+
+
+def _read_within_limit(stream: Any, packed_bytes: int, kind: str) -> bytes:
+    whole = io.BytesIO()
+    while True:
+        with parsing(kind):
+            chunk = stream.read(_CHUNK)
+        if not chunk:
+            return whole.getvalue()
+        check_unpacked(whole.tell() + len(chunk), packed_bytes)
+        whole.write(chunk)

@@ -18,6 +18,8 @@ def parsing(kind: str) -> Iterator[None]:
     """Around a call into a library's parser. On damaged bytes those raise almost anything."""
     try:
         yield
-    except Exception as error:
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
         cause = str(error).strip() or type(error).__name__
         raise ValueError(f"it is no intact {kind} ({cause})") from None

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from workbench.base.settings import Setting
 from workbench.formats.damage import parsing
-from workbench.formats.text import as_utf8
+from workbench.formats.text import decode_text
 
 T = TypeVar("T")
 
@@ -16,7 +16,7 @@ _WORDS: dict[type, str] = {dict: "an object", list: "a list"}
 
 
 def decode(content: bytes) -> Document:
-    text, _ = as_utf8(content)
+    text = decode_text(content).utf8
     with parsing("JSON document"):
         document = json.loads(text, object_pairs_hook=_without_repeats)
     if not isinstance(document, dict):

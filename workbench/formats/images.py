@@ -1,5 +1,6 @@
 """Photo files, decoded to 8-bit grey or RGB."""
 
+import functools
 import io
 from typing import Any
 
@@ -12,9 +13,12 @@ Picture = Any
 """A Pillow image. Pillow is imported late, to keep importing the engine quick."""
 
 # Pillow knows more, but some of those start other programs.
-_FORMATS = "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM", "JPEG2000"
-_READABLE = ".jpg .jpeg .jpe .jfif .png .bmp .gif .tif .tiff .webp .avif .ppm .pgm .pbm .pnm .jp2"
-_UNREADABLE = ".heic .heif .jxl .svg .psd .eps .tga .exr .dcm .raw .dng .cr2 .cr3 .nef .arw .orf"
+_FORMATS = "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF", "PPM", "JPEG2000"
+_READABLE = (
+    ".jpg .jpeg .jpe .jfif .png .bmp .gif .tif .tiff .webp .avif .heic .heif .ppm .pgm .pbm .pnm "
+    ".jp2"
+)
+_UNREADABLE = ".jxl .svg .psd .eps .tga .exr .dcm .raw .dng .cr2 .cr3 .nef .arw .orf"
 _SIGNATURES = b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*"
 _HEIC_BRANDS = b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1"
 _GREY_MODES = "1", "L", "LA", "La", "I", "F"
@@ -28,27 +32,29 @@ def has_photo_suffix(name: str) -> bool:
 
 
 def starts_like_photo(content: bytes) -> bool:
-    is_boxed = content[4:12] in (*_HEIC_BRANDS, b"ftypavif") or content[8:12] == b"WEBP"
-    return is_boxed or content.startswith(_SIGNATURES)
+    is_boxed = content[4:12] == b"ftypavif" or content[8:12] == b"WEBP"
+    return is_boxed or starts_like_heic(content) or content.startswith(_SIGNATURES)
+
+
+def starts_like_heic(content: bytes) -> bool:
+    return content[4:12] in _HEIC_BRANDS
 
 
 def open_picture(content: bytes) -> Picture:
     """Reads the header only."""
     from PIL import Image, UnidentifiedImageError
 
-    Image.init()
+    formats = _usable_formats()
     with parsing("image"):
         try:
-            picture = Image.open(
-                io.BytesIO(content), formats=[name for name in _FORMATS if name in Image.OPEN]
-            )
+            picture = Image.open(io.BytesIO(content), formats=formats)
         except UnidentifiedImageError:
             picture = None
         except Image.DecompressionBombError:
             raise ValueError(f"it has more than the limit of {MOST_PIXELS:,} pixels") from None
     if picture is None:
-        if content[4:12] in _HEIC_BRANDS:
-            raise ValueError("it is in the HEIC format, which cannot be read; convert it to JPEG")
+        if starts_like_heic(content):
+            raise ValueError("it is no intact HEIC image")
         raise ValueError(f"it is in none of the formats {', '.join(_FORMATS)}")
     check_count(picture.width * picture.height, MOST_PIXELS, "pixels")
     return picture
@@ -90,6 +96,17 @@ def as_stored(picture: Picture, channels: int) -> Picture:
     """Decoded as MXNet does it, which heeds neither orientation nor transparency."""
     with parsing("image"):
         return _with_eight_bits(picture).convert("L" if channels == 1 else "RGB")
+
+
+@functools.cache
+def _usable_formats() -> list[str]:
+    import pi_heif
+    from PIL import Image
+
+    Image.init()
+    if "HEIF" not in Image.OPEN:  # a plugin of the user's own, which may also write, stays
+        pi_heif.register_heif_opener()
+    return [name for name in _FORMATS if name in Image.OPEN]
 
 
 def _with_eight_bits(picture: Picture) -> Picture:

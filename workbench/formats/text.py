@@ -1,60 +1,63 @@
 """Text in whichever encoding an editor or a spreadsheet saved it."""
 
-import codecs
+import re
 from pathlib import Path
+from typing import NamedTuple
 
+from workbench.base.notes import Caution, about, warn_of
 from workbench.formats.damage import blaming
 
-# UTF-32's little-endian mark starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-_WINDOWS = "cp1252"
-_SAMPLE = 4096
+ENCODING_DOUBT = "Check the encoding"
+UNICODE = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
+
+_SURE = 0.5
+_IN_PLAIN_ASCII = "utf-7", "hz"  # which a cell such as "+AGE-" would pass for
+_UNUSUAL_WORD = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
 
 
-def as_utf8(content: bytes, encoding: str | None = None) -> tuple[bytes, str]:
-    """`content` in UTF-8 without a byte order mark, and the encoding that it was in."""
-    chosen = encoding or _declared_encoding(content)
-    if chosen is not None:
-        content = _decoded(content, chosen).removeprefix("\ufeff").encode()
-    elif not content.isascii():
-        try:
-            content.decode()
-        except UnicodeDecodeError:
-            # Other text is almost never valid UTF-8 by chance, so this is UTF-8 with damage.
-            is_damaged = not content.decode(errors="ignore").isascii()
-            chosen = "utf-8" if is_damaged else _WINDOWS
-            content = _decoded(content, chosen).encode()
-    if (zero := content.find(b"\0")) >= 0:
-        line = content.count(b"\n", 0, zero) + 1
-        raise ValueError(f"it is not text: line {line:,} has a zero byte")
-    return content, chosen or "utf-8"
+class Text(NamedTuple):
+    """`utf8` has no byte order mark. `doubts` has a caution if `encoding` is a mere guess."""
+
+    utf8: bytes
+    encoding: str
+    doubts: list[str]
+
+
+def decode_text(content: bytes, encoding: str | None = None, usual: str | None = None) -> Text:
+    """Without an `encoding`, it is detected: among all, or between Unicode and the `usual` one."""
+    is_sure = True
+    if not encoding:
+        import chardet
+
+        guess = chardet.detect(
+            content,
+            max_bytes=len(content) + 1,
+            compat_names=False,
+            include_encodings=(usual and (*UNICODE, usual)) or None,
+            exclude_encodings=_IN_PLAIN_ASCII,
+            no_match_encoding=None,
+        )
+        encoding = guess["encoding"]
+        is_sure = guess["confidence"] >= _SURE or encoding == usual or not content
+    if encoding is None:
+        raise ValueError("it is not text in any likely encoding. If it is text, give its encoding")
+    text = _decoded(content, encoding).removeprefix("\ufeff")
+    if (zero := text.find("\0")) >= 0:
+        raise ValueError(f"it is not text: line {_last_line(text[:zero]):,} has a zero byte")
+    return Text(text.encode(), encoding, [] if is_sure else [_doubt(text, encoding)])
 
 
 def read_lines(path: Path) -> list[str]:
     with blaming(path):
-        return [line.decode() for line in as_utf8(path.read_bytes())[0].splitlines()]
+        return [line.decode() for line in decode_text(path.read_bytes()).utf8.splitlines()]
 
 
 def read_names(path: Path) -> list[str]:
     """One name a line, such as those of classes."""
-    return [line.strip() for line in read_lines(path) if line.strip()]
-
-
-def _declared_encoding(content: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    sample = content[:_SAMPLE]
-    for encoding, high_bytes in (("utf-16-le", sample[1::2]), ("utf-16-be", sample[::2])):
-        if high_bytes.count(0) > len(high_bytes) / 2:
-            return encoding
-    return None
+    with blaming(path):
+        text = decode_text(path.read_bytes())
+    warn_of(about(path.name, text.doubts))
+    return [name for line in text.utf8.splitlines() if (name := line.decode().strip())]
 
 
 def _decoded(content: bytes, encoding: str) -> str:
@@ -63,8 +66,21 @@ def _decoded(content: bytes, encoding: str) -> str:
     except LookupError:
         raise ValueError(f"there is no encoding {encoding!r}") from None
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = _last_line(content[: error.start].decode(encoding, "replace"))
         raise ValueError(
             f"line {line:,} is not {encoding} text. If the file is intact, save it as UTF-8 or "
             "give its encoding"
         ) from None
+
+
+def _last_line(text: str) -> int:
+    return text.count("\n") + 1
+
+
+def _doubt(text: str, encoding: str) -> Caution:
+    line = next((line for line in text.splitlines() if not line.isascii()), "")
+    words = _UNUSUAL_WORD.findall(line)[:3]
+    return Caution(
+        f"{ENCODING_DOUBT}: {encoding} is an unsure guess, which gives {words}. "
+        "If that is misspelt, give the encoding, or save the file as UTF-8."
+    )

@@ -1,12 +1,11 @@
 """Making a new run. Every check comes before a folder is claimed."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
+from workbench.base.notes import warn, warn_of
 from workbench.data.dataset import Dataset
-from workbench.data.notes import warn_of_grave
 from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.symbol import Symbol
 from workbench.runs.arguments import resolve
@@ -54,8 +53,7 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     paces(model, config)
     parts.scoreboard(manifest)
     parts.new_optimizer(config)
-    if not isinstance(arguments["data"], Dataset):
-        warn_of_grave(setup.dataset.notes, stacklevel=5)
+    warn_of(setup.notes)
     if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
-        warnings.warn(f"More than the head starts anew. {transfer}", stacklevel=4)
+        warn(f"More than the head starts anew. {transfer}")
     return setup, manifest

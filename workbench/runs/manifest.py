@@ -13,13 +13,14 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, check_range, from_json
 from workbench.data.dataset import Dataset, fingerprint
+from workbench.data.first_release import released_arguments
 from workbench.data.intake import Intake
 from workbench.data.loaders import Loader
 from workbench.data.scaling import Scaling
 from workbench.runs.config import Config
 from workbench.runs.errors import RunError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,14 @@ class DataFacts:
             loader.input_shape(data.shape),
             scaling,
             loader.samples_per_epoch(len(y), batch_size),
-            list(data.notes),
+            list(map(str, data.notes)),
         )
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "DataFacts":
         intake, scaling = Intake.from_dict(values["intake"]), from_json(Scaling, values["scaling"])
+        if "label_type" not in values["intake"]:  # version 1
+            values = {**values, "origin": released_arguments(values["origin"], values["notes"])}
         return from_json(cls, {**values, "intake": intake, "scaling": scaling})
 
 

@@ -42,6 +42,7 @@ class Setup:
     model: Model
     values: dict[str, np.ndarray]  # to start from
     transfer: Transfer | None
+    notes: list[str]  # on the data, which the user has not been told yet
 
 
 def set_up(given: Mapping[str, Any]) -> Setup:
@@ -78,7 +79,10 @@ def set_up(given: Mapping[str, Any]) -> Setup:
         values, report = given_values(given["params"], model), None
     else:
         values, report = transfer.match(parent, choice, model, keeps_head)
-    return Setup(dataset, spec, batch_size, facts, graph, model, values, report)
+    told = given["data"].notes if isinstance(given["data"], Dataset) else ()
+    notes = [note for note in dataset.notes if note not in told]
+    notes += [] if parent else loader.doubts(dataset)
+    return Setup(dataset, spec, batch_size, facts, graph, model, values, report, notes)
 
 
 def wanted_size(model: Any, parent: TrainedModel | None) -> Geometry | None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from workbench.backend.devices import Device
 from workbench.base.files import PathLike
+from workbench.base.notes import warn_of
 from workbench.base.settings import Setting, check_range, settings_of
 from workbench.data.dataset import Dataset
-from workbench.data.inputs import read_inputs
-from workbench.data.notes import warn_of
+from workbench.data.inputs import Inputs, read_inputs
 from workbench.export.files import Format, write_model
 from workbench.graph.symbol import Symbol
 from workbench.runs.checkpoints import Checkpoint, Moment, find
@@ -292,16 +292,20 @@ class Run(Readings):
         return self._predict(x, at, skip_damaged)[1]
 
     def predict_table(self, x: Any, *, at: Moment | None = None, skip_damaged: bool = False) -> Any:
-        """Like `predict`, as a DataFrame with each sample's name, label and probabilities."""
-        names, predictions = self._predict(x, at, skip_damaged)
-        config, classes = self._training.manifest.config, self.classes
-        positive = None if config.positive is None else classes.index(config.positive)
-        return as_table(names, predictions, classes, positive, config.threshold)
+        """Like `predict`, as a DataFrame with each sample's name, label and probabilities. It has
+        the index of a DataFrame that is given."""
+        inputs, predictions = self._predict(x, at, skip_damaged)
+        config, facts = self._training.manifest.config, self._training.manifest.data
+        positive = None if config.positive is None else facts.classes.index(config.positive)
+        return as_table(
+            inputs, predictions, facts.classes, facts.intake, positive, config.threshold
+        )
 
     def evaluate(
         self, source: Any, *, at: Moment | None = None, skip_damaged: bool = False
     ) -> dict[str, float]:
-        """The loss and metrics on a source's validation split, or without one on all of it."""
+        """The loss and metrics on a source's validation split, with a warning that says so, or
+        without one on all of it. `source` may also be a dataset's `train` or `val`."""
         split = to_evaluate(source, self._training.manifest.data, skip_damaged)
         return self._with_learner(at, lambda learner: evaluate(learner, split))
 
@@ -325,10 +329,10 @@ class Run(Readings):
         self._curves, self._sizes = Curves(self._training.journal), SizesOverTime()
         return self
 
-    def _predict(self, x: Any, at: Moment | None, skip_damaged: bool) -> tuple[Any, np.ndarray]:
-        samples, names, notes = read_inputs(x, self._training.manifest.data.intake, skip_damaged)
-        warn_of(notes, stacklevel=4)
-        return names, self._with_learner(at, lambda learner: learner.predict_all(samples))
+    def _predict(self, x: Any, at: Moment | None, skip_damaged: bool) -> tuple[Inputs, np.ndarray]:
+        inputs = read_inputs(x, self._training.manifest.data.intake, skip_damaged)
+        warn_of(inputs.notes)
+        return inputs, self._with_learner(at, lambda learner: learner.predict_all(inputs.samples))
 
     def _snapshot(self, at: Moment | None) -> Snapshot:
         if at is None:

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from workbench.base.notes import warn_of
 from workbench.data.arrays import from_arrays
+from workbench.data.checks import with_label_checks
 from workbench.data.conforming import conform, validated_on
 from workbench.data.dataset import Dataset, Split, fingerprint
+from workbench.data.first_release import skipped_heic
 from workbench.data.inputs import encoded_like, read_like
 from workbench.data.iterators import DataIter
 from workbench.data.load import load_quietly, with_size
-from workbench.data.notes import warn_of_grave
 from workbench.data.options import Options
 from workbench.gluon.data import DataLoader
 from workbench.runs.errors import RunError
@@ -27,7 +29,7 @@ def take_in(
         return data, None
     if is_iterator(data):
         train, val = (data, None) if isinstance(data, Iterator) else data
-        return _from_iterators(train, val, expects_regression), train
+        return with_label_checks(_from_iterators(train, val, expects_regression)), train
     return load_quietly(data, expects_regression=expects_regression, **how), None
 
 
@@ -46,7 +48,7 @@ def is_iterator(data: Any) -> bool:
 def given_again(data: Any, facts: DataFacts) -> Dataset:
     """`data`, read and split as the run's was, provided that it is the same."""
     how = {key: value for key, value in facts.origin.items() if key != "source"}
-    dataset, _ = take_in(data, not facts.classes, **how)
+    dataset, _ = take_in(data, not facts.classes, skips_heic=skipped_heic(facts.notes), **how)
     dataset = encoded_like(with_size(dataset, Options.of(how).photos), facts.intake)
     for split, found in fingerprint(dataset).items():
         if found != facts.fingerprint[split]:
@@ -78,7 +80,7 @@ def to_evaluate(source: Any, facts: DataFacts, skip_damaged: bool) -> Split:
         data = _whole(source, not facts.classes)
     else:
         data = read_like(source, facts.intake, facts.classes, Options(skip_damaged=skip_damaged))
-        warn_of_grave(() if isinstance(source, Dataset) else data.notes)
+        warn_of(data.notes)
     return conform(data.train, data.classes, facts.intake.shape, facts.classes, facts.target_shape)
 
 

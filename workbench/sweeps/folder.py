@@ -14,7 +14,7 @@ from workbench.runs.errors import RunError
 from workbench.sweeps.plan import Plan
 from workbench.sweeps.trial import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _FILE, _LOCK = "sweep.json", "sweep.lock"
 

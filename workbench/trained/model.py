@@ -8,11 +8,11 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
+from workbench.base.notes import warn_of
 from workbench.data.conforming import conform
 from workbench.data.dataset import Samples
 from workbench.data.inputs import read_inputs, read_like
 from workbench.data.intake import Intake
-from workbench.data.notes import warn_of, warn_of_grave
 from workbench.data.options import Options
 from workbench.data.photos.records import RecordAlbum
 from workbench.data.scaling import Scaling
@@ -72,10 +72,11 @@ class TrainedModel:
         inputs = read_inputs(x, self._preparation()[0], skip_damaged)
         warn_of(inputs.notes)
         predictions = self._predict_all(inputs.samples, bool(self.classes))
-        return as_table(inputs.names, predictions, self.classes or [])
+        return as_table(inputs, predictions, self.classes or [], self._preparation()[0])
 
     def evaluate(self, source: Any, *, skip_damaged: bool = False) -> dict[str, float]:
-        """The metrics on a source's validation split, or without one on all of it."""
+        """The metrics on a source's validation split, with a warning that says so, or without
+        one on all of it."""
         intake, _ = self._preparation()
         blank = self._predict_all(np.zeros((1, *intake.shape), np.float32), not self._is_regression)
         if isinstance(blank, list):
@@ -83,7 +84,7 @@ class TrainedModel:
         numbers = [] if self._is_regression else list(map(str, range(blank.shape[1])))
         classes = self.classes or numbers
         data = read_like(source, intake, classes, Options(skip_damaged=skip_damaged))
-        warn_of_grave(data.notes)
+        warn_of(data.notes)
         own_classes, targets = data.classes, data.train.labels.shape[1:]
         if not self.classes and not all(map(str.isdecimal, own_classes)):
             if not isinstance(getattr(data.train._x, "album", None), RecordAlbum):

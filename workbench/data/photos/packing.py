@@ -11,10 +11,10 @@ from workbench.base.files import PathLike, write_atomically, writing_atomically
 from workbench.base.settings import check_range
 from workbench.data.download import Progress
 from workbench.data.holdout import Holdout
+from workbench.data.options import Options
 from workbench.data.photos.checking import for_each, report_damage
-from workbench.data.photos.folders import numbered_classes
+from workbench.data.photos.folders import numbered_classes, read_labelling
 from workbench.data.photos.geometry import scaled_size
-from workbench.data.photos.listing import read_tree
 from workbench.data.photos.record_sets import CLASSES_SUFFIX, SUFFIXES
 from workbench.formats import images
 from workbench.formats.records import IRHeader, encode_record, pack
@@ -49,7 +49,7 @@ def pack_folder(
     check_range("quality", quality, at_least=1, at_most=100)
     check_range("val", val, at_least=0, below=1)
     root, stem = Path(folder).expanduser(), str(Path(prefix).expanduser()).removesuffix(".rec")
-    tree = read_tree(root)
+    tree = read_labelling(root, Options())
     classes, labels = numbered_classes(tree)
     is_held = np.array(tree.is_held)
     if val and is_held.any():

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Shape
+from workbench.base.notes import Caution, left_out
 from workbench.data.photos.geometry import Geometry, channels_first
 from workbench.data.photos.photos import Album, DamagedImage
 from workbench.data.photos.stretching import stretched
@@ -21,6 +22,7 @@ from workbench.formats.images import Picture
 from workbench.formats.records import read_index, read_list, read_record, unpack
 
 _SAMPLED = 64
+_LARGEST_EXACT = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class RecordAlbum(Album):
     path: Path
     offsets: np.ndarray
     crcs: np.ndarray
+    numbers: np.ndarray  # of the records, in the file
+    notes: tuple[str, ...]
     pad: int = 0
     fill_value: int = 255
     mirror: bool = False
@@ -42,7 +46,7 @@ class RecordAlbum(Album):
         return len(self.offsets)
 
     def name(self, number: int) -> str:
-        return f"Record {number:,} of {self.path}"
+        return f"Record {self.numbers[number]:,} of {self.path}"
 
     def checksums(self) -> np.ndarray:
         return self.crcs
@@ -104,13 +108,17 @@ def scan(
     path: Path, index: Path | None = None, listing: Path | None = None, width: int | None = None
 ) -> tuple[RecordAlbum, np.ndarray]:
     """The records that `index` has, with `width` labels each. Those in `listing` replace the
-    records' own."""
+    records' own. Sets of faces also have records of nothing but labels, which are left out."""
     listed = read_list(listing) if listing else None
     indexed = set(read_index(index).values()) if index else None
     offsets, crcs, labels = array.array("q"), array.array("I"), array.array("d")
+    numbers, bare = array.array("q"), dict[int, str]()
     for number, (offset, record) in enumerate(_records(path)):
         with blaming(f"Record {number:,} of {path}"):
-            header, _ = unpack(record)
+            header, image = unpack(record)
+            if not image:
+                bare[offset] = f"record {number:,}"
+                continue
             if listed is not None and header.id not in listed:
                 raise ValueError(f"{listing} has no line for its id, {header.id}")
             own = np.ravel(header.label if listed is None else listed[header.id]).tolist()
@@ -120,14 +128,24 @@ def scan(
                 raise ValueError(f"its label {own} is not finite")
         if indexed is None or offset in indexed:
             offsets.append(offset)
+            numbers.append(number)
             crcs.append(zlib.crc32(record))
             labels.extend(own)
-    if indexed is not None and len(indexed) != len(offsets):
+    if indexed is not None and len(indexed - bare.keys()) != len(offsets):
         raise ValueError(f"{index} is not the index of {path}, or that is cut short")
     if not offsets:
-        raise ValueError(f"{index or path} holds no records")
-    rows = np.array(labels, np.float32).reshape(len(offsets), -1)
-    return RecordAlbum(path, np.array(offsets), np.array(crcs)), rows[:, 0] if width == 1 else rows
+        raise ValueError(f"{index or path} holds no records of images")
+    rows = np.array(labels).reshape(len(offsets), -1)
+    notes = [left_out("records without an image", list(bare.values()))] if bare else []
+    if listed is None and abs(rows).max() >= _LARGEST_EXACT:
+        notes.append(
+            Caution(
+                "Check the labels: a record holds them as float32, which rounds those above "
+                f"{_LARGEST_EXACT:,}. A .lst file keeps them whole."
+            )
+        )
+    album = RecordAlbum(path, np.array(offsets), np.array(crcs), np.array(numbers), tuple(notes))
+    return album, rows[:, 0] if width == 1 else rows
 
 
 def _records(path: Path) -> Iterator[tuple[int, bytes]]:

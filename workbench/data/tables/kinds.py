@@ -1,11 +1,13 @@
 """Deciding what each column is, and which are better left out."""
 
+import math
 import re
 
 import numpy as np
 import pyarrow as pa
 
 from workbench.data.tables.values import Values
+from workbench.formats.images import has_photo_suffix
 from workbench.formats.tables.cells import is_plain
 from workbench.formats.tables.dates import has_dates
 
@@ -42,12 +44,14 @@ def kind_of(values: Values, name: str) -> str:
     if is_numeric(values, name):
         if _counts_rows(values, name):
             raise LeftOut("it looks like an ID")
-        return "number"
+        return "category" if holds_codes(values, name, MOST_CATEGORIES) else "number"
     if has_dates(values.table, name):
         return "date"
     texts = values.categories(name)
     counts = texts.counts()[[text != "" for text in texts.distinct]]
     if len(counts) >= _FEWEST_FOR_FREE_TEXT and len(counts) > counts.sum() / 2:
+        if has_photo_suffix(texts.distinct[-1]):
+            raise LeftOut("it names photos. To learn from those, give the folder that holds both")
         raise LeftOut("most of its texts differ, as IDs or free text do")
     return "category"
 
@@ -55,6 +59,13 @@ def kind_of(values: Values, name: str) -> str:
 def is_numeric(values: Values, name: str) -> bool:
     is_declared_category = pa.types.is_dictionary(values.table.columns[name].type)
     return not is_declared_category and values.number_reader.is_numeric(name)
+
+
+def holds_codes(values: Values, name: str, most: float = math.inf) -> bool:
+    """Numbers with leading zeros, which recur as categories do."""
+    if values.code_in(name) is None:
+        return False
+    return len(values.categories(name).distinct) <= min(most, len(values.table) / 2)
 
 
 def _counts_rows(values: Values, name: str) -> bool:

@@ -1,21 +1,26 @@
 """A table as a dataset: labelled, split, and then encoded."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from workbench.base.notes import Caution
 from workbench.data.columns import Column, Schema
 from workbench.data.dataset import Dataset, Split
 from workbench.data.holdout import Holdout
-from workbench.data.notes import CHECK, LEFT_OUT, left_out
 from workbench.data.options import TableOptions
+from workbench.data.precision import blur_notes
+from workbench.data.spellings import look_alikes, respelt
 from workbench.data.tables.encoding import encode, learn
 from workbench.data.tables.kinds import LeftOut, has_id_name, is_numeric, kind_of
 from workbench.data.tables.pixels import look_like_pixels
-from workbench.data.tables.target import has_label, read_labels, usual_label
+from workbench.data.tables.target import labelled_rows, read_labels, type_of_labels, usual_label
 from workbench.data.tables.values import Values
-from workbench.formats.tables.cells import MISSING, look_alikes
+from workbench.formats.tables.cells import MISSING
 from workbench.formats.tables.table import BadCell, Table, listed
+from workbench.formats.text import UNICODE
 
 
 def as_dataset(
@@ -30,7 +35,7 @@ def as_dataset(
     types = {table.name_of(column): kind for column, kind in options.types}
     if label in types and regression is None:
         regression = types[label] != "category"
-    values, notes = _labelled_rows(table, label, types.get(label) == "category")
+    values, notes = labelled_rows(table, label, types.get(label) == "category")
     classes, y = read_labels(values, label, regression)
     if len(classes) == 1 < len(y) and options.label is None and regression is None:
         raise ValueError(
@@ -38,6 +43,8 @@ def as_dataset(
         )
     meaning = f"{len(classes):,} classes" if classes else "numbers to predict (regression)"
     notes.append(f"The label is {label!r}, with {meaning}.")
+    notes += _position_notes(table, options)
+    notes += [] if classes else blur_notes("targets", values.figures(label))
 
     is_held = _held_out(values, y, options, holdout)
     kinds = _kinds(values, label, types, options, notes)
@@ -45,18 +52,22 @@ def as_dataset(
         Column(column, "pixel") if kind == "pixel" else learn(values, column, kind, ~is_held)
         for column, kind in kinds.items()
     )
-    marks = values.number_reader.marks
-    schema = Schema(label, columns, "," if marks == {","} else "." if marks == {"."} else None)
-    x, gaps = encode(values, schema)
-    notes += ["Numbers have a decimal comma."] * ("," in marks) + gaps
     for column, names in {label: classes, **{c.name: c.categories for c in columns}}.items():
         if pair := look_alikes(names):
-            notes.append(f"{CHECK} {column!r}: {pair[0]!r} and {pair[1]!r} count as different.")
+            notes.append(
+                Caution(f"Check {column!r}: {pair[0]!r} and {pair[1]!r} count as different.")
+            )
+    marks, encoding = values.number_reader.marks, table.dialect.encoding
+    decimal: Any = next(iter(marks)) if len(marks) == 1 else None
+    schema = Schema(label, columns, decimal, None if encoding in UNICODE else encoding)
+    x, gaps = encode(values, schema)
+    notes += ["Numbers have a decimal comma."] * ("," in marks) + gaps
 
     rows = _split(x, y, values, schema)
     train, val = (rows._take(~is_held), rows._take(is_held)) if holdout else (rows, None)
     uses = dict.fromkeys(table.columns, "left out") | kinds | {label: "label"}
-    return Dataset(name, train, val, classes, tuple(notes), uses, schema)
+    kind = type_of_labels(table, label, classes)
+    return Dataset(name, train, val, classes, tuple(notes), uses, schema, _label_type=kind)
 
 
 def as_dataset_like(name: str, table: Table, schema: Schema, classes: list[str]) -> Dataset:
@@ -66,8 +77,9 @@ def as_dataset_like(name: str, table: Table, schema: Schema, classes: list[str])
     if schema.label not in table.columns:
         raise ValueError(f"it lacks the label column {schema.label!r}")
     is_verbatim = any(name.lower() in MISSING for name in classes)
-    values, notes = _labelled_rows(table, schema.label, is_verbatim, schema)
+    values, notes = labelled_rows(table, schema.label, is_verbatim, schema)
     own_classes, y = read_labels(values, schema.label, regression=not classes)
+    own_classes = respelt(own_classes, classes)
     # Numbers may stand for positions among named classes, but never for other numbers.
     are_positions = not any(map(str.isdecimal, classes))
     for code, own in enumerate(own_classes):
@@ -84,16 +96,13 @@ def _split(x: np.ndarray, y: np.ndarray, values: Values, schema: Schema) -> Spli
     return Split(x, y, None if schema.has_pixels else (values.table, np.arange(len(y))))
 
 
-def _labelled_rows(
-    table: Table, label: str, is_verbatim: bool, schema: Schema | None = None
-) -> tuple[Values, list[str]]:
-    is_labelled = has_label(Values(table, schema), label, is_verbatim)
-    if not is_labelled.any():
-        raise ValueError(f"the label column {label!r} is empty")
-    notes = list(table.notes)
-    if blank := table.rows[~is_labelled].tolist():
-        notes.append(left_out("rows without a label", [f"row {row:,}" for row in blank]))
-    return Values(table.where(is_labelled), schema), notes
+def _position_notes(table: Table, options: TableOptions) -> Iterator[Caution]:
+    for choice in options.columns():
+        if str(choice) in table.columns and (name := table.name_of(choice)) != str(choice):
+            yield Caution(
+                f"Check the column {choice}: a number is a position, so it means {name!r}. For the "
+                f"column of that name, give {str(choice)!r}."
+            )
 
 
 def _held_out(
@@ -132,8 +141,15 @@ def _kinds(
             kinds[name] = types.get(name) or kind_of(values, name)
             if kinds[name] != "category":
                 values.figures(name, kinds[name])
+            if name not in types and (code := values.code_in(name)):
+                notes.append(
+                    Caution(
+                        f"Check {name!r}: {code!r} is taken for a {kinds[name]}. types= can say "
+                        "whether it is a number or a category."
+                    )
+                )
         except LeftOut as reason:
-            reasons.append(f"{LEFT_OUT} the column {name!r}: {reason}.")
+            reasons.append(Caution(f"Left out the column {name!r}: {reason}."))
         except BadCell as error:
             raise ValueError(
                 f"{error}. A column can also be dropped, or given the type category"

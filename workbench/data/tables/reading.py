@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from workbench.data.alignment import aligned, has_index, indexed
 from workbench.formats.dialect import Dialect
-from workbench.formats.tables.files import read_table
+from workbench.formats.tables.files import decode_table
 from workbench.formats.tables.frames import as_cells, from_columns, from_frame
 from workbench.formats.tables.table import Table, column_names
 
@@ -17,15 +18,21 @@ from workbench.formats.tables.table import Table, column_names
 def as_table(source: Any, dialect: Dialect, known: Collection[str]) -> Table:
     """From a path, a DataFrame, or columns by name."""
     if isinstance(source, str | os.PathLike):
-        return read_table(Path(source).expanduser(), dialect, known)
-    if isinstance(source, Mapping):
-        return from_columns({name: _as_column(v) for name, v in source.items()}, dialect)
-    return from_frame(source, dialect)
+        return decode_table(Path(source).expanduser().read_bytes(), dialect, known)
+    if not isinstance(source, Mapping):
+        return from_frame(source, dialect)
+    columns, notes = {name: _as_column(values) for name, values in source.items()}, []
+    for name, values in {} if dialect.as_is else columns.items():
+        columns[name], doubts = aligned(values, indexed(source), f"the values of {name!r}")
+        notes += doubts
+    return replace(from_columns(columns, dialect), notes=tuple(notes))
 
 
 def with_labels(table: Table, labels: Any, usual_name: str) -> tuple[Table, str]:
     """The table with one more column, and that column's name."""
-    cells = as_cells(labels if hasattr(labels, "iloc") and labels.ndim == 1 else np.ravel(labels))
+    if has_index(labels) and labels.shape[1:] == (1,):
+        labels = labels.iloc[:, 0]
+    cells = as_cells(labels if has_index(labels) and labels.ndim == 1 else np.ravel(labels))
     if len(cells) != len(table):
         raise ValueError(f"there are {len(table):,} rows but {len(cells):,} labels")
     name = column_names([*table.columns, usual_name])[-1]

@@ -1,15 +1,22 @@
 """A table's label column: which it is, and whether it holds classes or targets."""
 
-import numpy as np
+import re
+from collections.abc import Sequence
 
-from workbench.data.tables.kinds import has_id_name, is_numeric
+import numpy as np
+import pyarrow as pa
+
+from workbench.base.notes import left_out
+from workbench.data.columns import Schema
+from workbench.data.labels import MOST_NUMBERED_CLASSES, LabelType, are_quantities
+from workbench.data.tables.kinds import has_id_name, holds_codes, is_numeric
 from workbench.data.tables.pixels import PIXELS
 from workbench.data.tables.values import Values
-from workbench.formats.tables.cells import MISSING, categories
+from workbench.formats.tables.cells import MISSING, categories, is_plain
 from workbench.formats.tables.table import Table
 
-_USUAL_NAMES = "label", "target", "class", "labels", "y"
-_MOST_NUMBERED_CLASSES, _FEWEST_ROWS_PER_CLASS = 20, 5
+USUAL_NAMES = "label", "target", "class", "labels", "y"
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
 def usual_label(table: Table) -> str:
@@ -17,7 +24,7 @@ def usual_label(table: Table) -> str:
     the first, unless that varies less than the last, as a corner pixel does."""
     names = list(table.columns)
     by_lower_case = {name.lower(): name for name in reversed(names)}
-    usual = [by_lower_case[name] for name in _USUAL_NAMES if name in by_lower_case]
+    usual = [by_lower_case[name] for name in USUAL_NAMES if name in by_lower_case]
     if usual and not (usual[0].lower() == "y" and "z" in by_lower_case):
         return usual[0]
     if len(names) == PIXELS + 1:
@@ -27,22 +34,37 @@ def usual_label(table: Table) -> str:
     return next((name for name in reversed(names) if not has_id_name(name)), names[-1])
 
 
-def has_label(values: Values, name: str, is_verbatim: bool) -> np.ndarray:
-    """If `is_verbatim`, a text such as "NA" is a class."""
+def labelled_rows(
+    table: Table, label: str, is_verbatim: bool = False, schema: Schema | None = None
+) -> tuple[Values, list[str]]:
+    """With the table's notes, and one on its other rows. If `is_verbatim`, a text such as "NA" is
+    a class."""
+    if not is_plain(cells := table.columns[label]):
+        raise ValueError(f"the label column {label!r} has cells of the type {cells.type}")
+    is_labelled = _has_label(Values(table, schema), label, is_verbatim)
+    if not is_labelled.any():
+        raise ValueError(f"the label column {label!r} is empty")
+    notes = list(table.notes)
+    if blank := table.rows[~is_labelled].tolist():
+        notes.append(left_out("rows without a label", [f"row {row:,}" for row in blank]))
+    return Values(table.where(is_labelled), schema), notes
+
+
+def _has_label(values: Values, name: str, is_verbatim: bool) -> np.ndarray:
     if is_numeric(values, name) and not is_verbatim:
         return np.asarray(~np.isnan(values.figures(name)))
-    texts = categories(values.table.columns[name], frozenset([""]) if is_verbatim else MISSING)
+    texts = values.categories(name, frozenset([""]) if is_verbatim else MISSING)
     return texts.spread([bool(text) for text in texts.distinct])
 
 
 def read_labels(values: Values, name: str, regression: bool | None) -> tuple[list[str], np.ndarray]:
     """The classes and each row's position among them, or no classes and the targets."""
-    has_numbers = is_numeric(values, name) and regression is not False
-    if regression or (has_numbers and _are_quantities(values.figures(name))):
+    has_numbers = regression is None and is_numeric(values, name) and not holds_codes(values, name)
+    if regression or (has_numbers and are_quantities(values.figures(name))):
         return [], values.figures(name).astype(np.float32)
-    texts = categories(values.table.columns[name], frozenset())
+    texts = values.categories(name, frozenset())
     count = len(texts.distinct)
-    if regression is None and count > max(_MOST_NUMBERED_CLASSES, len(texts.codes) / 2):
+    if regression is None and count > max(MOST_NUMBERED_CLASSES, len(texts.codes) / 2):
         raise ValueError(
             f"the label column {name!r} has {count:,} different texts in {len(texts.codes):,} "
             "rows, so those are hardly classes. Choose another label"
@@ -53,13 +75,12 @@ def read_labels(values: Values, name: str, regression: bool | None) -> tuple[lis
     return [texts.distinct[code] for code in order], texts.spread(np.argsort(order))
 
 
-def _are_quantities(numbers: np.ndarray) -> bool:
-    """Fractions are, and so are many different whole numbers, unless they count classes."""
-    distinct = np.unique(numbers)
-    if (distinct != distinct.round()).any():
-        return True
-    is_unbroken = distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct)
-    if is_unbroken and len(numbers) >= _FEWEST_ROWS_PER_CLASS * len(distinct):
-        return False
-    mostly_differ = len(distinct) > len(numbers) / 2 and not is_unbroken and len(distinct) > 5
-    return len(distinct) > _MOST_NUMBERED_CLASSES or mostly_differ
+def type_of_labels(table: Table, name: str, classes: Sequence[str]) -> LabelType:
+    """A file of text has no types, so there the spelling tells."""
+    kind = table.columns[name].type
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if table.has_types and not (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        return "float" if pa.types.is_floating(kind) else "text"
+    if set(classes) <= {"True", "False"}:
+        return "bool"
+    return "int" if all(map(_PLAIN_INTEGER.fullmatch, classes)) else "text"

@@ -1,9 +1,12 @@
 """A column's cells as the values of its kind."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.data.columns import Schema
-from workbench.formats.tables.cells import NO_FIGURE, Texts, as_text, categories, is_among
+from workbench.data.spellings import without_zeros
+from workbench.formats.tables.cells import MISSING, NO_FIGURE, Texts, as_text, categories, is_among
 from workbench.formats.tables.dates import read_dates
 from workbench.formats.tables.numbers import NumberReader
 from workbench.formats.tables.table import Table
@@ -22,7 +25,7 @@ class Values:
             {column.name: column.day_first for column in schema.columns} if schema else {}
         )
         self._figures: dict[tuple[str, str], np.ndarray] = {}
-        self._categories: dict[str, Texts] = {}
+        self._categories: dict[tuple[str, frozenset[str]], Texts] = {}
 
     def figures(self, name: str, kind: str = "number") -> np.ndarray:
         """Numbers, or dates as days. Missing ones are NaN."""
@@ -42,10 +45,24 @@ class Values:
             raise self.table.fault(name, int(is_huge.argmax()), "which is not finite in float32")
         return read.values
 
-    def categories(self, name: str) -> Texts:
-        if name not in self._categories:
-            self._categories[name] = categories(self.table.columns[name])
-        return self._categories[name]
+    def categories(self, name: str, missing: frozenset[str] = MISSING) -> Texts:
+        if (name, missing) not in self._categories:
+            cells, keeps_zeros = self.table.columns[name], not self.table.dialect.as_is
+            self._categories[name, missing] = categories(cells, missing, keeps_zeros)
+        return self._categories[name, missing]
+
+    def code_in(self, name: str) -> str | None:
+        """An example, if the column has whole numbers whose leading zeros seem to matter. Those
+        of an hour or a month do not."""
+        text = self.table.columns[name]
+        if not (pa.types.is_string(text.type) or pa.types.is_large_string(text.type)):
+            return None
+        if not pc.any(pc.match_substring_regex(text, r"^\s*0\d+\s*$")).as_py():
+            return None
+        codes = [code for code in self.categories(name, NO_FIGURE).distinct if code]
+        have_twins = len(set(map(without_zeros, codes))) < len(codes)
+        padded = (c for c in codes if c != without_zeros(c) and (len(c) > 2 or have_twins))
+        return next(padded, None) if all(map(str.isdecimal, codes)) else None
 
     def is_blank(self, name: str) -> bool:
         return bool(is_among(as_text(self.table.columns[name]), NO_FIGURE).all())

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?",
 NO_FIGURE = MISSING | {"none", "-", "--", "–", "—", "."}
 """What else stands for a missing number or date, but may well be the name of a category."""
 
-_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+?)(?:\.0+)?")
+_WHOLE_NUMBER = re.compile(r"(-?)(0*)(\d+?)(?:\.0+)?")
 
 
 class Texts(NamedTuple):
@@ -56,29 +55,20 @@ def distinct_texts(cells: Cells) -> Texts:
     return Texts(encoded.dictionary.to_pylist(), np.asarray(encoded.indices))
 
 
-def categories(cells: Cells, missing: frozenset[str] = MISSING) -> Texts:
-    """Spellings that depend on the form of the file are made one: 7, 07 and 7.0, TRUE and
-    true, or an accent within its letter and after it. A missing cell is ""."""
+def categories(cells: Cells, missing: frozenset[str] = MISSING, keeps_zeros: bool = True) -> Texts:
+    """Spellings that depend on the form of the file are made one: 7 and 7.0, TRUE and true, or
+    an accent within its letter and after it. A missing cell is ""."""
 
     def usual(text: str) -> str:
         if (lower := text.lower()) in missing:
             return ""
         if lower in ("true", "false"):
             return lower.title()
-        whole = _WHOLE_NUMBER.fullmatch(text)
-        return "".join(whole.groups()) if whole else unicodedata.normalize("NFC", text)
+        if whole := _WHOLE_NUMBER.fullmatch(text):
+            return whole[1] + whole[2] * keeps_zeros + whole[3]
+        return unicodedata.normalize("NFC", text)
 
     texts = distinct_texts(cells)
     spelled = list(map(usual, texts.distinct))
     places = {name: place for place, name in enumerate(sorted(set(spelled)))}
     return Texts(list(places), texts.spread([places[name] for name in spelled]))
-
-
-def look_alikes(names: Iterable[str]) -> tuple[str, str] | None:
-    """Two that differ only in case, width, spacing or a full stop. Single letters may mean to."""
-    seen: dict[str, str] = {}
-    for name in names:
-        gist = "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
-        if len(gist) > 1 and seen.setdefault(gist, name) != name:
-            return seen[gist], name
-    return None

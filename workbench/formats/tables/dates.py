@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import itertools
 import re
 
 import numpy as np
@@ -25,6 +26,18 @@ _FORMS = [
         rf"{_MONTH_NAME} (?P<day>\d\d?),? {_YEAR}",
     )
 ]
+_WHOLE_YEAR, _MONTH_NUMBER = r"(?P<year>(?:1[6-9]|2[01])\d\d)", r"(?P<month>0?[1-9]|1[0-2])"
+_PERIOD_FORMS = [
+    re.compile(period, re.IGNORECASE | re.ASCII)
+    for period in (
+        rf"{_WHOLE_YEAR}[-/M]{_MONTH_NUMBER}",
+        rf"{_MONTH_NUMBER}[-/]{_WHOLE_YEAR}",
+        rf"{_MONTH_NAME}(?:-|[ /](?=\d{{4}})){_YEAR}",
+        rf"{_WHOLE_YEAR}[- ]{_MONTH_NAME}",
+        rf"{_WHOLE_YEAR}[- ]?Q(?P<quarter>[1-4])",
+        rf"Q(?P<quarter>[1-4])[- /]{_WHOLE_YEAR}",
+    )
+]
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -33,6 +46,7 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, None)
 }
+_FIRST_MOMENT = dict.fromkeys(re.compile(_TIME).groupindex, "") | {"day": "1"}
 _EPOCH = datetime.datetime(1970, 1, 1)
 _LAST_YEAR_OF_THIS_CENTURY = 68  # as POSIX reads two digits
 _SAMPLE = 200
@@ -41,10 +55,15 @@ Parts = dict[str, str]
 
 
 def has_dates(table: Table, name: str) -> bool:
-    """Whether most of the column's first texts look like dates."""
-    texts = distinct_texts(table.columns[name]).distinct[:_SAMPLE]
-    present = [text for text in texts if text.lower() not in NO_FIGURE]
-    return sum(_parts(text) is not None for text in present) > len(present) / 2
+    """Whether most of the column's first texts look like days. Months and quarters look like
+    other things, such as the season 2011-12, so of those all must be valid."""
+    texts = distinct_texts(table.columns[name]).distinct
+    present = (text for text in texts if text.lower() not in NO_FIGURE)
+    first = list(itertools.islice(present, _SAMPLE))
+    if sum(_match(text, _FORMS) is not None for text in first) > len(first) / 2:
+        return True
+    everything = itertools.chain(first, present)
+    return bool(first) and not any(np.isnan(_days(_parts(text), None)) for text in everything)
 
 
 def read_dates(table: Table, name: str, usual: bool | None = None) -> tuple[Figures, bool | None]:
@@ -59,7 +78,15 @@ def read_dates(table: Table, name: str, usual: bool | None = None) -> tuple[Figu
 
 
 def _parts(text: str) -> Parts | None:
-    matches = (form.fullmatch(text) for form in _FORMS)
+    """A month or a quarter stands for its first day."""
+    if (parts := _match(text, _FORMS)) or not (period := _match(text, _PERIOD_FORMS)):
+        return parts
+    month = period.get("month") or 3 * int(period["quarter"]) - 2
+    return _FIRST_MOMENT | {"year": period["year"], "month": str(month)}
+
+
+def _match(text: str, forms: list[re.Pattern[str]]) -> Parts | None:
+    matches = (form.fullmatch(text) for form in forms)
     return next((match.groupdict("") for match in matches if match), None)
 
 

@@ -1,80 +1,61 @@
 """CSV and its relatives."""
 
-import csv
 import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from workbench.formats.dialect import Dialect
 from workbench.formats.limits import MOST_CELLS, check_count
 from workbench.formats.tables.buffers import arrow_copy
-from workbench.formats.tables.layout import (
-    SAMPLE_ROWS,
-    Layout,
-    Row,
-    assemble,
-    extent,
-    find_layout,
-    is_figure,
-    text_columns,
-)
+from workbench.formats.tables.grid import Row, extent, is_figure, is_footnote
+from workbench.formats.tables.layout import SAMPLE_ROWS, Layout, assemble, find_layout, text_columns
+from workbench.formats.tables.quotes import RowReader, look_like_rows
 from workbench.formats.tables.table import Cells, Table
-from workbench.formats.text import as_utf8
 
 # In a tie the earlier wins, since commas also stand inside numbers and sentences.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _EXCELS_HINT = re.compile(rb'"?sep=(.)"?[,;\t]*[\r\n]')
 _BYTES = frozenset(map(str, range(256)))
+_FEWEST_PIXELS = 64
 _SAMPLE_CHARACTERS = 1 << 17
 _BLOCK_BYTES = 1 << 22
 
 
 def read_delimited(content: bytes, dialect: Dialect, known: Collection[str]) -> Table:
-    content, encoding = as_utf8(content, dialect.encoding)
+    """`content` is in UTF-8."""
     hint = _EXCELS_HINT.match(content)
     separator = dialect.separator or (hint[1].decode() if hint else _find_separator(content))
     separator = {"tab": "\t", r"\t": "\t"}.get(separator, separator)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise ValueError(f"the separator must be one character, not {separator!r}")
-    sample = _sample(content, separator)
+    sample = _sample(reader := _reader(content, separator, dialect.as_is))
     if hint:
         sample[0] = []
-    layout = find_layout(sample, dialect.header, known)
-    columns = _parse_quickly(content, separator, layout, sample[layout.start :])
-    if columns is None:
-        columns = text_columns(_parse_carefully(content, separator, layout))
-    note = f"Read as {encoding}, with {_SEPARATORS.get(separator, repr(separator))} between cells."
-    return assemble(columns, layout, replace(dialect, separator=separator), [note])
+    layout = find_layout(sample, dialect, known)
+    notes = [f"Cells have {_SEPARATORS.get(separator, repr(separator))} between them."]
+    body = sample[layout.start :]
+    columns = None if reader.strays else _parse_quickly(content, separator, layout, body)
+    if columns is None or (b'"' in content and _may_hold_rows(columns, separator)):
+        reader = _reader(content, separator, dialect.as_is)
+        columns, notes = text_columns(_parse_carefully(reader, layout)), notes + reader.notes()
+    return assemble(columns, layout, replace(dialect, separator=separator), notes)
 
 
-def _lines(content: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+def _reader(content: bytes, separator: str, as_is: bool = False) -> RowReader:
+    return RowReader(io.TextIOWrapper(io.BytesIO(content), "utf-8", newline=""), separator, as_is)
 
 
-def _rows(lines: Iterator[str], separator: str, strict: bool) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.strip(" \r\n") + "\n" for line in lines)
-    count = 0
-    try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
-            count += 1
-            yield row
-    except csv.Error as error:
-        raise ValueError(
-            f"row {count + 1:,} is cut short, or its quotes do not pair up ({error})"
-        ) from None
-
-
-def _sample(content: bytes, separator: str) -> list[Row]:
+def _sample(reader: RowReader) -> list[Row]:
     rows: list[Row] = []
     size = filled = 0
-    for row in _rows(_lines(content), separator, strict=False):
+    for row in reader:
         rows.append(row)
         size, filled = size + len(row) + sum(map(len, row)), filled + bool(extent(row))
         if filled >= SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and filled > 20):
@@ -91,17 +72,18 @@ def _find_separator(content: bytes) -> str:
     return " " if _merit(content, " ")[0] else ","
 
 
-def _merit(content: bytes, separator: str) -> tuple[int, float]:
+def _merit(content: bytes, separator: str) -> tuple[int, int, float]:
+    reader = _reader(content, separator)
     try:
-        rows = [row for row in _sample(content, separator) if extent(row)]
+        rows = [row for row in _sample(reader) if extent(row)]
     except ValueError:  # reading says what is wrong
-        return 0, 0
+        return 0, 0, 0
     split = [row for row in rows if extent(row) > 1]
     widths = Counter(map(len, split)) | Counter(map(extent, split))
     if not split or 3 * (agreeing := max(widths.values())) < len(rows):
-        return 0, 0
+        return 0, 0, 0
     cells = [cell.strip() for row in split[-10:] for cell in row[:50]]
-    return agreeing, sum(map(is_figure, cells)) / len(cells)
+    return agreeing, -len(reader.strays), sum(map(is_figure, cells)) / len(cells)
 
 
 def _parse_quickly(
@@ -116,10 +98,12 @@ def _parse_quickly(
         return None
     if layout.heading and max(map(extent, sample)) != extent(layout.heading):
         return None
-    body = arrow_copy(content, _bytes_of_rows(content, separator, layout.start))
+    above = _reader(content, separator)  # a quoted cell may hold line breaks, so rows are not lines
+    list(itertools.islice(above, layout.start))
+    body = arrow_copy(content, above.bytes_read)
     names = list(map(str, range(width)))
     # Pixels come in hundreds of columns, which as text would take ten times as long.
-    are_bytes = all(_BYTES.issuperset(row) for row in sample)
+    are_bytes = width >= _FEWEST_PIXELS and all(_BYTES.issuperset(row) for row in sample)
     for kind in [pa.uint8()] * are_bytes + [pa.string()]:
         try:
             table = pyarrow.csv.read_csv(
@@ -138,23 +122,36 @@ def _parse_quickly(
     return None
 
 
-def _bytes_of_rows(content: bytes, separator: str, count: int) -> int:
-    """A quoted cell may hold line breaks, so rows are not lines."""
-    reader = csv.reader(_lines(content), delimiter=separator)
-    for _ in range(count):
-        next(reader)
-    return sum(len(line.encode()) for line in itertools.islice(_lines(content), reader.line_num))
+def _may_hold_rows(columns: list[Cells], separator: str) -> bool:
+    """Whether some cell's line breaks may be the ends of rows, which stray quotes have joined."""
+    for cells in columns:
+        if pa.types.is_string(cells.type):
+            has_break = pc.match_substring_regex(cells, r"[\r\n]")
+            if not pc.any(has_break).as_py():
+                continue
+            for row in zip(*(c.filter(has_break).to_pylist() for c in columns), strict=True):
+                if look_like_rows(separator.join(row).splitlines(), separator, len(columns)):
+                    return True
+    return False
 
 
-def _parse_carefully(content: bytes, separator: str, layout: Layout) -> list[Row]:
-    """Allows separators at the ends of only some rows, and names the row at fault."""
-    rows = list(itertools.islice(_rows(_lines(content), separator, True), layout.start, None))
+def _parse_carefully(reader: RowReader, layout: Layout) -> list[Row]:
+    """Allows separators at the ends of only some rows, and footnotes. Names the row at fault."""
+    rows = list(itertools.islice(reader, layout.start, None))
+    if reader.is_cut_short:
+        raise ValueError(f"row {reader.strays[-1]:,} is cut short, or its quotes do not pair up")
     lengths = Counter(len(row) for row in rows if extent(row))
     usual = max(lengths, key=lengths.__getitem__, default=0)
     models = [layout.heading] if layout.heading else [row for row in rows if len(row) == usual]
     width = max(map(extent, models), default=0)
     check_count(len(rows) * width, MOST_CELLS, "cells")
-    for number, row in enumerate(rows, layout.start + 1):
+    end = len(rows)
+    while end and len(rows[end - 1]) < width and is_footnote(rows[end - 1]):
+        end -= 1
+    for number, row in enumerate(rows[:end], layout.start + 1):
         if extent(row) and not extent(row) <= width <= len(row):
-            raise ValueError(f"row {number:,} has {len(row)} cells, but the table {width} columns")
+            cause = "; its quotes do not pair up" * (number in reader.strays)
+            raise ValueError(
+                f"row {number:,} has {len(row)} cells, but the table {width} columns{cause}"
+            )
     return rows

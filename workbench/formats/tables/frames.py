@@ -1,6 +1,6 @@
 """Tables whose columns have types: Parquet, DataFrames and arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -49,24 +49,41 @@ def from_frame(frame: Any, dialect: Dialect) -> Table:
     return _table(list(frame.columns), columns, dialect)
 
 
-def from_columns(arrays: Mapping[str, np.ndarray], dialect: Dialect) -> Table:
+def from_columns(arrays: Mapping[str, Any], dialect: Dialect) -> Table:
     return _table(list(arrays), list(map(as_cells, arrays.values())), dialect)
 
 
 def as_cells(values: Any) -> Cells:
     try:
-        return pa.array(values, from_pandas=True)
+        return _plain(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError):  # of several types, as a spreadsheet's may be
-        return pa.array(["" if value is None else str(value) for value in values], pa.string())
+        return _as_texts(values)
+
+
+def _as_texts(values: Iterable[Any]) -> Cells:
+    return pa.array(["" if value is None else str(value) for value in values], pa.string())
+
+
+def _plain(cells: Cells) -> Cells:
+    """pandas's intervals and periods as the text that it shows for them."""
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    if getattr(kind, "extension_name", "").startswith("pandas."):
+        return _as_texts(kind.to_pandas_dtype().__from_arrow__(_decoded(cells)))
+    return cells
+
+
+def _decoded(cells: Cells) -> Cells:
+    whole = pa.chunked_array(cells).combine_chunks()
+    return whole.dictionary_decode() if pa.types.is_dictionary(whole.type) else whole
 
 
 def _table(names: list[Any], columns: list[Cells], dialect: Dialect) -> Table:
     check_count(len(columns), MOST_COLUMNS, "columns")
     pairs = zip(column_names(names), columns, strict=True)
-    named = {name: cells for name, cells in pairs if not name.startswith(_PANDAS_INDEX)}
+    named = {name: _plain(cells) for name, cells in pairs if not name.startswith(_PANDAS_INDEX)}
     counts = {name: len(cells) for name, cells in named.items()}
     if not any(counts.values()):
         raise ValueError("it has no rows of data")
     if len(set(counts.values())) > 1:
         raise ValueError(f"its columns differ in length: {counts}")
-    return Table(named, np.arange(1, len(columns[0]) + 1), dialect)
+    return Table(named, np.arange(1, len(columns[0]) + 1), dialect, has_types=True)

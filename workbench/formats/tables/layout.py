@@ -1,7 +1,5 @@
 """Where, in a grid of text, the table starts, and whether it has a header."""
 
-import itertools
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,48 +8,53 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.base.notes import Caution, left_out
 from workbench.formats.dialect import Dialect
 from workbench.formats.limits import MOST_CELLS, MOST_COLUMNS, check_count
-from workbench.formats.tables.cells import MISSING
-from workbench.formats.tables.table import Cells, Table, column_names, tidy_name
+from workbench.formats.tables.grid import Row, described, extent, fits, is_figure, is_word
+from workbench.formats.tables.headers import is_header, is_scale, lacks_row_names, may_be_header
+from workbench.formats.tables.table import Cells, Table, column_names
 
 SAMPLE_ROWS = 200
-
-Row = Sequence[str]
-
-_NUMBER_OR_DATE = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,'’ :/T+-]*(?:[eE][-+]?\d+)?[ %$€£)Z]*")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` counts the rows before the data, of which `titles` are neither blank nor header."""
+    """`start` counts the rows before the data."""
 
     heading: Row | None
     start: int
-    titles: int
+    notes: list[str]
 
 
-def extent(row: Row) -> int:
-    """The number of cells, not counting blank ones at the end."""
-    return next((end for end in range(len(row), 0, -1) if row[end - 1].strip()), 0)
-
-
-def find_layout(sample: Sequence[Row], header: bool | None, known: Collection[str]) -> Layout:
+def find_layout(sample: Sequence[Row], dialect: Dialect, known: Collection[str]) -> Layout:
     """From a table's first rows. `known` holds names that the user has given for columns."""
     rows = {n: [cell.strip() for cell in row] for n, row in enumerate(sample) if extent(row)}
     if not rows:
         raise ValueError("it is empty")
     check_count(max(map(len, rows.values())), MOST_COLUMNS, "columns")
-    first = _first_row(rows)
-    if header is None:
-        header = _is_heading(rows[first], [row for n, row in rows.items() if n > first], known)
-    if header is None:
+    first, notes = _first_row(rows), list[str]()
+    row, below = rows[first], [row for n, row in rows.items() if n > first]
+    header, above = dialect.header, rows.get(first - 1, ())
+    has_header = header is not False and is_header(row, below, known)
+    if header is not False and not has_header and not dialect.as_is:
+        if lacks_row_names(above, [row, *below]):
+            first, row, has_header = first - 1, ["row", *above], True
+            notes.append("The header is one cell short, so the first column names the rows.")
+        elif is_scale(row, below):
+            has_header = True
+    if header is None and has_header is None:
         raise ValueError(
             f"row {first + 1} has both words and numbers above numbers, so it may be a header or "
             "faulty data. Mend it, or give header=True"
         )
-    titles = sum(number < first for number in rows)
-    return Layout(rows[first] if header else None, first + header, titles)
+    if header is None:
+        notes += _doubts(described(first + 1, row), row, below, bool(has_header))
+    if titles := [described(n + 1, title) for n, title in rows.items() if n < first]:
+        notes.append(left_out("titles above the table", titles))
+    if header or has_header:
+        return Layout(row, first + 1, notes)
+    return Layout(None, first, [*notes, "There is no header, so columns go by their positions."])
 
 
 def assemble(columns: list[Cells], layout: Layout, dialect: Dialect, notes: list[str]) -> Table:
@@ -69,13 +72,10 @@ def assemble(columns: list[Cells], layout: Layout, dialect: Dialect, notes: list
             kept.append((title, cells))
     if not is_used.any():
         raise ValueError("it has no rows of data")
-    if layout.titles:
-        notes = [*notes, f"Title rows skipped: {layout.titles}."]
-    if layout.heading is None:
-        notes = [*notes, "There is no header, so columns are named by their positions."]
     names = column_names(title for title, _ in kept)
     named = {name: cells for name, (_, cells) in zip(names, kept, strict=True)}
-    return Table(named, np.arange(count) + layout.start + 1, dialect, tuple(notes)).where(is_used)
+    numbers = np.arange(count) + layout.start + 1
+    return Table(named, numbers, dialect, (*notes, *layout.notes)).where(is_used)
 
 
 def text_columns(rows: Sequence[Row]) -> list[Cells]:
@@ -103,60 +103,20 @@ def _first_row(rows: dict[int, list[str]]) -> int:
         row, below = rows[number], [rows[n] for n in numbers[place + 1 :]]
         is_wide = extent(row) >= width and filled[place] > usual / 2
         is_wide |= width == 2 and extent(row) == 2  # the header over an unnamed index
-        is_gappy_data = filled[place] > 1 and _fits(row, below) and any(map(is_figure, row))
+        is_gappy_data = filled[place] > 1 and fits(row, below) and any(map(is_figure, row))
         # Lines such as "Exported;2024-01-05" above a blank row and a header are titles too.
         is_set_apart = bool(below) and numbers[place + 1] > number + 1
-        is_above_header = is_set_apart and not _fits(below[0], below[1:])
+        is_above_header = is_set_apart and not fits(below[0], below[1:])
         if (is_wide or is_gappy_data) and not is_above_header:
             return number
     return numbers[0]
 
 
-def _is_heading(row: Row, below: Sequence[Row], known: Collection[str]) -> bool | None:
-    """None if that is unclear."""
-    figures = [cell for cell in row if is_figure(cell)]
-    columns = [_column(below, i) for i in range(len(row))]
-    words = [
-        (cell, column)
-        for cell, column in zip(row, columns, strict=True)
-        if cell.lower() not in MISSING and not is_figure(cell)
-    ]
-    has_known_name = any(tidy_name(cell) in known for cell, _ in words)
-    # pandas names columns 0, 1, 2 and so on, and a table over time has years.
-    are_counters = len(figures) > 1 and all(cell.isdecimal() and len(cell) < 5 for cell in figures)
-    are_counters = are_counters and _counts_up(figures)
-    if not _fits(row, below):
-        return has_known_name or are_counters or len(words) > len(figures) or None
-    if any(cell in column for cell, column in words):
-        return False
-    if has_known_name:
-        return True
-    if are_counters:
-        under = (c for cell, c in zip(row, columns, strict=True) if cell in figures)
-        has_fractions = all(any(not cell.isdecimal() for cell in column) for column in under)
-        stands_out = len(figures) > 9 and not any(map(_counts_up, below))
-        return bool(below) and (has_fractions or stands_out)
-    return not figures
-
-
-def _counts_up(row: Row) -> bool:
-    numbers = (int(cell) for cell in row if cell.isdecimal() and len(cell) < 9)
-    return all(second == first + 1 for first, second in itertools.pairwise(numbers))
-
-
-def _fits(row: Row, below: Sequence[Row]) -> bool:
-    """Whether no cell has words above a column of numbers or dates."""
-    for i, cell in enumerate(row):
-        if cell.lower() not in MISSING and not is_figure(cell):
-            column = _column(below, i)
-            if sum(map(is_figure, column)) > 0.75 * len(column):
-                return False
-    return True
-
-
-def _column(rows: Sequence[Row], i: int) -> list[str]:
-    return [row[i] for row in rows if i < len(row) and row[i].lower() not in MISSING]
-
-
-def is_figure(cell: str) -> bool:
-    return len(cell) < 64 and _NUMBER_OR_DATE.fullmatch(cell) is not None
+def _doubts(name: str, row: Row, below: Sequence[Row], has_header: bool) -> list[str]:
+    if has_header and sum(map(is_figure, row)) > sum(map(is_word, row)):
+        return [
+            Caution(f"Check {name}: it is taken for a header. If it is not, give header=False.")
+        ]
+    if not has_header and may_be_header(row, below):
+        return [Caution(f"Check {name}: it is unlike the rest. For a header, give header=True.")]
+    return []

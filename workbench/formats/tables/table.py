@@ -23,12 +23,14 @@ class BadCell(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`rows` has each row's number in its file, for messages."""
+    """`rows` has each row's number in its file, for messages. `has_types` is false where the file
+    has nothing but text."""
 
     columns: dict[str, Cells]
     rows: np.ndarray
     dialect: Dialect
     notes: tuple[str, ...] = ()
+    has_types: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,13 +44,15 @@ class Table:
         return replace(self, columns=columns, rows=self.rows[positions])
 
     def name_of(self, choice: str | int) -> str:
-        """The column meant by a name, or by a position from 0. Case counts only in a tie."""
+        """The column meant by a name, or by a position from 0. Case counts only in a tie. A whole
+        number is a name only if there is no such position."""
         names, text = list(self.columns), tidy_name(choice)
-        if isinstance(choice, str):
+        is_position = text.removeprefix("-").isdecimal() and -len(names) <= int(text) < len(names)
+        if isinstance(choice, str) or not is_position:
             alike = [name for name in names if name.casefold() == text.casefold()]
             if text in alike or len(alike) == 1:
                 return text if text in alike else alike[0]
-        if text.removeprefix("-").isdecimal() and -len(names) <= int(text) < len(names):
+        if is_position:
             return names[int(text)]
         raise ValueError(f"it has no column {choice!r}. Its columns: {listed(names)}")
 

@@ -1,0 +1,40 @@
+"""Telling the user what became of their data."""
+
+import inspect
+import warnings
+from collections.abc import Iterable, Sequence
+
+_LISTED, _WARNED_OF = 10, 20
+
+
+class Caution(str):
+    """A note that is also a warning, because not everyone looks at a dataset's notes."""
+
+
+def some(names: Sequence[str]) -> str:
+    """A count, and the first few."""
+    return f"{len(names):,} ({'; '.join(names[:_LISTED])}{'; …' * (len(names) > _LISTED)})"
+
+
+def left_out(what: str, names: Sequence[str], remedy: str = "") -> Caution:
+    return Caution(f"Left out {what}: {some(names)}. {remedy}".rstrip())
+
+
+def about(subject: str, notes: Iterable[str]) -> list[str]:
+    """The notes with their subject in front. Cautions stay cautions."""
+    return [type(note)(f"{subject}: {note}") for note in notes]
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    """One warning with all the cautions among `notes`."""
+    if cautions := [note for note in notes if isinstance(note, Caution)]:
+        rest = len(cautions) - _WARNED_OF
+        warn("\n".join(cautions[:_WARNED_OF]) + f"\nAnd {rest:,} more notes." * (rest > 0))
+
+
+def warn(message: str) -> None:
+    """Points at the user's own line, however deep within the workbench it is called."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("workbench."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
