@@ -91,6 +91,12 @@ def test_a_category_that_sounds_like_a_total_stays(name):
     assert (len(data.train), said) == (60, "")
 
 
+def test_neither_a_title_nor_a_chance_sum_makes_a_total():
+    rows = [["Total" if i % 3 == 2 else "Shell", *row[1:]] for i, row in enumerate(ROWS)]
+    rows[5][1:3] = sums(rows[3:5])
+    assert len(load_text(text_of([HEADER, *rows, ["Total Recall", 5, 2, "a"]]))[0].train) == 61
+
+
 def test_no_row_of_ordinary_tables_is_lost():
     random = np.random.default_rng(0)
     kinds = [

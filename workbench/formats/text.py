@@ -78,7 +78,7 @@ def _last_line(text: str) -> int:
 
 
 def _doubt(text: str, encoding: str) -> Caution:
-    line = next((line for line in text.splitlines() if not line.isascii()), "")
+    line = next((line for line in text.split("\n") if not line.isascii()), "")
     words = _UNUSUAL_WORD.findall(line)[:3]
     return Caution(
         f"{ENCODING_DOUBT}: {encoding} is an unsure guess, which gives {words}. "

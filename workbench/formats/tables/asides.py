@@ -1,6 +1,8 @@
 """Rows within a table that are no samples: further headers, totals and footnotes."""
 
 import contextlib
+import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,11 +17,13 @@ from workbench.formats.tables.layout import SAMPLE_ROWS
 from workbench.formats.tables.numbers import NumberReader
 from workbench.formats.tables.table import BadCell, Table
 
-_TOTAL = (
-    r"(?i)(^|\s)((sub-?)?total[esi]?|totaal|totalt|sum|summ[ae]|gesamt|(gesamt|zwischen)summe"
-    r"|ergebnis|razem|celkem|итого|всего|合计|总计|合計|합계|average|mean|median|mittelwert"
-    r"|moyenne|promedio)(:|\s|$)"
+_SUM_WORDS = (
+    "(sub-?)?total[esi]?|totaal|totalt|sum|summ[ae]|gesamt|(gesamt|zwischen)summe|(gesamt)?ergebnis"
+    "|razem|celkem|итого|всего|合计|总计|合計|합계"
 )
+_MEAN_WORDS = "average|mean|median|mittelwert|moyenne|promedio"
+_MENTIONS_SUM = rf"(?i)(^|\s)({_SUM_WORDS})(:|\s|$)"
+_IS_SUMMARY = re.compile(rf"(?i)(grand |overall )?({_SUM_WORDS}|{_MEAN_WORDS}) ?:?")
 _COLUMNS_SEEN = 20
 _MOST_HEADERS, _MOST_CLOSING_ROWS = 3, 8
 _FEWEST_ADDED = 5
@@ -58,9 +62,8 @@ def _headers(table: Table) -> Iterator[int]:
 
 def _footnotes(table: Table) -> Iterator[int]:
     """Last rows with nothing but a text that the first column has nowhere else."""
-    places = range(len(table))[: -_MOST_CLOSING_ROWS - 1 : -1]
     first_column = next(iter(table.columns.values()))
-    for place, row in zip(places, _rows(table, places), strict=True):
+    for place, row in _closing_rows(table):
         if len(row) < 2 or not is_footnote(row) or _count(first_column, row[0]) > 1:
             break
         yield place
@@ -68,34 +71,41 @@ def _footnotes(table: Table) -> Iterator[int]:
 
 def _totals(table: Table) -> Iterator[int]:
     """Rows that are called a total and add up others, and last rows that do either."""
-    is_called = np.zeros(len(table), bool)
-    closing, is_called_once = range(len(table))[-_MOST_CLOSING_ROWS:], set()
-    for cells in table.columns.values():
-        has_word = np.asarray(pc.match_substring_regex(cells, _TOTAL))
-        is_called |= has_word
-        for place in closing:
-            text = cells[place].as_py()
-            if has_word[place] and len(text.split()) <= 2 and _count(cells, text) == 1:
-                is_called_once.add(place)
+    mentions = (pc.match_substring_regex(cells, _MENTIONS_SUM) for cells in table.columns.values())
+    is_called = np.any(list(map(np.asarray, mentions)), axis=0)
     numbers = _numbers(table, ~is_called)
     running = np.cumsum(np.where(is_called[:, None], 0, np.nan_to_num(numbers)), axis=0)
-    totals, before = set(), -1
-    for place in np.flatnonzero(is_called).tolist():
-        subtotal = running[place] - (running[before] if before >= 0 else 0)
-        adds_group = place - before > 2 and _agree(numbers[place], subtotal)
-        if adds_group or _agree(numbers[place], running[-1]):
-            totals.add(place)
-        before = place
-    for place in reversed(closing):
+    totals = _called_totals(np.flatnonzero(is_called).tolist(), numbers, running)
+    yield from totals
+    for place, row in _closing_rows(table):
+        cells = zip(row, table.columns.values(), strict=True)
+        is_named = any(_IS_SUMMARY.fullmatch(text) and _count(c, text) == 1 for text, c in cells)
         above = abs(np.nan_to_num(numbers[:place]))
         # A sum of few numbers, or of some that cancel, can be met by chance.
         is_telling = np.count_nonzero(above, axis=0) >= _FEWEST_ADDED
         is_telling &= abs(numbers[place]) > 2 * above.max(axis=0, initial=0)
         adds_all = _agree(numbers[place], np.where(is_telling, running[place - 1], np.nan))
-        if not (place in totals or place in is_called_once or adds_all):
+        if not (place in totals or is_named or adds_all):
             break
-        totals.add(place)
-    yield from totals
+        yield place
+
+
+def _called_totals(places: list[int], numbers: np.ndarray, running: np.ndarray) -> set[int]:
+    """Those of `places` that add up all rows, or the rows since the last of them. If few do, it
+    is by chance, and "Total" is a name like any other."""
+    totals = set()
+    for before, place in itertools.pairwise([-1, *places]):
+        subtotal = running[place] - (running[before] if before >= 0 else 0)
+        adds_group = place - before > 2 and _agree(numbers[place], subtotal)
+        if adds_group or _agree(numbers[place], running[-1]):
+            totals.add(place)
+    return totals if 2 * len(totals) >= len(places) else set()
+
+
+def _closing_rows(table: Table) -> Iterator[tuple[int, Row]]:
+    """From the last one up."""
+    places = range(len(table))[: -_MOST_CLOSING_ROWS - 1 : -1]
+    return zip(places, _rows(table, places), strict=True)
 
 
 def _numbers(table: Table, is_sample: np.ndarray) -> np.ndarray:
