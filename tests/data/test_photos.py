@@ -146,6 +146,8 @@ def test_packed_records_hold_the_same_photos():
     assert fingerprint(wb.datasets.load("out/set.lst", val="out/set-val.idx")) == fingerprint(data)
     wb.recordio.pack_folder("photos", "small", resize=20)
     assert {min(s[1:]) for s in wb.datasets.load("small.rec").train._x.album.sampled_shapes} == {20}
+    with pytest.warns(UserWarning, match="set-val.rec is from an earlier packing"):
+        wb.recordio.pack_folder("photos", "out/set")
 
 
 def test_packing_writes_nothing_if_a_photo_is_damaged():

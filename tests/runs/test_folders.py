@@ -3,17 +3,19 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import workbench as wb
-from support.runs import assert_identical, assert_same_params, blobs, python, write_idx_folder
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+from support.runs import (
+    assert_identical,
+    assert_same_params,
+    blobs,
+    contents,
+    python,
+    write_idx_folder,
+)
 
 
 def test_each_run_claims_a_fresh_folder(data):

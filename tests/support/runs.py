@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +29,10 @@ def write_idx_folder(folder, compress=False, seed=0):
             content = gzip.compress(encode_idx(array)) if compress else encode_idx(array)
             (folder / f"{split}-{kind}-ubyte{'.gz' * compress}").write_bytes(content)
     return folder
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def scores(run):

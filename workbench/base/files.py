@@ -1,15 +1,22 @@
-"""Where cached files go, and how any file is written so that a crash cannot tear it."""
+"""Where cached files go, and how files are written so that a crash cannot tear or mix them."""
 
 import contextlib
+import filecmp
+import json
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
+
+# Files that belong together are staged in a hidden folder, which one rename commits.
+_COMMITTED_SUFFIX = ".committed"
+_PLAN, _NEW, _OLD, _DISCARDED = "plan.json", "new", "old", "discarded"
 
 
 def cache_folder() -> Path:
@@ -30,7 +37,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 @contextlib.contextmanager
 def writing_atomically(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has ended well."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    partial = _partial_in(path.parent)
     try:
         with partial.open("wb") as file:
             yield file
@@ -40,14 +47,123 @@ def writing_atomically(path: Path) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink(missing_ok=True)
-    _sync_folder(path.parent)
+    sync_folder(path.parent)
 
 
-def _sync_folder(folder: Path) -> None:
-    # Makes the rename durable. Windows and some network file systems cannot open a folder.
+def write_together(
+    folder: Path, contents: Mapping[str, bytes | None], keep_old_in: str | None = None
+) -> None:
+    """`writing_together` for contents that are at hand, by name. None removes a file."""
+    with writing_together(folder, list(contents), keep_old_in) as staging:
+        for name, content in contents.items():
+            if content is not None:
+                (staging / name).write_bytes(content)
+
+
+@contextlib.contextmanager
+def writing_together(
+    folder: Path, names: Sequence[str], keep_old_in: str | None = None
+) -> Iterator[Path]:
+    """A staging folder, whose files replace all the `names` in `folder` once the block has ended
+    well. Those that it lacks are removed. The old ones move to the subfolder `keep_old_in`, if any.
+
+    After a crash, a reader that first calls `finish_writing` finds all the old files or all the
+    new ones. Other readers may find some missing, but never a mixture. Those that matter most
+    should lead `names`: they are the first to go, and the last to come.
+    """
+    for path in (folder / name for name in names if (folder / name).is_dir()):
+        raise IsADirectoryError(f"{path} is a folder, so no file can take its name")
+    (stage := _partial_in(folder)).mkdir()
+    try:
+        (new := stage / _NEW).mkdir()
+        yield new
+        finish_writing(folder, tuple(names))
+        changed = [n for n in names if keep_old_in or not _are_alike(folder / n, new / n)]
+        written = [name for name in changed if (new / name).exists()]
+        for name in written:
+            with (new / name).open("r+b") as file:
+                os.fsync(file.fileno())
+        if keep_old_in or len(changed) > 1 or written != changed:
+            _carry_out(_commit(stage, changed, keep_old_in), changed, keep_old_in)
+        elif written:
+            (new / written[0]).replace(folder / written[0])
+            sync_folder(folder)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def finish_writing(folder: Path, prefix: str | tuple[str, ...] = "") -> None:
+    """Complete any `writing_together` that was cut short after its commit, and that concerns a
+    file in `folder` whose name starts with `prefix`."""
+    for stage in folder.glob(f".*{_COMMITTED_SUFFIX}"):
+        names, keep_old_in = _read_plan(stage)
+        if any(name.startswith(prefix) for name in names):
+            try:
+                _carry_out(stage, names, keep_old_in)
+            except OSError as error:
+                raise OSError(
+                    f"The writing of {folder / names[0]} was cut short, and cannot be finished "
+                    f"from {stage.name}: {error}"
+                ) from None
+
+
+def sync_folder(folder: Path) -> None:
+    """Make renames durable. Windows and some network file systems cannot open a folder."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _partial_in(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+
+
+def _are_alike(old: Path, new: Path) -> bool:
+    if old.exists() and new.exists():
+        return os.access(old, os.R_OK) and filecmp.cmp(old, new, shallow=False)
+    return old.exists() == new.exists()
+
+
+def _commit(stage: Path, names: Sequence[str], keep_old_in: str | None) -> Path:
+    (stage / _OLD).mkdir()
+    sync_folder(stage / _NEW)
+    plan = {"names": names, "keep_old_in": keep_old_in}
+    write_atomically(stage / _PLAN, json.dumps(plan).encode())
+    committed = stage.replace(stage.with_suffix(_COMMITTED_SUFFIX))
+    sync_folder(stage.parent)
+    return committed
+
+
+def _read_plan(stage: Path) -> tuple[list[str], str | None]:
+    """No names if it has been carried out, or if it would reach beyond its folder."""
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        plan = json.loads((stage / _PLAN).read_bytes())
+        names, keep_old_in = list(plan["names"]), plan["keep_old_in"]
+        are_plain = all(Path(name).name == name != ".." for name in (*names, keep_old_in or _OLD))
+        if are_plain and not any(path.is_symlink() for path in (stage, stage / _NEW, stage / _OLD)):
+            return names, keep_old_in
+    return [], None
+
+
+def _carry_out(stage: Path, names: Sequence[str], keep_old_in: str | None) -> None:
+    """It can be repeated, and by several processes at once: after the folder for the old files
+    has moved on, a latecomer has nowhere to move a new one away to."""
+    folder = stage.parent
+    for name in names:
+        if not (folder / name).is_dir():
+            _move_if_there(folder / name, stage / _OLD / name)
+    _move_if_there(stage / _OLD, folder / keep_old_in if keep_old_in else stage / _DISCARDED)
+    for name in reversed(names):
+        if not (folder / name).exists():  # or it was written after the crash, and is newer
+            _move_if_there(stage / _NEW / name, folder / name)
+    sync_folder(folder)
+    for leftover in (stage / _DISCARDED, stage):  # the plan stays until nothing large is left
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _move_if_there(source: Path, target: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        source.replace(target)

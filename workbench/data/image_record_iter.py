@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from workbench.backend.arrays import Shape
-from workbench.base.files import PathLike
+from workbench.base.files import PathLike, finish_writing
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, parse_settings, settings_of
 from workbench.data.batches import made_ahead
@@ -69,7 +69,9 @@ class ImageRecordIter(DataIter):
         check_range("pad", pad, at_least=0, at_most=1000)
         check_range("fill_value", fill_value, at_least=0, at_most=255)
         index, listing = (Path(path) if path else None for path in (path_imgidx, path_imglist))
-        album, self._labels = scan(Path(path_imgrec).resolve(), index, listing, label_width)
+        records = Path(path_imgrec).resolve()
+        finish_writing(records.parent, records.stem)
+        album, self._labels = scan(records, index, listing, label_width)
         album = replace(album, pad=pad, fill_value=fill_value, mirror=mirror)
         self._photos = Photos.of(album, Geometry(shape, resize if resize > 0 else None))
         self._augmentation = Augmentation(rand_crop, rand_mirror and not mirror)

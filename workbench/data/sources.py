@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from workbench.base.files import finish_writing
 from workbench.data.array_files import as_columns, as_labelled
 from workbench.data.arrays import from_arrays
 from workbench.data.cifar_files import holds_cifar, read_cifar_files
@@ -61,6 +62,8 @@ def is_frame(source: Any) -> bool:
 
 def existing_path(source: Any) -> Path:
     path = Path(source).expanduser().resolve()
+    if path.suffix.lower() in record_sets.SUFFIXES:
+        finish_writing(path.parent, path.stem)
     if not path.exists():
         raise FileNotFoundError(
             f"{source} is no file or folder, nor one of the datasets {', '.join(DATASETS)}"

@@ -10,7 +10,6 @@ from workbench.data.intake import Intake
 from workbench.data.scaling import Scaling
 
 FORMAT_VERSION = 1
-SUFFIX = "-info.json"
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,29 @@
 """The files of each format."""
 
+import glob
+import itertools
+import re
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from workbench.base.files import PathLike, write_atomically
+from workbench.base.files import PathLike, finish_writing, write_together
 from workbench.base.settings import Setting
-from workbench.export import card as cards
 from workbench.export.card import Card
 from workbench.formats.params import encode_params
 from workbench.formats.tensors import encode_tensors
+from workbench.graph.checkpoint_files import CARD_SUFFIX, GRAPH_SUFFIX, holds_graph
 from workbench.graph.node import in_order
 from workbench.graph.symbol import Symbol, heads_of
 
 Format = Literal["mxnet", "safetensors", "onnx"]
 Arrays = Mapping[str, np.ndarray]
 
-GRAPH_SUFFIX, GRAPH_KEY, CARD_KEY = "-symbol.json", "symbol", "workbench"
+GRAPH_KEY, CARD_KEY = "symbol", "workbench"
+PARAMS_ENDING = r"(-\d{4,})?\.params"
 
 _FORMATS_BY_SUFFIX = {".params": "mxnet", ".safetensors": "safetensors", ".onnx": "onnx"}
 
@@ -32,7 +37,8 @@ def write_model(
     protected: Collection[Path] = (),
 ) -> list[Path]:
     """`path` is what the files' names start with. Its suffix may stand for `format`. Nothing is
-    written if anything cannot be, or would replace a `protected` file."""
+    written if anything cannot be, or would replace a `protected` file, and a crash leaves the
+    old files or the new ones."""
     prefix = Path(path).expanduser()
     implied = _FORMATS_BY_SUFFIX.get(prefix.suffix.lower())
     if not (format or implied):
@@ -46,16 +52,54 @@ def write_model(
         raise ValueError(
             f"{path} is a folder; add what the files' names start with, as in {prefix / 'net'}"
         )
-    stem = str(prefix.with_suffix("")).removesuffix("-0000") if implied else str(prefix)
-    contents = _WRITERS[format](symbol, params, card) | {cards.SUFFIX: card.encode().encode()}
-    files = {Path(stem + ending): content for ending, content in contents.items()}
+    folder, stem = prefix.parent, prefix.stem.removesuffix("-0000") if implied else prefix.name
+    contents = _WRITERS[format](symbol, params, card) | {CARD_SUFFIX: card.encode().encode()}
+    files = {folder / (stem + ending): content for ending, content in contents.items()}
+    finish_writing(folder, stem)
     for file, content in files.items():
         if file.resolve() in protected and file.read_bytes() != content:
             raise FileExistsError(f"{file} is what this model was read from; choose another name")
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    for file, content in files.items():
-        write_atomically(file, content)
+    folder.mkdir(parents=True, exist_ok=True)
+    new = {file.name: content for file, content in files.items()}
+    displaced = _displaced(folder, stem, new, symbol, card)
+    if displaced and not any((folder / name).resolve() in protected for name in displaced):
+        shelves = (f"{stem}-replaced-{number}" for number in itertools.count(1))
+        shelf = next(name for name in shelves if not (folder / name).exists())
+        write_together(folder, dict.fromkeys([*displaced, *new, stem + GRAPH_SUFFIX]) | new, shelf)
+        warnings.warn(
+            f"{folder / displaced[0]} belongs to another model, and would have been read with "
+            f"this one's files. That model was moved to {folder / shelf}",
+            stacklevel=3,
+        )
+    else:
+        write_together(folder, new)
     return list(files)
+
+
+def _displaced(
+    folder: Path, stem: str, new: Collection[str], symbol: Symbol | None, card: Card
+) -> list[str]:
+    """The `.params` files that would be left beside a graph or a card that is not theirs."""
+    graph_file, card_file = folder / (stem + GRAPH_SUFFIX), folder / (stem + CARD_SUFFIX)
+    names = (path.name for path in folder.glob(f"{glob.escape(stem)}*.params"))
+    left = [n for n in names if n not in new and re.fullmatch(re.escape(stem) + PARAMS_ENDING, n)]
+    if not left:
+        return []
+    has_other_graph = (
+        symbol is not None and graph_file.is_file() and not holds_graph(graph_file, symbol)
+    )
+    if card_file.is_file():
+        is_mixed = not _holds_card(card_file, card) or (has_other_graph and graph_file.name in new)
+    else:
+        is_mixed = has_other_graph
+    return sorted(left) if is_mixed else []
+
+
+def _holds_card(file: Path, card: Card) -> bool:
+    try:
+        return Card.decode(file.read_bytes()).encode() == Card.decode(card.encode()).encode()
+    except ValueError:
+        return False
 
 
 def _mxnet(symbol: Symbol | None, params: Arrays, card: Card) -> dict[str, bytes]:

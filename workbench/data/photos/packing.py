@@ -2,12 +2,13 @@
 
 import contextlib
 import io
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from workbench.base.files import PathLike, write_atomically, writing_atomically
+from workbench.base.files import PathLike, writing_together
 from workbench.base.settings import check_range
 from workbench.data.download import Progress
 from workbench.data.holdout import Holdout
@@ -43,7 +44,8 @@ def pack_folder(
     """Write PREFIX.rec, .idx, .lst and .classes.txt from one folder of photos for each class.
 
     Records are shuffled by `seed`. `resize` scales the shorter side. The fraction `val`, or the
-    tree's own validation folder, goes into PREFIX-val.rec and its companions.
+    tree's own validation folder, goes into PREFIX-val.rec and its companions. A crash leaves all
+    the files as they were, or all new.
     """
     check_range("resize", resize, at_least=1)
     check_range("quality", quality, at_least=1, at_most=100)
@@ -64,11 +66,12 @@ def pack_folder(
         except (ValueError, OSError) as error:
             return f"{file.name}: {error}"
 
-    Path(stem).parent.mkdir(parents=True, exist_ok=True)
-    with contextlib.ExitStack() as unfinished:
-        writers = [
-            _Writer(stem + end, unfinished) for end in ("", "-val")[: 1 + int(is_held.any())]
-        ]
+    records = [Path(f"{stem}{part}.rec") for part in ("", "-val")]
+    written, target = records[: 1 + int(is_held.any())], records[0].parent
+    names = [path.with_suffix(end).name for end in (*SUFFIXES, CLASSES_SUFFIX) for path in written]
+    target.mkdir(parents=True, exist_ok=True)
+    with writing_together(target, names) as staging, contextlib.ExitStack() as files:
+        writers = [_Writer(staging / path.name, classes, files) for path in written]
         problems = []
         for number, encoded in zip(order, for_each(encode, len(order), progress), strict=True):
             if isinstance(encoded, str):
@@ -77,17 +80,22 @@ def pack_folder(
                 name = Path(tree.files[number].name).relative_to(root).as_posix()
                 writers[int(is_held[number])].add(number, labels[number], name, encoded)
         notes = report_damage(problems, len(order), skip_damaged)
-    for writer in writers:
-        write_atomically(Path(writer.stem + CLASSES_SUFFIX), b"".join(map(_line, classes)))
-    counts = {Path(f"{writer.stem}.rec"): writer.count for writer in writers}
+    if records[1] not in written and records[1].exists():
+        warnings.warn(
+            f"{records[1]} is from an earlier packing, so it may have other classes than "
+            f"{records[0].name}, or share photos with it",
+            stacklevel=2,
+        )
+    counts = {path: writer.count for path, writer in zip(written, writers, strict=True)}
     return Packed(counts, classes, (*tree.notes, *notes))
 
 
 class _Writer:
-    def __init__(self, stem: str, unfinished: contextlib.ExitStack) -> None:
-        self.stem, self.count = stem, 0
+    def __init__(self, path: Path, classes: list[str], files: contextlib.ExitStack) -> None:
+        self.count = 0
+        path.with_suffix(CLASSES_SUFFIX).write_bytes(b"".join(map(_line, classes)))
         self._records, self._index, self._list = (
-            unfinished.enter_context(writing_atomically(Path(stem + end))) for end in SUFFIXES
+            files.enter_context(path.with_suffix(end).open("wb")) for end in SUFFIXES
         )
 
     def add(self, key: int, label: int, name: str, image: bytes) -> None:
