@@ -1,20 +1,30 @@
 """Histories as CSV."""
 
+import numbers
+import re
 from pathlib import Path
 from typing import Any
 
 from workbench.base.files import PathLike, write_atomically
 
-_FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
+# Many locales split cells at semicolons or tabs, and then heed no quotes that open mid-cell.
+_FORMULA_START = re.compile(
+    r"""^(?=[\t\r]) | (?: ^ | (?<=[;\t\r\n]) ) (?=[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20])""", re.X
+)
+_QUOTED_OR_ROW_END = re.compile(r'("[^"]*")|\r(?=\n)')
 
 
 def as_csv(frame: Any, path: PathLike | None) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
-    text = str(frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n"))
+    # Some Pythons quote a cell with a carriage return only if the rows end in one.
+    rows = frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\r\n")
+    text = _QUOTED_OR_ROW_END.sub(r"\1", rows)
     if path is not None:
         write_atomically(Path(path).expanduser(), text.encode())
     return text
 
 
 def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    if cell is None or isinstance(cell, numbers.Real):
+        return cell
+    return _FORMULA_START.sub("'", str(cell).encode(errors="replace").decode())
