@@ -2,10 +2,12 @@
 
 import csv
 import io
+import json
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import workbench as wb
@@ -13,6 +15,7 @@ from support.runs import assert_identical, wait_until
 from workbench.runs.curves import Curves
 from workbench.runs.events import EventLog
 from workbench.runs.journal import Journal
+from workbench.runs.spreadsheets import as_csv
 
 
 def test_the_table_has_the_settings_that_differ(data):
@@ -49,6 +52,34 @@ def test_history_as_a_frame_and_as_csv(data, tmp_path):
     assert rows == run.history
     everyone = csv.DictReader(io.StringIO(wb.Comparison().history_csv()))
     assert [row["run"] for row in everyone] == ['\'=cmd|"x", y'] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("-1+1", "'-1+1"),
+        ("  =1+1", "'  =1+1"),
+        ("\uff1d1+1", "'\uff1d1+1"),
+        ("a\r=1+1", "a\r'=1+1"),
+        ("a\rb", "a\rb"),
+        ('a "b"\r\nc', 'a "b"\r\nc'),
+        ("a;=1+1\t@x", "a;'=1+1\t'@x"),
+        (["a;=1"], "['a;'=1']"),
+        ("half \ud800", "half ?"),
+        ("a-b; c=d", "a-b; c=d"),
+    ],
+)
+def test_text_in_csv_stays_one_cell_and_no_formula(text, cell):
+    frame = pd.DataFrame([[text, -1.5]], dtype=object)
+    frame.columns = pd.Index([str(text), "b"], dtype=object)
+    rows = csv.reader(io.StringIO(as_csv(frame, "out.csv"), newline=""))
+    assert list(rows) == [[cell, "b"], [cell, "-1.5"]]
+
+
+def test_someone_elses_name_is_one_line(data):
+    run = wb.Run("mlp", data, epochs=1).fit()
+    (run.dir / "name.json").write_text(json.dumps({"name": "\n=a\r\ud800"}), encoding="utf-8")
+    assert wb.Comparison().history_csv("all.csv").split("\n")[1].startswith("'=a ?,1,")
 
 
 def test_deleting_spares_other_files_and_other_writers(data):
@@ -100,8 +131,8 @@ def test_a_line_that_is_being_written_is_read_once_it_is_whole(tmp_path):
     assert read == events
 
 
-def test_a_long_curve_stays_small_and_keeps_its_spikes(tmp_path):
-    curves = Curves(journal := Journal(EventLog(tmp_path / "log")))
+def test_a_long_curve_stays_small_and_keeps_its_spikes():
+    curves = Curves(journal := Journal())
     for step in range(100_000):
         value = {31_337: 99, 77_777: -99, 5: float("nan")}.get(step, step % 7)
         journal.timeline.append(wb.Event("progress", step, step / 10, {"train_loss": value}))

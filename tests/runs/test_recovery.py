@@ -13,6 +13,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical, assert_same_params, wait_until, write_idx_folder
+from workbench.runs.events import EventLog
 
 SETTINGS = {
     "batch_size": 12,
@@ -61,7 +62,7 @@ def kill(call, count, delay=0):
 def test_a_run_killed_again_and_again_ends_bit_identical(tmp_path):
     expected = wb.Run("lenet", write_idx_folder(tmp_path / "idx"), **SETTINGS).fit()
     kill("replace", 2)  # while the folder is being made
-    kill("replace", 3)  # before the first checkpoint is in place
+    kill("replace", 4)  # before the first checkpoint is in place
     kill("fsync", 7)  # halfway through a checkpoint
     kill("unlink", 6)  # around pruning
     for delay in random.Random(0).sample(range(30), 6):
@@ -103,6 +104,18 @@ def test_a_full_disk_loses_nothing_and_the_run_resumes(data, monkeypatch, failin
     assert not list(run.dir.rglob("*.partial"))
     assert_identical(run.fit(), wb.Run("mlp", data, epochs=3).fit())
     assert [event.epoch for event in run.events if event.kind == "epoch"] == [1, 2, 3]
+
+
+def test_events_that_a_full_disk_kept_from_the_log_follow_later(data, monkeypatch):
+    run, append = wb.Run("mlp", data, epochs=3), EventLog.append
+    with monkeypatch.context() as disk:
+        disk.setattr(
+            EventLog, "append", lambda log, e: no_space() if e.step > 2 else append(log, e)
+        )
+        with pytest.raises(wb.RunError, match="the disk is full"):
+            run.fit()
+    assert run.fit().events == wb.Run.open(run.dir).events
+    assert "failed" in [event.values.get("state") for event in run.events]
 
 
 def flip(content, position):

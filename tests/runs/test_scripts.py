@@ -1,5 +1,8 @@
 """`to_code` gives a script that ends with the same bits."""
 
+import ast
+import json
+import math
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,7 @@ import pytest
 import workbench as wb
 from support.runs import assert_identical, assert_same_params, blobs, python, wait_until
 from workbench.gluon import nn
+from workbench.runs.scripts import _literal
 
 
 def replayed(run, **names):
@@ -93,6 +97,43 @@ def test_users_text_stays_text():
     fork = parent.fork(lr=0.1).fit()
     fork.rename(f"\r{sly}")
     assert_identical(replayed(fork), fork)
+
+
+@pytest.mark.parametrize("key", ["first=marker, second", "a):\nmarker(b", "lambda", "ﬁrst", ""])
+def test_a_key_in_someone_elses_manifest_stays_text(key):
+    path = wb.Run("mlp", "moons", epochs=1).dir / "run.json"
+    document = json.loads(path.read_bytes())
+    document["data"]["origin"][key] = 1
+    path.write_text(json.dumps(document), encoding="utf-8")
+    loading = ast.parse(wb.Run.open(path.parent).to_code()).body[1].value
+    assert loading.keywords[-1].arg is None
+    assert ast.literal_eval(loading.keywords[-1].value) == {key: 1}
+
+
+@pytest.mark.parametrize("name", ["coding: utf-7 +AAo-marker() #", "one-hot encoding=second"])
+def test_a_name_cannot_choose_the_scripts_encoding(name):
+    run = wb.Run("mlp", "moons", epochs=1)
+    expected = ast.dump(ast.parse(run.to_code()))
+    run.rename(name)
+    assert ast.dump(ast.parse(run.to_code().encode())) == expected  # as bytes, like a file
+
+
+def test_an_act_in_someone_elses_checkpoint_stays_text_or_is_refused(data):
+    def opened_with(act):
+        run = wb.Run("mlp", data)
+        run._training.position.acts.append({"step": 0, "seconds": 0} | act)
+        run.save()
+        return wb.Run.open(run.dir)
+
+    with pytest.raises(wb.RunError, match=r"'delete\(\); print', which no run can do"):
+        opened_with({"delete(); print": {}}).to_code()
+    script = opened_with({"recalibrate_batchnorm": {"a=marker(), b": 1}}).to_code()
+    assert "run.recalibrate_batchnorm(**{'a=marker(), b': 1})" in script.splitlines()
+
+
+def test_a_literal_gives_its_value_back():
+    value = {"a\n": [(1,), (), (-math.inf, 0.1)], "encoding: \\coding=": (None, True, "'\"")}
+    assert eval(_literal(value), {}) == value
 
 
 def test_a_run_that_has_not_begun_is_scripted_to_its_end():

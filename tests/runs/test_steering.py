@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import random
 import signal
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -104,18 +105,57 @@ def test_a_subscriber_may_steer_and_may_fail(data, caplog):
     run = wb.Run("mlp", data, **SMALL)
     run.subscribe(lambda event: 1 / 0)
     unsubscribe = run.subscribe(lambda event: event.kind == "epoch" and run.stop())
-    assert (run.fit().state, len(run.history)) == ("stopped", 1)
+    with pytest.warns(UserWarning, match="ZeroDivisionError"):
+        assert (run.fit().state, len(run.history)) == ("stopped", 1)
     assert "ZeroDivisionError" in caplog.text
     unsubscribe()
-    assert run.fit().state == "finished"
+    with pytest.warns(UserWarning, match="ZeroDivisionError"):
+        assert run.fit().state == "finished"
+
+
+def buggy(event):
+    raise KeyError("loss")
+
+
+@pytest.mark.parametrize("command", ["fit", "step", "save"])
+def test_a_subscribers_error_is_one_warning_at_its_line_for_each_run(data, command):
+    with warnings.catch_warnings(record=True, action="default") as warned:
+        for run in (wb.Run("mlp", data, **SMALL), wb.Run("mlp", data, **SMALL)):
+            run.subscribe(buggy)
+            getattr(run, command)()
+    place = __file__, buggy.__code__.co_firstlineno + 1
+    assert [(str(w.message), w.filename, w.lineno) for w in warned] == [
+        ("The callback buggy failed at step 0: KeyError('loss')", *place)
+    ] * 2
+
+
+def test_a_subscribers_error_in_the_background_warns_at_once_and_in_wait(data):
+    run = wb.Run("mlp", data, **SMALL)
+    run.subscribe(buggy, every=5)
+    with warnings.catch_warnings(record=True, action="default") as warned:
+        run.start()
+        wait_until(lambda: warned)
+    with pytest.warns(UserWarning, match="buggy failed at step 5: KeyError"):
+        assert run.wait(60)
+    assert run.state == "finished"
+
+
+def test_a_subscribers_error_under_a_strict_filter_pauses_the_run_and_loses_nothing(data):
+    run = wb.Run("mlp", data, **SMALL)
+    run.subscribe(buggy, every=5)
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="KeyError"):
+        run.fit()
+    reopened = wb.Run.open(run.dir, data=data)
+    assert (run.state, reopened.progress.step) == ("paused", 5)
+    assert_identical(reopened.fit(), wb.Run("mlp", data, **SMALL).fit())
 
 
 @pytest.mark.parametrize("blocking", ["fit", "wait"])
-def test_a_subscriber_that_would_wait_for_itself_is_refused(data, caplog, blocking):
+def test_a_subscriber_that_would_wait_for_itself_is_refused(data, blocking):
     run = wb.Run("mlp", data, **SMALL)
     run.subscribe(lambda event: getattr(run, blocking)())
-    run.step()
-    assert "A subscriber cannot fit or wait" in caplog.text
+    with pytest.warns(UserWarning, match="A subscriber cannot fit or wait"):
+        run.step()
 
 
 @pytest.mark.usefixtures("_interruptible")

@@ -2,6 +2,7 @@ import _thread
 import itertools
 import json
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -10,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
-from support.runs import blobs, wait_until
+from support.runs import blobs, contents, wait_until
 from support.sweeps import assert_as_if_run_alone, outcomes
+from workbench.sweeps.search import Search
 
 RATES = {"lr": (1e-5, 1e-2, "log")}
 
@@ -141,6 +143,51 @@ def test_another_sweep_may_not_take_its_folder(data, change, name):
     sweep(data, trials=1, dir="s")
     with pytest.raises(FileExistsError, match=f"whose {name} differs"):
         sweep(**{"data": data, "dir": "s"} | change)
+
+
+def test_a_sweep_leaves_alone_another_that_took_its_folder(data):
+    old = sweep(data, trials=1, dir="s")
+    shutil.rmtree("s")
+    with pytest.raises(wb.RunError, match="no longer exists"):
+        old.fit(2)
+    assert not Path("s").exists()
+    sweep(data, trials=1, dir="s")
+    before = contents("s")
+    for action in (lambda: old.fit(2), old.best.open, lambda: old.curves(0)):
+        with pytest.raises(wb.RunError, match="another has taken its place"):
+            action()
+    assert contents("s") == before
+    assert len(old.table()) == 1
+
+
+def test_a_running_sweep_fails_when_another_takes_its_folder(data, monkeypatch):
+    running, before = wb.Sweep("mlp", data, RATES, epochs=3, dir="s"), {}
+
+    def replace_the_folder(*_):
+        if not before:
+            shutil.rmtree("s")
+            wb.Sweep("mlp", data, RATES, epochs=3, dir="s")
+            before.update(contents("s"))
+
+    monkeypatch.setattr(Search, "report", replace_the_folder)
+    with pytest.raises(wb.RunError, match="another has taken its place"):
+        running.fit(progress=False)
+    assert contents("s") == before
+
+
+def test_an_error_while_hearing_of_a_trial_fails_the_sweep_which_can_go_on(data, monkeypatch):
+    broken, errors = wb.Sweep("mlp", data, RATES, epochs=2, trials=2), [KeyError("a bug")]
+    report = Search.report
+
+    def fail_once(*arguments):
+        if errors:
+            raise errors.pop()
+        return report(*arguments)
+
+    monkeypatch.setattr(Search, "report", fail_once)
+    with pytest.raises(wb.RunError, match="a bug"):
+        broken.fit(progress=False)
+    assert outcomes(broken.fit(progress=False)) == outcomes(sweep(data, trials=2))
 
 
 @pytest.mark.parametrize(

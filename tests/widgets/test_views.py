@@ -1,5 +1,6 @@
 """The views behind the tabs, without a browser."""
 
+import shutil
 import threading
 
 import numpy as np
@@ -22,6 +23,7 @@ from support.panels import (
 )
 from support.runs import blobs, wait_until
 from workbench_widgets import Workbench
+from workbench_widgets.exports import download_of
 
 TABS = "Steer", "Compare", "Mistakes", "Predict", "Inside", "Code", "Curves"
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -180,6 +182,22 @@ def test_comparing_alone_sorts_hides_and_asks_before_deleting(data):
     assert len(wb.list_runs("mine")) == 3
     press(compare, "Really delete")
     assert order() == [0.1, 0.001]
+
+
+def test_panels_tell_a_run_from_the_one_that_took_its_folder(data):
+    old = wb.Run("mlp", data, epochs=1, dir="mine/run").fit()
+    compare, checkpoint = panels.ComparePanel(old), old.checkpoints[-1]
+    click(compare, "choose:run")
+    press(compare, "Delete")
+    shutil.rmtree(old.dir)
+    wb.Run("mlp", data, epochs=1, seed=1, dir=old.dir).fit()
+    press(compare, "Really delete")
+    assert "Another run has taken the place of run" in errors(compare)
+    with pytest.raises(ValueError, match="no longer has this checkpoint"):
+        download_of(old, checkpoint, "checkpoint")
+    click(compare, "choose:run")
+    press(compare, "Show")
+    assert compare.run.config["seed"] == 1
 
 
 def test_a_built_network_comes_back_into_the_builder(data):

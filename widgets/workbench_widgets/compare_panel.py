@@ -30,7 +30,7 @@ class ComparePanel(RunPanel):
         self, run: wb.Run | Monitor | None = None, *, folder: str | os.PathLike[str] | None = None
     ) -> None:
         super().__init__(run)
-        self._folder = None if folder is None else Path(folder)
+        self._folder = None if folder is None else Path(folder).expanduser().absolute()
         self._runs = wb.Comparison(self._root())
         self._frame: Any = None
         self._refreshed_at = 0.0
@@ -38,6 +38,7 @@ class ComparePanel(RunPanel):
         self._is_drawn: dict[str, bool] = {}  # by the folder's name, where the user has said
         self._colours: dict[str, str] = {}
         self._chosen: str | None = None
+        self._chosen_curves: object = None  # they last as long as that very run is in its folder
         redraw = self._callback(lambda: None)
         self._curve = Menu(widgets.Dropdown(description="curve"), redraw)
         self._by = widgets.Dropdown(description="by", options=list(_AXES))
@@ -83,21 +84,30 @@ class ComparePanel(RunPanel):
             self._is_drawn[target] = target not in self._drawn()
         else:
             self._chosen, self._name.value = target, self._info(target).name
+            self._chosen_curves = self._runs.curves(target)
 
     def _info(self, folder: str | None) -> Any:
         if info := next((i for i in self._runs.runs if i.dir.name == folder), None):
             return info
         raise ValueError(f"The run {folder} is no longer in {self._runs.folder}")
 
+    def _chosen_info(self) -> Any:
+        self._runs.refresh()
+        info = self._info(self._chosen)
+        if self._runs.curves(info.dir) is not self._chosen_curves:
+            self._chosen, self._name.value, self._delete.description = None, "", _DELETE
+            raise ValueError(f"Another run has taken the place of {info.dir.name}; choose again")
+        return info
+
     def _on_rename(self) -> None:
-        self._opened(self._info(self._chosen).dir).rename(self._name.value)
+        self._opened(self._chosen_info().dir).rename(self._name.value)
         self._expire()
 
     def _on_show(self) -> None:
         self._open_and_show(self._info(self._chosen).dir)
 
     def _on_delete(self) -> None:
-        info = self._info(self._chosen)
+        info = self._chosen_info()
         if self._delete.description == _DELETE:
             self._delete.description = _REALLY
             self._message.show(f"{info.name} and its checkpoints would go for good. Forks stay.")

@@ -102,7 +102,7 @@ class Monitor:
             if self._has_saved:
                 self._has_saved = False
                 self.checkpoints = self.run.checkpoints if self.run else []
-                self.picked = self.picked if self.picked and self.picked.path.exists() else None
+                self.picked = self.picked if self.picked in self.checkpoints else None
             for panel in self._panels:
                 if panel._is_shown:
                     with panel._message.catching():

@@ -1,5 +1,6 @@
 """What the views of a run share."""
 
+import contextlib
 import threading
 import time
 import warnings
@@ -77,9 +78,12 @@ class RunPanel(Panel):
         return run
 
     def _opened(self, folder: Path) -> wb.Run:
-        if self.run is not None and self.run.dir == folder:
-            return self.run
-        return active_runs().get(folder) or wb.Run.open(folder)
+        for run in (self.run, active_runs().get(folder)):
+            if run is not None and run.dir == folder:
+                with contextlib.suppress(wb.RunError):  # another run may have taken its place
+                    run.refresh()
+                    return run
+        return wb.Run.open(folder)
 
     def _callback(self, action: Callable[[], object]) -> Callable[..., None]:
         def act_and_redraw() -> None:

@@ -1,6 +1,5 @@
 """A whole run under one hash."""
 
-from pathlib import Path
 from typing import Any
 
 from workbench.base.files import PathLike
@@ -9,7 +8,7 @@ from workbench.formats.damage import blaming
 from workbench.jobs.documents import get, put
 from workbench.jobs.opening import Place, open_store
 from workbench.jobs.results import check_name, record
-from workbench.runs.folder import DEFAULT_ROOT, RunFolder, fresh_folder
+from workbench.runs.folder import RunFolder
 from workbench.runs.run import Run
 from workbench.runs.transport import files_of, unpack
 
@@ -20,7 +19,8 @@ def publish(run: Run | PathLike, *, store: Place = None, name: str | None = None
     """Store a run's folder, without its data, and return one hash for it. The registry lists that
     under `name`, or else under the run's."""
     check_name(name)
-    store, folder = open_store(store), RunFolder(run.dir if isinstance(run, Run) else run)
+    store = open_store(store)
+    folder = run._training.folder if isinstance(run, Run) else RunFolder(run)
     files = {file: store.write(content) for file, content in files_of(folder)}
     hash = put({"format": FORMAT, "version": FORMAT_VERSION, "files": files}, store=store)
     record(name or folder.name, hash, store)
@@ -45,12 +45,5 @@ def fetch(
         documents.check_version(document, FORMAT_VERSION)
         files = documents.member(document, "files", dict)
         hashes = {file: documents.member(files, file, str) for file in files}
-    folder = RunFolder(fresh_folder(Path(DEFAULT_ROOT)) if dir is None else dir)
-    folder.check_vacant()
-    try:
-        unpack(((file, store.read(part)) for file, part in hashes.items()), folder)
-    except BaseException:
-        if dir is None:
-            folder.delete()
-        raise
-    return Run.open(folder.path, data=data, model=model)
+    path = unpack(hashes, lambda file: store.read(hashes[file]), dir)
+    return Run.open(path, data=data, model=model)

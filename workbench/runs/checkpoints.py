@@ -5,8 +5,8 @@ import json
 import os
 import warnings
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal
@@ -15,10 +15,11 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from workbench.base.files import write_atomically, writing_atomically
+from workbench.base.files import PARTIAL_SUFFIX, write_atomically, writing_atomically
 from workbench.formats.tensors import tensor_file_pieces
 from workbench.runs.endings import scored_split
 from workbench.runs.errors import RunError
+from workbench.runs.events import Event, decode_event, encode_event
 from workbench.runs.position import Position
 
 FORMAT_VERSION = 1
@@ -44,6 +45,9 @@ class Checkpoint:
     reason: str
     metrics: Mapping[str, float]
     nbytes: int
+    _run_id: str | None = field(default=None, repr=False, kw_only=True)
+    # What is logged next. It is kept here too, in case the process dies before that.
+    _events: tuple[Event, ...] = field(default=(), repr=False, compare=False, kw_only=True)
 
 
 Moment = Checkpoint | int | Literal["best"]
@@ -56,10 +60,11 @@ class DamagedCheckpoint(RunError):
 
 
 class CheckpointStore:
-    """A folder of checkpoints. A file, once written, never changes."""
+    """A run's checkpoints. A file, once written, never changes. `check` raises if the folder is
+    no longer that run's; it comes after a read, and before a write."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, run_id: str, check: Callable[[], None]) -> None:
+        self._folder, self._run_id, self._check = folder, run_id, check
         self._described: dict[str, Checkpoint] = {}
 
     def files(self) -> list[Path]:
@@ -79,13 +84,14 @@ class CheckpointStore:
         return next(filter(None, map(self._describe_if_intact, self._names()[::-1])), None)
 
     def write(
-        self, arrays: Mapping[str, np.ndarray], position: Position, epoch: float, reason: str
+        self,
+        arrays: Mapping[str, np.ndarray],
+        position: Position,
+        epoch: float,
+        reason: str,
+        events: Sequence[Event] = (),
     ) -> Checkpoint:
-        # The name sorts by time: a state saved during validation precedes its epoch's end.
-        revision = f"v{position.revision:04d}-" if position.revision else ""  # after any reason
-        moment = f"{position.step:010d}-epoch-{len(position.history):04d}"
-        name = f"{moment}-{revision}{reason}.safetensors"
-        path = self._folder / name
+        path = self._folder / file_name(position, reason)
         if path.exists():
             try:
                 self.read(path)
@@ -94,16 +100,19 @@ class CheckpointStore:
                 self.set_aside(path)
         place = dict(vars(position))
         arrays = {**arrays, **{_METRIC + key: a for key, a in place.pop("total_arrays").items()}}
-        record = json.dumps({"epoch": epoch, "reason": reason, "position": place})
+        lines = [encode_event(event).decode() for event in events]
+        record = json.dumps({"epoch": epoch, "reason": reason, "position": place, "events": lines})
         metadata = {"version": str(FORMAT_VERSION), "run": record, "crc32": _crc(record, arrays)}
+        self._check()
         self._folder.mkdir(exist_ok=True)
         with writing_atomically(path) as file:
             file.writelines(tensor_file_pieces(arrays, metadata))
+            self._check()  # if the folder is replaced after this, the file goes with it
         return self._describe(path)
 
     def read(self, path: Path) -> Saved:
-        metadata = _metadata(path)
         try:
+            metadata = _metadata(path)
             arrays = safetensors.numpy.load(path.read_bytes())
             if _crc(metadata["run"], arrays) != metadata["crc32"]:
                 raise ValueError("its checksum does not match")
@@ -115,6 +124,8 @@ class CheckpointStore:
             return arrays, Position(**json.loads(metadata["run"])["position"], total_arrays=totals)
         except _DAMAGE as error:
             raise DamagedCheckpoint(path, error) from None
+        finally:
+            self._check()
 
     def newest_intact(self) -> tuple[Saved | None, list[Path]]:
         """The newest state that can be read, if any was saved, and the damaged files after it."""
@@ -137,6 +148,7 @@ class CheckpointStore:
 
     def set_aside(self, path: Path) -> None:
         """Keep a damaged file, under a name that no longer counts as a checkpoint."""
+        self._check()
         with contextlib.suppress(FileNotFoundError):
             path.replace(path.with_suffix(".damaged"))
 
@@ -158,23 +170,16 @@ class CheckpointStore:
         kept += [checkpoint for checkpoint in checkpoints if keep_start and is_start(checkpoint)]
         for checkpoint in sorted(checkpoints, key=lambda c: c.reason == "epoch"):
             if excess > 0 and checkpoint.reason not in _NEVER_PRUNED and checkpoint not in kept:
+                self._check()
                 with contextlib.suppress(OSError):  # Windows refuses while a reader has it open
                     checkpoint.path.unlink()
                     self._described.pop(checkpoint.path.name, None)
                     excess -= checkpoint.nbytes
 
-    def delete(self) -> None:
-        for path in (*self.files(), *self._folder.glob("[0-9]*.damaged")):
-            path.unlink(missing_ok=True)
-        with contextlib.suppress(OSError):
-            self._folder.rmdir()
-
     def _names(self) -> list[str]:
-        try:
-            names = os.listdir(self._folder)  # noqa: PTH208 (asked often, and paths are slow)
-        except FileNotFoundError:
-            return []
-        return sorted(n for n in names if n[0].isdecimal() and n.endswith(".safetensors"))
+        names = _names_in(self._folder)
+        self._check()
+        return names
 
     def _describe_if_intact(self, name: str) -> Checkpoint | None:
         with contextlib.suppress(DamagedCheckpoint, OSError):  # the writer may be pruning
@@ -186,13 +191,31 @@ class CheckpointStore:
         try:
             run = json.loads(_metadata(path)["run"])
             facts = run["position"]["step"], run["epoch"], run["reason"]
+            scores = MappingProxyType(run["position"]["scores"])
+            events = tuple(filter(None, map(decode_event, run.get("events", ()))))
             checkpoint = Checkpoint(
-                path, *facts, MappingProxyType(run["position"]["scores"]), nbytes
+                path, *facts, scores, nbytes, _run_id=self._run_id, _events=events
             )
         except _DAMAGE as error:
             raise DamagedCheckpoint(path, error) from None
+        self._check()
         self._described[path.name] = checkpoint
         return checkpoint
+
+
+def file_name(position: Position, reason: str) -> str:
+    """It sorts by time: a state saved during validation precedes its epoch's end."""
+    revision = f"v{position.revision:04d}-" if position.revision else ""  # after any reason
+    return f"{position.step:010d}-epoch-{len(position.history):04d}-{revision}{reason}.safetensors"
+
+
+def delete_checkpoints(folder: Path) -> None:
+    """With the folder, unless it has other files."""
+    leftovers = *folder.glob("[0-9]*.damaged"), *folder.glob(f".*{PARTIAL_SUFFIX}")
+    for path in (*(folder / name for name in _names_in(folder)), *leftovers):
+        path.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 def is_start(checkpoint: Checkpoint) -> bool:
@@ -215,6 +238,8 @@ def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
         raise ValueError("This run has no checkpoint yet; start it, or call save()")
     epochs = {int(c.epoch): c for c in checkpoints[::-1] if "epoch" in c.metrics or c.step == 0}
     if isinstance(at, Checkpoint):
+        if at._run_id not in (None, checkpoints[0]._run_id):
+            raise ValueError(f"This run has no checkpoint at {at.path}: that is another run's")
         found = next((c for c in checkpoints if c.path == at.path), None)
     elif at is None:
         found = checkpoints[-1]
@@ -226,6 +251,14 @@ def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
             f"This run has no checkpoint at {wanted}; its epochs with one: {sorted(epochs)}"
         )
     return found
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (asked often, and paths are slow)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(n for n in names if n[0].isdecimal() and n.endswith(".safetensors"))
 
 
 def _metadata(path: Path) -> dict[str, Any]:

@@ -89,10 +89,10 @@ class Comparison:
 
     def _look_at(self, path: Path) -> RunInfo:
         log = self._logs.get(path)
-        if log is None or not log.folder.holds(log.manifest):
+        if log is None or not log.folder.is_there or log.folder.log.growth < 0:
             log = self._logs[path] = _Log(RunFolder(path))
         log.catch_up()
-        return describe(log.folder, log.manifest, log.journal.milestones)
+        return describe(log.folder, log.journal.milestones)
 
     def _standing(self, info: RunInfo) -> dict[str, Any]:
         history, origin = self._logs[info.dir].history, self.origin(info.dir)
@@ -103,13 +103,13 @@ class Comparison:
 
 class _Log:
     def __init__(self, folder: RunFolder) -> None:
-        self.folder, self.manifest = folder, folder.read_manifest()
-        self.journal = Journal(folder.log)
+        self.folder, self.manifest = folder, folder.manifest
+        self.journal = Journal()
         self.curves = Curves(self.journal)
         self.history: list[Mapping[str, Any]] = []
 
     def catch_up(self) -> None:
-        for event in self.journal.catch_up():
+        for event in self.journal.catch_up(self.folder):
             if event.kind == "epoch":  # one that is trained again replaces the first attempt
                 self.history[int(event.epoch) - 1 :] = [event.values]
 

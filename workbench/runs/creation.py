@@ -32,7 +32,10 @@ def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
     first = None
     if starts := graph.starts | setup.values:
         first = labelled(starting_values(model, config, starts), model), Position()
-    folder = RunFolder.create(arguments["dir"], manifest, graph.symbol, first)
+    with RunFolder.creating(arguments["dir"], manifest.encode()) as folder:
+        folder.write_symbol(graph.symbol)
+        if first is not None:  # or else it follows from the seed
+            folder.checkpoints.write(*first, 0.0, "start")
     return folder, setup.dataset, graph.symbol
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from workbench.runs.handovers import prompt_handovers
-from workbench.runs.journal import logger
 from workbench.runs.owner import Owner
+from workbench.runs.subscribers import logger
 from workbench.runs.training import Training
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _in_background: "weakref.WeakSet[Driver]" = weakref.WeakSet()
 
 class Driver:
     def __init__(self, training: Training) -> None:
-        self._training = training
+        self._training, self._subscribers = training, training.journal.subscribers
         self._owner = Owner()
 
     def command(self, action: Callable[[], T]) -> T:
@@ -32,7 +32,7 @@ class Driver:
             try:
                 return action()
             finally:
-                self._training.journal.deliver()
+                self._subscribers.deliver()
 
         return self._owner.call(with_delivery)
 
@@ -41,7 +41,9 @@ class Driver:
 
     def wait(self, timeout: float | None) -> bool:
         self._refuse_subscribers()
-        return self._owner.wait(timeout)
+        has_ended = self._owner.wait(timeout)
+        self._subscribers.repeat_failures()
+        return has_ended
 
     def start(self) -> None:
         def launch() -> None:
@@ -67,7 +69,7 @@ class Driver:
                     self.command(self._training.let_go)
 
     def _refuse_subscribers(self) -> None:
-        if self._training.journal.is_calling_me:
+        if self._subscribers.is_calling_me:
             raise RuntimeError(
                 "A subscriber cannot fit or wait for its own run, which waits for it"
             )
@@ -80,18 +82,18 @@ class Driver:
         training = self._training
         with prompt_handovers():
             self._drive(threading.Event())
-        if training.state == "failed" and not training.journal.has_subscribers:
+        if training.state == "failed" and not self._subscribers:
             logger.error("%s failed: %s", training.folder.path.name, training.error)
 
     def _drive(self, interrupted: threading.Event) -> None:
-        training, journal = self._training, self._training.journal
+        training, subscribers = self._training, self._subscribers
 
         def has_work() -> bool:
-            return training.state == "running" or journal.has_undelivered
+            return training.state == "running" or subscribers.has_undelivered
 
         try:
             while has_work() or not self._owner.resign(unless=has_work):
-                journal.deliver()
+                subscribers.deliver()
                 self._owner.serve()
                 if interrupted.is_set():
                     training.let_go()
@@ -101,7 +103,7 @@ class Driver:
             try:
                 while has_work() or not self._owner.resign(unless=has_work):
                     training.let_go()
-                    journal.deliver()
+                    subscribers.deliver()
             finally:
                 if self._owner.is_me:
                     self._owner.resign()

@@ -3,12 +3,25 @@
 import errno
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.data.photos.photos import DamagedImage
+from workbench.runs.config import Config
 from workbench.runs.errors import Diverged, RunError
 
 History = Sequence[Mapping[str, Any]]
+
+
+class Ending(NamedTuple):
+    state: str
+    message: str = ""
+    has_diverged: bool = False
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Those of its "state" event."""
+        failure = {"diverged": self.has_diverged} if self.state == "failed" else {}
+        return {"state": self.state} | failure
 
 
 def scored_split(row: Mapping[str, Any]) -> str:
@@ -26,10 +39,15 @@ def reason_to_stop_early(history: History, patience: int | None) -> str | None:
     return f"Stopped early: {name} has not improved since epoch {lowest}."
 
 
-def check_score(history: History, least: float | None) -> None:
-    name = f"{scored_split(history[-1])}_accuracy"
+def ending_after(history: History, config: Config) -> Ending | None:
+    """None if the run goes on after these epochs."""
+    if len(history) < config.epochs:
+        reason = reason_to_stop_early(history, config.patience)
+        return Ending("stopped", reason) if reason else None
+    name, least = f"{scored_split(history[-1])}_accuracy", config.min_score
     if least is not None and (score := history[-1][name]) < least:
-        raise RunError(f"{name} is {score:.4f}, below the minimum score of {least:g}")
+        return Ending("failed", f"{name} is {score:.4f}, below the minimum score of {least:g}")
+    return Ending("finished")
 
 
 def explain(cause: Exception, folder: Path) -> str:

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
@@ -47,10 +47,24 @@ class Event:
 
 
 class EventLog:
-    """`events.jsonl`: one event a line, only ever appended to."""
+    """`events.jsonl`: one event a line, only ever appended to. `check` raises if the file that
+    has just been opened may be another run's."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, check: Callable[[], None] = lambda: None) -> None:
+        self._path, self._check = path, check
+        self._known_size = 0
+
+    @property
+    def growth(self) -> int:
+        """By how many bytes others have changed its size since this object read or wrote it."""
+        try:
+            size = self._path.stat().st_size
+        except FileNotFoundError:
+            size = self._known_size
+        self._check()
+        return size - self._known_size
+
+    def rewind(self) -> None:
         self._known_size = 0
 
     def read_more(self, *kinds: str) -> list[Event]:
@@ -62,6 +76,7 @@ class EventLog:
                 content = file.read()
         except FileNotFoundError:
             content = b""
+        self._check()
         lines = content.split(b"\n")
         if not decode_event(lines[-1]):
             content = content.removesuffix(lines.pop())
@@ -73,6 +88,7 @@ class EventLog:
     def append(self, *events: Event) -> None:
         lines = b"".join(map(encode_event, events))
         with self._path.open("a+b", buffering=0) as file:
+            self._check()
             try:
                 if file.seek(0, os.SEEK_END):
                     file.seek(-1, os.SEEK_END)
@@ -91,7 +107,7 @@ def encode_event(event: Event) -> bytes:
     return json.dumps(vars(event) | {"values": values}).encode() + b"\n"
 
 
-def decode_event(line: bytes) -> Event | None:
+def decode_event(line: bytes | str) -> Event | None:
     try:
         fields = json.loads(line)
         null = None if fields["kind"] == "change" else math.nan
@@ -106,5 +122,5 @@ def decode_event(line: bytes) -> Event | None:
             str(fields["message"]),
             float(fields["seconds"]),
         )
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
         return None

@@ -1,12 +1,13 @@
 """Making a new run folder from another run's checkpoint."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
 from workbench.base.files import PathLike
 from workbench.runs.checkpoints import Checkpoint
 from workbench.runs.events import Event
-from workbench.runs.folder import RunFolder, fresh_folder
+from workbench.runs.folder import RunFolder
 from workbench.runs.manifest import new_id
 from workbench.runs.position import Position
 from workbench.runs.steering import LIMITS, Change, checked, limits_in, steered
@@ -15,11 +16,12 @@ from workbench.runs.training import Training
 
 def fork_folder(
     parent: Training, checkpoint: Checkpoint, path: PathLike | None, change: Change
-) -> RunFolder:
-    """The fork owns copies of all that it needs, so it outlives its parent. Of `change`, which
-    is checked, it has only the limits."""
+) -> contextlib.AbstractContextManager[RunFolder]:
+    """Read what the fork needs, which is for the parent's owner. Any thread may then enter the
+    result, and apply `change` to the folder, which has only its limits and is no run before the
+    block ends. The fork owns copies of everything, so it outlives its parent."""
     first, store = parent.first_manifest, parent.folder.checkpoints
-    saved = _, position = store.read(checkpoint.path)
+    arrays, position = store.read(checkpoint.path)
     limits = {name: getattr(parent.manifest.config, name) for name in LIMITS}
     then = steered(first.config, [*position.changes(), limits])
     change = checked(then, change, checkpoint.epoch)
@@ -30,12 +32,20 @@ def fork_folder(
         id=new_id(),
         parent={"name": parent.folder.name, "id": first.id, "step": checkpoint.step},
     )
-    path = fresh_folder(parent.folder.path.parent) if path is None else path
-    folder = RunFolder.create(path, manifest, parent.network.model.symbol, saved, checkpoint.reason)
-    if first.has_given_start:
-        store.share_start(folder.checkpoints)
-    folder.log.append(*sorted(_events_until(position, parent), key=lambda event: event.step))
-    return RunFolder(folder.path)  # one that has yet to read its log
+    events = sorted(_events_until(position, parent), key=lambda event: event.step)
+
+    @contextlib.contextmanager
+    def filled() -> Iterator[RunFolder]:
+        with RunFolder.creating(path, manifest.encode(), parent.folder.path.parent) as folder:
+            folder.write_symbol(parent.network.model.symbol)
+            folder.checkpoints.write(arrays, position, checkpoint.epoch, checkpoint.reason)
+            if first.has_given_start:
+                store.share_start(folder.checkpoints)
+            folder.log.append(*events)
+            folder.log.rewind()  # the fork has yet to read them
+            yield folder
+
+    return filled()
 
 
 def _events_until(position: Position, parent: Training) -> Iterator[Event]:

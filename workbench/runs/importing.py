@@ -69,7 +69,7 @@ def card_of(data: DataFacts) -> Card:
 
 
 def _of_run(folder: RunFolder, with_graph: bool) -> Found:
-    facts, (saved, _) = folder.read_manifest().data, folder.checkpoints.newest_intact()
+    facts, (saved, _) = folder.manifest.data, folder.checkpoints.newest_intact()
     if saved is None:
         raise ValueError(f"The run in {folder.path} has not been trained")
     return Found(values_in(saved[0]), folder.read_symbol() if with_graph else None, card_of(facts))

@@ -1,104 +1,48 @@
-"""A run's events: kept in order, written to its log, and passed to subscribers."""
+"""A run's events: kept in order, written to its log, and made to agree with its checkpoints."""
 
-import logging
-import threading
+import itertools
 from collections import deque
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from workbench.runs.events import Event, EventLog
-
-Subscriber = Callable[[Event], object]
-
-logger = logging.getLogger("workbench")
+from workbench.runs.events import Event, encode_event
+from workbench.runs.folder import RunFolder
+from workbench.runs.subscribers import Subscribers
 
 _MILESTONES = "state", "change"
-
-
-class _Subscription(NamedTuple):
-    subscriber: Subscriber
-    every: int | None
-
-    def wants(self, event: Event) -> bool:
-        if self.every is None:
-            return event.kind != "step"
-        return event.kind == "step" and event.step % self.every == 0
 
 
 class Journal:
     """`timeline` only grows, or else is replaced, so a reader can keep its place in it.
     `milestones` has every state and change, the superseded ones too."""
 
-    def __init__(self, log: EventLog) -> None:
-        self._log = log
+    def __init__(self) -> None:
         self.timeline: list[Event] = []
         self.milestones: list[Event] = []
-        self._subscriptions: dict[object, _Subscription] = {}
-        self._undelivered: deque[Event] = deque()
-        self._delivering = threading.Lock()
-        self._deliverer: threading.Thread | None = None
+        self.subscribers = Subscribers()
+        self._unlogged: deque[Event] = deque()
 
-    @property
-    def has_subscribers(self) -> bool:
-        return bool(self._subscriptions)
-
-    @property
-    def has_undelivered(self) -> bool:
-        return bool(self._undelivered)
-
-    @property
-    def is_calling_me(self) -> bool:
-        """Whether this thread is inside a subscriber."""
-        return self._deliverer is threading.current_thread()
-
-    def catch_up(self) -> list[Event]:
-        """Take in what others have logged since the last look, and return it."""
-        events = self._log.read_more()
-        for event in events:
-            self.add(event)
+    def catch_up(self, folder: RunFolder) -> list[Event]:
+        """Take in what others have logged since the last look, or were killed before they could,
+        and return it."""
+        events = self._read(folder)
+        if _lacking(folder, self.timeline) and not folder.has_other_writer():
+            events += self._read(folder)  # the writer may have ended well a moment ago
+            lacking = _lacking(folder, self.timeline)
+            self.record(*lacking)
+            events += lacking
         return events
 
-    def subscribe(self, subscriber: Subscriber, every: int | None) -> Callable[[], None]:
-        key = object()
-        self._subscriptions[key] = _Subscription(subscriber, every)
+    def record(self, *events: Event) -> None:
+        """Take in events that `flush` is to log."""
+        for event in events:
+            self.add(event)
+        self._unlogged.extend(events)
 
-        def unsubscribe() -> None:
-            self._subscriptions.pop(key, None)
-
-        return unsubscribe
-
-    def awaited_steps(self, step: int) -> list[int]:
-        """For each subscriber to steps, the next one after `step`."""
-        intervals = (every for _, every in list(self._subscriptions.values()) if every)
-        return [step + every - step % every for every in intervals]
-
-    def record(self, event: Event) -> None:
-        """Subscribers hear of the event at the next `deliver`, even if writing it fails."""
-        self.add(event)
-        self._log.append(event)
-
-    def announce(self, event: Event) -> None:
-        """Tell subscribers only."""
-        if self._subscriptions:
-            self._undelivered.append(event)
-
-    def deliver(self) -> None:
-        """Call subscribers, in order. The events that they cause wait their turn."""
-        if not self._delivering.acquire(blocking=False):
-            return
-        try:
-            self._deliverer = threading.current_thread()
-            while self._undelivered:
-                event = self._undelivered.popleft()
-                for subscription in list(self._subscriptions.values()):
-                    try:
-                        if subscription.wants(event):
-                            subscription.subscriber(event)
-                    except Exception:
-                        logger.exception("A subscriber failed; the run goes on")
-        finally:
-            self._deliverer = None
-            self._delivering.release()
+    def flush(self, folder: RunFolder) -> None:
+        """What cannot be logged now, for a full disk or a lost lock, waits for the next time."""
+        while self._unlogged and folder.is_mine:
+            folder.log.append(self._unlogged[0])
+            self._unlogged.popleft()
 
     def add(self, event: Event) -> None:
         """Take in an event that is logged elsewhere."""
@@ -109,11 +53,26 @@ class Journal:
         self.timeline.append(event)
         if event.kind in _MILESTONES:
             self.milestones.append(event)
-        self.announce(event)
+        self.subscribers.announce(event)
+
+    def _read(self, folder: RunFolder) -> list[Event]:
+        if folder.log.growth < 0:  # an earlier copy of the run has been put back
+            folder.log.rewind()
+            self.timeline, self.milestones, self._unlogged = [], [], deque()
+        events = []
+        for event in folder.log.read_more():
+            if self._unlogged and encode_event(self._unlogged.popleft()) == encode_event(event):
+                continue  # the next writer found it lacking too
+            self._unlogged.clear()
+            self.add(event)
+            events.append(event)
+        return events
 
 
-def read_milestones(log: EventLog) -> list[Event]:
-    return log.read_more(*_MILESTONES)
+def read_milestones(folder: RunFolder) -> list[Event]:
+    """Those of a `Journal`, far more quickly."""
+    logged = folder.log.read_more(*_MILESTONES)
+    return logged + [event for event in _lacking(folder, logged) if event.kind in _MILESTONES]
 
 
 def last_state(events: Sequence[Event]) -> Event:
@@ -123,3 +82,12 @@ def last_state(events: Sequence[Event]) -> Event:
 
 def changes_in(events: Sequence[Event]) -> list[dict[str, object]]:
     return [dict(event.values) for event in events if event.kind == "change"]
+
+
+def _lacking(folder: RunFolder, known: Sequence[Event]) -> list[Event]:
+    """Of the events that the newest checkpoint holds, those that are not `known`."""
+    if (newest := folder.checkpoints.newest()) is None:
+        return []
+    since = itertools.takewhile(lambda event: event.step >= newest.step, reversed(known))
+    lines = {encode_event(event) for event in since if event.step == newest.step}
+    return [event for event in newest._events if encode_event(event) not in lines]

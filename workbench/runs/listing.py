@@ -11,7 +11,6 @@ from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import DEFAULT_ROOT, MANIFEST, RunFolder
 from workbench.runs.journal import changes_in, last_state, read_milestones
-from workbench.runs.manifest import Manifest
 from workbench.runs.steering import steered
 
 
@@ -38,7 +37,7 @@ def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
 
     def look_at(path: Path) -> RunInfo:
         run = RunFolder(path)
-        return describe(run, run.read_manifest(), read_milestones(run.log))
+        return describe(run, read_milestones(run))
 
     return each_run(Path(folder), look_at)
 
@@ -51,7 +50,8 @@ def each_run(root: Path, look_at: Callable[[Path], RunInfo]) -> list[RunInfo]:
     return [info for _, info in sorted(found, key=lambda entry: (entry[0], entry[1].dir))]
 
 
-def describe(folder: RunFolder, manifest: Manifest, milestones: Sequence[Event]) -> RunInfo:
+def describe(folder: RunFolder, milestones: Sequence[Event]) -> RunInfo:
+    manifest = folder.manifest
     config = steered(manifest.config, changes_in(milestones))
     epoch = newest.epoch if (newest := folder.checkpoints.newest()) else 0.0
     state = last_state(milestones).values["state"]

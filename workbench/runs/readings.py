@@ -14,7 +14,7 @@ from workbench.graph.symbol import Symbol
 from workbench.runs.checkpoints import Checkpoint, best_of
 from workbench.runs.curves import Curves
 from workbench.runs.driver import Driver
-from workbench.runs.errors import RunError
+from workbench.runs.errors import FolderGone, RunError
 from workbench.runs.events import Event
 from workbench.runs.inspection.hints import divergence
 from workbench.runs.position import Progress
@@ -133,8 +133,11 @@ class Readings:
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        """Oldest first."""
-        return self._training.folder.checkpoints.listed()
+        """Oldest first. There are none once the run's folder is gone."""
+        try:
+            return self._training.folder.checkpoints.listed()
+        except FolderGone:
+            return []
 
     @property
     def best(self) -> Checkpoint | None:

@@ -1,5 +1,6 @@
 """`Run`: one model, trained on one dataset, in one folder."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -120,7 +121,7 @@ class Run(Readings):
         memory or has moved. `model` stands in for the folder's own graph.
         """
         folder = RunFolder(dir)
-        manifest = folder.read_manifest()
+        manifest = folder.manifest
         dataset = None if data is None else given_again(data, manifest.data)
         symbol = (
             None if model is None else graph_for(model, manifest.data, manifest.config.loss).symbol
@@ -192,12 +193,15 @@ class Run(Readings):
         It has the settings of that moment, but for `changes`, which are those of `set`.
         """
         training = self._training
-        folder = self._driver.command(
-            lambda: fork_folder(training, find(self.checkpoints, at), dir, changes)
+        making = self._driver.command(
+            lambda: fork_folder(
+                training, find(training.folder.checkpoints.listed(), at), dir, changes
+            )
         )
-        inherited = training.data, self.symbol, training.network.parts
-        fork = type(self).__new__(type(self))._attach(folder, *inherited)
-        fork.set(**changes)
+        with making as folder:
+            inherited = training.data, self.symbol, training.network.parts
+            fork = type(self).__new__(type(self))._attach(folder, *inherited)
+            fork.set(**changes)
         return fork
 
     def recover(self, factor: float = 0.1, *, dir: PathLike | None = None) -> Self:
@@ -250,11 +254,12 @@ class Run(Readings):
     ) -> Callable[[], None]:
         """Call `on_event` with each new `Event`, or instead after every `every` steps exactly.
 
-        The next batch waits for it, so it may steer the run. Returns what unsubscribes it.
+        The next batch waits for it, so it may steer the run. If it raises, there is a warning and
+        the run goes on. Returns what unsubscribes it.
         """
         every = Setting("every", int, allows_none=True).parse(every)
         check_range("every", every, at_least=1)
-        return self._training.journal.subscribe(on_event, every)
+        return self._training.journal.subscribers.add(on_event, every)
 
     def inspect(self, at: Moment | None = None) -> Inspection:
         """A copy of the run as it stands, or at a checkpoint: its mistakes, and its insides."""
@@ -316,11 +321,12 @@ class Run(Readings):
     def _attach(
         self, folder: RunFolder, data: Dataset | None, symbol: Symbol | None, parts: Parts
     ) -> Self:
-        manifest = folder.read_manifest()
+        with contextlib.suppress(OSError):  # now, while it is there; whatever needs it says if not
+            folder.read_graph()
         network = Network(
-            manifest, parts, (lambda: symbol) if symbol is not None else folder.read_symbol
+            folder.manifest, parts, (lambda: symbol) if symbol is not None else folder.read_symbol
         )
-        self._training = Training(folder, manifest, network, data)
+        self._training = Training(folder, network, data)
         self._driver = Driver(self._training)
         self._curves, self._sizes = Curves(self._training.journal), SizesOverTime()
         return self

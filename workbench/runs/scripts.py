@@ -1,7 +1,11 @@
-"""A run as a Python script. Users' text enters it only through `repr`."""
+"""A run as a Python script. What the run's files hold may be anyone's text, so it enters only
+through `_literal`."""
 
 import contextlib
 import json
+import keyword
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -19,6 +23,7 @@ from workbench.optim.initializers import INITIALIZERS
 from workbench.optim.optimizer import OPTIMIZERS
 from workbench.optim.schedules import SCHEDULES
 from workbench.runs.config import Config
+from workbench.runs.errors import RunError
 from workbench.runs.folder import GRAPH
 from workbench.runs.manifest import DataFacts
 from workbench.runs.training import Training
@@ -27,13 +32,14 @@ from workbench.zoo.registries import NETWORKS
 _WIDTH = 88
 _ALWAYS_STATED = "optimizer", "lr", "batch_size", "epochs", "seed", "device", "threads"
 _NEVER_STATED = "model", "patience", "checkpoint_seconds", "checkpoint_bytes"
+_ACTS = "set", "recalibrate_batchnorm"
 
 
 def script_of(training: Training, defaults: Mapping[str, Setting]) -> str:
     """It ends where the run stands, or for one that has yet to halt, where it will finish."""
     has_start = training.manifest.has_given_start
     paragraphs = (
-        [f"# Replays the run {training.folder.name!r}.", *_prerequisites(training)],
+        [f"# Replays the run {_literal(training.folder.name)}.", *_prerequisites(training)],
         ["import workbench as wb"],
         [
             *_loading(training.manifest.data),
@@ -53,20 +59,20 @@ def _prerequisites(training: Training) -> Iterator[str]:
         *((INITIALIZERS, spec) for spec in (config.initializer, *config.initializer_for.values())),
         *((METRICS, spec) for spec in config.metrics),
     ]
-    nodes = json.loads((training.folder.path / GRAPH).read_bytes())["nodes"]
+    nodes = json.loads(training.folder.read_graph())["nodes"]
     specs += [(OPERATORS, {"name": node["op"]}) for node in nodes if node["op"] != "null"]
     for registry, name in dict.fromkeys((r, spec["name"]) for r, spec in specs if spec):
         is_ours = name in registry and registry[name].__module__.startswith("workbench.")
         if not is_ours and (registry, name) != (OPERATORS, OpaqueBlock.op_name):
-            yield f"# First register the {registry.kind} {name!r}."
+            yield f"# First register the {registry.kind} {_literal(name)}."
     if block := _opaque_block(training):
-        yield f"# First define `model`, as the block {block!r}."
+        yield f"# First define `model`, as the block {_literal(block)}."
     if "source" not in training.manifest.data.origin:
         yield "# First define `data`, as what the run was given; that was in memory."
 
 
 def _opaque_block(training: Training) -> str | None:
-    return unknown_operators((training.folder.path / GRAPH).read_bytes()).get(OpaqueBlock.op_name)
+    return unknown_operators(training.folder.read_graph()).get(OpaqueBlock.op_name)
 
 
 def _loading(data: DataFacts) -> Iterator[str]:
@@ -76,16 +82,16 @@ def _loading(data: DataFacts) -> Iterator[str]:
         if source not in DATASETS and (data.intake.table or not data.classes):
             how["regression"] = not data.classes  # the model may have settled that
         shown = source if source in DATASETS else _shortened(Path(source))
-        yield _call("data = wb.datasets.load", repr(shown), **how)
+        yield _call("data = wb.datasets.load", _literal(shown), **how)
 
 
 def _creation(training: Training, defaults: Mapping[str, Setting]) -> Iterator[str]:
     first, data = training.first_manifest.config, training.manifest.data
     if first.model:
-        model = repr(_brief(NETWORKS, first.model))
+        model = _literal(_brief(NETWORKS, first.model))
     else:
-        model, path = "model", _shortened(training.folder.path / GRAPH)
-        yield _call("model = wb.sym.load", repr(path))
+        model = "model"
+        yield _call("model = wb.sym.load", _own_path(training, GRAPH))
     usual = {name: setting.default for name, setting in defaults.items()}
     usual |= {"groups": [], "frozen": [], "metrics": [], "initializer_for": {}, "wd": 0}
     usual |= {"optimizer_params": {}, "momentum": None}
@@ -103,10 +109,10 @@ def _creation(training: Training, defaults: Mapping[str, Setting]) -> Iterator[s
 
 def _reopening(training: Training) -> Iterator[str]:
     transfer, config = training.manifest.transfer, training.manifest.config
-    origin = f"values from {transfer['source']!r}" if transfer else "given values"
+    origin = f"values from {_literal(transfer['source'])}" if transfer else "given values"
     yield f"# It began with {origin}, which its first checkpoint holds."
     model = ["model=model"] if _opaque_block(training) else []
-    yield _call("run = wb.Run.open", repr(_shortened(training.folder.path)), "data=data", *model)
+    yield _call("run = wb.Run.open", _own_path(training), "data=data", *model)
     patience = {} if config.patience is None else {"patience": None}
     yield _call("run = run.fork", at=0, epochs=config.epochs, **patience)
 
@@ -118,9 +124,11 @@ def _training(training: Training) -> Iterator[str]:
         if act["step"] > done:
             yield _call("run.fit", steps=(done := act["step"]))
         if parent and parent["step"] == done:
-            yield f"# Here it was forked from {parent['name']!r}."
+            yield f"# Here it was forked from {_literal(parent['name'])}."
             parent = None
         for method in act.keys() - {"step", "seconds"}:
+            if method not in _ACTS:
+                raise RunError(f"This run's checkpoint tells of {method!r}, which no run can do")
             yield _call(f"run.{method}", **act[method])
     if state in ("ready", "running"):
         yield from [_call("run.set", patience=patience)] if patience else []
@@ -152,6 +160,11 @@ def _brief(registry: Registry[Any], spec: Spec) -> Spec | str:
     return brief if len(brief) > 1 else str(spec["name"])
 
 
+def _own_path(training: Training, name: str = "") -> str:
+    training.folder.check()  # or the script would replay whichever run is there
+    return _literal(_shortened(training.folder.path / name))
+
+
 def _shortened(path: Path) -> str:
     with contextlib.suppress(ValueError):
         relative = path.relative_to(Path.cwd().resolve()).as_posix()
@@ -160,7 +173,27 @@ def _shortened(path: Path) -> str:
 
 
 def _call(callee: str, /, *code: str, **values: Any) -> str:
-    arguments = [*code, *(f"{name}={value!r}" for name, value in values.items())]
+    arguments = [*code, *(_argument(name, value) for name, value in values.items())]
     if len(line := f"{callee}({', '.join(arguments)})") <= _WIDTH:
         return line
     return "\n".join([f"{callee}(", *(f"    {argument}," for argument in arguments), ")"])
+
+
+def _argument(name: str, value: Any) -> str:
+    is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    return f"{name}={_literal(value)}" if is_plain else f"**{_literal({name: value})}"
+
+
+def _literal(value: Any) -> str:
+    """One line of code that gives `value`, and that is harmless in a comment too."""
+    match value:
+        case dict():
+            return f"{{{', '.join(f'{_literal(k)}: {_literal(v)}' for k, v in value.items())}}}"
+        case list():
+            return f"[{', '.join(map(_literal, value))}]"
+        case tuple():
+            return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
+        case float() if not math.isfinite(value):
+            return f"float('{value}')"
+    # In an opening comment, "coding:" names the file's encoding, which could hide a line break.
+    return re.sub("coding(?=[:=])", r"codin\\x67", repr(value))

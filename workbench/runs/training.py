@@ -15,15 +15,14 @@ import numpy as np
 
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
-from workbench.runs.checkpoints import Checkpoint
+from workbench.runs.checkpoints import Checkpoint, file_name
 from workbench.runs.config import Config
-from workbench.runs.endings import check_score, explain, reason_to_stop_early
-from workbench.runs.errors import Diverged, RunError
+from workbench.runs.endings import Ending, ending_after, explain
+from workbench.runs.errors import Diverged, FolderGone, RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
 from workbench.runs.journal import Journal, changes_in, last_state
 from workbench.runs.loop import Loop
-from workbench.runs.manifest import Manifest
 from workbench.runs.network import Network
 from workbench.runs.placement import stand_ins_for
 from workbench.runs.position import Position, Progress
@@ -39,12 +38,10 @@ _COMPILING = "Compiling kernels for this processor. This takes some seconds, onl
 class Training:
     """`manifest` has the settings in force, and `first_manifest` those that the folder stores."""
 
-    def __init__(
-        self, folder: RunFolder, manifest: Manifest, network: Network, data: Dataset | None
-    ) -> None:
-        self.folder, self.manifest, self.network, self.data = folder, manifest, network, data
-        self.first_manifest = manifest
-        self.journal = Journal(folder.log)
+    def __init__(self, folder: RunFolder, network: Network, data: Dataset | None) -> None:
+        self.folder, self.network, self.data = folder, network, data
+        self.manifest = self.first_manifest = folder.manifest
+        self.journal = Journal()
         self.position = Position()
         self.state = "ready"
         self.error: RunError | None = None
@@ -53,7 +50,7 @@ class Training:
         self._damaged: list[Path] = []
         self._saved_at: tuple[int, ...] | None = None
         self._saved_time = 0.0
-        self._take_on(self.journal.catch_up(), restore=True)
+        self._take_on(self.journal.catch_up(folder), restore=True)
 
     @property
     def epoch(self) -> float:
@@ -96,6 +93,7 @@ class Training:
                 self._pause_at = steps
             if self.state != "running":
                 self._saved_time = time.monotonic()
+                self.journal.subscribers.forget_failures()
                 if self.position.batch == 0 and self._saved_at != self._moment():
                     self._mark_epoch()  # the start, or an end that a full disk left unsaved
                 self._record("state", {"state": "running"})
@@ -105,8 +103,9 @@ class Training:
         """Do a little work. Whatever goes wrong ends in the state "failed"."""
         assert self._loop is not None
         with self._failing_safely(), on_compile(self._announce_compiling):
-            if self.is_complete:
-                self._finish()
+            self._keep_lock()
+            if self.is_complete and (ending := self._ending()):
+                self._settle(ending)
             elif self._pause_at == self.position.step and not self._loop.is_validating:
                 self._loop.end_point()
                 self.halt("paused")
@@ -123,7 +122,7 @@ class Training:
             if self.position.step == goal and not self._loop.is_validating:
                 with self._failing_safely():
                     self._loop.end_point()
-                    self._settle("paused")
+                    self._settle(Ending("paused"))
             else:
                 self.turn()
 
@@ -139,20 +138,25 @@ class Training:
             self.manifest = replace(self.manifest, config=config)
             if self.state == "finished" and not self.is_complete:
                 self.state = "paused"
+            event = self._event("change", change)
             try:
                 if lasting:
-                    self._checkpoint("change")
-            finally:
-                if change:
-                    self._record("change", change)
+                    self._checkpoint("change", event)
+            finally:  # it is in force, even if it could not be saved
+                if change and event not in self.journal.timeline[-1:]:
+                    self._log(event)
 
     def halt(self, state: str) -> None:
         """Enter "paused" or "stopped", with a checkpoint."""
-        if self.state == "running" or (state == "stopped" and self.state in ("paused", "ready")):
-            with self._as_writer(keep=True), self._failing_safely():
+        is_running = self.state == "running"
+        if is_running or (state == "stopped" and self.state in ("paused", "ready")):
+            # A running run halts whatever has become of its folder, if only by failing.
+            writer = contextlib.nullcontext() if is_running else self._as_writer(keep=True)
+            with writer, self._failing_safely():
+                self._keep_lock()
                 if self._saved_at != self._moment():
                     self._checkpoint("pause" if state == "paused" else "stop")
-                self._settle(state)
+                self._settle(Ending(state))
 
     def save(self) -> Checkpoint:
         with self._as_writer(keep=False):
@@ -171,9 +175,8 @@ class Training:
             position.scores |= scores
             if self._loop:
                 self._loop.restart_validation()
-            checkpoint = self._checkpoint("recalibrated")
-            self._record("recalibration", {"method": how.method} | scores)
-            return checkpoint
+            event = self._event("recalibration", {"method": how.method} | scores)
+            return self._checkpoint("recalibrated", event)
 
     def let_go(self) -> None:
         """Pause and give up the lock, as if the run had just been opened."""
@@ -183,25 +186,26 @@ class Training:
     def refresh(self) -> bool:
         """Take on what another writer has logged. Returns whether one holds the folder."""
         has_other_writer = self.folder.has_other_writer()  # first, or its last events might be lost
-        if not self.folder.is_mine:
+        if not self.folder.is_mine and self.state != "running":
             self._catch_up()
+        self.folder.check()
         return has_other_writer
 
     def delete(self) -> None:
         with self._as_writer(keep=True):
             if self.state in ("running", "paused", "ready"):
-                self._settle("stopped")
+                self._settle(Ending("stopped"))
                 self.folder.lock()
             self.folder.delete()
 
     def _work(self, loop: Loop) -> bool:
         """A turn of the loop, which passes no step that someone waits for."""
         before = self.position.step
-        awaited = self.journal.awaited_steps(before)
+        awaited = self.journal.subscribers.awaited_steps(before)
         last = min(*awaited, self._pause_at or math.inf, before + self.manifest.steps_per_epoch)
         has_ended_epoch = loop.turn(int(last) - before)
         if self.position.step in awaited:
-            self.journal.announce(self._event("step", {}))
+            self.journal.subscribers.announce(self._event("step", {}))
         return has_ended_epoch
 
     def _new_loop(self, data: Dataset) -> Loop:
@@ -220,29 +224,34 @@ class Training:
         limits = limits_in([vars(self.manifest.config)])
         return steered(self.first_manifest.config, [*self.position.changes(), limits, change])
 
+    def _ending(self) -> Ending | None:
+        return ending_after(self.position.history, self.manifest.config)
+
     def _end_epoch(self) -> None:
-        self._mark_epoch()
-        if self.is_complete:
-            self._finish()
-        elif reason := reason_to_stop_early(self.position.history, self.manifest.config.patience):
-            self._settle("stopped", reason)
+        if ending := self._ending():
+            self._mark_epoch(self._event("state", ending.values, ending.message))
+            self._enter(ending)
+        else:
+            self._mark_epoch()
 
-    def _mark_epoch(self) -> None:
-        history = self.position.history
-        self._checkpoint("epoch" if history else "start")
-        if history:
-            self._record("epoch", history[-1])
+    def _mark_epoch(self, *later: Event) -> None:
+        if history := self.position.history:
+            self._checkpoint("epoch", self._event("epoch", history[-1]), *later)
+        else:
+            self._checkpoint("start")
 
-    def _finish(self) -> None:
-        check_score(self.position.history, self.manifest.config.min_score)
-        self._settle("finished")
-
-    def _settle(self, state: str, message: str = "", **more: Any) -> None:
-        self.state = state
+    def _settle(self, ending: Ending, cause: Exception | None = None) -> None:
         # The checkpoints already tell the truth, so a full disk must not undo this.
-        with contextlib.suppress(OSError):
-            self._record("state", {"state": state} | more, message)
-        if state != "paused":
+        with contextlib.suppress(OSError, FolderGone):
+            self._record("state", ending.values, ending.message)
+        self._enter(ending, cause)
+
+    def _enter(self, ending: Ending, cause: Exception | None = None) -> None:
+        if ending.state == "failed":
+            self.error = RunError(ending.message)
+            self.error.__cause__ = cause
+        self.state = ending.state
+        if ending.state != "paused":
             self.folder.unlock()
             self.network.release_plans()
 
@@ -251,7 +260,7 @@ class Training:
         try:
             yield
         except Exception as cause:
-            message = explain(cause, self.folder.path)
+            message = self._explain(cause)
             if isinstance(cause, MemoryError):  # they hold the very memory that is short
                 traceback.clear_frames(cause.__traceback__)
             if not isinstance(cause, OSError | RunError):  # the arrays may be half updated
@@ -260,13 +269,13 @@ class Training:
                     message += (
                         f" The run is back at its last good checkpoint, step {self.position.step}."
                     )
-            self.error = RunError(message)
             is_worded = isinstance(cause, Diverged | RunError | MemoryError)
-            self.error.__cause__ = None if is_worded else cause
-            self._settle("failed", message, diverged=isinstance(cause, Diverged))
+            ending = Ending("failed", message, has_diverged=isinstance(cause, Diverged))
+            self._settle(ending, None if is_worded else cause)
         except BaseException:  # an interrupt mid-step: only the checkpoint can be trusted
-            self._restore_newest()
-            self._settle("paused")
+            with contextlib.suppress(FolderGone):
+                self._restore_newest()
+            self._settle(Ending("paused"))
             raise
 
     @contextlib.contextmanager
@@ -278,20 +287,35 @@ class Training:
                 self._catch_up()
                 while self._damaged:
                     self.folder.checkpoints.set_aside(self._damaged.pop())
+                self.journal.flush(self.folder)
             yield
         except BaseException as error:
             keep = False
             if isinstance(error, OSError | Diverged):
-                raise RunError(explain(error, self.folder.path)) from error
+                raise RunError(self._explain(error)) from error
             raise
         finally:
             if not (keep or was_writer):
                 self.folder.unlock()
 
+    def _keep_lock(self) -> None:
+        """For a running run, whose folder or lock file someone may have removed or replaced."""
+        if not self.folder.is_mine:
+            self.folder.lock()
+            if self.folder.log.growth:
+                self.folder.unlock()
+                raise RunError(f"Someone else changed {self.folder.path} while this run trained")
+
+    def _explain(self, cause: Exception) -> str:
+        if isinstance(cause, OSError):
+            try:
+                self.folder.check()
+            except FolderGone as gone:
+                return str(gone)
+        return explain(cause, self.folder.path)
+
     def _catch_up(self) -> None:
-        if not self.folder.holds(self.manifest):
-            raise self.folder.gone()
-        events = self.journal.catch_up()
+        events = self.journal.catch_up(self.folder)
         is_behind = self.folder.checkpoints.files()[-1:] != self._newest_files
         if events or is_behind:
             self._take_on(events, restore=is_behind or self._saved_at != self._moment())
@@ -324,7 +348,8 @@ class Training:
         self.network.load(arrays, self.manifest.config)
         self._saved_at = self._moment() if saved else None
 
-    def _checkpoint(self, reason: str) -> Checkpoint:
+    def _checkpoint(self, reason: str, *events: Event) -> Checkpoint:
+        """It holds the `events` that tell of it, so that no crash can part them from it."""
         if self._loop:
             self._loop.note_scores()
         arrays, position = self.network.arrays(), self.position
@@ -332,12 +357,14 @@ class Training:
             raise Diverged(
                 f"The weights or their updates became NaN or infinite by step {position.step}"
             )
-        checkpoint = self.folder.checkpoints.write(arrays, position, self.epoch, reason)
+        saving = self._event("checkpoint", {"file": file_name(position, reason), "reason": reason})
+        events = saving, *events
+        checkpoint = self.folder.checkpoints.write(arrays, position, self.epoch, reason, events)
         self._saved_at, self._saved_time = self._moment(), time.monotonic()
         self._newest_files = self.folder.checkpoints.files()[-1:]
         budget = self.manifest.config.checkpoint_bytes
         self.folder.checkpoints.prune(budget, self.manifest.has_given_start)
-        self._record("checkpoint", {"file": checkpoint.path.name, "reason": reason})
+        self._log(*events)
         return checkpoint
 
     def _timer_is_due(self) -> bool:
@@ -351,10 +378,14 @@ class Training:
     def _announce_compiling(self) -> None:
         if not any(event.kind == "compiling" for event in self.journal.timeline[-3:]):
             self._record("compiling", {}, _COMPILING)
-            self.journal.deliver()
+            self.journal.subscribers.deliver(may_warn=False)
 
     def _record(self, kind: str, values: Mapping[str, Any], message: str = "") -> None:
-        self.journal.record(self._event(kind, values, message))
+        self._log(self._event(kind, values, message))
+
+    def _log(self, *events: Event) -> None:
+        self.journal.record(*events)
+        self.journal.flush(self.folder)
 
     def _event(self, kind: str, values: Mapping[str, Any], message: str = "") -> Event:
         return Event(kind, self.position.step, self.epoch, values, message, self.position.seconds)

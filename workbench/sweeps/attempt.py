@@ -22,14 +22,22 @@ class Outcome(NamedTuple):
 
 
 def attempt(arguments: Mapping[str, Any], dir: Path, goes_on: Callable[[Event], bool]) -> Outcome:
-    """Begin the run in `dir`, or go on with it. It stops once `goes_on` says no to an event."""
+    """Begin the run in `dir`, or go on with it. It stops once `goes_on` says no to an event,
+    or raises, which this then does too."""
     try:
         run = reopen(arguments, dir) if (dir / MANIFEST).exists() else Run(**arguments, dir=dir)
     except (RunError, ValueError, TypeError, MemoryError) as error:
         return Outcome("failed", str(error))
 
+    errors: list[Exception] = []
+
     def on_event(event: Event) -> None:
-        if not goes_on(event) and run.state == "running":
+        try:
+            is_wanted = not errors and goes_on(event)
+        except Exception as error:  # as a mere warning, it would cost the scores and the pruning
+            errors.append(error)
+            is_wanted = False
+        if not is_wanted and run.state == "running":
             run.stop()
 
     run.subscribe(on_event)
@@ -40,6 +48,9 @@ def attempt(arguments: Mapping[str, Any], dir: Path, goes_on: Callable[[Event], 
         if isinstance(error.__cause__, OSError):  # a full disk is no verdict on the settings
             raise
         return Outcome("diverged" if run.is_diverging else "failed", str(error), run.history)
+    finally:
+        if errors:
+            raise errors[0]
     if run.state != "finished" and not _early_end(run):
         return Outcome("stopped", "", run.history)
     if run.is_diverging:

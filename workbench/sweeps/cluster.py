@@ -16,9 +16,10 @@ import distributed
 from workbench.runs.errors import RunError
 from workbench.runs.events import decode_event
 from workbench.runs.folder import MANIFEST, RunFolder
-from workbench.runs.transport import files_of, unpack
+from workbench.runs.transport import files_of, unpack, update
 from workbench.sweeps.attempt import Outcome
 from workbench.sweeps.connection import ask, connected
+from workbench.sweeps.folder import SweepFolder
 from workbench.sweeps.pools import Listener, Pool
 from workbench.sweeps.remote import Luggage, Order, carry_out
 from workbench.sweeps.trial import Record
@@ -41,16 +42,17 @@ class Cluster(Pool):
     """One trial for each worker. Dask itself runs that of a dead worker again, on another."""
 
     def __init__(
-        self, client: Any, dir: Path, arguments: Mapping[str, Any], listener: Listener
+        self, client: Any, folder: SweepFolder, arguments: Mapping[str, Any], listener: Listener
     ) -> None:
         if not isinstance(client, distributed.Client):
             raise TypeError(f"client must be a dask.distributed.Client, not {client!r}")
         if client.asynchronous:
             raise ValueError("A sweep needs a client that was made without asynchronous=True")
-        self._client, self._listener = client, listener
+        self._client, self._folder, self._listener = client, folder, listener
         self._name = f"workbench-sweep-{uuid.uuid4().hex}"
         # A killed client leaves its plugin behind. Under this name, going on replaces it.
-        self._plugin = f"workbench-{uuid.uuid5(uuid.NAMESPACE_URL, f'{platform.node()}/{dir}')}"
+        place = f"{platform.node()}/{folder.path}"
+        self._plugin = f"workbench-{uuid.uuid5(uuid.NAMESPACE_URL, place)}"
         self._tasks: dict[int, _Task] = {}
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         luggage = Luggage(arguments)
@@ -122,8 +124,11 @@ class Cluster(Pool):
             return Outcome("failed", "Each worker that tried it died; it may need too much memory.")
         except distributed.CancelledError:
             raise RunError("The cluster cancelled a trial, or its connection was lost") from None
-        if files:
-            unpack(files.items(), RunFolder(task.dir))
+        self._folder.check()
+        if files and (task.dir / MANIFEST).exists():
+            update(RunFolder(task.dir), files)
+        elif files:
+            unpack(files, files.__getitem__, task.dir)
         return Outcome(*outcome)
 
     def _end(self, number: int, outcome: Outcome) -> None:

@@ -1,11 +1,13 @@
 """Hands out a sweep's trials, and keeps their records."""
 
+import contextlib
 import math
 import threading
 from dataclasses import replace
 from typing import Any
 
 from workbench.runs.curves import Curves
+from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
 from workbench.runs.journal import Journal
@@ -105,7 +107,10 @@ class Coordinator:
     def _log(self, number: int) -> tuple[Journal, Curves]:
         with self._logs_lock:
             if (log := self._logs.get(number)) is None:
-                journal = Journal(RunFolder(self._folder.of_trial(number)).log)
-                journal.catch_up()
+                journal = Journal()
+                # It may not have begun. If it cannot be read, opening it says why.
+                with contextlib.suppress(FileNotFoundError, RunError):
+                    journal.catch_up(RunFolder(self._folder.of_trial(number)))
+                self._folder.check()
                 log = self._logs[number] = journal, Curves(journal)
             return log

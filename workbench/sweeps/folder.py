@@ -1,5 +1,6 @@
 """A sweep's folder: `sweep.json`, a run folder for each trial, and one writer's lock."""
 
+import contextlib
 import json
 import math
 from collections.abc import Sequence
@@ -7,10 +8,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.base.files import PARTIAL_SUFFIX, PathLike, write_atomically
+from workbench.base.files import PARTIAL_SUFFIX, PathLike, writing_atomically
 from workbench.base.settings import check_range, from_json
 from workbench.formats import documents
 from workbench.runs.errors import RunError
+from workbench.runs.manifest import new_id
 from workbench.sweeps.plan import Plan
 from workbench.sweeps.trial import Record
 
@@ -26,11 +28,15 @@ class Contents(NamedTuple):
 
 
 class SweepFolder:
+    """That of the sweep which it first reads or begins. It never touches another at its path."""
+
     def __init__(self, path: PathLike) -> None:
         from filelock import FileLock  # late, because it imports asyncio
 
         self.path = Path(path).expanduser().resolve()
         self._lock = FileLock(self.path / _LOCK, thread_local=False)
+        self._is_known = False
+        self._id: str | None = None  # the first release gave none
 
     def of_trial(self, number: int) -> Path:
         return self.path / f"trial-{number:03d}"
@@ -49,9 +55,24 @@ class SweepFolder:
                 f"{self.path} is not empty, and holds no sweep; choose another dir"
             )
         else:
+            self._id = new_id()
             self.write(Contents(plan, total, []))
+            self._is_known = True
+
+    def check(self) -> None:
+        """Raise if the sweep is no longer there."""
+        if not self._is_known:
+            return
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError, AttributeError):
+            if json.loads((self.path / _FILE).read_bytes()).get("id") == self._id:
+                return
+        successor = ", and another has taken its place" * (self.path / _FILE).exists()
+        raise RunError(
+            f"The sweep in {self.path} no longer exists{successor}. If it was moved, open it there."
+        )
 
     def lock(self) -> None:
+        self.check()
         try:
             self._lock.acquire(blocking=False)
         except TimeoutError:
@@ -62,21 +83,24 @@ class SweepFolder:
 
     def write(self, contents: Contents) -> None:
         plan, total, records = contents
-        document = {"version": FORMAT_VERSION, "plan": asdict(plan), "total": total}
+        document = {"version": FORMAT_VERSION, "id": self._id, "plan": asdict(plan), "total": total}
         trials = [
             asdict(record) | {"scores": [s if math.isfinite(s) else None for s in record.scores]}
             for record in records
         ]
-        write_atomically(
-            self.path / _FILE, json.dumps(document | {"trials": trials}, indent=1).encode()
-        )
+        self.check()
+        with writing_atomically(self.path / _FILE) as file:
+            file.write(json.dumps(document | {"trials": trials}, indent=1).encode())
+            self.check()
 
     def read(self) -> Contents:
         """Trials that were running count as stopped."""
+        self.check()
         if not (path := self.path / _FILE).is_file():
             raise FileNotFoundError(f"{self.path} is not a sweep's folder: it has no {_FILE}")
         try:
             documents.check_version(document := documents.decode(path.read_bytes()), FORMAT_VERSION)
+            self._id, self._is_known = document.get("id"), True
             plan = Plan.from_dict(documents.member(document, "plan", dict))
             check_range("total", total := documents.member(document, "total", int), at_least=1)
             trials = enumerate(documents.member(document, "trials", list))

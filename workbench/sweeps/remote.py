@@ -66,11 +66,11 @@ def carry_out(order: Order) -> tuple[Outcome, dict[str, bytes]]:
         neighbours = max(1, order.hosts.count(urlsplit(worker.address).hostname))
         arguments["threads"] = max(1, min(worker.state.nthreads, usable_cpus() // neighbours))
     with tempfile.TemporaryDirectory(dir=worker.local_directory) as place:
-        folder = RunFolder(Path(place) / "trial")
+        dir = Path(place) / "trial"
         if order.files:
-            unpack(order.files.items(), folder)
-        outcome = attempt(arguments, folder.path, _Reporter(worker, order))
-        return outcome, dict(files_of(folder)) if (folder.path / MANIFEST).exists() else {}
+            unpack(order.files, order.files.__getitem__, dir)
+        outcome = attempt(arguments, dir, _Reporter(worker, order))
+        return outcome, dict(files_of(RunFolder(dir))) if (dir / MANIFEST).exists() else {}
 
 
 class _Reporter:

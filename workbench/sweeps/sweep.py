@@ -110,7 +110,7 @@ class Sweep:
             try:
                 coordinator.catch_up()
                 self._set_total(asked)
-                pool = _pool_for(client, self.dir, self._loaded_arguments(), coordinator)
+                pool = _pool_for(client, self._folder, self._loaded_arguments(), coordinator)
             except BaseException:
                 self._folder.unlock()
                 raise
@@ -198,6 +198,7 @@ class Sweep:
         return self
 
     def _open(self, trial: Trial) -> Run:
+        self._folder.check()
         return reopen(self._arguments and with_settings(self._arguments, trial.settings), trial.dir)
 
     def _set_total(self, asked: int | None) -> None:
@@ -252,7 +253,7 @@ def sweep(
 
 
 def _pool_for(
-    client: Any, dir: Path, arguments: Mapping[str, Any], coordinator: Coordinator
+    client: Any, folder: SweepFolder, arguments: Mapping[str, Any], coordinator: Coordinator
 ) -> Pool:
     if client is None:
         return ThisProcess(arguments, coordinator)
@@ -262,7 +263,7 @@ def _pool_for(
         raise ModuleNotFoundError(
             'A sweep on a cluster needs Dask: pip install "dask[distributed]"'
         ) from None
-    return Cluster(client, dir, arguments, coordinator)
+    return Cluster(client, folder, arguments, coordinator)
 
 
 def _checked_total(trials: Any) -> int | None:
