@@ -1,6 +1,8 @@
 """Replacing several files together. `runs/test_kills.py` kills those who do."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -70,6 +72,24 @@ def test_a_latecomer_to_a_finished_write_does_no_harm(folder, monkeypatch):
     finish_writing(folder, "a")
     files._carry_out(stage, list(NEW), None)
     assert held(folder) == NEW
+
+
+def test_readers_that_help_a_living_writer_lose_no_file(folder):
+    is_over = threading.Event()
+
+    def read():
+        while not is_over.is_set():
+            finish_writing(folder)
+
+    with ThreadPoolExecutor() as threads:
+        readers = [threads.submit(read) for _ in range(3)]
+        try:
+            for number in range(40):
+                write_together(folder, new := dict.fromkeys("abc", str(number).encode()))
+                assert {name: (folder / name).read_bytes() for name in new} == new
+        finally:
+            is_over.set()
+    assert [reader.exception() for reader in readers] == [None] * 3
 
 
 @pytest.mark.parametrize(

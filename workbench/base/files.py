@@ -16,7 +16,7 @@ PARTIAL_SUFFIX = ".partial"
 
 # Files that belong together are staged in a hidden folder, which one rename commits.
 _COMMITTED_SUFFIX = ".committed"
-_PLAN, _NEW, _OLD, _DISCARDED = "plan.json", "new", "old", "discarded"
+_PLAN, _NEW, _OLD = "plan.json", "new", "old"
 
 
 def cache_folder() -> Path:
@@ -143,25 +143,32 @@ def _read_plan(stage: Path) -> tuple[list[str], str | None]:
         plan = json.loads((stage / _PLAN).read_bytes())
         names, keep_old_in = list(plan["names"]), plan["keep_old_in"]
         are_plain = all(Path(name).name == name != ".." for name in (*names, keep_old_in or _OLD))
-        if are_plain and not any(path.is_symlink() for path in (stage, stage / _NEW, stage / _OLD)):
+        folders = stage, stage / _NEW, stage / _OLD, stage.parent / (keep_old_in or stage.name)
+        if are_plain and not any(path.is_symlink() for path in folders):
             return names, keep_old_in
     return [], None
 
 
 def _carry_out(stage: Path, names: Sequence[str], keep_old_in: str | None) -> None:
-    """It can be repeated, and by several processes at once: after the folder for the old files
-    has moved on, a latecomer has nowhere to move a new one away to."""
-    folder = stage.parent
+    """It can be repeated, and by several processes at once. Files leave only through a folder
+    that is removed before any new one comes, so a latecomer cannot take a new one away."""
+    folder, old = stage.parent, stage / _OLD
+    if keep_old_in and old.exists():
+        (folder / keep_old_in).mkdir(exist_ok=True)
     for name in names:
         if not (folder / name).is_dir():
-            _move_if_there(folder / name, stage / _OLD / name)
-    _move_if_there(stage / _OLD, folder / keep_old_in if keep_old_in else stage / _DISCARDED)
+            _move_if_there(folder / name, old / name)
+        if keep_old_in:
+            _move_if_there(old / name, folder / keep_old_in / name)
+        else:
+            (old / name).unlink(missing_ok=True)
+    with contextlib.suppress(FileNotFoundError):
+        old.rmdir()  # renaming it would not stop a move into it that has already begun
     for name in reversed(names):
         if not (folder / name).exists():  # or it was written after the crash, and is newer
             _move_if_there(stage / _NEW / name, folder / name)
     sync_folder(folder)
-    for leftover in (stage / _DISCARDED, stage):  # the plan stays until nothing large is left
-        shutil.rmtree(leftover, ignore_errors=True)
+    shutil.rmtree(stage, ignore_errors=True)
 
 
 def _move_if_there(source: Path, target: Path) -> None:
