@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,3 +29,16 @@ def test_small_blocks_join_again_to_hold_a_large_one():
     for block in blocks[::2] + blocks[1::2]:
         pool.give_back(block)
     assert np.shares_memory(pool.take(10_000, np.float32), blocks[5])
+
+
+def test_a_pool_lets_go_of_the_idle_chunks_that_it_outgrows():
+    pool = Pool(np)
+    pool.give_back(block := pool.take(1000, np.float32))
+    outgrown = weakref.ref(block.base)
+    del block
+    pool.reserve(50_000)
+    assert outgrown() is None
+    lent = pool.take(1000, np.float32)
+    pool.reserve(100_000)
+    pool.give_back(lent)
+    assert np.shares_memory(pool.take(1000, np.float32), lent)

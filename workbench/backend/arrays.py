@@ -4,6 +4,11 @@ import math
 import sys
 from typing import Any
 
+import numpy as np
+
+from workbench.backend.cuda.library import is_cupys
+from workbench.backend.limits import require_room
+
 Array = Any
 """An array of any device's array library."""
 
@@ -16,7 +21,15 @@ def library_of(array: Array) -> Any:
 
 
 def is_on_gpu(values: Any) -> bool:
-    return hasattr(type(values), "__cuda_array_interface__")
+    """CUDA's interface alone does not tell: PyTorch's tensors have it on the CPU too."""
+    return hasattr(type(values), "__cuda_array_interface__") and is_cupys(values)
+
+
+def new_array(xp: Any, shape: Shape, dtype: Any) -> Array:
+    """`xp.empty`, for a shape that a user chose. A GPU refuses by itself what does not fit."""
+    if xp is np:
+        require_room(shape, dtype)
+    return xp.empty(shape, dtype)
 
 
 def lay_out(flat: Array, shape: Shape) -> Array:

@@ -3,9 +3,14 @@
 import functools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_NEVER_CHECKED = 1 << 25  # values; asking the system would take longer than filling fewer
 
 
 def usable_cpus() -> int:
@@ -42,6 +47,17 @@ def free_memory() -> float:
     import psutil
 
     return min(float(psutil.virtual_memory().available), cgroup_headroom(Path("/")))
+
+
+def require_room(shape: Sequence[int], dtype: Any) -> None:
+    """Refuse an array that the system would grant, only to kill the process as it is filled."""
+    if (size := math.prod(map(int, shape))) < _NEVER_CHECKED:
+        return
+    if (nbytes := size * np.dtype(dtype).itemsize) > (free := free_memory()):
+        raise MemoryError(
+            f"An array of shape {tuple(shape)} needs {nbytes / 1e9:,.1f} GB, "
+            f"but only {free / 1e9:,.1f} GB is free"
+        )
 
 
 def cgroup_headroom(root: Path) -> float:

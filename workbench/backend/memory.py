@@ -1,5 +1,6 @@
 """Memory that a plan hands out, takes back and hands out again."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,21 +31,28 @@ class Pool:
 
     def __init__(self, xp: Any) -> None:
         self._xp = xp
-        self._chunks: list[Array] = []
+        self._chunks: dict[int, Array] = {}
+        self._numbers = itertools.count()
         self._free: list[_Extent] = []  # in order
         self._lent: dict[int, _Extent] = {}
 
     def reserve(self, nbytes: int) -> None:
-        """Have so much free in one piece. On the CPU, only used pages take up memory."""
-        if not any(end - start >= nbytes for _, start, end in self._free):
-            self._free.append(_Extent(len(self._chunks), 0, nbytes))
-            self._chunks.append(allocate(self._xp, nbytes, np.uint8))
+        """Have so much free in one piece. On the CPU, only used pages take up memory.
+
+        Idle chunks that are too small are let go, and so end with the plans that use them.
+        """
+        if not self._has_gap(nbytes):
+            lent = {extent.chunk for extent in self._lent.values()}
+            self._chunks = {n: chunk for n, chunk in self._chunks.items() if n in lent}
+            self._free = [extent for extent in self._free if extent.chunk in lent]
+            self._add_chunk(nbytes)
 
     def take(self, size: int, dtype: Any) -> Array:
         """A flat array with arbitrary contents, from the tightest gap that holds it."""
         nbytes = size * np.dtype(dtype).itemsize
         room = (nbytes // _CACHE_LINE + 1) * _CACHE_LINE
-        self.reserve(room)
+        if not self._has_gap(room):
+            self._add_chunk(room)
         _, place = min((e - s, i) for i, (_, s, e) in enumerate(self._free) if e - s >= room)
         chunk, start, end = self._free[place]
         self._free[place : place + 1] = [_Extent(chunk, start + room, end)] * (end > start + room)
@@ -59,3 +67,11 @@ class Pool:
                 extent = extent._replace(start=joined.pop().start)
             joined.append(extent)
         self._free = joined
+
+    def _has_gap(self, nbytes: int) -> bool:
+        return any(end - start >= nbytes for _, start, end in self._free)
+
+    def _add_chunk(self, nbytes: int) -> None:
+        number = next(self._numbers)
+        self._chunks[number] = allocate(self._xp, nbytes, np.uint8)
+        self._free.append(_Extent(number, 0, nbytes))

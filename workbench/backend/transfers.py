@@ -7,6 +7,7 @@ import numpy as np
 from workbench.backend.arrays import Array, is_on_gpu
 from workbench.backend.cuda.library import cupy
 from workbench.backend.devices import Device, device_of, library_for, using
+from workbench.backend.limits import require_room
 
 _MOST_PINNED_BYTES = 1 << 28
 
@@ -14,7 +15,7 @@ _MOST_PINNED_BYTES = 1 << 28
 def to_host(values: Any) -> np.ndarray:
     """Not copied if they are there already. From a GPU, this waits for all its work so far."""
     if not is_on_gpu(values):
-        return np.asarray(values)
+        return np.asarray(_for_numpy(values))
     with using(device_of(values)):
         return np.asarray(values.get())
 
@@ -30,10 +31,13 @@ def copy_to(values: Any, device: Device, dtype: Any = None) -> Array:
     """A new array in row order."""
     xp = library_for(device)
     if xp is np:
-        return np.array(to_host(values) if is_on_gpu(values) else values, dtype, order="C")
+        values = to_host(values) if is_on_gpu(values) else _for_numpy(values)
+        if isinstance(values, np.ndarray):  # a view, or a mapped file, may be of any size
+            require_room(values.shape, values.dtype if dtype is None else dtype)
+        return np.array(values, dtype, order="C")
     with using(device):
         if not is_on_gpu(values):
-            return _upload(np.asarray(values, dtype, order="C"))
+            return _upload(np.asarray(_for_numpy(values), dtype, order="C"))
         is_near = device_of(values) == device
         source = values if is_near else _from_peer(values, device)
         return source.astype(dtype or source.dtype, order="C", copy=is_near)
@@ -49,6 +53,17 @@ def write(target: Array, values: Any, key: Any = ...) -> None:
 def beside(values: Any, device: Device) -> Any:
     """As an operand for arrays on `device`. A number needs no moving."""
     return values if isinstance(values, int | float | np.generic) else to_device(values, device)
+
+
+def _for_numpy(values: Any) -> Any:
+    """Another library's tensor becomes an array. Numbers and lists stay, as they have no dtype."""
+    if isinstance(values, np.ndarray):
+        return values
+    if getattr(values, "requires_grad", False):
+        values = values.detach()
+    if hasattr(values, "__array__"):
+        return np.asarray(values)
+    return np.from_dlpack(values) if hasattr(values, "__dlpack__") else values
 
 
 def _upload(values: np.ndarray) -> Array:

@@ -3,7 +3,7 @@
 from workbench.backend.arrays import Array
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import exp, expm1, load, store, where
+from workbench.backend.cpu.native.vectors import at_least, exp, expm1, load, store, where
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import activation
@@ -48,7 +48,7 @@ def _gradient(
     for i in range(start, end, LANES):
         y = load(out, i, end - i)
         if kind == _RELU:
-            slope = where(y > 0, 1, 0)
+            slope = where(y > 0, 1, at_least(y, 0.0))  # keeps NaN
         elif kind == _TANH:
             slope = 1 - y * y
         else:

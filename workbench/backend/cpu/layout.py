@@ -13,6 +13,7 @@ from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import splat, store
 from workbench.backend.cpu.program import CpuProgram
+from workbench.backend.limits import require_room
 from workbench.backend.packing import is_packed, packed
 from workbench.backend.tuning import all_contiguous
 from workbench.backend.window import Window
@@ -40,6 +41,7 @@ def padded(program: CpuProgram, images: Array, window: Window) -> Array:
     shape = window.padded_shape(images.shape)
     if shape == images.shape:
         return packed(program, images)
+    require_room(shape, images.dtype)
     result = program.scratch(shape)
     fill_packed(program, result, 0)
     transfer(program, window.interior(result, images.shape), images)

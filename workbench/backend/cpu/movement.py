@@ -61,7 +61,8 @@ def extract(program: CpuProgram, part: Array, whole: Array, axis: int, start: in
 
 
 def _can_gather(out: Array, source: Array, indices: Array, *scaling: Array) -> bool:
-    return source.dtype in ("uint8", "float32") and all_contiguous(source, indices)
+    is_filled = out.size == len(indices) * source[0].size
+    return is_filled and source.dtype in ("uint8", "float32") and all_contiguous(source, indices)
 
 
 @overrides(movement.gather, when=_can_gather, integers=True)

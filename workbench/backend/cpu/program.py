@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec
 
+import numpy as np
+
 from workbench.backend.cpu.native.calls import Job, NativeCall
 from workbench.backend.cpu.native.chains import Chains
 from workbench.backend.cpu.native.language import Task
@@ -32,6 +34,13 @@ class CpuProgram(TunedProgram):
         super().__init__(pool)
         self.threads = threads
         self._pending: list[tuple[NativeCall, int]] = []
+
+    def add(self, kernel: Kernel, *args: Any) -> None:
+        # Machine code would crash on a read-only result, where NumPy raises an error.
+        if args and isinstance(args[0], np.ndarray) and not args[0].flags.writeable:
+            self._add_untuned(kernel, *args)
+        else:
+            super().add(kernel, *args)
 
     def run(self, times: int = 1) -> None:
         self._seal()

@@ -64,5 +64,5 @@ def _loss_gradient(
     start, end = share(task, size, rows)
     for row in range(start, end):
         for column in range(classes):
-            i = row * classes + column
-            d_scores[i] = scale * (probabilities[i] - (right if labels[row] == column else wrong))
+            i, is_label = row * classes + column, column <= labels[row] < column + 1
+            d_scores[i] = scale * (probabilities[i] - (right if is_label else wrong))

@@ -31,6 +31,10 @@ def cupy() -> Any:
     return importlib.import_module(_MODULE)
 
 
+def is_cupys(values: Any) -> bool:
+    return type(values).__module__.partition(".")[0] == _MODULE
+
+
 @functools.cache
 def survey() -> Survey:
     """Importing CuPy takes a second, so whatever can be told without it comes first."""

@@ -13,7 +13,7 @@ from workbench.backend.transfers import to_device, to_host
 _Formula = Callable[[Any, Array], Array]
 
 _VALUE_AND_SLOPE: dict[str, tuple[_Formula, _Formula]] = {
-    "relu": (lambda xp, x: xp.maximum(x, 0), lambda xp, y: y > 0),
+    "relu": (lambda xp, x: xp.maximum(x, 0), lambda xp, y: xp.ceil(y).clip(0, 1)),  # keeps NaN
     "tanh": (lambda xp, x: xp.tanh(x), lambda xp, y: 1 - y * y),
     "sigmoid": (lambda xp, x: xp.exp(-xp.logaddexp(0, -x)), lambda xp, y: y * (1 - y)),
     "softrelu": (lambda xp, x: xp.logaddexp(0, x), lambda xp, y: -xp.expm1(-y)),

@@ -2,21 +2,27 @@
 
 from itertools import product
 
-from workbench.backend.arrays import Array, library_of
+from workbench.backend.arrays import Array, library_of, new_array
 from workbench.backend.window import Window
 
 
 def patches_of(images: Array, window: Window, padding: float = 0) -> Array:
     """Every window of the padded images, as (N, C, OH, OW, KH, KW)."""
-    padded = library_of(images).full(window.padded_shape(images.shape), padding, images.dtype)
+    padded = _padding_for(images, window, padding)
     window.interior(padded, images.shape)[...] = images
     return window.patches(padded, window.output_size(images.shape[2:]))
 
 
 def sum_patches(images: Array, patches: Array, window: Window) -> None:
     """The transpose of `patches_of`: each pixel gets the sum of its copies."""
-    padded = library_of(images).zeros(window.padded_shape(images.shape), images.dtype)
+    padded = _padding_for(images, window, 0)
     targets = window.patches(padded, patches.shape[2:4])
     for row, column in product(*map(range, window.kernel)):  # within one tap nothing overlaps
         targets[..., row, column] += patches[..., row, column]
     images[...] = window.interior(padded, images.shape)
+
+
+def _padding_for(images: Array, window: Window, value: float) -> Array:
+    padded = new_array(library_of(images), window.padded_shape(images.shape), images.dtype)
+    padded.fill(value)
+    return padded

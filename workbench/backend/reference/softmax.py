@@ -11,11 +11,12 @@ def forward(out: Array, scores: Array, axis: int) -> None:
 def loss_gradient(
     d_scores: Array, probabilities: Array, labels: Array, axis: int, scale: float, smoothing: float
 ) -> None:
-    """scale · (p − target), where the target gives `smoothing` to the wrong classes."""
+    """scale · (p − target), where the target gives `smoothing` to the wrong classes. As in
+    MXNet, a label's fraction is dropped."""
     xp = library_of(probabilities)
     classes = probabilities.shape[axis]
     numbers = xp.arange(classes).reshape(-1, *[1] * (probabilities.ndim - axis - 1))
-    is_label = _spread(labels, probabilities, axis) == numbers
+    is_label = xp.floor(_spread(labels, probabilities, axis)) == numbers
     target = xp.where(is_label, 1 - smoothing, smoothing / max(classes - 1, 1))
     d_scores[...] = scale * (probabilities - target)
 

@@ -27,6 +27,11 @@ _DIGEST_BYTES = 32
 _lock = threading.RLock()
 _addresses: dict[str, int] = {}
 
+if hasattr(os, "register_at_fork"):  # a child could not finish what another thread is compiling
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
 
 def address_of(kernel: Callable[..., None]) -> int:
     """Where the compiled `kernel` starts. It stays there until the process ends."""

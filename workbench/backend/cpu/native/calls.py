@@ -6,7 +6,7 @@ import inspect
 import struct
 import typing
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class NativeCall:
     def run(self, number: int, workspace: np.ndarray) -> None:
         """Do one task on this thread, without the GIL."""
         _ENTRY(self.entry)(self.arguments, number, workspace.ctypes.data)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A plan holds the addresses of its arrays, so it cannot be copied")
 
 
 class Job(NamedTuple):

@@ -148,9 +148,9 @@ class _Team:
 
     def forget_workers(self) -> None:
         """A forked child has none of the parent's threads."""
-        self.in_use = threading.Lock()
         self.shared.seats[:] = 0
         self._size = 0
+        self.in_use.release()
 
 
 def _new_held_lock() -> int:
@@ -160,8 +160,12 @@ def _new_held_lock() -> int:
 
 
 _team = _Team()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_team.forget_workers)
+if hasattr(os, "register_at_fork"):  # a fork waits for a replay, so no array is half updated
+    os.register_at_fork(
+        before=_team.in_use.acquire,
+        after_in_parent=_team.in_use.release,
+        after_in_child=_team.forget_workers,
+    )
 
 
 class Replay:

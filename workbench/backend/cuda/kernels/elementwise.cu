@@ -46,7 +46,7 @@ KERNEL sigmoid_forward(ARRAYS) { MAP(1 / (1 + expf(-a))); }
 KERNEL gelu_forward(ARRAYS) { MAP(a * normal_cdf(a)); }
 
 // Here a is the output's gradient, and b the output; for gelu, b is the input.
-KERNEL relu_gradient(ARRAYS) { MAP(a * (b > 0)); }
+KERNEL relu_gradient(ARRAYS) { MAP(a * sign_of(at_least(b, 0))); }
 KERNEL tanh_gradient(ARRAYS) { MAP(a * (1 - b * b)); }
 KERNEL sigmoid_gradient(ARRAYS) { MAP(a * b * (1 - b)); }
 KERNEL gelu_gradient(ARRAYS) { MAP(a * (normal_cdf(b) + b * normal_density(b))); }

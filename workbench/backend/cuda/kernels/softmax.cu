@@ -13,7 +13,7 @@ KERNEL forward(float* out, const float* scores, int classes) {
 KERNEL loss_gradient(float* d_scores, const float* probabilities, const float* labels, int count,
                      int classes, float scale, float right, float wrong) {
   EACH(i, count) {
-    const float target = labels[i / classes] == i % classes ? right : wrong;
+    const float target = floorf(labels[i / classes]) == i % classes ? right : wrong;
     d_scores[i] = scale * (probabilities[i] - target);
   }
 }
