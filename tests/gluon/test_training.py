@@ -68,6 +68,49 @@ def test_saved_states_carry_the_optimizer_and_its_schedule(name):
     np.testing.assert_array_equal(weights(resumed), weights(whole))
 
 
+def test_saved_states_carry_groups_and_a_late_start():
+    def trainer(group, settings):
+        net = network()
+        groups = [{"params": net[0].collect_params(), **group}, net[1].collect_params()]
+        return net, gluon.Trainer(groups, "adam", settings)
+
+    schedule = wb.lr_scheduler.CosineScheduler(20, base_lr=0.1)
+    saving = trainer({"lr": 0.5, "wd": 0.1}, {"lr_scheduler": schedule, "begin_num_update": 10})
+    saving[1].save_states("states")
+    loading = trainer({}, {})
+    loading[1].load_states("states")
+    assert loading[1].learning_rate == pytest.approx(0.05)
+    for net, own in (saving, loading):
+        wb.random.seed(0)
+        backward(net, [wb.cpu()])
+        own.step(7)
+    np.testing.assert_array_equal(weights(loading[0]), weights(saving[0]))
+
+
+def test_a_users_own_schedule_must_be_given_again():
+    class Falling(wb.lr_scheduler.LRScheduler):
+        def __call__(self, num_update):
+            return self.base_lr / (1 + num_update)
+
+    def trainer(**settings):
+        return gluon.Trainer(network().collect_params(), "sgd", settings)
+
+    trainer(lr_scheduler=Falling(0.3)).save_states("states")
+    plain, scheduled = trainer(learning_rate=0.1), trainer(lr_scheduler=Falling())
+    with pytest.raises(ValueError, match="follow a Falling; give the optimizer one"):
+        plain.load_states("states")
+    scheduled.load_states("states")
+    assert (plain.learning_rate, scheduled.learning_rate) == (0.1, 0.3)
+
+
+def test_an_updater_saves_settings_only_when_asked():
+    saving = wb.optimizer.get_updater(wb.optimizer.SGD(learning_rate=0.3))
+    for is_asked, rate in ((False, 0.1), (True, 0.3)):
+        loading = wb.optimizer.get_updater(wb.optimizer.SGD(learning_rate=0.1))
+        loading.set_states(saving.get_states(dump_optimizer=is_asked))
+        assert loading.optimizer.learning_rate == rate
+
+
 def test_a_step_that_cannot_be_right_changes_nothing(tmp_path):
     net = network()
     trainer = gluon.Trainer(net.collect_params(), "adam")

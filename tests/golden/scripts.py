@@ -1,5 +1,6 @@
 """Short programs in MXNet's idiom. Each may write files into the working folder."""
 
+import copy
 import struct
 import zlib
 from pathlib import Path
@@ -123,6 +124,96 @@ def metrics(mx):
     }
 
 
+def f1_of_two_devices(mx):
+    labels, scores = np.arange(23) % 2, np.exp(random(0, 23, 2))
+    metrics = {name: mx.metric.F1(average=name) for name in ("macro", "micro")}
+    for metric in metrics.values():
+        for parts in ([slice(0, 9), slice(9, 12)], [slice(12, 17), slice(17, 23)]):
+            metric.update(*([mx.nd.array(a[rows]) for rows in parts] for a in (labels, scores)))
+    return {name: np.array(metric.get()[1]) for name, metric in metrics.items()}
+
+
+def views(mx):
+    """What is left of an array once something taken from it has been negated in place."""
+    s, found = np.s_, {}
+    keys = [1, s[1:3], s[1, 2], s[1, 2, 1], s[1, 1:3], s[1:2, 1:3], s[:, None], s[..., 0:2]]
+    keys += [s[1:2:5], s[:, 0], s[1:3, 1], s[..., 0], s[::2], s[::-1], s[1, ::-1], [1, 2]]
+    keys += [s[:, [0, 2]]]
+    ways = {f"[{key}]": lambda a, key=key: a[key] for key in keys} | {
+        "reshape": lambda a: a.reshape(-1),
+        "T": lambda a: a.T,
+        "T of a vector": lambda a: a.reshape(-1).T,
+        "flatten": lambda a: a.flatten(),
+        "detach": lambda a: a.detach(),
+        "asnumpy": lambda a: a.asnumpy(),
+        "astype": lambda a: a.astype("float32"),
+        "astype without copy": lambda a: a.astype("float32", copy=False),
+        "shallow copy": copy.copy,
+        "split rows": lambda a: mx.gluon.utils.split_data(a, 2)[1],
+        "split columns": lambda a: mx.gluon.utils.split_data(a, 3, batch_axis=1)[1],
+    }
+    for name, take in ways.items():
+        whole = mx.nd.array(random(0, 4, 3, 2))
+        part = take(whole)
+        part *= -1
+        found[name] = whole.asnumpy()
+    return found
+
+
+def extreme_values(mx):
+    """NaN is stored as 7, and the infinities as ±9."""
+    nd, odd, found = mx.nd, [np.nan, -1, 2, np.inf, -np.inf, 0], {}
+    calls = {
+        "relu": (nd.relu, odd),
+        "clip": (lambda x: x.clip(0, 1), odd),
+        "round": (nd.round, odd),
+        "maximum": (lambda x: nd.maximum(x, 0), odd),
+        "max": (nd.max, odd),
+        "leaky": (nd.LeakyReLU, odd),
+        "norm": (nd.norm, [3e30, 4e30]),
+        "fraction": (lambda x: nd.SoftmaxOutput(x, nd.array([0.5, 1.9, 5])), random(0, 3, 2)),
+    }
+    for name, (function, values) in calls.items():
+        x = nd.array(values)
+        x.attach_grad()
+        with mx.autograd.record():
+            y = function(x)
+        y.backward()
+        found |= {name: y.asnumpy(), f"gradient of {name}": x.grad.asnumpy()}
+    found["float16 sum"] = nd.ones((5000, 2), dtype="float16").sum(axis=0).asnumpy()
+    return {name: np.nan_to_num(a, nan=7, posinf=9, neginf=-9) for name, a in found.items()}
+
+
+def resumed_training(mx):
+    """Each trainer that loads the states was made with other settings than the one that saved."""
+
+    def train(settings, states=None):
+        net = mx.gluon.nn.Dense(2, in_units=3, use_bias=False)
+        net.initialize(mx.init.One())
+        trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.5} | settings)
+        if states:
+            trainer.load_states(states)
+        for step in range(3):
+            with mx.autograd.record():
+                loss = net(mx.nd.array(random(step, 4, 3)))
+            loss.backward()
+            trainer.step(4)
+        return trainer, net.weight.data().asnumpy()
+
+    def halving(step):
+        return {"learning_rate": 0.4, "lr_scheduler": mx.lr_scheduler.FactorScheduler(step, 0.5)}
+
+    lowered, _ = train({"learning_rate": 0.1, "momentum": 0.9, "wd": 0.1})
+    lowered.set_learning_rate(0.03)
+    lowered.save_states("lowered")
+    train(halving(2))[0].save_states("scheduled")
+    return {
+        f"{states} into {name}": train(settings, states)[1]
+        for states in ("lowered", "scheduled")
+        for name, settings in (("plain", {}), ("scheduled", halving(1)))
+    }
+
+
 def epochs(batches, count):
     data, labels, pads = [], [], []
     for _ in range(count):
@@ -218,6 +309,10 @@ SCRIPTS = [
     losses,
     autograd,
     metrics,
+    f1_of_two_devices,
+    views,
+    extreme_values,
+    resumed_training,
     csv_batches,
     photo_batches,
     files,

@@ -18,6 +18,8 @@ def test_indexing_writing_and_arithmetic_take_operands_from_the_host(gpu):
         x[1][2] = np.float64(9)
         x += VALUES
         x *= 2
+        x[0, 1][:], x[:, 0][:] = 6, 0  # a view, and a copy
+        x[nd.array(VALUES > 10, device, bool)] = -1
         parts = x[[2, 0]], x.T.reshape(-1), x - [1, 2, 3, 4], x.astype("int32"), x[1][3], x.max()
         parts += (nd.full((2, 2), 3, device), nd.arange(3, ctx=device), nd.array(5, device))
         assert {part.context for part in parts} == {device}
@@ -105,3 +107,12 @@ def test_float64_runs_on_the_reference_kernels(gpu):
         executor.backward()
         results.append(np.concatenate([g.asnumpy().ravel() for g in executor.grad_arrays]))
     np.testing.assert_allclose(*results, atol=1e-11)
+
+
+def test_relu_keeps_nan_in_its_gradient(gpu):
+    x = nd.array([np.nan, -1, 2], gpu)
+    x.attach_grad()
+    with autograd.record():
+        y = x.relu()
+    y.backward()
+    np.testing.assert_array_equal(x.grad.asnumpy(), [np.nan, 0, 1])

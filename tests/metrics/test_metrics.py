@@ -85,3 +85,12 @@ def test_micro_errors_count_every_sample_once():
     assert score(both, [0, 0, 0], [[1], [-2], [4]]) == pytest.approx([7, 7 / 3])
     with pytest.raises(ValueError, match=r"labels have shape \(2,\)"):
         score(wb.metric.MSE(), [0, 0, 0], [[1, 1]] * 3)
+
+
+def test_nan_scores_earn_nothing():
+    labels, scores = [np.array([0, 1])], [np.array([[0.9, 0.1], [np.nan, np.nan]])]
+    top, area = wb.metric.TopKAccuracy(top_k=2), wb.metric.create("roc_auc")
+    for metric in (top, area):
+        metric.update(labels, scores)
+    assert top.get()[1] == 0.5
+    assert math.isnan(area.get()[1])

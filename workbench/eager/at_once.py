@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.backend.arrays import Array, Shape, lay_out, library_of
+from workbench.backend.arrays import Array, Shape, lay_out, library_of, new_array
 from workbench.backend.devices import Device, run_once, using
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.window import Window
@@ -55,7 +55,7 @@ def run_operator(
     except ValueError as error:
         raise ValueError(f"{operator.op_name} {name}".strip() + f": {error}") from None
     with using(device), np.errstate(all="ignore"):
-        out = xp.empty(shape, operator._output_dtype(*(array.dtype for array in inputs)))
+        out = new_array(xp, shape, operator._output_dtype(*(array.dtype for array in inputs)))
         backward = operator.apply(_AtOnce(device, first), out, *inputs)
 
     def pull(arriving: list[Array | None]) -> list[Array | None]:

@@ -1,12 +1,14 @@
 """Making NDArrays."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from workbench.backend.arrays import Shape
+from workbench.backend.arrays import Shape, new_array
 from workbench.backend.cuda.library import wait_for_all
 from workbench.backend.devices import Device, as_device, library_for, using
+from workbench.backend.limits import require_room
 from workbench.backend.transfers import copy_to, write
 from workbench.eager.ndarray import NDArray, unwrap
 
@@ -34,7 +36,7 @@ def full(shape: int | Shape, val: float, ctx: Device | None = None, dtype: Any =
     """An array filled with `val`, float32 by default."""
     device, sides = as_device(ctx), np.broadcast_shapes(shape) or (1,)
     with using(device):
-        values = library_for(device).empty(sides, np.float32 if dtype is None else dtype)
+        values = new_array(library_for(device), sides, np.float32 if dtype is None else dtype)
     write(values, unwrap(val))
     return NDArray(values, device)
 
@@ -48,6 +50,9 @@ def arange(
     dtype: Any = None,
 ) -> NDArray:
     """Evenly spaced values, as from `range`; float32 by default."""
+    start, stop = (0, start) if stop is None else (start, stop)
+    require_room([max(0, math.ceil((stop - start) / step))], np.float64)
+    step = int(step) if float(step).is_integer() else step  # floats would round large integers
     return array(np.arange(start, stop, step), ctx, dtype)
 
 

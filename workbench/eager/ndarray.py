@@ -65,7 +65,7 @@ class NDArray(Operand):
 
     @property
     def T(self) -> "NDArray":
-        return self.transpose()
+        return self.transpose() if self.ndim > 1 else self
 
     @property
     def grad(self) -> "NDArray | None":
@@ -102,7 +102,10 @@ class NDArray(Operand):
         """Wait for the work that the GPUs have queued. CPU calls finish before they return."""
         wait_for_all()
 
-    def astype(self, dtype: Any) -> "NDArray":
+    def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
+        """The values as `dtype`. Without `copy`, this array itself if it has that dtype."""
+        if not copy and np.dtype(dtype) == self.dtype:
+            return self
         if is_tracked(self):
             return super().astype(dtype)
         return self._like(copy_to(self._array, self._context, dtype))
@@ -136,12 +139,15 @@ class NDArray(Operand):
             return self._like(self._array.reshape(reshape.shapes(self.shape)["output"]))
 
     def __getitem__(self, key: Any) -> "NDArray":
+        """As in MXNet, a view if the elements are adjacent and in order, and else a copy."""
+        index = self._index(key)
         if is_tracked(self):
-            return self._apply(Subscript(self._index(key)))
-        if isinstance(key, int | np.integer) and self.ndim == 1:
-            return self._like(self._array[key, None])  # a view, so that writes reach this array
+            return self._apply(Subscript(index))
+        if not any(part is ... for part in index):
+            index = *index, ...  # or a single element would be a number
         with using(self._context):
-            return self._like(self._array[self._index(key)])
+            part = self._array[index]
+            return self._like(part if part.flags.c_contiguous else part.copy())
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._check_writable(value)
@@ -153,6 +159,9 @@ class NDArray(Operand):
 
     def __iter__(self) -> Iterator["NDArray"]:
         return (self[i] for i in range(len(self)))
+
+    def __copy__(self) -> "NDArray":
+        return self.copy()
 
     def __bool__(self) -> bool:
         return bool(self.asscalar())
@@ -182,14 +191,17 @@ class NDArray(Operand):
         ]
         wanted, device = [source is not None for source in sources], common_device(inputs)
         out, pull = run_operator(operator, [array._array for array in inputs], wanted, device, name)
-        return NDArray(out, device, Output(Step(sources, pull), 0) if any(wanted) else None)
+        step = Step(sources, pull, operator=operator) if any(wanted) else None
+        return NDArray(out, device, Output(step, 0) if step else None)
 
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "NDArray":
         return invoke(name, self, *args, **kwargs)
 
     def _as_operand(self, other: Any) -> "NDArray | None":
         if isinstance(other, np.ndarray | list | tuple):
-            return self._like(copy_to(other, self._context, self.dtype))
+            has_fractions = self._array.dtype.kind != "f" and np.asarray(other).dtype.kind == "f"
+            dtype = np.float32 if has_fractions else self.dtype
+            return self._like(copy_to(other, self._context, dtype))
         return other if isinstance(other, NDArray) else None
 
     def _like(self, array: Array) -> "NDArray":
@@ -198,7 +210,7 @@ class NDArray(Operand):
     def _index(self, key: Any) -> Any:
         """With any arrays in it on the host."""
         parts = tuple(
-            part.asnumpy().astype(np.int64) if isinstance(part, NDArray) else part
+            _mask_or_positions(part) if isinstance(part, NDArray) else part
             for part in (key if isinstance(key, tuple) else (key,))
         )
         if is_on_gpu(self._array) and any(isinstance(part, np.ndarray | list) for part in parts):
@@ -275,3 +287,8 @@ def common_device(arrays: Sequence[NDArray]) -> Device:
 def check_grad_req(request: str) -> None:
     if request not in ("write", "add", "null"):
         raise ValueError(f"grad_req must be 'write', 'add' or 'null', not {request!r}")
+
+
+def _mask_or_positions(index: NDArray) -> np.ndarray:
+    values = index.asnumpy()
+    return values if values.dtype == bool else values.astype(np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.devices import device_of, using
+from workbench.ops.operator import Operator
 
 Pull = Callable[[list[Array | None]], Sequence[Array | None]]
 """From the gradients of a step's outputs to new arrays with those of its inputs. None is zeros."""
@@ -32,6 +33,7 @@ class Step:
     sources: Sequence["Source | None"]
     pull: Pull | None
     outputs: int = 1
+    operator: Operator | None = None
     time: int = field(default_factory=_clock.__next__)
 
 

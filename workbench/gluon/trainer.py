@@ -87,11 +87,11 @@ class Trainer:
                 leaf.is_fresh = False
 
     def save_states(self, fname: PathLike) -> None:
-        """Write what the optimizer remembers, with its place in the schedule."""
-        write_atomically(Path(fname), self._updater.get_states())
+        """Write what the optimizer remembers, with its rate, schedule and other settings."""
+        write_atomically(Path(fname), self._updater.get_states(dump_optimizer=True))
 
     def load_states(self, fname: PathLike) -> None:
-        """Read it into a trainer that was made with the same arguments."""
+        """Go on with those settings. The parameters and the optimizer's class must be the same."""
         try:
             self._updater.set_states(Path(fname).read_bytes())
         except ValueError as error:

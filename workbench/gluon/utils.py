@@ -16,8 +16,8 @@ __all__ = ["split_and_load", "split_data"]
 def split_data(
     data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
-    """Views of `num_slice` parts. Without `even_split`, the first may be one longer than the
-    rest, and there are never more parts than samples."""
+    """`num_slice` parts, which along the first axis are views. Without `even_split`, the first
+    may be one longer than the rest, and there are never more parts than samples."""
     axis = axis_in(data.shape, batch_axis)
     if even_split and data.shape[axis] % num_slice:
         raise ValueError(

@@ -109,6 +109,9 @@ class Executor:
         _copy_into(self.arg_dict, arg_params, allow_extra_params)
         _copy_into(self.aux_dict, aux_params or {}, allow_extra_params)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_plans": {}, "_last": None}  # they hold these arrays' addresses
+
     def _forward(self, mode: Mode) -> None:
         if mode not in self._plans:
             self._plans[mode] = self._plan(mode)

@@ -1,6 +1,7 @@
 """Symbol: a network described before any data exists."""
 
 import math
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device
 from workbench.base.files import PathLike, write_atomically
 from workbench.eager.creation import zeros
-from workbench.eager.ndarray import NDArray, check_grad_req
+from workbench.eager.ndarray import NDArray, check_grad_req, unwrap
 from workbench.graph.executor import Executor, advice
 from workbench.graph.footprint import require_memory, working_bytes
 from workbench.graph.node import Node, fresh_name, in_order, variable_roles
@@ -74,11 +75,12 @@ class Symbol(Operand):
         type_dict: Mapping[str, Any] | None = None,
         **shapes: Shape,
     ) -> Executor:
-        """Bind to new arrays of zeros, sized from the data's `shapes`."""
+        """Bind to new arrays of zeros, sized from the data's `shapes`. All have one dtype: float32,
+        or float64 if `type_dict` needs it. A request there that is not met gives a warning."""
         argument_shapes, _, statistic_shapes = self.infer_shape(**shapes)
-        dtype = np.result_type(np.float32, *(type_dict or {}).values())
         requests = self._requests(grad_req)
         names = *self.list_arguments(), *self.list_auxiliary_states()
+        dtype = _one_dtype(type_dict or {}, names)
         self._check_fits(
             as_device(ctx),
             dict(zip(names, argument_shapes + statistic_shapes, strict=True)),
@@ -113,6 +115,8 @@ class Symbol(Operand):
         for name, gradient in gradients.items():
             if (gradient.shape, gradient.dtype) != (arguments[name].shape, arguments[name].dtype):
                 raise ValueError(f"The gradient of {name} needs its shape and dtype")
+            if isinstance(values := unwrap(gradient), np.ndarray) and not values.flags.writeable:
+                raise ValueError(f"The gradient of {name} is read-only; bind a copy")
         accumulate = {name for name in gradients if requests[name] == "add"}
         return Executor(self._heads, device, arguments, gradients, accumulate, statistics)
 
@@ -201,6 +205,20 @@ def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -
         inputs.append(heads[0])
     kind = next((type(symbol) for symbol in given.values() if type(symbol) is not Symbol), Symbol)
     return kind([Node(name, operator, tuple(inputs))])
+
+
+def _one_dtype(type_dict: Mapping[str, Any], names: Sequence[str]) -> np.dtype:
+    dtype = np.result_type(np.float32, *type_dict.values())
+    for name, wanted in type_dict.items():
+        if name not in names:
+            warnings.warn(f"type_dict has {name!r}, which is no variable", stacklevel=3)
+        elif np.dtype(wanted) != dtype:
+            warnings.warn(
+                f"{name} is bound as {dtype}, not {np.dtype(wanted)}: a graph computes in one "
+                "precision, float32 or float64",
+                stacklevel=3,
+            )
+    return dtype
 
 
 def _by_name(what: str, values: ByName[T], names: list[str]) -> Mapping[str, T]:

@@ -39,7 +39,8 @@ class Accuracy(SampleMean):
 class TopKAccuracy(SampleMean):
     """The share of samples whose label is among the `top_k` highest scores.
 
-    Its name ends in k. Among equal scores, the first classes count as higher.
+    Its name ends in k. Among equal scores, the first classes count as higher. A sample with a NaN
+    score counts as wrong.
     """
 
     def __init__(self, top_k: int = 5, name: str = "top_k_accuracy") -> None:
@@ -52,7 +53,7 @@ class TopKAccuracy(SampleMean):
         own = np.take_along_axis(scores, classes[:, None], axis=1)
         is_earlier = np.arange(scores.shape[1]) < classes[:, None]
         ahead = (scores > own) | ((scores == own) & is_earlier)
-        return np.asarray(ahead.sum(axis=1) < self.top_k)
+        return np.asarray((ahead.sum(axis=1) < self.top_k) & ~np.isnan(scores).any(axis=1))
 
 
 @METRICS.named("logloss", "log_loss")

@@ -1,6 +1,7 @@
 """Metrics made of each class's counts."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -57,6 +58,7 @@ class F1(_Counting):
 
     Of two classes, the positive one is by default class 1. Of more, the default is the mean over
     all that occur. As in MXNet, "macro" averages over batches, and "micro" pools their counts.
+    All the arrays of one `update` are one batch.
     """
 
     def __init__(
@@ -73,11 +75,11 @@ class F1(_Counting):
     def get(self) -> tuple[str, float]:
         return super().get() if self._totals is None else (self.name, self._score(self._totals))
 
-    def _count(self, labels: np.ndarray, predictions: np.ndarray) -> None:
+    def _count_batch(self, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
         if self.average == "micro":
-            super()._count(labels, predictions)
-        else:
-            self.sum_metric += self._score(self._counts(labels, predictions))
+            super()._count_batch(parts)
+        elif counts := [self._counts(*part) for part in parts]:
+            self.sum_metric += self._score(np.sum(counts, axis=0))
             self.num_inst += 1
 
     def _score(self, counts: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backend.transfers import to_host
 from workbench.base.registry import Configurable, Registry
 
 
@@ -24,7 +25,7 @@ class EvalMetric(Configurable, ABC):
 
     @abstractmethod
     def update(self, labels: Any, preds: Any) -> None:
-        """Count one batch. Both are lists with one array per output."""
+        """Count one batch. Both are lists with one array per output or per device."""
 
     def get(self) -> tuple[Any, Any]:
         """The name and the value, which is NaN before any update."""
@@ -49,8 +50,11 @@ class ArrayMetric(EvalMetric):
         labels, preds = (v if isinstance(v, list | tuple) else [v] for v in (labels, preds))
         if len(labels) != len(preds):
             raise ValueError(f"{self.name} got {len(labels)} label arrays for {len(preds)} outputs")
-        for label, prediction in zip(labels, preds, strict=True):
-            self._count(np.asarray(label), np.asarray(prediction))
+        self._count_batch(zip(map(to_host, labels), map(to_host, preds), strict=True))
+
+    def _count_batch(self, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
+        for labels, predictions in parts:
+            self._count(labels, predictions)
 
 
 class SampleMean(ArrayMetric):

@@ -13,7 +13,7 @@ class ROCAUC(ArrayMetric):
     """The chance that a positive sample scores above a negative one, with ties counting half.
 
     Of more than two classes, the default is the mean of each against the rest. It is exact, so it
-    keeps every score. It is NaN until both kinds of sample have been seen.
+    keeps every score. It is NaN until both kinds of sample have been seen, or if a score is.
     """
 
     def __init__(self, name: str = "roc_auc", *, positive: int | None = None) -> None:
@@ -46,6 +46,8 @@ class ROCAUC(ArrayMetric):
 
 
 def _area(positives: np.ndarray, negatives: np.ndarray) -> float:
+    if np.isnan(positives).any() or np.isnan(negatives).any():
+        return math.nan
     ordered = np.sort(negatives)
     below, not_above = (ordered.searchsorted(positives, side).sum() for side in ("left", "right"))
     return float((below + not_above) / (2 * len(positives) * len(negatives)))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.devices import cpu
+from workbench.eager.attributes import Arrays, freeze, thaw
 from workbench.eager.ndarray import NDArray
 from workbench.metrics.metric import ArrayMetric, EvalMetric, SampleMean
-from workbench.metrics.state import Arrays, freeze, thaw
 
 
 class Scoreboard:

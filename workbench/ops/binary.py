@@ -9,7 +9,7 @@ from workbench.backend.arrays import Array, Shape
 from workbench.base.settings import Unbounded
 from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.joining import launch_sum, same_shape
-from workbench.ops.operator import Backward, Role, defines
+from workbench.ops.operator import Backward, Role, as_numbers, defines
 from workbench.ops.plan import Plan
 
 _Slope = Callable[[Array, Array, Array], Any] | None  # from the inputs a and b, and the output y
@@ -92,6 +92,9 @@ def _define_scalar(rule: _Rule, number_first: bool, *names: str) -> None:
 
         def backward(self, d_out: Array, out: Array, data: Array) -> Array:
             return slope and d_out * slope(*self._operands(data), out)
+
+        def _output_dtype(self, *inputs: Any) -> Any:
+            return as_numbers(inputs[0]) if slope else inputs[0]
 
         def _operands(self, data: Array) -> tuple[Array, Array]:
             number = data.dtype.type(self.scalar) if data.dtype.kind == "f" else self.scalar

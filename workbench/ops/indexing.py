@@ -14,7 +14,9 @@ from workbench.ops.operator import Role, axis_in, defines
 from workbench.ops.unary import DType
 
 
-class _Indexing(ArrayOperator):
+class Indexing(ArrayOperator):
+    """Its output is some of its input's values."""
+
     @abstractmethod
     def _key(self, data: Shape) -> Any:
         """What goes between the brackets."""
@@ -38,7 +40,7 @@ class _Indexing(ArrayOperator):
 
 
 @dataclass(frozen=True, eq=False)
-class Subscript(_Indexing):
+class Subscript(Indexing):
     """`array[key]`, for the tape. No graph can hold it."""
 
     op_name = "Subscript"
@@ -50,7 +52,7 @@ class Subscript(_Indexing):
 
 
 @defines("slice", "crop")
-class Slice(_Indexing):
+class Slice(Indexing):
     """begin:end:step for each leading axis, where None has its meaning in Python."""
 
     begin: Positions
@@ -62,7 +64,7 @@ class Slice(_Indexing):
 
 
 @defines("slice_axis")
-class SliceAxis(_Indexing):
+class SliceAxis(Indexing):
     """begin:end along one axis."""
 
     axis: int

@@ -18,6 +18,8 @@ class LeakyReLU(ArrayOperator):
     """Like ReLU above 0. Below, the slope is fixed (leaky), learned for each channel (prelu) or
     drawn in training (rrelu), or the function curves (elu, selu, gelu)."""
 
+    _takes_integers = False
+
     act_type: Literal["leaky", "prelu", "rrelu", "elu", "selu", "gelu"] = "leaky"
     slope: float = 0.25
     lower_bound: float = 0.125

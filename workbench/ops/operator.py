@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
 
+import numpy as np
+
 from workbench.backend.arrays import Array, Shape
 from workbench.base.registry import Registry
 from workbench.ops.plan import Plan
@@ -106,6 +108,11 @@ def infer_shapes(operator: Operator, known: Mapping[str, Shape]) -> dict[str, Sh
 
 def has_gradient(role: Role) -> bool:
     return role != "label" and role not in STATISTICS
+
+
+def as_numbers(dtype: np.dtype) -> np.dtype:
+    """The dtype of sums and the like. In a mask's own, every count above 0 would be True."""
+    return np.dtype(np.float32) if dtype.kind == "b" else dtype
 
 
 def axis_in(shape: Shape, axis: int) -> int:

@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
 from workbench.ops.array_operator import ArrayOperator, Stepwise
-from workbench.ops.operator import axis_in, defines
+from workbench.ops.operator import as_numbers, axis_in, defines
 
 
 class _Reducing(ArrayOperator):
@@ -23,6 +23,9 @@ class _Reducing(ArrayOperator):
     def _slope(self, data: Array, out: Array) -> Array:
         """Of the output, which is given with all axes kept, by each element of `data`."""
         return 1
+
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return as_numbers(inputs[0])
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
         axes = self._axes(data)
@@ -58,7 +61,7 @@ class Sum(_OverAxes):
     """The sum over `axis`, over all other axes with `exclude`, or by default over everything."""
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
-        return data.sum(axes)
+        return data.sum(axes, np.float32 if data.dtype == np.float16 else None)
 
 
 @defines("mean")
@@ -103,7 +106,8 @@ class Norm(_Reducing):
         return _chosen_axes(data, self.axis, exclude=False)
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
-        return abs(data).sum(axes) if self.ord == 1 else np.sqrt((data * data).sum(axes))
+        wide = data.astype(np.float64)  # squares overflow long before their norm does
+        return abs(wide).sum(axes) if self.ord == 1 else np.sqrt((wide * wide).sum(axes))
 
     def _slope(self, data: Array, out: Array) -> Array:
         return np.sign(data) if self.ord == 1 else data / np.where(out == 0, 1, out)

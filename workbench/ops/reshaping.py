@@ -14,7 +14,9 @@ from workbench.ops.plan import Plan
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 
 
-class _Copying(Operator):
+class Copying(Operator):
+    """Its output has the values of its first input, in their order."""
+
     _takes_integers = True
 
     def apply(self, plan: Plan, out: Array, data: Array, *unused: Array) -> Backward:
@@ -30,7 +32,7 @@ class _Copying(Operator):
 
 
 @defines("_copy", "identity")
-class Copy(_Copying):
+class Copy(Copying):
     """Its input, unchanged."""
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
@@ -38,7 +40,7 @@ class Copy(_Copying):
 
 
 @defines("Flatten", "flatten")
-class Flatten(_Copying):
+class Flatten(Copying):
     """Makes each sample one row; images are read in channel, row, column order."""
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
@@ -46,7 +48,7 @@ class Flatten(_Copying):
 
 
 @defines("Reshape", "reshape")
-class Reshape(_Copying):
+class Reshape(Copying):
     """In `shape`, 0 keeps a side, −1 infers one, −2 keeps the rest, −3 merges two, and −4 splits
     one into the next two. `reverse` reads from the right."""
 
@@ -69,7 +71,7 @@ class Reshape(_Copying):
 
 
 @defines("reshape_like")
-class ReshapeLike(_Copying):
+class ReshapeLike(Copying):
     """The values of lhs in the shape of rhs."""
 
     def inputs(self) -> dict[str, Role]:
@@ -80,7 +82,7 @@ class ReshapeLike(_Copying):
 
 
 @defines("expand_dims")
-class ExpandDims(_Copying):
+class ExpandDims(Copying):
     """Inserts an axis of length 1."""
 
     axis: int
@@ -91,7 +93,7 @@ class ExpandDims(_Copying):
 
 
 @defines("squeeze")
-class Squeeze(_Copying):
+class Squeeze(Copying):
     """Removes the given axes of length 1, or by default all of them."""
 
     axis: Shape | None = None

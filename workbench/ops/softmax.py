@@ -14,6 +14,8 @@ from workbench.ops.operator import axis_in, defines
 class LogSoftmax(ArrayOperator):
     """The logarithm of softmax, which stays finite for very unlikely classes."""
 
+    _takes_integers = False
+
     axis: int = -1
     temperature: float | None = None
 
@@ -48,6 +50,8 @@ class Softmax(LogSoftmax):
 @defines("SoftmaxActivation")
 class SoftmaxActivation(ArrayOperator):
     """Softmax over the last axis, or with mode "channel" over axis 1."""
+
+    _takes_integers = False
 
     mode: Literal["instance", "channel"] = "instance"
 

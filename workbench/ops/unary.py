@@ -14,6 +14,11 @@ DType = Literal["float32", "float64", "float16", "uint8", "int8", "int32", "int6
 
 _Slope = Callable[[Array, Array], Any] | None  # from the input x and the output y
 
+
+def _round(x: Array) -> Array:
+    return np.where(np.isinf(x), x, np.trunc(x + np.fmod(x, 1)))
+
+
 _FUNCTIONS: dict[str, tuple[str, Callable[[Array], Array], _Slope]] = {
     "negative": ("−x", np.negative, lambda x, y: -1),
     "reciprocal": ("1/x", lambda x: 1 / x, lambda x, y: -y * y),
@@ -30,7 +35,7 @@ _FUNCTIONS: dict[str, tuple[str, Callable[[Array], Array], _Slope]] = {
     "sign": ("−1, 0 or 1", np.sign, None),
     "floor": ("x rounded down", np.floor, None),
     "ceil": ("x rounded up", np.ceil, None),
-    "round": ("x rounded, halves away from 0", lambda x: np.trunc(x + np.fmod(x, 1)), None),
+    "round": ("x rounded, halves away from 0", _round, None),
     "zeros_like": ("0", np.zeros_like, None),
     "ones_like": ("1", np.ones_like, None),
 }
@@ -54,7 +59,7 @@ for _name, _row in _FUNCTIONS.items():
 
 @defines("clip")
 class Clip(ArrayOperator):
-    """Limits each element to a range. The gradient passes at both bounds."""
+    """Limits each element to a range. The gradient passes at both bounds, and at NaN."""
 
     a_min: Unbounded
     a_max: Unbounded
@@ -63,7 +68,7 @@ class Clip(ArrayOperator):
         return data.clip(self.a_min, self.a_max)
 
     def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        return np.where(out == data, d_out, 0)
+        return np.where(np.logical_or(out == data, np.isnan(data)), d_out, 0)
 
 
 @defines("Cast", "cast")

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from workbench.backend.devices import run_once
 from workbench.backend.program import Kernel
@@ -14,13 +14,7 @@ from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.optim.schedules import LRScheduler
 
-
-class _Group(NamedTuple):
-    lr: float | None = None
-    wd: float | None = None
-
-
-_UNGROUPED = _Group()
+_UNGROUPED = None, None
 
 
 class Optimizer(Configurable, ABC):
@@ -54,7 +48,7 @@ class Optimizer(Configurable, ABC):
         self.idx2name = dict(param_idx2name or {})
         self.num_update = self.begin_num_update = begin_num_update
         self._index_update_count: dict[Hashable, int] = {}
-        self._groups: dict[Hashable, _Group] = {}
+        self._groups: dict[Hashable, tuple[float | None, float | None]] = {}  # lr and wd
         self.set_lr_mult({})
         self.set_wd_mult({})
 
@@ -86,9 +80,7 @@ class Optimizer(Configurable, ABC):
         that rate as it does the optimizer's."""
         check_range("A group's lr", lr, at_least=0)
         check_range("A group's wd", wd, at_least=0)
-        self._groups |= dict.fromkeys(
-            [params] if isinstance(params, str) else params, _Group(lr, wd)
-        )
+        self._groups |= dict.fromkeys([params] if isinstance(params, str) else params, (lr, wd))
 
     def create_state(self, index: Hashable, weight: NDArray) -> Any:
         """What to remember for one weight: None, an NDArray, or a tuple of them."""
@@ -106,14 +98,14 @@ class Optimizer(Configurable, ABC):
         return self._rate_of(index, self.num_update)
 
     def _get_wd(self, index: Hashable) -> float:
-        own = self._look_up(self._groups, index, _UNGROUPED).wd
+        _, own = self._look_up(self._groups, index, _UNGROUPED)
         return float((self.wd if own is None else own) * self._look_up(self.wd_mult, index, 1))
 
     def _rate_at(self, update: int) -> float:
         return self.lr_scheduler(update) if self.lr_scheduler else self.lr
 
     def _rate_of(self, index: Hashable, update: int) -> float:
-        rate, own = self._rate_at(update), self._look_up(self._groups, index, _UNGROUPED).lr
+        rate, (own, _) = self._rate_at(update), self._look_up(self._groups, index, _UNGROUPED)
         if own is not None:
             peak = self.lr_scheduler._peak if self.lr_scheduler else 0
             rate = own * rate / peak if peak else own

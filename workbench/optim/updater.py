@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -10,11 +10,21 @@ from safetensors import SafetensorError
 
 from workbench.backend.arrays import Array
 from workbench.backend.transfers import to_host, write
+from workbench.eager.attributes import Arrays, freeze, thaw
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.optim.optimizer import Optimizer
+from workbench.optim.schedules import SCHEDULES, LRScheduler
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no settings
 _RECORD = "record"
+
+
+class _Settings(NamedTuple):
+    """The attributes of an optimizer and of its schedule."""
+
+    optimizer: dict[str, Any]
+    schedule_class: str | None
+    schedule: dict[str, Any]
 
 
 class Updater:
@@ -34,16 +44,19 @@ class Updater:
             self.states[index] = state
         self.optimizer.update(index, weight, grad, self.states[index])
 
-    def get_states(self) -> bytes:
-        """The state and the update counts, as a safetensors file. Settings are not included."""
+    def get_states(self, dump_optimizer: bool = False) -> bytes:
+        """The state and the update counts, as a safetensors file. With `dump_optimizer`, also the
+        optimizer's settings as they now stand, such as its rate and its schedule."""
         held = self._waiting | {key: list(arrays_in(state)) for key, state in self.states.items()}
         counts = self.optimizer._index_update_count
+        tensors: Arrays = {}
         record = {
             "version": FORMAT_VERSION,
             "optimizer": type(self.optimizer).__name__,
             "weights": [(key, counts.get(key, 0), len(arrays)) for key, arrays in held.items()],
+            "settings": _settings(self.optimizer, tensors) if dump_optimizer else None,
         }
-        tensors = {
+        tensors |= {
             f"{position}:{slot}": np.ascontiguousarray(to_host(array))
             for position, arrays in enumerate(held.values())
             for slot, array in enumerate(arrays)
@@ -52,17 +65,18 @@ class Updater:
         return safetensors.numpy.save(tensors)
 
     def set_states(self, states: bytes) -> None:
-        """Go on from what `get_states` gave."""
+        """Go on from what `get_states` gave, with any settings that it holds."""
         try:
             tensors = safetensors.numpy.load(states)
             record = json.loads(tensors[_RECORD].tobytes())
             is_newer, saved_by = record["version"] > FORMAT_VERSION, record["optimizer"]
+            settings = None if is_newer else _read_settings(record.get("settings"), tensors)
             counts = {key: int(count) for key, count, _ in record["weights"]}
             waiting = {
                 key: [tensors[f"{position}:{slot}"] for slot in range(slots)]
                 for position, (key, _, slots) in enumerate(record["weights"])
             }
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        except (SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(
                 f"These are no optimizer states, or they are damaged: {error}"
             ) from None
@@ -70,9 +84,12 @@ class Updater:
             raise ValueError("These states have a newer format; upgrade the workbench to read them")
         if saved_by != (own := type(self.optimizer).__name__):
             raise ValueError(f"These are the states of {saved_by}, but the optimizer is {own}")
+        if settings:
+            _restore(self.optimizer, settings)
+        else:
+            self.optimizer._index_update_count = counts
+            self.optimizer.num_update = max([self.optimizer.begin_num_update, *counts.values()])
         self.states, self._waiting = {}, waiting
-        self.optimizer._index_update_count = counts
-        self.optimizer.num_update = max(counts.values(), default=0)
 
 
 def get_updater(optimizer: Optimizer) -> Updater:
@@ -92,6 +109,40 @@ def arrays_in(state: Any) -> Iterator[Array]:
             f"A checkpoint cannot hold optimizer state of type {type(state).__name__}; "
             "create_state must return None, an NDArray or a tuple of them"
         )
+
+
+def _settings(optimizer: Optimizer, tensors: Arrays) -> dict[str, Any]:
+    schedule = optimizer.lr_scheduler
+    return {
+        "optimizer": freeze(optimizer, tensors),
+        "schedule_class": schedule and type(schedule).__name__,
+        "schedule": freeze(schedule, tensors) if schedule else {},
+    }
+
+
+def _read_settings(stored: dict[str, Any] | None, tensors: Arrays) -> _Settings | None:
+    if stored is None:
+        return None
+    optimizer, schedule = (thaw(stored[part], tensors) for part in ("optimizer", "schedule"))
+    return _Settings(optimizer, stored["schedule_class"], schedule)
+
+
+def _restore(optimizer: Optimizer, settings: _Settings) -> None:
+    if settings.schedule_class is not None:
+        schedule = _schedule_of_class(settings.schedule_class, optimizer.lr_scheduler)
+        vars(schedule).update(settings.schedule)
+        optimizer.lr_scheduler = schedule
+    vars(optimizer).update(settings.optimizer)
+
+
+def _schedule_of_class(name: str, own: LRScheduler | None) -> LRScheduler:
+    """The optimizer's `own` if it is one, and else a blank one. A file never names code to run."""
+    if own is not None and type(own).__name__ == name:
+        return own
+    for kind in map(SCHEDULES.__getitem__, SCHEDULES):
+        if isinstance(kind, type) and issubclass(kind, LRScheduler) and kind.__name__ == name:
+            return kind.__new__(kind)
+    raise ValueError(f"These states follow a {name}; give the optimizer one as its lr_scheduler")
 
 
 def _fill(targets: list[Array], sources: list[np.ndarray], index: Hashable) -> None:

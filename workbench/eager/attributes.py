@@ -1,4 +1,4 @@
-"""A metric's attributes as JSON and arrays, so that any metric can resume within an epoch."""
+"""An object's attributes as JSON and arrays, so that any metric or optimizer can resume."""
 
 import contextlib
 from collections import Counter
@@ -16,10 +16,10 @@ _COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}
 _MAPPINGS: dict[str, Any] = {"dict": dict, "Counter": Counter}
 
 
-def freeze(metric: object, arrays: Arrays) -> dict[str, Any]:
+def freeze(owner: object, arrays: Arrays) -> dict[str, Any]:
     """Attributes that are not numbers, text, arrays or collections of them are left out."""
     frozen = {}
-    for name, value in vars(metric).items():
+    for name, value in vars(owner).items():
         with contextlib.suppress(TypeError):
             frozen[name] = _encode(value, arrays)
     frozen.pop("_arguments", None)
