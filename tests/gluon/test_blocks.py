@@ -1,10 +1,13 @@
+import warnings
+import weakref
+
 import numpy as np
 import pytest
 
 import workbench as wb
 from golden.scripts import random, small_net
 from workbench import autograd, gluon, nd
-from workbench.gluon import nn
+from workbench.gluon import nn, planned
 
 X = random(0, 6, 2, 6, 6)
 
@@ -47,13 +50,26 @@ def assert_close(first, second):
         np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5 * abs(b).max())
 
 
+@pytest.fixture
+def bound(monkeypatch):
+    """A weak reference to each executor that a hybridized block has made."""
+    made, bind = [], planned._bind
+
+    def noting(*args):
+        made.append(weakref.ref(executor := bind(*args)))
+        return executor
+
+    monkeypatch.setattr(planned, "_bind", noting)
+    return made
+
+
 @pytest.mark.parametrize("x", [X, random(1, 300, 2, 6, 6)], ids=["small", "tuned kernels"])
-def test_eager_hybridized_and_symbolic_forms_agree(x):
+def test_eager_hybridized_and_symbolic_forms_agree(x, bound):
     net = started(Gated())
     eager = there_and_back(net, x)
     net.hybridize()
     assert_close(there_and_back(net, x), eager)
-    assert len(net._plans) == 1
+    assert len(bound) == 1
 
     symbol = wb.sym.Group(net(wb.sym.var("data")))
     executor = symbol.simple_bind(wb.cpu(), data=x.shape)
@@ -82,7 +98,7 @@ def test_a_hybridized_block_follows_its_arguments_weights_and_children():
             assert_close(there_and_back(net, x, power), there_and_back(twin, x, power))
 
 
-def test_calls_that_await_their_backward_do_not_disturb_each_other():
+def test_calls_that_await_their_backward_do_not_disturb_each_other(bound):
     net, gradients = started(small_net(wb)), []
     for is_active in (False, True, True):
         net.hybridize(is_active)
@@ -93,10 +109,51 @@ def test_calls_that_await_their_backward_do_not_disturb_each_other():
             loss.backward()
         gradients.append(net[0].weight.grad().asnumpy())
     assert_close(gradients[1:], gradients[:1] * 2)
-    assert sorted(len(idle) for plan in net._plans.values() for idle in plan._idle.values()) == [
-        1,
-        2,
-    ]
+    assert len(bound) == 2 * 3  # for each hybridize, two that record and one that predicts
+
+
+class Scaled(nn.HybridBlock):
+    def hybrid_forward(self, F, x, factor=1):
+        return F.relu(x) * factor
+
+
+def hybridized(block):
+    block.hybridize()
+    return block
+
+
+def test_only_the_recent_plans_are_kept(bound):
+    net = hybridized(Scaled())
+    for size in range(1, 100):
+        assert net(nd.ones(size), size).sum().asscalar() == size * size
+        net(nd.ones(1), 1)
+    assert len(bound) == 99  # the one in steady use was never made again
+    assert sum(executor() is not None for executor in bound) == 16
+
+
+def test_a_hybridized_block_warns_of_dtypes_that_it_cannot_keep():
+    net = hybridized(Scaled())
+    with warnings.catch_warnings(action="error"):
+        assert net(nd.array([2**24], dtype="int64")).asscalar() == 2**24
+    with pytest.warns(UserWarning, match="float32, which rounds these large integers"):
+        net(nd.array([2**24 + 1], dtype="int64"))
+    with pytest.warns(UserWarning, match="computes in float32, not in float16") as warned:
+        net(nd.ones(2, dtype="float16"))
+    assert warned[0].filename == __file__
+
+
+@pytest.mark.parametrize("is_hybridized", [False, True])
+def test_nan_shows_in_the_gradient_behind_a_fused_relu(is_hybridized):
+    net = nn.Dense(20, "relu", in_units=1, weight_initializer="ones", bias_initializer="zeros")
+    net.initialize()
+    net.hybridize(is_hybridized)
+    x = nd.array([[np.nan], [-1], [2]])
+    x.attach_grad()
+    with autograd.record():
+        y = net(x)
+    y.backward()
+    np.testing.assert_array_equal(y.asnumpy()[:, 0], [np.nan, 0, 2])
+    np.testing.assert_array_equal(x.grad.asnumpy()[:, 0], [np.nan, 0, 20])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """HybridBlock: a block written once for both arrays and symbols."""
 
 import warnings
-from collections.abc import Hashable
 from typing import Any
 
 from workbench import nd, sym
@@ -10,8 +9,8 @@ from workbench.eager.ndarray import NDArray
 from workbench.eager.scopes import is_training, predict_mode
 from workbench.gluon.block import Block
 from workbench.gluon.parameter_dict import ParameterDict, values_of
-from workbench.gluon.planned import Planned
-from workbench.gluon.tracing import trace
+from workbench.gluon.planned import Plans
+from workbench.gluon.tracing import Traced, trace
 from workbench.graph.checkpoint_files import save_checkpoint
 from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol
@@ -28,7 +27,7 @@ class HybridBlock(Block):
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._is_active = False
-        self._plans: dict[Hashable, Planned | None] = {}
+        self._plans = Plans()
         self._structure: list[int] = []
         self._input_count = 1
 
@@ -44,10 +43,10 @@ class HybridBlock(Block):
             variables = {name: parameter.var() for name, parameter in self._own.items()}
             return self.hybrid_forward(sym, *args, **variables, **kwargs)
         self._input_count = sum(isinstance(arg, NDArray) for arg in args)
-        planned = self._planned(args) if self._is_active and not kwargs else None
+        traced = self._traced(args) if self._is_active and not kwargs else None
         # While shapes are unknown, a call goes layer by layer, so that each can work out its own.
-        if planned and not any(p._deferred for p in planned.traced.parameters.values()):
-            return planned(args)
+        if traced and not any(p._deferred for p in traced.parameters.values()):
+            return self._plans.call(traced, args)
         if any(parameter._deferred for parameter in self._own.values()):
             self.infer_shape(*args)
             for parameter in self._own.values():
@@ -64,7 +63,7 @@ class HybridBlock(Block):
         if unknown := hints.keys() - _TUNING_HINTS:
             raise ValueError(f"hybridize has no option {min(unknown)!r}")
         super().hybridize(active and not self._is_traceable(), **hints)
-        self._is_active, self._plans = active, {}
+        self._is_active, self._plans = active, Plans()
 
     def export(self, path: PathLike, epoch: int = 0) -> tuple[str, str]:
         """Write `path-symbol.json` and `path-0000.params` for MXNet, and return their names."""
@@ -78,27 +77,23 @@ class HybridBlock(Block):
         save_checkpoint(path, epoch, graph, arrays, statistics)
         return f"{path}-symbol.json", f"{path}-{epoch:04d}.params"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_plans": {}, "_structure": []}  # a copy makes its own
-
     def _is_traceable(self) -> bool:
         return all(child._is_traceable() for child in self._children.values())
 
-    def _planned(self, args: tuple[Any, ...]) -> Planned | None:
+    def _traced(self, args: tuple[Any, ...]) -> Traced | None:
         """None if the block cannot be traced."""
         if (structure := list(map(id, self._blocks()))) != self._structure:
-            self._structure, self._plans = structure, {}
+            self._plans, self._structure = Plans(), structure
         if not all(isinstance(arg, NDArray | int | float | str | None) for arg in args):
             return None
-        kind = is_training(), *(NDArray if isinstance(arg, NDArray) else arg for arg in args)
-        if kind not in self._plans:
-            self._plans[kind] = None
-            try:
-                if not self._is_traceable():
-                    raise TypeError("it holds a Block that is no HybridBlock")
-                self._plans[kind] = Planned(trace(self.forward, args, self._by_path()))
-            except (TypeError, AttributeError) as error:
-                warnings.warn(
-                    f"{self.name} cannot be traced, and runs eagerly: {error}", stacklevel=4
-                )
-        return self._plans[kind]
+        constants: list[Any] = [NDArray if isinstance(a, NDArray) else (type(a), a) for a in args]
+        return self._plans.traces.get((is_training(), *constants), lambda: self._try_tracing(args))
+
+    def _try_tracing(self, args: tuple[Any, ...]) -> Traced | None:
+        try:
+            if not self._is_traceable():
+                raise TypeError("it holds a Block that is no HybridBlock")
+            return trace(self.forward, args, self._by_path())
+        except (TypeError, AttributeError) as error:
+            warnings.warn(f"{self.name} cannot be traced, and runs eagerly: {error}", stacklevel=7)
+            return None

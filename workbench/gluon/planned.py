@@ -1,13 +1,16 @@
 """Calls of a traced block, through executors, as single steps on the tape."""
 
+import warnings
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from workbench.backend.arrays import Array
+from workbench.backend.devices import Device
 from workbench.backend.transfers import copy_to, write
+from workbench.base.recent import Recent, take_one
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, common_device, is_tracked, unwrap
 from workbench.eager.scopes import current_mode
@@ -15,32 +18,32 @@ from workbench.eager.tape import Output, Step
 from workbench.gluon.tracing import Traced
 from workbench.graph.executor import Executor
 
-_MOST_KINDS = 8  # of batch size, device and mode
+_MOST_TRACES = 64  # one for each mode and each value of the arguments that are no arrays
+_MOST_KINDS = 16  # of trace, input shapes and device
 
 
-class Planned:
-    """An executor is busy for as long as a backward pass may still need what it holds."""
+class Plans:
+    """A block's recent graphs, and their idle executors. A call takes one for itself, and keeps
+    it for as long as a backward pass may still need what it holds."""
 
-    def __init__(self, traced: Traced) -> None:
-        self.traced = traced
-        self._idle: dict[Hashable, list[Executor]] = {}
+    def __init__(self) -> None:
+        self.traces: Recent[Traced | None] = Recent(_MOST_TRACES)
+        self._idle: Recent[list[Executor]] = Recent(_MOST_KINDS)
 
-    def __call__(self, args: Sequence[Any]) -> Any:
+    def call(self, traced: Traced, args: Sequence[Any]) -> Any:
         device = common_device([arg for arg in args if isinstance(arg, NDArray)])
-        inputs = {name: args[position] for name, position in self.traced.inputs.items()}
-        parameters = {name: p.data(device) for name, p in self.traced.parameters.items()}
+        inputs = {name: args[position] for name, position in traced.inputs.items()}
+        parameters = {name: p.data(device) for name, p in traced.parameters.items()}
         tracked = {name: a for name, a in (inputs | parameters).items() if is_tracked(a)}
         kind = (
             tuple((array.shape, array.dtype) for array in inputs.values()),
             tuple(id(unwrap(array)) for array in parameters.values()),
-            (device, tuple(tracked)),
+            (traced, device, tuple(tracked)),
         )
-        idle = self._idle[kind] = self._idle.pop(kind, [])  # last, as the most recently used
-        if len(self._idle) > _MOST_KINDS:
-            del self._idle[next(iter(self._idle))]
-        executor = idle.pop() if idle else self._bind(inputs, parameters, tracked, device)
+        idle = self._idle.get(kind, list)
+        executor = take_one(idle) or _bind(traced, inputs, parameters, tracked, device)
         for name, array in inputs.items():
-            write(unwrap(executor.arg_dict[name]), unwrap(array))
+            _copy_input(unwrap(executor.arg_dict[name]), unwrap(array))
         executor._forward(current_mode())
 
         def pull(arriving: list[Array | None]) -> list[Array]:
@@ -58,17 +61,30 @@ class Planned:
             NDArray(copy_to(unwrap(output), device), device, Output(step, i) if tracked else None)
             for i, output in enumerate(executor.outputs)
         ]
-        return self.traced.container(outputs) if self.traced.container else outputs[0]
+        return traced.container(outputs) if traced.container else outputs[0]
 
-    def _bind(
-        self,
-        inputs: dict[str, NDArray],
-        parameters: dict[str, NDArray],
-        tracked: dict[str, NDArray],
-        device: Any,
-    ) -> Executor:
-        floats = (a.dtype for a in (inputs | parameters).values() if np.dtype(a.dtype).kind == "f")
-        dtype = np.result_type(np.float32, *floats)
-        own_inputs = {name: zeros(array.shape, device, dtype) for name, array in inputs.items()}
-        gradients = {name: zeros(array.shape, device, dtype) for name, array in tracked.items()}
-        return Executor(self.traced.heads, device, own_inputs | parameters, gradients, set(), {})
+
+def _bind(
+    traced: Traced,
+    inputs: dict[str, NDArray],
+    parameters: dict[str, NDArray],
+    tracked: dict[str, NDArray],
+    device: Device,
+) -> Executor:
+    floats = {a.dtype for a in (inputs | parameters).values() if np.dtype(a.dtype).kind == "f"}
+    dtype = np.result_type(np.float32, *floats)
+    if floats == {np.float16}:
+        warnings.warn(f"A hybridized block computes in {dtype}, not in float16", stacklevel=5)
+    own_inputs = {name: zeros(array.shape, device, dtype) for name, array in inputs.items()}
+    gradients = {name: zeros(array.shape, device, dtype) for name, array in tracked.items()}
+    return Executor(traced.heads, device, own_inputs | parameters, gradients, set(), {})
+
+
+def _copy_input(target: Array, values: Array) -> None:
+    write(target, values)
+    may_round = isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.itemsize > 2
+    if may_round and (target.astype(values.dtype) != values).any():
+        warnings.warn(
+            f"A hybridized block computes in {target.dtype}, which rounds these large integers",
+            stacklevel=5,
+        )

@@ -22,7 +22,7 @@ class _ForAnArray(Symbol):
     __len__ = __iter__ = __getitem__ = _refuse
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Traced:
     """`inputs` gives the position of each argument that the graph uses."""
 

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import os
 import signal
 import threading
 import weakref
@@ -18,6 +19,8 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.1
 
 _in_background: "weakref.WeakSet[Driver]" = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):  # a child that ends must not pause its parent's runs
+    os.register_at_fork(after_in_child=_in_background.clear)
 
 
 class Driver:

@@ -1,12 +1,16 @@
 """One thread at a time owns a run's arrays; the others send it commands."""
 
+import os
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_owners: "weakref.WeakSet[Owner]" = weakref.WeakSet()
 
 
 class Owner:
@@ -16,6 +20,7 @@ class Owner:
         self._guard = threading.Condition()
         self._thread: threading.Thread | None = None
         self._commands: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        _owners.add(self)
 
     @property
     def is_me(self) -> bool:
@@ -60,3 +65,14 @@ class Owner:
         """Whether the driver resigned within `timeout` seconds."""
         with self._guard:
             return self._guard.wait_for(lambda: self._thread is None, timeout)
+
+
+def _forget_other_threads() -> None:
+    """A forked child has only the thread that forked, and would wait for the others forever."""
+    for owner in _owners:
+        owner._guard, owner._commands = threading.Condition(), deque()
+        owner._thread = owner._thread if owner.is_me else None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

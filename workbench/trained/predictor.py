@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import cpu
+from workbench.base.recent import Recent, take_one
 from workbench.data.dataset import Samples, in_batches
 from workbench.data.scaling import Scaling
 from workbench.eager.creation import array, zeros
@@ -21,14 +22,17 @@ from workbench.ops.pooling import Pooling
 Arrays = Mapping[str, np.ndarray]
 
 _BATCH_VALUES, _LARGEST_BATCH = 1 << 21, 256
+_MOST_BATCH_SIZES = 4
 
 
 class Predictor:
+    """Threads may share it: each batch has an executor to itself, and they share the weights."""
+
     def __init__(self, symbol: Symbol, params: Arrays, shape: Shape) -> None:
         self._heads, self._shape = without_labels(heads_of(symbol)), shape
         self._input, roles = data_input(self._heads, params), variable_roles(self._heads)
         self._arrays = {name: array(params[name]) for name in roles if name != self._input}
-        self._executor: Executor | None = None
+        self._idle: Recent[list[Executor]] = Recent(_MOST_BATCH_SIZES)
 
     def outputs(self, x: Samples, scaling: Scaling) -> Iterator[list[np.ndarray]]:
         """For each batch, those of every head."""
@@ -36,14 +40,15 @@ class Predictor:
         size = min(_LARGEST_BATCH, max(1, _BATCH_VALUES // mean.size))
         for batch in in_batches(x, size):
             inputs = ((batch - mean) * factor).reshape(len(batch), *self._shape)
-            outputs = self._bound(inputs.shape).forward(False, **{self._input: inputs})
-            yield [output.asnumpy() for output in outputs]
+            idle = self._idle.get(len(batch), list)
+            executor = take_one(idle) or self._bind(inputs.shape)
+            outputs = [a.asnumpy() for a in executor.forward(False, **{self._input: inputs})]
+            idle.append(executor)
+            yield outputs
 
-    def _bound(self, shape: Shape) -> Executor:
-        if self._executor is None or self._executor.arg_dict[self._input].shape != shape:
-            arrays = self._arrays | {self._input: zeros(shape)}
-            self._executor = Executor(self._heads, cpu(), arrays, {}, set(), {})
-        return self._executor
+    def _bind(self, shape: Shape) -> Executor:
+        arrays = self._arrays | {self._input: zeros(shape)}
+        return Executor(self._heads, cpu(), arrays, {}, set(), {})
 
 
 def fitted(symbol: Symbol, params: Arrays, shape: Shape) -> Symbol:
