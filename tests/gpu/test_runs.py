@@ -195,3 +195,19 @@ def test_tf32_is_recorded_and_rounds_differently(machine, images):
     coarse, exact = (fitted("mlp", images, "gpu", tf32=tf32) for tf32 in (True, False))
     assert wb.Run.open(coarse.dir).config["tf32"] is True
     assert 1e-6 < abs(coarse.history[1]["train_loss"] / exact.history[1]["train_loss"] - 1) < 0.02
+
+
+def test_tags_from_a_data_loader_follow_the_cpu(gpu):
+    x = np.random.default_rng(0).normal(size=(40, 4)).astype(np.float32)
+
+    class Tagged(wb.gluon.data.Dataset):
+        def __len__(self):
+            return len(x)
+
+        def __getitem__(self, row):
+            sample = x[row] + wb.nd.random.normal(shape=4).asnumpy()
+            return sample, sample[:2] > 0
+
+    net = wb.sym.LogisticRegressionOutput(wb.sym.FullyConnected(wb.sym.var("data"), num_hidden=2))
+    loader = wb.gluon.data.DataLoader(Tagged(), 16)
+    assert_close(fitted(net, loader, gpu), fitted(net, loader, "cpu"))

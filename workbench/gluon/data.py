@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from workbench.backend.randomness import shared_generator
+from workbench.backend.randomness import drawing_from, shared_generator
+from workbench.backend.transfers import to_host
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, settings_of
 from workbench.data.batches import made_ahead
+from workbench.data.live import Reader
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
 
@@ -81,10 +83,20 @@ class DataLoader:
 
     def _contents(self) -> tuple[np.ndarray, np.ndarray]:
         """The samples and labels, for a run."""
-        everything = self._batch(np.arange(len(self._dataset)))
-        if isinstance(everything, NDArray) or len(everything) != 2:
+        with drawing_from(np.random.default_rng(0)):  # so that a reopened run finds the same
+            return self._pairs(np.arange(len(self._dataset)))
+
+    def _reader(self) -> Reader | None:
+        """How a run reads the samples again, unless they would be the same."""
+        if self._batchify is None and _is_stored(self._dataset):
+            return None
+        return Reader(self._pairs, self.batch_size, self._workers)
+
+    def _pairs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        batch = self._batch(rows)
+        if isinstance(batch, NDArray) or len(batch) != 2:
             raise ValueError("A run needs a DataLoader whose samples are (data, label) pairs")
-        return np.asarray(everything[0]), np.asarray(everything[1])
+        return to_host(batch[0]), to_host(batch[1])
 
     def _loader(self) -> Spec:
         """The loader with which a run draws the same kind of batches."""
@@ -92,8 +104,16 @@ class DataLoader:
         return {"shuffle": self._shuffle, "last_batch": last_batch, "divide_by": 1}
 
 
+def _is_stored(samples: Any) -> bool:
+    """Whether indexing only looks values up, and runs none of the user's code."""
+    if type(samples).__getitem__ is ArrayDataset.__getitem__:
+        return all(map(_is_stored, samples._arrays))
+    is_array = hasattr(samples, "__array__") and not isinstance(samples, Dataset)
+    return is_array or type(samples) in (list, tuple, range)
+
+
 def _stack(samples: list[Any]) -> Any:
     if isinstance(samples[0], tuple):
         return [_stack(list(column)) for column in zip(*samples, strict=True)]
-    values = np.array([np.asarray(sample) for sample in samples])
+    values = np.array([to_host(sample) for sample in samples])
     return array(values, dtype=values.dtype)

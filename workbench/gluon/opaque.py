@@ -1,5 +1,6 @@
 """A block that cannot be traced, wrapped as one operator, so that a plan can still hold it."""
 
+import contextlib
 import copy
 from dataclasses import dataclass
 from typing import Any
@@ -13,10 +14,11 @@ from workbench.backend.transfers import copy_to, write
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.eager.scopes import scope
-from workbench.eager.tape import Leaf, propagate
+from workbench.eager.tape import Leaf, Output, propagate
 from workbench.gluon.block import Block
 from workbench.gluon.parameter import Parameter, standing_in
 from workbench.graph.compose import Variable
+from workbench.graph.inference import only_moves_values
 from workbench.graph.node import Node
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.ops.operator import Backward, Operator, Role
@@ -38,6 +40,7 @@ class OpaqueBlock(Operator):
     block: Block
     parameters: dict[str, Parameter]
     output: Shape  # of one sample
+    last: Operator | None  # the one that gives the output its values
 
     def inputs(self) -> dict[str, Role]:
         roles = {name: _ROLES.get(name.rpartition(".")[2], "weight") for name in self.parameters}
@@ -93,6 +96,7 @@ def as_opaque_symbol(original: Block, sample: Shape) -> Symbol:
     with scope(False, Mode()), drawing_from(np.random.default_rng(0)):
         block.initialize()
         result = block(zeros((2, *sample)))
+        last = _last_operator(block, zeros((2, *sample)))
     if not isinstance(result, NDArray) or len(result) != 2:
         raise ValueError("A run needs a block that returns one NDArray, with a row for each sample")
     names = {p: name for name, p in reversed(block._by_path().items()) if p._copies}
@@ -100,5 +104,15 @@ def as_opaque_symbol(original: Block, sample: Shape) -> Symbol:
     variables = Variable("data"), *(p._variable(name) for name, p in parameters.items())
     for parameter in parameters.values():
         parameter._copies = {}  # the plan's arrays stand in from here on
-    operator = OpaqueBlock(block, parameters, result.shape[1:])
+    operator = OpaqueBlock(block, parameters, result.shape[1:], last)
     return Symbol([Node(type(block).__name__, operator, tuple(heads_of(v)[0] for v in variables))])
+
+
+def _last_operator(block: Block, batch: NDArray) -> Operator | None:
+    """Read from the record of a training pass, unless the block cannot train on such a batch."""
+    source = None
+    with contextlib.suppress(Exception), scope(True, Mode(is_train=True)):
+        source = block(batch)._source
+    while isinstance(source, Output) and only_moves_values(source.step.operator):
+        source = source.step.sources[0]
+    return source.step.operator if isinstance(source, Output) else None

@@ -2,10 +2,15 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from workbench.graph.node import Node, rebuilt, variable_roles
+from workbench.ops.activation import Increasing
+from workbench.ops.indexing import Indexing
 from workbench.ops.operator import Operator, create_operator
 from workbench.ops.outputs import LogisticRegressionOutput
+from workbench.ops.reshaping import Copying
+from workbench.ops.softmax import Softmax, SoftmaxActivation
 from workbench.ops.softmax_output import SoftmaxOutput
 
 
@@ -29,6 +34,24 @@ def data_input(heads: Sequence[Node], filled: Container[str]) -> str:
     if len(names := [name for name, role in roles.items() if role == "data"]) != 1:
         raise ValueError(f"The network needs one input without values, but has {names}")
     return names[0]
+
+
+def last_computation(head: Node) -> Node:
+    """The node that gives `head` its values."""
+    while only_moves_values(head.operator):
+        head = head.inputs[0]
+    return head
+
+
+def only_moves_values(operator: Operator | None) -> bool:
+    return isinstance(operator, Copying | Indexing)
+
+
+def probability_function(operator: Operator | None) -> Literal["sigmoid", "softmax"] | None:
+    """How the operator turns scores into probabilities, if it does."""
+    if isinstance(operator, Increasing) and operator.act_type == "sigmoid":
+        return "sigmoid"
+    return "softmax" if isinstance(operator, Softmax | SoftmaxActivation) else None
 
 
 def _output_of(loss: Operator) -> Operator:

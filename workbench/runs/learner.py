@@ -11,6 +11,7 @@ from workbench.backend.cuda.library import release_memory
 from workbench.backend.devices import Device, new_pool, zeros_on
 from workbench.backend.randomness import draw_seed
 from workbench.backend.transfers import to_host, write
+from workbench.base.recent import Recent
 from workbench.data.dataset import Samples, Split, in_batches
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.operator import STATISTICS
@@ -37,11 +38,13 @@ _PLANNED = "frozen", "groups", "device", "sub_batches", "tf32"  # the settings t
 
 
 class Outcome(NamedTuple):
-    """Of some training steps, on the first device: `outputs` for those `rows` of `stock`."""
+    """Of some training steps, on the first device: `outputs` for those `rows` of `stock`. The
+    `labels` are on the host, as the data has them."""
 
     outputs: Array
     rows: Array
     stock: Stock
+    labels: np.ndarray
 
 
 class Learner:
@@ -60,7 +63,7 @@ class Learner:
         self._training: dict[int, Steps | PiecewiseSteps] = {}
         self._feed: Feed | None = None
         self._kept: Resident | None = None
-        self._predicting: dict[tuple[int, np.dtype], Steps] = {}
+        self._predicting: Recent[Steps] = Recent(_PREDICTION_PLANS)
         self.workplace = Workplace(self.model, self.parameters, self.config, new_pool(self.device))
         self._places = {self.device: self.workplace}
 
@@ -127,11 +130,11 @@ class Learner:
         batch_size = min(self.config.batch_size, len(rest))
         plan = self.plan_training(split, batch_size)
         assert self._feed is not None
-        rows = self._feed.stage(rest, steps * batch_size, steps_done)
+        rows, labels = self._feed.stage(rest, steps * batch_size, steps_done)
         rescale = 1 / batch_size if self.config.reduction == "mean" else 1.0
         self._ready_update().prepare(steps_done, steps, rescale, len(rest) // batch_size)
         outputs = plan.run(rows, self._first_seed + steps_done)
-        return Outcome(outputs, rows, self._feed.stocks[self.device])
+        return Outcome(outputs, rows, self._feed.stocks[self.device], labels)
 
     def keep(self, x: Samples) -> None:
         """Have samples that `predict` will often get stay on the device, if they fit."""
@@ -176,16 +179,12 @@ class Learner:
         return self._update
 
     def _prediction_plan(self, x: Array, batch_size: int) -> Steps:
-        key = batch_size, x.dtype
-        plan = self._predicting.pop(key, None)
-        if plan is None:
+        def plan() -> Steps:
             rows = steps_that_fit(batch_size, x.shape[1:]) * batch_size
             samples = zeros_on(self.device, (rows, *x.shape[1:]), x.dtype)
-            plan = Steps(self.workplace, Stock(samples), batch_size, Mode())
-        self._predicting[key] = plan  # last, as the most recently used
-        if len(self._predicting) > _PREDICTION_PLANS:
-            del self._predicting[next(iter(self._predicting))]
-        return plan
+            return Steps(self.workplace, Stock(samples), batch_size, Mode())
+
+        return self._predicting.get((batch_size, x.dtype), plan)
 
 
 def labelled(values: Mapping[str, Array], model: Model) -> dict[str, np.ndarray]:

@@ -98,7 +98,7 @@ class Loop:
 
         started = time.perf_counter()
         outcome = self._learner.train(train, rows, steps, position.step)
-        labels = train.labels[rows[: steps * batch_size]]
+        labels = outcome.labels
         self._tally.add(outcome, labels, batch_size, position.step)
         self._spend(seconds := max(time.perf_counter() - started, 1e-9))
 

@@ -21,6 +21,7 @@ from workbench.data.sources import is_frame
 from workbench.runs import transfer
 from workbench.runs.arguments import loader_spec
 from workbench.runs.graphs import Graph, expects_regression, graph_for
+from workbench.runs.loss_heads import are_probabilities, for_outputs_of
 from workbench.runs.manifest import DataFacts
 from workbench.runs.model import Model
 from workbench.runs.sources import take_in
@@ -72,7 +73,8 @@ def set_up(given: Mapping[str, Any]) -> Setup:
     )
     facts = DataFacts.of(dataset, loader, scaling, batch_size)
 
-    graph = graph_for(choice, facts, loss)
+    graph = graph_for(choice, facts, loss, has_probabilities=are_probabilities(dataset))
+    facts = for_outputs_of(graph.symbol, graph.loss, facts, dataset)
     model = Model(graph.symbol, facts, graph.loss)
     if parent is None:
         values, report = given_values(given["params"], model), None

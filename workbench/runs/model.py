@@ -14,7 +14,7 @@ from workbench.ops.operator import Backward, Operator, Role
 from workbench.ops.plan import Plan
 from workbench.ops.softmax_output import SoftmaxOutput
 from workbench.runs.manifest import DataFacts
-from workbench.runs.objectives import LOSSES
+from workbench.runs.objectives import objective_for
 
 SAMPLE_WEIGHTS = "(sample weights)"
 
@@ -31,7 +31,7 @@ class Model:
     """A symbol checked against the data and the loss."""
 
     def __init__(self, symbol: Symbol, data: DataFacts, loss: str) -> None:
-        self.symbol, self.data, self.objective = symbol, data, LOSSES.create(loss)
+        self.symbol, self.data, self.objective = symbol, data, objective_for(loss, data.classes)
         if self.objective.is_regression and data.classes:
             raise ValueError(
                 f"The loss {loss} is for regression, but {data.name} has classes. If its labels "

@@ -1,5 +1,6 @@
 """The losses of a run. Each is a head for the graph, and a way to score what that outputs."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,12 +16,14 @@ from workbench.ops.operator import Operator
 
 LOSSES: Registry["Objective"] = Registry("loss")
 
+SOFTMAX, SIGMOID = "softmax_cross_entropy", "sigmoid_binary_cross_entropy"
+
 
 class Objective:
     head: ClassVar[str] = "SoftmaxOutput"
     twin: ClassVar[type[gluon_loss.Loss]]
     is_regression: ClassVar[bool] = False
-    error: ClassVar[tuple[str, float]]  # for regression: the metric that it is a multiple of
+    error: ClassVar[tuple[str, float] | None] = None  # any metric that it is a multiple of
 
     def attach(self, scores: Symbol) -> Symbol:
         return compose(
@@ -38,23 +41,23 @@ class Objective:
         return outputs.reshape(-1, *target_shape) if self.is_regression else outputs
 
     def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        if not self.is_regression:
+        if self.error is None:
             return LogLoss()._scores(labels, predictions)
         name, factor = self.error
         metric = MSE(average="micro") if name == "mse" else MAE(average="micro")
         return np.asarray(factor * metric._scores(labels, predictions))
 
 
-@LOSSES.named("softmax_cross_entropy", "cross_entropy")
+@LOSSES.named(SOFTMAX, "cross_entropy")
 class SoftmaxCrossEntropy(Objective):
     """For classes, from one score each."""
 
     twin = gluon_loss.SoftmaxCrossEntropyLoss
 
 
-@LOSSES.named("sigmoid_binary_cross_entropy", "sigmoid_cross_entropy", "binary_cross_entropy")
+@LOSSES.named(SIGMOID, "sigmoid_cross_entropy", "binary_cross_entropy")
 class SigmoidCrossEntropy(Objective):
-    """For two classes, from one score for the second."""
+    """For two classes, from one score for the second; or for targets from 0 to 1, such as tags."""
 
     head, twin = "LogisticRegressionOutput", gluon_loss.SigmoidBinaryCrossEntropyLoss
 
@@ -67,6 +70,17 @@ class SigmoidCrossEntropy(Objective):
 
     def predictions(self, outputs: np.ndarray, target_shape: Shape) -> np.ndarray:
         return np.concatenate([1 - outputs, outputs], axis=1)
+
+
+class _SigmoidOfTargets(Objective):
+    """Sigmoid cross-entropy for numeric targets: the mean over each sample's."""
+
+    head, is_regression = SigmoidCrossEntropy.head, True
+
+    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        y, p = (a.reshape(len(labels), -1).astype(np.float64) for a in (labels, predictions))
+        if_one, if_zero = -np.log(np.maximum([p, 1 - p], LogLoss().eps))
+        return np.asarray((y * if_one + (1 - y) * if_zero).mean(axis=1))
 
 
 @LOSSES.named("nll")
@@ -130,6 +144,11 @@ class MeanLoss(SampleMean):
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         losses = self._objective.losses(labels, predictions)
         return losses if self._class_weights is None else losses * self._class_weights[labels]
+
+
+def objective_for(loss: str, classes: Sequence[str]) -> Objective:
+    """The loss of that name, for data with those classes, or without any with numeric targets."""
+    return _SigmoidOfTargets() if loss == SIGMOID and not classes else LOSSES.create(loss)
 
 
 def loss_name(choice: Any) -> str:

@@ -13,7 +13,7 @@ from workbench.optim.optimizer import OPTIMIZERS, Optimizer
 from workbench.optim.schedules import SCHEDULES
 from workbench.runs.config import SHORTCUTS, Config
 from workbench.runs.manifest import Manifest
-from workbench.runs.objectives import LOSSES, MeanLoss
+from workbench.runs.objectives import MeanLoss, objective_for
 
 
 class Parts:
@@ -40,7 +40,7 @@ class Parts:
         specs = [{"name": name} for name in usual if all(name != s["name"] for s in config.metrics)]
         positive = None if config.positive is None else classes.index(config.positive)
         shared = {"average": "micro", "positive": positive, "threshold": config.threshold}
-        loss = MeanLoss(LOSSES.create(config.loss), class_weights(manifest))
+        loss = MeanLoss(objective_for(config.loss, classes), class_weights(manifest))
         metrics = [self._build(METRICS, spec, **shared) for spec in specs + config.metrics]
         for metric in metrics:
             if isinstance(metric, ArrayMetric) and metric._is_for_classes != bool(classes):

@@ -21,9 +21,9 @@ from workbench.runs.creation import create
 from workbench.runs.curves import Curves
 from workbench.runs.driver import Driver
 from workbench.runs.events import Event
-from workbench.runs.folder import RunFolder
+from workbench.runs.folder import GRAPH, RunFolder
 from workbench.runs.forking import fork_folder
-from workbench.runs.graphs import graph_for
+from workbench.runs.graphs import symbol_again
 from workbench.runs.importing import card_of
 from workbench.runs.inspection.hints import Hint, hints
 from workbench.runs.inspection.inspection import Inspection
@@ -122,9 +122,7 @@ class Run(Readings):
         folder = RunFolder(dir)
         manifest = folder.read_manifest()
         dataset = None if data is None else given_again(data, manifest.data)
-        symbol = (
-            None if model is None else graph_for(model, manifest.data, manifest.config.loss).symbol
-        )
+        symbol = None if model is None else symbol_again(model, manifest, folder.path / GRAPH)
         return cls.__new__(cls)._attach(folder, dataset, symbol, Parts())
 
     @classmethod

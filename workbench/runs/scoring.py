@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 from workbench.data.dataset import Split
+from workbench.data.live import LiveSplit
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.runs.learner import Learner
 
 
 def score(learner: Learner, split: Split, scores: Scoreboard) -> Iterator[int]:
     """Add `split` to `scores` in pieces; after each, yield how many samples remain."""
-    remaining = split.labels
-    for predictions in learner.predict(split._x):
-        scores.update(remaining[: len(predictions)], predictions, len(predictions))
-        remaining = remaining[len(predictions) :]
-        yield len(remaining)
+    remaining = len(split)
+    for part in split._batches(learner.config.seed) if isinstance(split, LiveSplit) else [split]:
+        labels = part.labels
+        for predictions in learner.predict(part._x):
+            scores.update(labels[: len(predictions)], predictions, len(predictions))
+            labels, remaining = labels[len(predictions) :], remaining - len(predictions)
+            yield remaining
 
 
 def evaluate(learner: Learner, split: Split, prefix: str = "") -> dict[str, float]:

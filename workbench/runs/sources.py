@@ -1,5 +1,6 @@
 """A run's data: taking it in, and finding the same data again later."""
 
+from dataclasses import replace
 from typing import Any
 
 from workbench.data.arrays import from_arrays
@@ -7,6 +8,7 @@ from workbench.data.conforming import conform, validated_on
 from workbench.data.dataset import Dataset, Split, fingerprint
 from workbench.data.inputs import encoded_like, read_like
 from workbench.data.iterators import DataIter
+from workbench.data.live import LiveSplit
 from workbench.data.load import load_quietly, with_size
 from workbench.data.notes import warn_of_grave
 from workbench.data.options import Options
@@ -49,7 +51,7 @@ def given_again(data: Any, facts: DataFacts) -> Dataset:
     dataset, _ = take_in(data, not facts.classes, **how)
     dataset = encoded_like(with_size(dataset, Options.of(how).photos), facts.intake)
     for split, found in fingerprint(dataset).items():
-        if found != facts.fingerprint[split]:
+        if found != facts.fingerprint[split] and not _is_another_draw(dataset, split, facts):
             which = "training" if split == "train" else "validation"
             raise RunError(
                 f"The {which} data in {dataset.name} has changed: it differs from what this run "
@@ -84,12 +86,31 @@ def to_evaluate(source: Any, facts: DataFacts, skip_damaged: bool) -> Split:
 
 def _from_iterators(train: Iterator, val: Iterator | None, regression: bool | None) -> Dataset:
     data = _whole(train, regression)
+    data = replace(data, train=_live(data.train, data, train))
     if val is None:
         return data
     for name in _SCALING:
         if train._loader().get(name) != val._loader().get(name):
             raise ValueError("The two iterators scale their samples differently")
-    return validated_on(data, _whole(val, not data.classes))
+    data = validated_on(data, _whole(val, not data.classes))
+    return replace(data, val=data.val and _live(data.val, data, val))
+
+
+def _live(split: Split, data: Dataset, iterator: Iterator) -> Split:
+    reader = iterator._reader() if isinstance(iterator, DataLoader) else None
+    return LiveSplit(split, data, reader) if reader else split
+
+
+def _is_another_draw(data: Dataset, split: str, facts: DataFacts) -> bool:
+    """A random source never gives the same samples again, so only their form can be compared."""
+    count, source = len(data.train), getattr(data, split)
+    form = data.shape, data.classes, data.train.labels.shape[1:]
+    is_alike = (
+        form == (facts.intake.shape, facts.classes, facts.target_shape)
+        and facts.fingerprint[split] is not None
+        and (count == sum(facts.class_counts) if data.classes else count >= facts.samples_per_epoch)
+    )
+    return is_alike and isinstance(source, LiveSplit) and source._varies()
 
 
 def _whole(iterator: Iterator, regression: bool | None) -> Dataset:

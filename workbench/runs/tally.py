@@ -37,6 +37,8 @@ class Tally:
         self._waiting: list[_Batches] = []
         own = {spec["name"] for spec in learner.config.metrics}
         own |= set() if learner.config.threshold is None else {"accuracy"}
+        objective = learner.model.objective
+        own |= {"loss"} if objective.is_regression and objective.error is None else set()
         kinds = boards[0].kinds()
         self._summed = [n for n, kind in kinds.items() if _SUMMED.get(n) is kind and n not in own]
         self._needs_outputs = len(self._summed) < len(kinds)
@@ -63,7 +65,7 @@ class Tally:
                 del self._waiting[0]
 
     def _sums(self, outcome: Outcome, steps: int) -> Array:
-        outputs, rows, (_, labels, weights) = outcome
+        outputs, rows, (_, labels, weights), _ = outcome
         has_classes, device = bool(self._learner.model.data.classes), device_of(outputs)
         sums = zeros_on(device, (steps, 3 if has_classes else 2))
         if has_classes:
@@ -94,6 +96,8 @@ class Tally:
             return dict(zip(("loss", "accuracy", "logloss"), sums.T, strict=True))
         unit = model.data.scaling.target_std
         errors = {"mse": sums[:, 0] * unit**2, "mae": sums[:, 1] * unit}
+        if model.objective.error is None:
+            return errors
         name, factor = model.objective.error
         return errors | {"loss": factor * errors[name]}
 

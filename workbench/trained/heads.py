@@ -14,6 +14,11 @@ def head_of(symbol: Symbol) -> Node | None:
     return next((node for node in layers if _name(node) in _SIZES), None)
 
 
+def head_size(symbol: Symbol) -> int | None:
+    head = head_of(symbol)
+    return None if head is None else getattr(head.operator, _SIZES[_name(head)])
+
+
 def head_arrays(symbol: Symbol) -> set[str]:
     """Those of the head, and of any layers after it."""
     head = head_of(symbol)

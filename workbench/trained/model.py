@@ -17,7 +17,7 @@ from workbench.data.options import Options
 from workbench.data.photos.records import RecordAlbum
 from workbench.data.scaling import Scaling
 from workbench.export.files import Format, write_model
-from workbench.graph.inference import without_labels
+from workbench.graph.inference import last_computation, probability_function, without_labels
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.metrics.metric import METRICS
 from workbench.metrics.scoreboard import Scoreboard
@@ -26,7 +26,6 @@ from workbench.trained.answers import as_table
 from workbench.trained.files import Found
 from workbench.trained.predictor import Predictor
 
-_GIVE_PROBABILITIES = "softmax", "SoftmaxActivation", "sigmoid"
 _PREDICT_TARGETS = "LinearRegressionOutput", "MAERegressionOutput"
 _TOP_K = 5
 
@@ -135,10 +134,8 @@ class TrainedModel:
         assert self.symbol is not None
         shape = self._card.input_shape or intake.shape
         self._predictor = self._predictor or Predictor(self.symbol, self._found.params, shape)
-        last = without_labels(heads_of(self.symbol))[0].operator
-        has_scores = (
-            last is None or getattr(last, "act_type", last.op_name) not in _GIVE_PROBABILITIES
-        )
+        last = last_computation(without_labels(heads_of(self.symbol))[0])
+        has_scores = probability_function(last.operator) is None
         scaling.check_units(x.dtype)
         for outputs in self._predictor.outputs(x, scaling):
             if len(outputs) > 1:

@@ -60,8 +60,9 @@ def _losses(snapshot: Snapshot, rates: np.ndarray) -> Iterator[float]:
         rows = generator.choice(len(train), size, replace=False)
         scores = learner.scoreboard()
         with np.errstate(all="ignore"):
-            predictions = learner.predictions(learner.train(train, rows, 1, step).outputs)
+            outcome = learner.train(train, rows, 1, step)
+            predictions = learner.predictions(outcome.outputs)
             if not np.isfinite(predictions).all():
                 return
-            scores.update(train.labels[rows], predictions, size)
+            scores.update(outcome.labels, predictions, size)
         yield scores.values()["loss"]
