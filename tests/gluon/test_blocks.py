@@ -131,6 +131,14 @@ def test_only_the_recent_plans_are_kept(bound):
     assert sum(executor() is not None for executor in bound) == 16
 
 
+def test_a_child_that_is_replaced_twice_between_calls_is_noticed():
+    net = hybridized(nn.HybridSequential())
+    for slope in range(1, 20):
+        for _ in range(2):  # the second tends to get the address of the one that was traced
+            net.register_child(nn.LeakyReLU(slope), "only")
+        assert net(nd.array([-1])).asscalar() == -slope
+
+
 def test_a_hybridized_block_warns_of_dtypes_that_it_cannot_keep():
     net = hybridized(Scaled())
     with warnings.catch_warnings(action="error"):

@@ -63,7 +63,7 @@ class HybridBlock(Block):
         if unknown := hints.keys() - _TUNING_HINTS:
             raise ValueError(f"hybridize has no option {min(unknown)!r}")
         super().hybridize(active and not self._is_traceable(), **hints)
-        self._is_active, self._plans = active, Plans()
+        self._is_active, self._plans, self._structure = active, Plans(), []
 
     def export(self, path: PathLike, epoch: int = 0) -> tuple[str, str]:
         """Write `path-symbol.json` and `path-0000.params` for MXNet, and return their names."""
@@ -82,8 +82,9 @@ class HybridBlock(Block):
 
     def _traced(self, args: tuple[Any, ...]) -> Traced | None:
         """None if the block cannot be traced."""
-        if (structure := list(map(id, self._blocks()))) != self._structure:
-            self._plans, self._structure = Plans(), structure
+        blocks = list(self._blocks())
+        if (structure := list(map(id, blocks))) != self._structure:
+            self._plans, self._structure = Plans(below=blocks[1:]), structure
         if not all(isinstance(arg, NDArray | int | float | str | None) for arg in args):
             return None
         constants: list[Any] = [NDArray if isinstance(a, NDArray) else (type(a), a) for a in args]

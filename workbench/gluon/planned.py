@@ -26,7 +26,8 @@ class Plans:
     """A block's recent graphs, and their idle executors. A call takes one for itself, and keeps
     it for as long as a backward pass may still need what it holds."""
 
-    def __init__(self) -> None:
+    def __init__(self, below: Sequence[object] = ()) -> None:
+        self._below = below  # the blocks that were traced: held, so that their ids stay their own
         self.traces: Recent[Traced | None] = Recent(_MOST_TRACES)
         self._idle: Recent[list[Executor]] = Recent(_MOST_KINDS)
 
