@@ -125,6 +125,25 @@ def test_a_gap_among_texts_is_refused(gap):
         load((X, ["a", "b", gap] * 20))
 
 
+def test_another_librarys_tensors_that_record_gradients():
+    class Tensor:
+        requires_grad = True
+
+        def __init__(self, values):
+            self._values = values
+
+        def __array__(self, dtype=None, copy=None):
+            raise RuntimeError("detach first")
+
+        def detach(self):
+            return self._values
+
+    data, _ = load((Tensor(X), Tensor(X[:, 0])))
+    assert samples(data) == samples(load((X, X[:, 0]))[0])
+    run = wb.Run("mlp", data)
+    np.testing.assert_array_equal(run.predict(Tensor(X)), run.predict(X))
+
+
 def test_masked_values_are_refused():
     with pytest.raises(ValueError, match="Sample 6 has masked values"):
         load((np.ma.masked_less(X, -2), SIGNS))

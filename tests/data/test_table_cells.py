@@ -98,6 +98,12 @@ def test_periods_are_dates(step):
     ] * 3
 
 
+def test_a_spreadsheets_serial_days_are_questioned():
+    for first, is_told in (45_000, True), (35_000, False):
+        said = load(write({"day": first + 30 * np.arange(40), "y": list("ab") * 20}))[1]
+        assert ("may be a spreadsheet's date" in said) == is_told
+
+
 def test_seasons_are_no_months():
     seasons = ["2009-10", "2010-11", "2011-12", "2012-13"] * 6
     assert load(write({"season": seasons, "y": list("ab") * 12}))[0].columns["season"] == "category"

@@ -179,7 +179,7 @@ def test_merged_cells_are_filled_in_but_not_those_of_a_title():
     rows = sorted(ROWS)
     workbook([["Sales"], HEADER, *rows], ["A1:D1", "A3:A32", "A33:A62"]).save("a.xlsx")
     assert samples(load("a.xlsx")[0]) == samples(load_text(text_of([HEADER, *rows]))[0])
-    pd.read_excel("a.xlsx", header=1).to_csv("saved.csv", index=False)
+    pd.read_excel("a.xlsx", header=1, engine="openpyxl").to_csv("saved.csv", index=False)
     assert "If they were merged cells" in load("saved.csv")[1]
 
 
@@ -207,6 +207,7 @@ def test_a_formulas_error_is_a_gap_that_is_told():
     [
         ('{"x": 1, "y": "a"}\n\n{"x": 2, "y"', "line 3: it is no intact JSON object"),
         ('{"x": {"0": 1, "1": 2}, "y": {"0": "a", "1": "b"}}', 'one object.*orient="records"'),
+        ('# trips\n{"x": 1, "y": "a"}', "line 1: it is no intact JSON object"),
         ('[{"x": 1, "y": "a"}, 7]', "row 2 is no object"),
         ('{"x": 1, "y": [1]}\n{"x": 2, "y": []}', "label column 'y' has cells of the type list"),
     ],

@@ -1,4 +1,4 @@
-"""Telling the user what became of their data."""
+"""Warnings, and the notes that tell the user what became of their data."""
 
 import inspect
 import warnings

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backend.transfers import to_host
 from workbench.data.dataset import Dataset, Samples, Split
 from workbench.data.labels import as_labels, class_doubts, label_array, label_type, number_classes
 from workbench.data.photos.photos import Photos
@@ -29,7 +30,7 @@ def from_arrays(
         raise ValueError(f"There are no samples: the array has shape {samples.shape}")
     if isinstance(samples, np.ndarray) and samples.ndim in (1, 3):  # one feature, or one channel
         samples = samples[:, None]
-    notes += blur_notes("samples", np.asarray(x)) if isinstance(samples, np.ndarray) else []
+    notes += blur_notes("samples", to_host(x)) if isinstance(samples, np.ndarray) else []
     kind = label_type(given) if classes is None else "text"
     if labels.dtype.kind == "f":
         classes = []
@@ -50,7 +51,7 @@ def as_samples(x: Any) -> np.ndarray:
     """Bytes stay bytes; every other number becomes a finite float32."""
     if np.ma.is_masked(x):
         raise ValueError(f"Sample {np.argwhere(x.mask)[0, 0]} has masked values; fill them in")
-    samples = np.asarray(x)
+    samples = to_host(x)
     if samples.dtype == np.uint8:
         return samples
     if samples.dtype.kind not in "biuf" or samples.ndim == 0:

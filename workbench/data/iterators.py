@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.randomness import shared_generator
+from workbench.backend.transfers import to_host
 from workbench.base.files import PathLike
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, settings_of
@@ -184,4 +185,4 @@ def _by_name(arrays: Any, name: str) -> dict[str, np.ndarray]:
         arrays = {name if len(arrays) == 1 else f"_{i}_{name}": a for i, a in enumerate(arrays)}
     elif not isinstance(arrays, Mapping):
         arrays = {name: arrays}
-    return {key: np.asarray(values) for key, values in arrays.items()}
+    return {key: to_host(values) for key, values in arrays.items()}

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from workbench.backend.transfers import to_host
 from workbench.base.notes import Caution
 
 LabelType = Literal["text", "int", "float", "bool"]
@@ -20,7 +21,7 @@ _GAPS_AS_TEXT = "", "nan", "None", "<NA>", "NaT"
 
 def label_array(y: Any) -> np.ndarray:
     """A gap among texts is refused here, before NumPy makes the text "nan" of it."""
-    labels = np.asarray(y)
+    labels = to_host(y)
     if labels.dtype.kind == "O" or (labels.dtype.kind == "U" and not isinstance(y, np.ndarray)):
         given = np.asarray(y, object)
         is_gap = np.vectorize(_is_gap, [bool])(given)

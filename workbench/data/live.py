@@ -1,17 +1,17 @@
 """A split whose source may give other samples each time, as one with random transforms does."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from workbench.backend.randomness import drawing_from
+from workbench.base.notes import warn
 from workbench.data.batches import made_ahead, row_ranges
 from workbench.data.conforming import conform
 from workbench.data.dataset import Dataset, Split
 from workbench.data.inputs import read_inputs
-from workbench.data.labels import as_labels
+from workbench.data.labels import as_labels, label_array
 
 
 class Reader(NamedTuple):
@@ -35,10 +35,9 @@ class LiveSplit(Split):
             x, y = self._reader.read(rows)
         size, is_bytes = self._x[rows[:1]].size, self._x.dtype == np.uint8
         if x.size != len(rows) * size or (x.dtype == np.uint8) != is_bytes:
-            warnings.warn(
+            warn(
                 "The DataLoader's batches differ in shape or dtype from its samples as one batch, "
-                f"{self._x.dtype} {self._x.shape}. The run uses that one reading in their place",
-                stacklevel=1,
+                f"{self._x.dtype} {self._x.shape}. The run uses that one reading in their place"
             )
             return self._take(rows)
         try:
@@ -63,7 +62,7 @@ class LiveSplit(Split):
         )
 
     def _like_first(self, x: np.ndarray, y: np.ndarray) -> Split:
-        labels, names = as_labels(y, regression=not self._classes), []
+        labels, names = as_labels(label_array(y), regression=not self._classes), []
         if self._classes:
             values, labels = np.unique(labels, return_inverse=True)
             names = values.astype(str).tolist()

@@ -3,7 +3,6 @@
 import glob
 import itertools
 import re
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Literal
@@ -11,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from workbench.base.files import PathLike, finish_writing, write_together
+from workbench.base.notes import warn
 from workbench.base.settings import Setting
 from workbench.export.card import Card
 from workbench.formats.params import encode_params
@@ -66,10 +66,9 @@ def write_model(
         shelves = (f"{stem}-replaced-{number}" for number in itertools.count(1))
         shelf = next(name for name in shelves if not (folder / name).exists())
         write_together(folder, dict.fromkeys([*displaced, *new, stem + GRAPH_SUFFIX]) | new, shelf)
-        warnings.warn(
+        warn(
             f"{folder / displaced[0]} belongs to another model, and would have been read with "
-            f"this one's files. That model was moved to {folder / shelf}",
-            stacklevel=3,
+            f"this one's files. That model was moved to {folder / shelf}"
         )
     else:
         write_together(folder, new)

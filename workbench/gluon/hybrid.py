@@ -1,10 +1,10 @@
 """HybridBlock: a block written once for both arrays and symbols."""
 
-import warnings
 from typing import Any
 
 from workbench import nd, sym
 from workbench.base.files import PathLike
+from workbench.base.notes import warn
 from workbench.eager.ndarray import NDArray
 from workbench.eager.scopes import is_training, predict_mode
 from workbench.gluon.block import Block
@@ -96,5 +96,5 @@ class HybridBlock(Block):
                 raise TypeError("it holds a Block that is no HybridBlock")
             return trace(self.forward, args, self._by_path())
         except (TypeError, AttributeError) as error:
-            warnings.warn(f"{self.name} cannot be traced, and runs eagerly: {error}", stacklevel=7)
+            warn(f"{self.name} cannot be traced, and runs eagerly: {error}")
             return None

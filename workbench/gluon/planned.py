@@ -1,6 +1,5 @@
 """Calls of a traced block, through executors, as single steps on the tape."""
 
-import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from workbench.backend.arrays import Array
 from workbench.backend.devices import Device
 from workbench.backend.transfers import copy_to, write
+from workbench.base.notes import warn
 from workbench.base.recent import Recent, take_one
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, common_device, is_tracked, unwrap
@@ -75,7 +75,7 @@ def _bind(
     floats = {a.dtype for a in (inputs | parameters).values() if np.dtype(a.dtype).kind == "f"}
     dtype = np.result_type(np.float32, *floats)
     if floats == {np.float16}:
-        warnings.warn(f"A hybridized block computes in {dtype}, not in float16", stacklevel=5)
+        warn(f"A hybridized block computes in {dtype}, not in float16")
     own_inputs = {name: zeros(array.shape, device, dtype) for name, array in inputs.items()}
     gradients = {name: zeros(array.shape, device, dtype) for name, array in tracked.items()}
     return Executor(traced.heads, device, own_inputs | parameters, gradients, set(), {})
@@ -85,7 +85,4 @@ def _copy_input(target: Array, values: Array) -> None:
     write(target, values)
     may_round = isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.itemsize > 2
     if may_round and (target.astype(values.dtype) != values).any():
-        warnings.warn(
-            f"A hybridized block computes in {target.dtype}, which rounds these large integers",
-            stacklevel=5,
-        )
+        warn(f"A hybridized block computes in {target.dtype}, which rounds these large integers")

@@ -1,10 +1,10 @@
 """MXNet's checkpoint: `PREFIX-symbol.json` beside `PREFIX-0007.params`."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 from workbench.base.files import PathLike, finish_writing, writing_together
+from workbench.base.notes import warn
 from workbench.eager import storage
 from workbench.eager.ndarray import NDArray
 from workbench.graph.compose import load
@@ -37,7 +37,7 @@ def save_checkpoint(
         storage.save(staging / params.name, arrays)
         (staging / graph.name).write_bytes(symbol.tojson().encode())
     if has_stale_card:
-        warnings.warn(f"{card} was removed, as it described another network", stacklevel=2)
+        warn(f"{card} was removed, as it described another network")
 
 
 def load_checkpoint(prefix: PathLike, epoch: int) -> tuple[Symbol, Arrays, Arrays]:

@@ -1,7 +1,6 @@
 """Symbol: a network described before any data exists."""
 
 import math
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device
 from workbench.base.files import PathLike, write_atomically
+from workbench.base.notes import warn
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, check_grad_req, unwrap
 from workbench.graph.executor import Executor, advice
@@ -211,12 +211,11 @@ def _one_dtype(type_dict: Mapping[str, Any], names: Sequence[str]) -> np.dtype:
     dtype = np.result_type(np.float32, *type_dict.values())
     for name, wanted in type_dict.items():
         if name not in names:
-            warnings.warn(f"type_dict has {name!r}, which is no variable", stacklevel=3)
+            warn(f"type_dict has {name!r}, which is no variable")
         elif np.dtype(wanted) != dtype:
-            warnings.warn(
+            warn(
                 f"{name} is bound as {dtype}, not {np.dtype(wanted)}: a graph computes in one "
-                "precision, float32 or float64",
-                stacklevel=3,
+                "precision, float32 or float64"
             )
     return dtype
 

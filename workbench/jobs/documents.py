@@ -1,7 +1,6 @@
 """Making documents, storing them, and reading them back."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from workbench.base.files import PathLike
+from workbench.base.notes import warn
 from workbench.formats import documents, openmined
 from workbench.formats.damage import blaming
 from workbench.formats.documents import Document
@@ -43,7 +43,7 @@ def put(document: Mapping[str, Any] | PathLike, *, store: Place = None) -> str:
         for key in _READERS.keys() & stored.keys():
             _READERS[key](stored)
     except ValueError as error:
-        warnings.warn(f"{name} is malformed, and will not run: {error}", stacklevel=2)
+        warn(f"{name} is malformed, and will not run: {error}")
     return open_store(store).write(content)
 
 

@@ -2,8 +2,8 @@
 
 import time
 import uuid
-import warnings
 
+from workbench.base.notes import warn
 from workbench.formats import documents
 from workbench.formats.damage import blaming
 from workbench.jobs.opening import Place, open_store
@@ -20,7 +20,7 @@ def registry(*, store: Place = None) -> dict[str, list[str]]:
         try:
             name, result = _read(store, entry.rpartition("-")[2])
         except (ValueError, FileNotFoundError) as error:
-            warnings.warn(f"An entry of the registry is left out: {error}", stacklevel=2)
+            warn(f"An entry of the registry is left out: {error}")
             continue
         if result not in found.setdefault(name, []):
             found[name].append(result)

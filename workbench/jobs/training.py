@@ -1,13 +1,13 @@
 """OpenMined's way to train: plain steps on the whole batch."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from workbench.backend.randomness import drawing_from
+from workbench.base.notes import warn
 from workbench.eager.creation import array
 from workbench.eager.scopes import record
 from workbench.formats.damage import blaming
@@ -49,7 +49,7 @@ def train(job: Job, input: np.ndarray, target: np.ndarray, seed: int) -> list[La
                     "Try a lower lr, and see that any logarithm gets positive values."
                 )
     if not has_loss:
-        warnings.warn("The job's loss was not finite, so its result may mean nothing", stacklevel=4)
+        warn("The job's loss was not finite, so its result may mean nothing")
     return list(layers_of(net))
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import warnings
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from workbench.base.files import PARTIAL_SUFFIX, write_atomically, writing_atomically
+from workbench.base.notes import warn
 from workbench.formats.tensors import tensor_file_pieces
 from workbench.runs.endings import scored_split
 from workbench.runs.errors import RunError
@@ -140,7 +140,7 @@ class CheckpointStore:
                     damaged[candidates[-1]] = DamagedCheckpoint(candidates[-1], error)
             else:
                 for problem in damaged.values():
-                    warnings.warn(f"{problem}; using the one at step {position.step}", stacklevel=2)
+                    warn(f"{problem}; using the one at step {position.step}")
                 return (arrays, position), list(damaged)
         if damaged:
             raise RunError(f"{next(iter(damaged.values()))}, and no earlier one is intact")

@@ -3,11 +3,11 @@
 import contextlib
 import json
 import math
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from workbench.base.notes import warn
 from workbench.base.registry import Spec
 from workbench.gluon.block import Block
 from workbench.gluon.graphs import traced
@@ -110,10 +110,9 @@ def _has_sigmoid_head(symbol: Symbol) -> bool:
 def _loss_for_sigmoid_head(data: DataFacts, has_probabilities: bool) -> str:
     if has_probabilities:
         return SIGMOID
-    warnings.warn(
+    warn(
         f"The targets of {data.name} are not all from 0 to 1, so the run leaves out the network's "
-        "LogisticRegressionOutput, and its loss is mse",
-        stacklevel=7,
+        "LogisticRegressionOutput, and its loss is mse"
     )
     return "mse"
 

@@ -1,11 +1,11 @@
 """Joining a network to its loss, so that a sigmoid or softmax at its end is applied only once."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
 from workbench.backend.arrays import Shape
+from workbench.base.notes import warn
 from workbench.data.dataset import Dataset
 from workbench.gluon.loss import CategoricalCrossEntropyLoss
 from workbench.gluon.opaque import OpaqueBlock
@@ -65,7 +65,7 @@ def for_outputs_of(symbol: Symbol, loss: str, facts: DataFacts, data: Dataset) -
     if loss == SIGMOID:
         raise ValueError(f"The loss {loss} is for classes or for targets from 0 to 1, but {span}")
     if LOSSES.create(loss).is_regression:
-        warnings.warn(f"The network's final {function} gives 0 to 1, but {span}", stacklevel=6)
+        warn(f"The network's final {function} gives 0 to 1, but {span}")
     return facts
 
 

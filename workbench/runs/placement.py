@@ -2,13 +2,13 @@
 
 import functools
 import tempfile
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.backend.cuda import library as cuda
 from workbench.backend.devices import Device, as_devices, cpu, gpu, named, why_unusable
+from workbench.base.notes import warn
 
 _CHECKED_LAYERS = "conv 8 3", "batchnorm", "tanh", "maxpool", "conv 8 3", "relu", "dropout"
 _TOLERANCE = 1e-3  # of the largest change that the step makes
@@ -34,7 +34,7 @@ def auto_device() -> DeviceChoice:
             problem, is_fault = f"the GPU failed its self-check ({error})", True
             remedy = 'To use it all the same, pass device="gpu"'
     if is_fault:
-        warnings.warn(f"Training on the CPU, as {problem}. {remedy}.", stacklevel=2)
+        warn(f"Training on the CPU, as {problem}. {remedy}.")
     return DeviceChoice(cpu(), problem)
 
 
@@ -50,9 +50,7 @@ def stand_ins_for(stored: str) -> str | None:
     """If this machine lacks one of a run's GPUs: as many CPU devices, with a warning."""
     if not (problem := why_unusable(devices := named(stored))):
         return None
-    warnings.warn(
-        f"{problem} The run goes on on the CPU; run.set(device=...) moves it.", stacklevel=2
-    )
+    warn(f"{problem} The run goes on on the CPU; run.set(device=...) moves it.")
     return device_text([cpu(i) for i in range(len(devices))])
 
 

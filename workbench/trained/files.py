@@ -2,13 +2,13 @@
 
 import glob
 import re
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from workbench.base.files import finish_writing
+from workbench.base.notes import warn
 from workbench.export.card import Card
 from workbench.export.files import CARD_KEY, GRAPH_KEY, PARAMS_ENDING
 from workbench.formats.damage import blaming
@@ -99,10 +99,9 @@ def _newer_if_different(first: Path, second: Path) -> Path:
     if contents(first) == contents(second):
         return first
     older, newer = sorted((second, first), key=lambda path: path.stat().st_mtime_ns)
-    warnings.warn(
+    warn(
         f"{newer} and {older.name} hold different values. The first is newer, and was read; to "
-        "choose, name the file",
-        stacklevel=5,
+        "choose, name the file"
     )
     return newer
 

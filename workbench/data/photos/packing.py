@@ -2,13 +2,13 @@
 
 import contextlib
 import io
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from workbench.base.files import PathLike, writing_together
+from workbench.base.notes import warn
 from workbench.base.settings import check_range
 from workbench.data.download import Progress
 from workbench.data.holdout import Holdout
@@ -81,10 +81,9 @@ def pack_folder(
                 writers[int(is_held[number])].add(number, labels[number], name, encoded)
         notes = report_damage(problems, len(order), skip_damaged)
     if records[1] not in written and records[1].exists():
-        warnings.warn(
+        warn(
             f"{records[1]} is from an earlier packing, so it may have other classes than "
-            f"{records[0].name}, or share photos with it",
-            stacklevel=2,
+            f"{records[0].name}, or share photos with it"
         )
     counts = {path: writer.count for path, writer in zip(written, writers, strict=True)}
     return Packed(counts, classes, (*tree.notes, *notes))

@@ -19,6 +19,7 @@ _ID_NAME = re.compile(
 )
 _FEWEST_FOR_FREE_TEXT, _FEWEST_FOR_COUNTER, _FEWEST_FOR_SERIAL = 10, 20, 100
 _SMALLEST_SERIAL = 100_000
+_SERIAL_DAYS = np.arange(36526, 51136)  # 2000 to 2039, as spreadsheets count
 
 
 class LeftOut(Exception):
@@ -54,6 +55,18 @@ def kind_of(values: Values, name: str) -> str:
             raise LeftOut("it names photos. To learn from those, give the folder that holds both")
         raise LeftOut("most of its texts differ, as IDs or free text do")
     return "category"
+
+
+def doubt_about(values: Values, name: str, kind: str) -> str | None:
+    """Where `kind_of` had to choose."""
+    if code := values.code_in(name):
+        return f"{code!r} is taken for a {kind}. types= can say if it is a number or a category"
+    if kind == "number" and not values.table.has_types:
+        numbers = values.figures(name)
+        numbers = numbers[~np.isnan(numbers)]
+        if len(numbers) >= _FEWEST_FOR_COUNTER and np.isin(numbers, _SERIAL_DAYS).all():
+            return f"{numbers[0]:.0f} is taken for a number, but may be a spreadsheet's date"
+    return None
 
 
 def is_numeric(values: Values, name: str) -> bool:

@@ -14,7 +14,7 @@ from workbench.data.options import TableOptions
 from workbench.data.precision import blur_notes
 from workbench.data.spellings import look_alikes, respelt
 from workbench.data.tables.encoding import encode, learn
-from workbench.data.tables.kinds import LeftOut, has_id_name, is_numeric, kind_of
+from workbench.data.tables.kinds import LeftOut, doubt_about, has_id_name, is_numeric, kind_of
 from workbench.data.tables.pixels import look_like_pixels
 from workbench.data.tables.target import labelled_rows, read_labels, type_of_labels, usual_label
 from workbench.data.tables.values import Values
@@ -141,13 +141,8 @@ def _kinds(
             kinds[name] = types.get(name) or kind_of(values, name)
             if kinds[name] != "category":
                 values.figures(name, kinds[name])
-            if name not in types and (code := values.code_in(name)):
-                notes.append(
-                    Caution(
-                        f"Check {name!r}: {code!r} is taken for a {kinds[name]}. types= can say "
-                        "whether it is a number or a category."
-                    )
-                )
+            if name not in types and (doubt := doubt_about(values, name, kinds[name])):
+                notes.append(Caution(f"Check {name!r}: {doubt}."))
         except LeftOut as reason:
             reasons.append(Caution(f"Left out the column {name!r}: {reason}."))
         except BadCell as error:

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from workbench.backend.transfers import to_host
 from workbench.data.alignment import aligned, has_index, indexed
 from workbench.formats.dialect import Dialect
 from workbench.formats.tables.files import decode_table
@@ -32,7 +31,7 @@ def with_labels(table: Table, labels: Any, usual_name: str) -> tuple[Table, str]
     """The table with one more column, and that column's name."""
     if has_index(labels) and labels.shape[1:] == (1,):
         labels = labels.iloc[:, 0]
-    cells = as_cells(labels if has_index(labels) and labels.ndim == 1 else np.ravel(labels))
+    cells = as_cells(labels if has_index(labels) and labels.ndim == 1 else to_host(labels).ravel())
     if len(cells) != len(table):
         raise ValueError(f"there are {len(table):,} rows but {len(cells):,} labels")
     name = column_names([*table.columns, usual_name])[-1]
