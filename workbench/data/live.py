@@ -27,7 +27,8 @@ class LiveSplit(Split):
 
     def __init__(self, first: Split, data: Dataset, reader: Reader) -> None:
         super().__init__(first._x, first.labels)
-        self._intake, self._classes, self._reader = data._intake, data.classes, reader
+        self._intake, self._reader = data._intake, reader
+        self._classes: list[str] = data.classes
 
     def _read(self, rows: np.ndarray, generator: np.random.Generator) -> Split:
         """Those rows anew. Whatever the source draws from `nd.random` comes from `generator`."""

@@ -77,7 +77,7 @@ class Loader:
         size, largest = math.prod(data.shape), largest_value(data.train._x)
         is_square = any(channels * math.isqrt(size // channels) ** 2 == size for channels in (1, 3))
         may_be_pixels = len(data.shape) > 1 or (size >= _FEWEST_PIXELS and is_square)
-        if may_be_pixels and largest >= _DARKEST_WHITE:
+        if may_be_pixels and not 0 < largest < _DARKEST_WHITE:
             return []
         return [
             Caution(

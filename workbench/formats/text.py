@@ -41,10 +41,10 @@ def decode_text(content: bytes, encoding: str | None = None, usual: str | None =
         is_sure = guess["confidence"] >= _SURE or encoding == usual or not content
     if encoding is None:
         raise ValueError("it is not text in any likely encoding. If it is text, give its encoding")
-    text = _decoded(content, encoding).removeprefix("\ufeff")
-    if (zero := text.find("\0")) >= 0:
-        raise ValueError(f"it is not text: line {_last_line(text[:zero]):,} has a zero byte")
-    return Text(text.encode(), encoding, [] if is_sure else [_doubt(text, encoding)])
+    utf8 = _as_utf8(content, encoding)
+    if (zero := utf8.find(b"\0")) >= 0:
+        raise ValueError(f"it is not text: line {_last_line(utf8[:zero]):,} has a zero byte")
+    return Text(utf8, encoding, [] if is_sure else [_doubt(utf8, encoding)])
 
 
 def read_lines(path: Path) -> list[str]:
@@ -60,25 +60,27 @@ def read_names(path: Path) -> list[str]:
     return [name for line in text.utf8.splitlines() if (name := line.decode().strip())]
 
 
-def _decoded(content: bytes, encoding: str) -> str:
+def _as_utf8(content: bytes, encoding: str) -> bytes:
+    if encoding == "ascii" and content.isascii():  # which saves two copies of a large table
+        return content
     try:
-        return content.decode(encoding)
+        return content.decode(encoding).removeprefix("\ufeff").encode()
     except LookupError:
         raise ValueError(f"there is no encoding {encoding!r}") from None
     except UnicodeDecodeError as error:
-        line = _last_line(content[: error.start].decode(encoding, "replace"))
+        line = _last_line(content[: error.start].decode(encoding, "replace").encode())
         raise ValueError(
             f"line {line:,} is not {encoding} text. If the file is intact, save it as UTF-8 or "
             "give its encoding"
         ) from None
 
 
-def _last_line(text: str) -> int:
-    return text.count("\n") + 1
+def _last_line(utf8: bytes) -> int:
+    return utf8.count(b"\n") + 1
 
 
-def _doubt(text: str, encoding: str) -> Caution:
-    line = next((line for line in text.split("\n") if not line.isascii()), "")
+def _doubt(utf8: bytes, encoding: str) -> Caution:
+    line = next((line for line in utf8.splitlines() if not line.isascii()), b"").decode()
     words = _UNUSUAL_WORD.findall(line)[:3]
     return Caution(
         f"{ENCODING_DOUBT}: {encoding} is an unsure guess, which gives {words}. "

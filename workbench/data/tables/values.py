@@ -1,16 +1,24 @@
 """A column's cells as the values of its kind."""
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.data.columns import Schema
 from workbench.data.spellings import without_zeros
-from workbench.formats.tables.cells import MISSING, NO_FIGURE, Texts, as_text, categories, is_among
+from workbench.formats.tables.cells import (
+    MISSING,
+    NO_FIGURE,
+    Texts,
+    as_text,
+    categories,
+    has_text,
+    is_among,
+)
 from workbench.formats.tables.dates import read_dates
 from workbench.formats.tables.numbers import NumberReader
 from workbench.formats.tables.table import Table
 
+_PADDED = r"^0\d+$"
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -54,10 +62,10 @@ class Values:
     def code_in(self, name: str) -> str | None:
         """An example, if the column has whole numbers whose leading zeros seem to matter. Those
         of an hour or a month do not."""
-        text = self.table.columns[name]
-        if not (pa.types.is_string(text.type) or pa.types.is_large_string(text.type)):
-            return None
-        if not pc.any(pc.match_substring_regex(text, r"^\s*0\d+\s*$")).as_py():
+        cells = self.table.columns[name]
+        if not (
+            has_text(cells) and pc.any(pc.match_substring_regex(as_text(cells), _PADDED)).as_py()
+        ):
             return None
         codes = [code for code in self.categories(name, NO_FIGURE).distinct if code]
         have_twins = len(set(map(without_zeros, codes))) < len(codes)

@@ -1,21 +1,23 @@
 """Rows within a table that are no samples: further headers, totals and footnotes."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.base.notes import left_out
-from workbench.formats.tables.cells import as_text, is_plain
+from workbench.formats.tables.cells import as_text, has_text, is_plain
 from workbench.formats.tables.grid import Row, described, is_footnote
 from workbench.formats.tables.headers import is_second_header
 from workbench.formats.tables.layout import SAMPLE_ROWS
 from workbench.formats.tables.numbers import NumberReader
-from workbench.formats.tables.table import BadCell, Table
+from workbench.formats.tables.table import BadCell, Cells, Table
 
 _SUM_WORDS = (
     "(sub-?)?total[esi]?|totaal|totalt|sum|summ[ae]|gesamt|(gesamt|zwischen)summe|(gesamt)?ergebnis"
@@ -31,7 +33,7 @@ _REMEDY = "as_is=True keeps them."
 
 
 def without_asides(table: Table) -> Table:
-    """With a note that names those rows. The first columns and the last are enough to tell."""
+    """With a note that names those rows."""
     if table.dialect.as_is:
         return table
     for what, find in (
@@ -39,14 +41,19 @@ def without_asides(table: Table) -> Table:
         ("footnotes", _footnotes),
         ("totals", _totals),
     ):
-        names = dict.fromkeys([*list(table.columns)[:_COLUMNS_SEEN], *list(table.columns)[-1:]])
-        texts = {n: as_text(table.columns[n]) for n in names if is_plain(table.columns[n])}
-        seen = replace(table, columns=texts)
-        if texts and 0 < len(found := sorted(set(find(seen)))) < len(table):
+        seen = _telling_columns(table)
+        if seen.columns and 0 < len(found := sorted(set(find(seen)))) < len(table):
             rows = map(described, table.rows[found].tolist(), _rows(seen, found))
             table = replace(table, notes=(*table.notes, left_out(what, list(rows), _REMEDY)))
             table = table.take(np.delete(np.arange(len(table)), found))
     return table
+
+
+def _telling_columns(table: Table) -> Table:
+    """The first ones and the last are enough."""
+    names = list(table.columns)
+    columns = {name: table.columns[name] for name in (*names[:_COLUMNS_SEEN], names[-1])}
+    return replace(table, columns={n: cells for n, cells in columns.items() if _is_legible(cells)})
 
 
 def _headers(table: Table) -> Iterator[int]:
@@ -56,8 +63,9 @@ def _headers(table: Table) -> Iterator[int]:
         if not is_second_header(row, first[_MOST_HEADERS:]):
             break
         yield place
-    is_name = [np.asarray(pc.equal(cells, name)) for name, cells in table.columns.items()]
-    yield from np.flatnonzero(np.sum(is_name, axis=0) >= max(2, len(is_name) - 1)).tolist()
+    texts = {name: cells for name, cells in table.columns.items() if has_text(cells)}
+    is_name = [np.asarray(pc.equal(as_text(cells), name)) for name, cells in texts.items()]
+    yield from np.flatnonzero(np.sum(is_name, axis=0) >= max(2, len(table.columns) - 1)).tolist()
 
 
 def _footnotes(table: Table) -> Iterator[int]:
@@ -70,24 +78,49 @@ def _footnotes(table: Table) -> Iterator[int]:
 
 
 def _totals(table: Table) -> Iterator[int]:
-    """Rows that are called a total and add up others, and last rows that do either."""
-    mentions = (pc.match_substring_regex(cells, _MENTIONS_SUM) for cells in table.columns.values())
-    is_called = np.any(list(map(np.asarray, mentions)), axis=0)
-    numbers = _numbers(table, ~is_called)
-    running = np.cumsum(np.where(is_called[:, None], 0, np.nan_to_num(numbers)), axis=0)
-    totals = _called_totals(np.flatnonzero(is_called).tolist(), numbers, running)
+    """Rows that are called a total and add up others, and last rows that do either. Reading all
+    the numbers is slow, so it waits for a suspect."""
+    tail = table.take(np.arange(len(table))[-SAMPLE_ROWS:])
+    is_called = _mention_sums(table, tail)
+    numeric = list(
+        filter(NumberReader(tail.where(~is_called[-len(tail) :])).is_numeric, tail.columns)
+    )
+
+    @functools.cache
+    def figures() -> tuple[np.ndarray, np.ndarray]:
+        numbers = _numbers(table, numeric)
+        return numbers, np.cumsum(np.where(is_called[:, None], 0, np.nan_to_num(numbers)), axis=0)
+
+    called = np.flatnonzero(is_called).tolist()
+    totals = _called_totals(called, *figures()) if called else set()
     yield from totals
+    last_numbers = _numbers(tail, numeric)
     for place, row in _closing_rows(table):
         cells = zip(row, table.columns.values(), strict=True)
         is_named = any(_IS_SUMMARY.fullmatch(text) and _count(c, text) == 1 for text, c in cells)
-        above = abs(np.nan_to_num(numbers[:place]))
-        # A sum of few numbers, or of some that cancel, can be met by chance.
-        is_telling = np.count_nonzero(above, axis=0) >= _FEWEST_ADDED
-        is_telling &= abs(numbers[place]) > 2 * above.max(axis=0, initial=0)
-        adds_all = _agree(numbers[place], np.where(is_telling, running[place - 1], np.nan))
-        if not (place in totals or is_named or adds_all):
-            break
+        if not (place in totals or is_named):
+            if not (towers := _towers(last_numbers, place - len(table))).any():
+                break
+            numbers, running = figures()
+            if not _agree(numbers[place], np.where(towers, running[place - 1], np.nan)):
+                break
         yield place
+
+
+def _mention_sums(table: Table, sample: Table) -> np.ndarray:
+    """For each row. Among numbers, a total is named only in the first column."""
+    is_called, reader = np.zeros(len(table), bool), NumberReader(sample)
+    for place, (name, cells) in enumerate(table.columns.items()):
+        if has_text(cells) and (place == 0 or not reader.is_numeric(name)):
+            is_called |= np.asarray(pc.match_substring_regex(as_text(cells), _MENTIONS_SUM))
+    return is_called
+
+
+def _towers(numbers: np.ndarray, place: int) -> np.ndarray:
+    """Where a row's number dwarfs those above it. Any other may be their sum by chance."""
+    above = abs(np.nan_to_num(numbers[:place]))
+    is_large = abs(numbers[place]) > 2 * above.max(axis=0, initial=0)
+    return np.asarray(is_large & (np.count_nonzero(above, axis=0) >= _FEWEST_ADDED))
 
 
 def _called_totals(places: list[int], numbers: np.ndarray, running: np.ndarray) -> set[int]:
@@ -108,15 +141,13 @@ def _closing_rows(table: Table) -> Iterator[tuple[int, Row]]:
     return zip(places, _rows(table, places), strict=True)
 
 
-def _numbers(table: Table, is_sample: np.ndarray) -> np.ndarray:
-    """The columns that have numbers where `is_sample`, side by side."""
-    first = NumberReader(table.take(np.flatnonzero(is_sample)[:SAMPLE_ROWS]))
-    reader, columns = NumberReader(table), []
-    for name in filter(first.is_numeric, table.columns):
+def _numbers(table: Table, names: list[str]) -> np.ndarray:
+    """Those columns side by side, with NaN for whatever is no number."""
+    reader, numbers = NumberReader(table), np.full((len(table), len(names)), np.nan)
+    for place, name in enumerate(names):
         with contextlib.suppress(BadCell):  # which is reported if the column is used
-            values = reader.read(name).values
-            columns.append(np.where(abs(values) < 1e100, values, np.nan))
-    return np.array(columns).reshape(len(columns), len(table)).T
+            numbers[:, place] = reader.read(name).values
+    return np.where(abs(numbers) < 1e100, numbers, np.nan)
 
 
 def _agree(row: np.ndarray, sums: np.ndarray) -> bool:
@@ -126,10 +157,14 @@ def _agree(row: np.ndarray, sums: np.ndarray) -> bool:
     return bool(2 * is_sum.sum() >= is_filled.sum() > 0)
 
 
-def _count(cells: object, text: str) -> int:
-    return int(pc.sum(pc.equal(cells, text)).as_py())
+def _is_legible(cells: Cells) -> bool:
+    return has_text(cells) or (pa.types.is_primitive(cells.type) and is_plain(cells[:1]))
+
+
+def _count(cells: Cells, text: str) -> int:
+    return int(pc.sum(pc.equal(as_text(cells), text)).as_py())
 
 
 def _rows(table: Table, places: Iterable[int]) -> list[Row]:
     columns = table.take(np.array(list(places), np.int64)).columns.values()
-    return list(zip(*(cells.to_pylist() for cells in columns), strict=True))
+    return list(zip(*(as_text(cells).to_pylist() for cells in columns), strict=True))

@@ -42,6 +42,11 @@ def is_plain(cells: Cells) -> bool:
     return True
 
 
+def has_text(cells: Cells) -> bool:
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    return kind in (pa.string(), pa.large_string())
+
+
 def as_text(cells: Cells) -> Cells:
     return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
 
