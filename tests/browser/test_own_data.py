@@ -1,6 +1,7 @@
 """Uploads, fine-tuning and downloads."""
 
 import zipfile
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -41,6 +42,15 @@ def test_pretrained_resnet18_is_fine_tuned_on_an_uploaded_folder(pretrained, not
     model, x = zipfile.ZipFile(download.value.path()).read("net.onnx"), run.data.val.arrays()[0]
     mean, factor = run._training.manifest.data.scaling.terms((3, 224, 224))
     assert_close(run_onnx(model, x=(x - mean) * factor)[0], run.predict(x))
+
+
+def test_what_was_left_out_or_guessed_stands_out(notebook):
+    text = customers().to_csv(index=False, sep=";", decimal=",")
+    Path("sales.csv").write_text(f"Kunden 2024\n{text}Summe;;1;2;;;;\n", "cp1252")
+    upload(notebook, "files", "sales.csv")
+    for words in ("Check the encoding", "Left out titles", "Left out totals"):
+        expect(notebook.page.locator(".wb-cautions:visible")).to_contain_text(words, timeout=60_000)
+    notebook.photograph("cautions")
 
 
 def test_a_table_above_jupyters_message_limit_is_uploaded_and_trains(notebook, server, tmp_path):

@@ -62,6 +62,7 @@ def test_one_row_of_a_frame_goes_by_its_names():
     run = wb.Run("mlp", FRAME.assign(y=SIGNS))
     answer = run.predict_table(FRAME.loc[7, ["b", "a"]])
     pd.testing.assert_frame_equal(answer, run.predict_table(FRAME.loc[[7]]))
+    np.testing.assert_array_equal(run.predict(FRAME.to_dict("records")), run.predict(FRAME))
 
 
 def test_channels_come_first():
@@ -101,6 +102,7 @@ def test_what_may_be_no_picture_keeps_its_axes(shape, is_told):
         ),
         ((X + 1.7e9, SIGNS), "Check the samples: values near 1,700,000,000"),
         ((X, X[:, 0] + 1.7e9), "Check the targets: values near 1,700,000,000"),
+        ((FRAME, FRAME.a), "Check 'a': the labels have its name"),
         (FRAME.assign(y=X[:, 0] + 1.7e9), "Check the targets"),
     ],
 )
@@ -142,6 +144,19 @@ def test_another_librarys_tensors_that_record_gradients():
     assert samples(data) == samples(load((X, X[:, 0]))[0])
     run = wb.Run("mlp", data)
     np.testing.assert_array_equal(run.predict(Tensor(X)), run.predict(X))
+
+
+@pytest.mark.parametrize("source", [(FRAME, FRAME), ((FRAME, SIGNS), (FRAME, SIGNS))])
+def test_a_second_source_in_the_place_of_the_labels(source):
+    with pytest.raises(ValueError, match=r"datasets.load\(first, val=second\)"):
+        wb.Run("mlp", source)
+
+
+def test_a_probability_of_the_networks_own_making_is_questioned():
+    score = wb.sym.FullyConnected(wb.sym.var("data"), num_hidden=1)
+    for net in wb.sym.clip(wb.sym.sigmoid(score), 0.01, 0.99), 1 / (1 + wb.sym.exp(-score)):
+        assert "whose output is taken for scores" in told(wb.Run, net, (X, SIGNS))[1]
+    assert told(wb.Run, score, (X, SIGNS))[1] == ""
 
 
 def test_masked_values_are_refused():
@@ -190,9 +205,13 @@ def test_a_split_of_another_dataset_keeps_its_classes():
     assert run.evaluate(load(ups)[0].train) == run.evaluate(ups)
 
 
-def test_labels_that_are_taken_for_positions_among_numbers_are_told():
-    run = wb.Run("mlp", (X, [30, 80] * 30))
-    assert "taken as positions in ['30', '80']" in told(run.evaluate, (X, [0, 1] * 30))[1]
+@pytest.mark.parametrize("classes", [[30, 80], ["no", "yes"]])
+def test_labels_that_are_taken_for_positions_are_told(classes):
+    run = wb.Run("mlp", (X, classes * 30))
+    assert (
+        f"taken as positions in {list(map(str, classes))}"
+        in told(run.evaluate, (X, [0, 1] * 30))[1]
+    )
 
 
 def test_a_test_table_that_was_loaded_with_another_label_is_told():

@@ -59,6 +59,7 @@ def test_a_test_folder_without_labels_is_no_class():
     data, said = load("set")
     assert_pets(data, range(9))
     assert "outside the class folders that are used: 3 (test/unknown/" in said
+    assert load("set", as_is=True)[0].classes == ["cat", "dog", "unknown"]
 
 
 def test_a_class_with_the_word_train_stays_a_class():
@@ -71,6 +72,8 @@ def test_a_class_with_the_word_train_stays_a_class():
     ("folders", "message"),
     [
         (["train", "test"], "['test', 'train']: they sound like splits"),
+        (["tr/cat", "tr/dog", "te/cat", "te/dog"], "each has the folders ['cat', 'dog']"),
+        (["asl_train/asl_train/a", "asl_train/asl_train/b", "asl_test"], "used: 5 (asl_test/"),
         (["train/cat", "train/dog", "val/Cat"], "have no training sample: 1 ('Cat')"),
     ],
 )
@@ -96,6 +99,8 @@ def write_pets(folder="set/images"):
         lambda table: table.assign(file="C:\\me\\Images\\" + table.file.str.upper()).to_excel(
             "set/a.xlsx", index=False
         ),
+        lambda table: table[::-1].reset_index(drop=True).to_csv("set/labels.csv"),
+        lambda table: table.assign(file=range(12))[::-1].reset_index(drop=True).to_csv("set/a.csv"),
         lambda table: table.to_json("set/metadata.jsonl", orient="records", lines=True),
     ],
 )
@@ -120,6 +125,16 @@ def test_a_table_for_each_split_where_the_names_repeat():
     data, said = load("set")
     assert_pets(data, range(9))
     assert "photos without a label: 3 (test/0.png" in said
+
+
+def test_numbers_name_photos_whose_names_have_leading_zeros():
+    for number in range(12):
+        save(number, f"set/images/{number:04}.png")
+    table = pd.DataFrame({"id": range(12), "label": PETS})
+    table.to_csv("set/labels.csv", index=False)
+    assert_pets(load("set")[0])
+    table.assign(rank=range(11, -1, -1)).to_csv("set/labels.csv", index=False)
+    assert "any of 'id', 'rank' may name the photos" in load("set")[1]
 
 
 def test_a_column_of_splits_and_a_choice_of_labels():

@@ -64,6 +64,21 @@ def clean():
             ],
             "totals: 3 (row 22, 'Subtotal",
         ),
+        (
+            [HEADER, *ROWS, ["Min", 5, 1, "a"], ["Mean", 8, 3, "a"], ["SD", 2, 1, "a"]],
+            "totals: 3 (row 62",
+        ),
+        ([HEADER, *ROWS, ["", *(total / 60 for total in sums(ROWS)), "a"]], "totals: 1 (row 62"),
+        (
+            [
+                HEADER,
+                ["N Total", *sums(ROWS[:20]), "a"],
+                *ROWS[:20],
+                ["S Total", *sums(ROWS[20:]), "a"],
+                *ROWS[20:],
+            ],
+            "totals: 2 (row 2, 'N Total",
+        ),
         ([HEADER, *ROWS, [], ["Source: the shop"]], "footnotes: 1 (row 63, 'Source: the shop')"),
     ],
 )
@@ -91,10 +106,34 @@ def test_a_category_that_sounds_like_a_total_stays(name):
     assert (len(data.train), said) == (60, "")
 
 
+def test_numpys_header(clean):
+    assert samples(load_text(text_of([["#", *HEADER], *ROWS], " "))[0]) == clean
+
+
+def test_a_saved_index_is_neither_a_feature_nor_the_label(clean):
+    frame = pd.DataFrame(ROWS, columns=HEADER, index=range(900, 0, -15))
+    assert samples(load_text(frame.to_csv())[0]) == clean
+    frame.rename(columns={"label": "kind"}).set_index("region").to_parquet("t.parquet")
+    assert load("t.parquet")[0].columns["kind"] == "label"
+
+
+def test_a_remark_beside_the_table_is_not_the_label():
+    workbook([[*HEADER[:3], "kind"], [*ROWS[0], None, "Mean price", 3.5], *ROWS[1:]]).save("a.xlsx")
+    data, _ = load("a.xlsx")
+    assert (len(data.train), data.columns["kind"]) == (60, "label")
+
+
 def test_neither_a_title_nor_a_chance_sum_makes_a_total():
     rows = [["Total" if i % 3 == 2 else "Shell", *row[1:]] for i, row in enumerate(ROWS)]
     rows[5][1:3] = sums(rows[3:5])
-    assert len(load_text(text_of([HEADER, *rows, ["Total Recall", 5, 2, "a"]]))[0].train) == 61
+    assert (
+        len(
+            load_text(text_of([HEADER, *rows, ["Total Recall", 5, 2, "a"], ["Max", 6, 2, "b"]]))[
+                0
+            ].train
+        )
+        == 62
+    )
 
 
 def test_no_row_of_ordinary_tables_is_lost():

@@ -2,12 +2,13 @@ import io
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import workbench as wb
 from support.panels import control, errors, fill, markup, press, visible, words
 from support.photos import HEIC, write_tree
-from support.tables import customers
+from support.tables import FORMS, customers
 from workbench_widgets import DataPanel, Workbench
 from workbench_widgets.browser import Bridge
 from workbench_widgets.upload import Upload
@@ -21,6 +22,25 @@ def finish(bench):
     assert not errors(bench)
     bench.run.wait()
     return bench.run
+
+
+def test_warnings_of_loading_and_of_starting_are_shown():
+    FORMS["total and source"](customers())
+    bench = Workbench()
+    fill(bench, source=OWN, path="a.csv")
+    assert '<ul class="wb-cautions"><li>Left out footnotes' in markup(bench)
+    np.savez("counts.npz", x=np.arange(120, dtype=np.uint8).reshape(40, 3), y=[0, 1] * 20)
+    fill(bench, path="counts.npz")
+    finish(bench)
+    assert "they are divided by 255" in words(bench)
+
+
+def test_a_zipped_table_has_the_controls_of_a_table():
+    customers().to_csv("t.zip", index=False)
+    panel = DataPanel()
+    fill(panel, source=OWN, path="t.zip")
+    fill(panel, label="spend")
+    assert panel.settings["data"].task == "regression"
 
 
 def test_a_table_is_previewed_changed_and_trained():
@@ -66,7 +86,8 @@ def test_damaged_photos_are_skipped_on_request():
     fill(panel, source=OWN, path="photos")
     assert "a.heic" in errors(panel)
     fill(panel, skip_damaged=True, image_shape="3, 20, 20")
-    assert "Total 3×20×20 16 4 Left out photos that cannot be read: 1" in words(panel)
+    assert "Total 3×20×20 16 4" in words(panel)
+    assert "Left out photos that cannot be read: 1" in words(panel)
 
 
 def test_a_checkpoint_is_asked_about_fine_tuned_and_downloaded(data, monkeypatch):

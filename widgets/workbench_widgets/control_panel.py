@@ -7,7 +7,7 @@ import ipywidgets as widgets
 import workbench as wb
 from workbench_widgets import text
 from workbench_widgets.monitor import Monitor
-from workbench_widgets.panel import Message, set_visible, styled
+from workbench_widgets.panel import Message, noting_warnings, set_visible, styled
 from workbench_widgets.run_panel import RunPanel
 
 _OVER = "stopped", "finished", "failed"
@@ -49,7 +49,10 @@ class ControlPanel(RunPanel):
         if self._new_run is not None and (
             run is None or run.state in _OVER or self._monitor.is_watching
         ):
-            self._monitor.show(run := self._new_run())
+            with noting_warnings() as cautions:
+                run = self._new_run()
+            self._monitor.show(run)
+            self._message.show("\n".join(cautions))
         if run is None:
             raise ValueError("This panel has no run; give it one, as in ControlPanel(run)")
         return run

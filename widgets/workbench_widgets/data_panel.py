@@ -1,7 +1,6 @@
 """Choosing data."""
 
 import time
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import workbench as wb
 from workbench_widgets import text
 from workbench_widgets.choices import Choice
 from workbench_widgets.fields import form
-from workbench_widgets.panel import Panel, set_visible, styled
+from workbench_widgets.panel import Panel, noting_warnings, set_visible, styled
 from workbench_widgets.path_field import PathField, unquoted
 from workbench_widgets.preview import preview
 from workbench_widgets.table_form import TableForm
@@ -119,17 +118,18 @@ class DataPanel(Panel):
         set_visible(self._own, choice == _OWN)
         set_visible(self._photos, has_images)
         self._table.set_visible(is_table)
+        may_be_table = is_table or bool(path and path.suffix.lower() == ".zip")
         self._loaded, self._preview.value = None, ""
         try:
             if source:
-                how = self._table.arguments() if is_table else {}
-                self._load(source, self._photo_arguments() if has_images else how)
+                how = self._table.arguments() if may_be_table else {}
+                self._load(source, how | (self._photo_arguments() if has_images else {}))
         finally:
             self._notify()
 
     def _load(self, source: Any, how: dict[str, Any]) -> None:
         try:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # the notes tell
+            with noting_warnings() as cautions:
                 data = wb.datasets.load(
                     source, val=self._validation(), progress=self._report, **how
                 )
@@ -141,8 +141,12 @@ class DataPanel(Panel):
         self._loaded = data
         if self._source.value == _OWN:
             self._table.show(data.columns)
+            if len(data.columns) > 1:  # a zip file may turn out to hold a table
+                self._table.set_visible(True)
+                set_visible(self._photos, False)
         self._message.show("")
-        self._preview.value = preview(data) + text.notes(data.notes)
+        others = text.notes([note for note in data.notes if note not in cautions])
+        self._preview.value = text.notes(cautions, are_cautions=True) + preview(data) + others
 
     def _photo_arguments(self) -> dict[str, Any]:
         sizes = {"shape": self._shape.value, "resize": self._resize.value}

@@ -1,6 +1,7 @@
 """What all panels share: the style sheet, and errors shown in words."""
 
 import contextlib
+import warnings
 from collections.abc import Callable, Iterator
 from html import escape
 from typing import Any
@@ -21,6 +22,15 @@ def styled(widget: Any, *classes: str) -> Any:
 
 def set_visible(widget: Any, visible: bool) -> None:
     widget.layout.display = None if visible else "none"
+
+
+@contextlib.contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """A list that gets the lines of the block's warnings, which would vanish in a callback."""
+    lines: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield lines
+    lines += (line for warning in caught for line in str(warning.message).splitlines())
 
 
 class Message(widgets.HTML):  # type: ignore[misc]

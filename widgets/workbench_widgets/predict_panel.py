@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from typing import Any
 
 import ipywidgets as widgets
@@ -11,7 +10,7 @@ import workbench as wb
 from workbench_widgets import pictures, text
 from workbench_widgets.fields import form
 from workbench_widgets.monitor import Monitor
-from workbench_widgets.panel import set_visible, styled
+from workbench_widgets.panel import noting_warnings, set_visible, styled
 from workbench_widgets.path_field import PathField
 from workbench_widgets.run_panel import RunPanel
 
@@ -59,11 +58,10 @@ class PredictPanel(RunPanel):
         self._answer.value = ""
         if (run := self.run) is None:
             raise ValueError("Start a run first")
-        with warnings.catch_warnings(record=True) as notes:
-            warnings.simplefilter("always", UserWarning)
+        with noting_warnings() as cautions:
             table = run.predict_table(x)
         answer = _one_answer(run, table, x) if len(table) == 1 else _many_answers(table)
-        self._answer.value = answer + text.notes([str(note.message) for note in notes])
+        self._answer.value = answer + text.notes(cautions, are_cautions=True)
 
     def _draw(self, run: wb.Run | None) -> None:
         self._predict.disabled = run is None

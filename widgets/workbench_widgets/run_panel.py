@@ -3,7 +3,6 @@
 import contextlib
 import threading
 import time
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import workbench as wb
 from workbench_widgets.browser import Plots
 from workbench_widgets.figures import Figure
 from workbench_widgets.monitor import Monitor, active_runs
-from workbench_widgets.panel import Panel
+from workbench_widgets.panel import Panel, noting_warnings
 from workbench_widgets.still import Still
 
 _REST, _LEAST_REST_SECONDS = 10, 1  # after measuring a running run: times as long as that took
@@ -70,11 +69,10 @@ class RunPanel(Panel):
         return plots
 
     def _open_and_show(self, folder: Path) -> wb.Run:
-        with warnings.catch_warnings(record=True) as damage:
-            warnings.simplefilter("always", UserWarning)
+        with noting_warnings() as damage:
             run = self._opened(folder)
         self._monitor.show(run)
-        self._message.show("\n".join(str(warning.message) for warning in damage), is_error=True)
+        self._message.show("\n".join(damage), is_error=True)
         return run
 
     def _opened(self, folder: Path) -> wb.Run:

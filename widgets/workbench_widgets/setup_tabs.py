@@ -1,7 +1,6 @@
 """The panels that describe the next run, working together."""
 
 import contextlib
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,9 +44,7 @@ class SetupTabs:
         return self._carried | {k: v for p in self._panels for k, v in p.settings.items()}
 
     def new_run(self) -> wb.Run:
-        settings = self.settings()
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the tabs show them
-            self._last_made = wb.Run(**settings)
+        self._last_made = wb.Run(**self.settings())
         return self._last_made
 
     def describe(self, run: wb.Run) -> None:

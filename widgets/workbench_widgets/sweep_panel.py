@@ -1,6 +1,5 @@
 """Trying many settings."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,7 +10,7 @@ from workbench_widgets import sweep_views
 from workbench_widgets.browser import Clickable
 from workbench_widgets.figures import Figure
 from workbench_widgets.monitor import Monitor
-from workbench_widgets.panel import Message, set_visible, styled
+from workbench_widgets.panel import Message, noting_warnings, set_visible, styled
 from workbench_widgets.ranges import Ranges
 from workbench_widgets.run_panel import RunPanel
 
@@ -86,12 +85,13 @@ class SweepPanel(RunPanel):
     def _on_start(self) -> None:
         given = self._settings() if callable(self._settings) else self._settings
         how = {"trials": self._trials.value, "search": self._search.value}
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the tabs show them
+        with noting_warnings() as cautions:
             sweep = wb.Sweep(
                 space=self._ranges.get(), prune=self._prune.value, **how, **given or {}
             )
         self._sweep = sweep
         self._go_on(sweep)
+        self._message.show("\n".join(dict.fromkeys(cautions)))
 
     def _go_on(self, sweep: wb.Sweep) -> None:
         sweep.start(client=self._client)

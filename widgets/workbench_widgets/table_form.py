@@ -24,6 +24,7 @@ _MENUS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "decimal": ("decimal mark", {"point": ".", "comma": ","}),
     "day_first": ("day first", _YES_OR_NO),
+    "as_is": ("rows as is", _YES_OR_NO),
 }
 
 

@@ -32,10 +32,11 @@ def button(key: str, label: str, tip: str = "") -> str:
     return f'<button data-key="{escape(key)}" title="{escape(tip)}">{escape(label)}</button>'
 
 
-def notes(lines: Sequence[str]) -> str:
+def notes(lines: Sequence[str], are_cautions: bool = False) -> str:
     items = "".join(f"<li>{escape(line)}</li>" for line in lines[:_MOST_NOTES])
     items += f"<li>And {len(lines) - _MOST_NOTES:,} more.</li>" * (len(lines) > _MOST_NOTES)
-    return f'<ul class="wb-notes">{items}</ul>' if lines else ""
+    kind = "wb-cautions" if are_cautions else "wb-notes"
+    return f'<ul class="{kind}">{items}</ul>' if lines else ""
 
 
 def bar(fraction: float, label: str = "Progress") -> str:

@@ -24,7 +24,7 @@ def aligned(values: Any, rows: Any, what: str) -> tuple[Any, list[str]]:
         return values, []
     if values.index.is_unique and rows.index.isin(values.index).all():
         values = values.loc[rows.index]
-        outcome = "They are paired by index; as_is=True pairs them by position"
+        outcome = "They are paired by index. If one was reset, give their .to_numpy() instead"
     else:
         outcome = "The indexes do not match up, so they are paired by position"
     return values, [Caution(f"Check {what}: their index is not that of the rows. {outcome}.")]

@@ -72,11 +72,9 @@ def conform(
         shown = f"{list(classes[:30])}{' and more' * (len(classes) > 30)}"
         if not all(name in by_number for name in used):
             raise ValueError(f"The class {unknown[0]!r} is not one of {shown}")
-        if any(name.removeprefix("-").isdecimal() for name in classes):
-            warn(
-                f"Check the labels: {unknown[0]} is no class, so all are taken as positions in "
-                f"{shown}."
-            )
+        warn(
+            f"Check the labels: {unknown[0]} is no class, so all are taken as positions in {shown}."
+        )
         positions = by_number
     return Split(x, np.array([positions.get(name, -1) for name in own_classes])[y], split._cells)
 

@@ -1,8 +1,9 @@
 """More data for a model that exists, read in the way that its training data was."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,6 +87,8 @@ def read_inputs(x: Any, intake: Intake, skip_damaged: bool = False) -> Inputs:
 def _read_inputs(x: Any, intake: Intake, skip_damaged: bool) -> Inputs:
     if has_index(x) and x.ndim == 1 and _names(intake.table) & set(map(str, x.index[:1000])):
         x = x.to_frame().T.infer_objects()  # one row of a DataFrame
+    if isinstance(x, list) and x and all(isinstance(row, Mapping) for row in x):
+        x = {name: [row.get(name) for row in x] for name in dict.fromkeys(chain(*x))}
     if is_frame(x):
         return _rows(Tabular(x), intake)
     if not (paths := _as_paths(x)):

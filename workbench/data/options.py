@@ -71,7 +71,8 @@ class Options:
         plain = "regression", "progress", "wanted", "skips_heic"
         rest = {key: given[key] for key in plain if key in given}
         rest["skip_damaged"] = bool(given.get("skip_damaged"))
-        return cls(TableOptions(**chosen), part(Dialect), part(PhotoOptions), **rest)
+        dialect = part(Dialect, {**given, "as_is": bool(given.get("as_is"))})
+        return cls(TableOptions(**chosen), dialect, part(PhotoOptions), **rest)
 
     def table_arguments(self) -> dict[str, Any]:
         return _those_set(asdict(self.table) | asdict(self.dialect) | {"as_is": None})

@@ -102,6 +102,8 @@ def open_source(source: Any, options: Options) -> Dataset | Tabular:
         return Tabular(source)
     if isinstance(source, tuple | list) and len(source) == 2:
         x, y = source
+        if _is_pair_of_arrays(x) and _is_pair_of_arrays(y):
+            raise ValueError("For two pairs of (x, y), use datasets.load(first, val=second)")
         y, notes = aligned(y, None if options.dialect.as_is else indexed(x), "the labels")
         if is_frame(x):
             return Tabular(x, labels=y, notes=notes)
@@ -110,10 +112,13 @@ def open_source(source: Any, options: Options) -> Dataset | Tabular:
         name = DATASETS.resolve(source)
         return replace(DATASETS.create(name, options.progress), name=name)
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(
-            f"Data must be a name, a path, a DataFrame or (x, y), not {type(source).__name__}"
-        )
+        kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
+        raise TypeError(f"Data must be a name, a path, a DataFrame or (x, y), not {kind}")
     return _open_path(existing_path(source), options)
+
+
+def _is_pair_of_arrays(value: Any) -> bool:
+    return isinstance(value, tuple) and [bool(getattr(a, "shape", ())) for a in value] == [True] * 2
 
 
 def _open_path(path: Path, options: Options) -> Dataset | Tabular:

@@ -18,6 +18,10 @@ from workbench.runs.manifest import DataFacts
 from workbench.runs.model import input_name
 from workbench.runs.objectives import LOSSES, SIGMOID, SOFTMAX, loss_of_head
 
+_MAY_END_A_PROBABILITY = (
+    *("clip", "Dropout", "reciprocal", "_rdiv_scalar", "broadcast_div", "elemwise_div"),
+)
+
 
 def with_head(
     symbol: Symbol, data: DataFacts, loss: str | None, takes_scores: bool = False
@@ -36,6 +40,8 @@ def with_head(
     is_own = loss and head.operator and LOSSES.create(loss).is_made_by(head.operator)
     if loss and is_own and (is_flat or loss != SIGMOID):
         return symbol, loss
+    if loss is None and data.classes:
+        _warn_if_bounded(output)
     loss = loss or _usual_loss(math.prod(shapes[output]), data)
     scores = Symbol([output]) if takes_scores else _scores(output, shapes, loss)
     scores = scores if is_flat else compose("Flatten", scores, name="scores")
@@ -67,6 +73,16 @@ def for_outputs_of(symbol: Symbol, loss: str, facts: DataFacts, data: Dataset) -
     if LOSSES.create(loss).is_regression:
         warn(f"The network's final {function} gives 0 to 1, but {span}")
     return facts
+
+
+def _warn_if_bounded(output: Node) -> None:
+    last = last_computation(output).operator
+    last = last.last if isinstance(last, OpaqueBlock) else last
+    if last is not None and last.op_name in _MAY_END_A_PROBABILITY:
+        warn(
+            f"The network ends in {last.op_name}, whose output is taken for scores, and gets a "
+            "sigmoid or softmax. If it gives probabilities, let it end in sigmoid or softmax itself"
+        )
 
 
 def _usual_loss(outputs: int, data: DataFacts) -> str:

@@ -46,7 +46,8 @@ def read_labelling(root: Path, options: Options) -> Labelling:
         found.notes.append(Caution(f"Check the classes {names}: they sound like splits."))
     if strays:
         found.notes.insert(0, f"Files that are no photos: {some(list(map('/'.join, strays)))}.")
-    if tables := tables_among(strays):
+    wants_table = options.table.label is not None or not options.dialect.as_is
+    if wants_table and (tables := tables_among(strays)):
         with blaming(root):
             found = _with_tables(found, photos, tables, options)
     if not found.files:

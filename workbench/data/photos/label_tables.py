@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from workbench.base.notes import Caution, about, left_out
@@ -12,6 +13,7 @@ from workbench.data.options import Options
 from workbench.data.photos.labelling import Labelling
 from workbench.data.photos.listing import Files, Place
 from workbench.data.photos.split_names import TRAINING, in_order_of_use, role_of
+from workbench.data.spellings import without_zeros
 from workbench.data.tables.target import (
     USUAL_NAMES,
     labelled_rows,
@@ -20,12 +22,14 @@ from workbench.data.tables.target import (
     usual_label,
 )
 from workbench.formats.damage import blaming
+from workbench.formats.images import has_photo_suffix
 from workbench.formats.tables.asides import without_asides
 from workbench.formats.tables.cells import as_text, distinct_texts, is_plain
 from workbench.formats.tables.files import decode_table
 from workbench.formats.tables.table import Table, listed
 
 _COLUMNS_SEEN = 20
+_SAVED_INDEX = "column 0", "Unnamed: 0", "index", "row"
 
 
 class _Index(NamedTuple):
@@ -47,7 +51,8 @@ class LabelTables:
         self._photos, self._options = photos, options
         self._by_name: dict[str, list[Place]] = defaultdict(list)
         for place in photos:
-            for name in {place[-1], place[-1].rpartition(".")[0]} - {""}:
+            stem = place[-1].rpartition(".")[0]
+            for name in {place[-1], stem, without_zeros(stem)} - {""}:
                 self._by_name[_parts(name)[-1]].append(place)
         self.problems: list[str] = []
         self._indexes = sorted(self._read(tables), key=lambda each: _role(each.place) != TRAINING)
@@ -86,16 +91,23 @@ class LabelTables:
                 self.problems.append(f"{'/'.join(place)}: {error}")
 
     def _name_column(self, table: Table) -> str:
-        counts = {
-            name: sum(_parts(text)[-1] in self._by_name for text in distinct_texts(cells).distinct)
-            for name, cells in list(table.columns.items())[:_COLUMNS_SEEN]
-            if is_plain(cells)
-        }
+        """Row numbers can pass for the names of numbered photos, so of the columns that fit, one
+        with suffixes comes first, and a saved index last."""
         if len(table.columns) < 2:
             raise ValueError("it has only one column")
-        if 2 * max(counts.values(), default=0) <= min(len(table), len(self._photos)):
+        merits = {}
+        for name, cells in list(table.columns.items())[:_COLUMNS_SEEN]:
+            texts = distinct_texts(cells).distinct if is_plain(cells) else []
+            count = sum(_parts(text)[-1] in self._by_name for text in texts)
+            if 2 * count > min(len(table), len(self._photos)):
+                is_index = _is_saved_index(table, name)
+                merits[name] = any(map(has_photo_suffix, texts)), not is_index, count
+        if not merits:
             raise ValueError("none of its columns has the names of the photos")
-        return max(counts, key=counts.__getitem__)
+        best = [name for name in merits if merits[name] == max(merits.values())]
+        if len(best) > 1 and not merits[best[0]][0]:
+            raise ValueError(f"any of {listed(best)} may name the photos. Add the suffix to one")
+        return best[0]
 
     def _rows(
         self, index: _Index, found: Labelling, earlier: Iterable[Any]
@@ -120,13 +132,15 @@ class LabelTables:
             else:
                 absent.append(f"row {row:,}, {name[:60]!r}")
         notes += [left_out("rows whose photo is not there", absent)] if absent else []
-        found.notes += about(index.name, [f"The label is {found.column!r}.", *notes])
+        uses = f"{index.column!r} names the photos, and the label is {found.column!r}."
+        found.notes += about(index.name, [uses, *notes])
 
     def _label_column(self, index: _Index, split: str | None, notes: list[str]) -> str:
         table, chosen = index.table, self._options.table.label
         if chosen is not None:
             return table.name_of(chosen)
-        others = {n: cells for n, cells in table.columns.items() if n not in (index.column, split)}
+        unused = index.column, split, *filter(partial(_is_saved_index, table), table.columns)
+        others = {name: cells for name, cells in table.columns.items() if name not in unused}
         if not others:
             raise ValueError("it has the photos' names and splits, but no labels")
         label = usual_label(replace(table, columns=others))
@@ -160,6 +174,10 @@ def _parts(path: str) -> list[str]:
 def _role(names: Place) -> str:
     """The last of `names` that tells one decides."""
     return next(filter(None, map(role_of, reversed(names))), TRAINING)
+
+
+def _is_saved_index(table: Table, name: str) -> bool:
+    return name in _SAVED_INDEX and "column 1" not in table.columns
 
 
 def _split_column(table: Table) -> str | None:

@@ -11,6 +11,7 @@ ROLES = {
 }
 """With the words for each. Of the splits beside training, the earlier is the one to validate on."""
 
+_PLAIN_NAMES = "train", "training", "val", "valid", "validation", "dev", "test", "testing"
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FILLERS = re.compile(r"(data|sets?|images?|imgs?|labels?)*$")
 
@@ -23,15 +24,14 @@ def role_of(name: str) -> str | None:
 
 
 def is_plain_role(name: str) -> bool:
-    return any(name.lower() in words for words in ROLES.values())
+    return name.lower() in _PLAIN_NAMES
 
 
 def in_order_of_use(names: Iterable[str]) -> list[str]:
     """Those that name a split, training first. Within a role, a plain name comes first."""
-    words = [word for own in ROLES.values() for word in own]
 
     def rank(name: str) -> tuple[int, int, str]:
-        place = words.index(name.lower()) if is_plain_role(name) else len(words)
+        place = _PLAIN_NAMES.index(name.lower()) if is_plain_role(name) else len(_PLAIN_NAMES)
         return list(ROLES).index(role_of(name) or TRAINING), place, name
 
     return sorted(filter(role_of, set(names)), key=rank)

@@ -90,8 +90,9 @@ def _counts_rows(values: Values, name: str) -> bool:
     if len(numbers) < 2 or len(np.unique(numbers)) < len(numbers):
         return False
     least, most = int(numbers.min()), int(numbers.max())
+    if name == names[0] == "column 0" and names[1] != "column 1":
+        return True  # pandas's index, which has gaps once rows were picked
     if name == names[0] and least in (0, 1) and (np.diff(numbers) == 1).all():
-        is_unnamed_index = name == "column 0" and names[1] != "column 1"
-        return is_unnamed_index or len(numbers) >= _FEWEST_FOR_COUNTER
+        return len(numbers) >= _FEWEST_FOR_COUNTER
     is_serial = least >= _SMALLEST_SERIAL and most < 1.5 * least
     return len(numbers) >= _FEWEST_FOR_SERIAL and (most - least < 1.1 * len(numbers) or is_serial)

@@ -1,5 +1,6 @@
 """Getting a table from whatever a user gives."""
 
+import math
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.backend.transfers import to_host
+from workbench.base.notes import Caution
 from workbench.data.alignment import aligned, has_index, indexed
 from workbench.formats.dialect import Dialect
 from workbench.formats.tables.files import decode_table
@@ -31,11 +33,20 @@ def with_labels(table: Table, labels: Any, usual_name: str) -> tuple[Table, str]
     """The table with one more column, and that column's name."""
     if has_index(labels) and labels.shape[1:] == (1,):
         labels = labels.iloc[:, 0]
+    if math.prod(getattr(labels, "shape", ())[1:]) > 1:
+        raise ValueError(
+            f"it takes one label for each row, not shape {labels.shape}. For one-hot rows use "
+            "idxmax(axis=1), for several targets give arrays, and for a second table "
+            "datasets.load(first, val=second)"
+        )
     cells = as_cells(labels if has_index(labels) and labels.ndim == 1 else to_host(labels).ravel())
     if len(cells) != len(table):
         raise ValueError(f"there are {len(table):,} rows but {len(cells):,} labels")
     name = column_names([*table.columns, usual_name])[-1]
-    return replace(table, columns=table.columns | {name: cells}), name
+    notes = table.notes
+    if (own := str(getattr(labels, "name", None))) in table.columns and has_index(labels):
+        notes = *notes, Caution(f"Check {own!r}: the labels have its name, yet it is a feature.")
+    return replace(table, columns=table.columns | {name: cells}, notes=notes), name
 
 
 def _as_column(values: Any) -> Any:

@@ -12,7 +12,7 @@ from workbench.data.labels import MOST_NUMBERED_CLASSES, LabelType, are_quantiti
 from workbench.data.tables.kinds import has_id_name, holds_codes, is_numeric
 from workbench.data.tables.pixels import PIXELS
 from workbench.data.tables.values import Values
-from workbench.formats.tables.cells import MISSING, categories, is_plain
+from workbench.formats.tables.cells import MISSING, as_text, categories, is_among, is_plain
 from workbench.formats.tables.table import Table
 
 USUAL_NAMES = "label", "target", "class", "labels", "y"
@@ -31,7 +31,17 @@ def usual_label(table: Table) -> str:
         first, last = (categories(table.columns[names[end]]).counts() for end in (0, -1))
         is_rather_last = first.max() > last.max()
         return names[-1] if is_rather_last else names[0]
-    return next((name for name in reversed(names) if not has_id_name(name)), names[-1])
+    return next((name for name in reversed(names) if _may_be_label(table, name)), names[-1])
+
+
+def _may_be_label(table: Table, name: str) -> bool:
+    """No ID, no index, and no remark that stands beside a sheet's table."""
+    if has_id_name(name) or table.dialect.as_is:
+        return not has_id_name(name)
+    is_unnamed = name.startswith("column ") and is_plain(cells := table.columns[name])
+    return name not in table.index and not (
+        is_unnamed and is_among(as_text(cells), MISSING).mean() > 0.9
+    )
 
 
 def labelled_rows(

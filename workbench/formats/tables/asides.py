@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -21,13 +20,18 @@ from workbench.formats.tables.table import BadCell, Cells, Table
 
 _SUM_WORDS = (
     "(sub-?)?total[esi]?|totaal|totalt|sum|summ[ae]|gesamt|(gesamt|zwischen)summe|(gesamt)?ergebnis"
-    "|razem|celkem|итого|всего|合计|总计|合計|합계"
+    "|result|razem|celkem|итого|всего|合计|总计|合計|합계"
 )
 _MEAN_WORDS = "average|mean|median|mittelwert|moyenne|promedio"
 _MENTIONS_SUM = rf"(?i)(^|\s)({_SUM_WORDS})(:|\s|$)"
 _IS_SUMMARY = re.compile(rf"(?i)(grand |overall )?({_SUM_WORDS}|{_MEAN_WORDS}) ?:?")
+# These may as well be names or states, so they count only beside the others.
+_IS_STATISTIC = re.compile(
+    r"(?i)(sd|se|sem|cv|iqr|n|count|mode|range|var(iance)?|(min|max)(imum)?|\d\d%"
+    r"|(std?|standard)[. ]*(dev(iation)?|err(or)?)?)[.: ]*"
+)
 _COLUMNS_SEEN = 20
-_MOST_HEADERS, _MOST_CLOSING_ROWS = 3, 8
+_MOST_HEADERS, _MOST_CLOSING_ROWS = 3, 12
 _FEWEST_ADDED = 5
 _REMEDY = "as_is=True keeps them."
 
@@ -95,16 +99,32 @@ def _totals(table: Table) -> Iterator[int]:
     totals = _called_totals(called, *figures()) if called else set()
     yield from totals
     last_numbers = _numbers(tail, numeric)
+
+    def sums_up(place: int, row: Row) -> bool:
+        """Or, without a name, averages."""
+        if (towers := _towers(last_numbers, place - len(table))).any():
+            numbers, running = figures()
+            return _agree(numbers[place], np.where(towers, running[place - 1], np.nan))
+        if row[0] or place < _FEWEST_ADDED or len(numeric) < 2:
+            return False
+        numbers, running = figures()
+        is_fraction = numbers[place] % 1 != 0
+        return _agree(numbers[place], np.where(is_fraction, running[place - 1] / place, np.nan), 1)
+
+    is_certain = {}
     for place, row in _closing_rows(table):
         cells = zip(row, table.columns.values(), strict=True)
-        is_named = any(_IS_SUMMARY.fullmatch(text) and _count(c, text) == 1 for text, c in cells)
-        if not (place in totals or is_named):
-            if not (towers := _towers(last_numbers, place - len(table))).any():
-                break
-            numbers, running = figures()
-            if not _agree(numbers[place], np.where(towers, running[place - 1], np.nan)):
-                break
-        yield place
+        names = [text for text, c in cells if _names_a_summary(text) and _count(c, text) == 1]
+        is_named = any(map(_IS_SUMMARY.fullmatch, names))
+        is_summary = place in totals or is_named or sums_up(place, row)
+        if not (is_summary or names):
+            break
+        is_certain[place] = is_summary
+    yield from is_certain if any(is_certain.values()) else ()
+
+
+def _names_a_summary(text: str) -> bool:
+    return bool(_IS_SUMMARY.fullmatch(text) or _IS_STATISTIC.fullmatch(text))
 
 
 def _mention_sums(table: Table, sample: Table) -> np.ndarray:
@@ -124,13 +144,14 @@ def _towers(numbers: np.ndarray, place: int) -> np.ndarray:
 
 
 def _called_totals(places: list[int], numbers: np.ndarray, running: np.ndarray) -> set[int]:
-    """Those of `places` that add up all rows, or the rows since the last of them. If few do, it
+    """Those of `places` that add up all rows, or the group on either side. If few do, it
     is by chance, and "Total" is a name like any other."""
     totals = set()
-    for before, place in itertools.pairwise([-1, *places]):
-        subtotal = running[place] - (running[before] if before >= 0 else 0)
-        adds_group = place - before > 2 and _agree(numbers[place], subtotal)
-        if adds_group or _agree(numbers[place], running[-1]):
+    edges = [np.zeros(running.shape[1]), *running[places], running[-1]]
+    sizes, sums = np.diff([-1, *places, len(numbers)]) - 1, np.diff(edges, axis=0)
+    for i, place in enumerate(places):
+        groups = (sums[side] for side in (i, i + 1) if sizes[side] > 1)
+        if any(_agree(numbers[place], added) for added in (*groups, running[-1])):
             totals.add(place)
     return totals if 2 * len(totals) >= len(places) else set()
 
@@ -150,11 +171,11 @@ def _numbers(table: Table, names: list[str]) -> np.ndarray:
     return np.where(abs(numbers) < 1e100, numbers, np.nan)
 
 
-def _agree(row: np.ndarray, sums: np.ndarray) -> bool:
-    """In half of its numbers or more, since prices and rates are not added up."""
+def _agree(row: np.ndarray, sums: np.ndarray, share: float = 0.5) -> bool:
+    """In that share of its numbers or more, since prices and rates are not added up."""
     is_filled = np.nan_to_num(row) != 0
     is_sum = is_filled & np.isclose(row, sums, rtol=1e-3, atol=0)
-    return bool(2 * is_sum.sum() >= is_filled.sum() > 0)
+    return bool(is_sum.sum() >= share * is_filled.sum() > 0)
 
 
 def _is_legible(cells: Cells) -> bool:

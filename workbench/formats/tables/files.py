@@ -16,7 +16,9 @@ from workbench.formats.tables.table import Table, listed
 from workbench.formats.tables.workbooks import XLS_MAGIC, is_workbook, read_workbook
 from workbench.formats.text import decode_text
 
-_JSON = re.compile(rb'\s*((#|//|```).*\s+){0,9}(\[\s*)?\{\s*"')  # even below a stray comment
+_JSON = re.compile(
+    rb'\s*((#|//|```).*\s+){0,9}((\[\s*)?\{\s*"|\[\s*\[)'
+)  # even below a stray comment
 _OTHER_KINDS = {
     rb"\x80[\2-\5]": "it is a pickle, which is never loaded. Save it as Parquet or CSV",
     rb"\0\0\x08": "it is an IDX file. Give the folder that holds the images and the labels",

@@ -1,6 +1,7 @@
 """Tables whose columns have types: Parquet, DataFrames and arrays."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,17 +33,19 @@ def read_parquet(content: bytes, dialect: Dialect) -> Table:
         # In batches, so that a false row count cannot claim memory.
         table = pa.Table.from_batches(file.iter_batches(), file.schema_arrow)
         table.validate(full=True)
-        names = table.column_names
     if len(table) != facts.num_rows:
         raise ValueError(f"it declares {facts.num_rows:,} rows, but holds {len(table):,}")
-    return _table(names, table.columns, dialect)
+    return from_frame(table, dialect)
 
 
 def from_frame(frame: Any, dialect: Dialect) -> Table:
     """Of pandas, or of any library that speaks Arrow. pandas's index counts if it has a name."""
     if not hasattr(frame, "iloc"):
-        table = pa.table(frame)
-        return _table(table.column_names, table.columns, dialect)
+        with parsing("Arrow table"):
+            table = pa.table(frame)
+            names, facts = table.column_names, table.schema.pandas_metadata or {}
+            index = tuple(map(str, facts.get("index_columns", ())))
+        return replace(_table(names, table.columns, dialect), index=index)
     if levels := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(levels)
     columns = [as_cells(column) for _, column in frame.items()]

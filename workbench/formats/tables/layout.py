@@ -52,6 +52,8 @@ def find_layout(sample: Sequence[Row], dialect: Dialect, known: Collection[str])
         notes += _doubts(described(first + 1, row), row, below, bool(has_header))
     if titles := [described(n + 1, title) for n, title in rows.items() if n < first]:
         notes.append(left_out("titles above the table", titles))
+    if row[0] == "#" and extent(row) - 1 == max(map(extent, below), default=0):
+        row = row[1:]  # NumPy's mark of a comment, between spaces
     if header or has_header:
         return Layout(row, first + 1, notes)
     return Layout(None, first, [*notes, "There is no header, so columns go by their positions."])

@@ -31,6 +31,7 @@ class Table:
     dialect: Dialect
     notes: tuple[str, ...] = ()
     has_types: bool = False
+    index: tuple[str, ...] = ()  # the columns that were a DataFrame's index, and stand last
 
     def __len__(self) -> int:
         return len(self.rows)
