@@ -53,6 +53,7 @@ def test_each_kind_of_file_gives_what_a_viewer_shows(name, picture, saving, expe
 
 
 def test_a_phones_photo_is_read_upright():
+    pytest.importorskip("pi_heif")
     Path("one/a").mkdir(parents=True)
     shutil.copy(SAMPLES / "turned.heic", "one/a/IMG.HEIC")
     pixels = wb.datasets.load("one", val=0).train.arrays()[0][0].transpose(1, 2, 0)
@@ -112,7 +113,7 @@ def test_photos_that_cannot_be_read_are_named_and_skipped_only_on_request():
     write_tree()
     Path("photos/red/IMG.HEIC").write_bytes(HEIC)
     Path("photos/red/3.jpg").write_bytes(Path("photos/red/3.jpg").read_bytes()[:-60])
-    both = r"2 \(.*3\.jpg: it is no intact image .*IMG\.HEIC: it is no intact HEIC image"
+    both = r"2 \(.*3\.jpg: it is no intact image .*IMG\.HEIC: it is .* HEIC"
     with pytest.raises(ValueError, match=f"Of 21 photos, some cannot be read: {both}"):
         wb.datasets.load("photos")
     with pytest.warns(UserWarning, match=f"Left out photos that cannot be read: {both}"):

@@ -1,6 +1,7 @@
 """Whatever happens to a file, reading it gives a result or an error that names it."""
 
 import gzip
+import importlib.util
 import io
 import json
 import lzma
@@ -77,7 +78,7 @@ READERS = {
     },
     **{name: (name, load) for name in ("set.rec", "set.idx", "set.lst", "test.bin", "all.zip")},
     **{f"{kind}/a/0.{kind}": (kind, load) for kind in IMAGE_SUFFIXES},
-    "heic/a/0.heic": ("heic", load),
+    **({"heic/a/0.heic": ("heic", load)} if importlib.util.find_spec("pi_heif") else {}),
     "set.classes.txt": ("set.rec", load),
     "idx/train-images-idx3-ubyte": ("idx", load),
     **{

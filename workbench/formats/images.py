@@ -1,6 +1,5 @@
 """Photo files, decoded to 8-bit grey or RGB."""
 
-import functools
 import io
 from typing import Any
 
@@ -44,7 +43,10 @@ def open_picture(content: bytes) -> Picture:
     """Reads the header only."""
     from PIL import Image, UnidentifiedImageError
 
-    formats = _usable_formats()
+    Image.init()
+    if starts_like_heic(content):
+        _register_heic()
+    formats = [name for name in _FORMATS if name in Image.OPEN]
     with parsing("image"):
         try:
             picture = Image.open(io.BytesIO(content), formats=formats)
@@ -98,15 +100,15 @@ def as_stored(picture: Picture, channels: int) -> Picture:
         return _with_eight_bits(picture).convert("L" if channels == 1 else "RGB")
 
 
-@functools.cache
-def _usable_formats() -> list[str]:
-    import pi_heif
+def _register_heic() -> None:
     from PIL import Image
 
-    Image.init()
     if "HEIF" not in Image.OPEN:  # a plugin of the user's own, which may also write, stays
+        try:
+            import pi_heif
+        except ModuleNotFoundError:
+            raise ValueError("it is a HEIC photo, which needs the package pi-heif") from None
         pi_heif.register_heif_opener()
-    return [name for name in _FORMATS if name in Image.OPEN]
 
 
 def _with_eight_bits(picture: Picture) -> Picture:

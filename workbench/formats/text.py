@@ -38,13 +38,13 @@ def decode_text(content: bytes, encoding: str | None = None, usual: str | None =
             no_match_encoding=None,
         )
         encoding = guess["encoding"]
-        is_sure = guess["confidence"] >= _SURE or encoding == usual or not content
+        is_sure = guess["confidence"] >= _SURE or encoding == usual
     if encoding is None:
         raise ValueError("it is not text in any likely encoding. If it is text, give its encoding")
     utf8 = _as_utf8(content, encoding)
     if (zero := utf8.find(b"\0")) >= 0:
         raise ValueError(f"it is not text: line {_last_line(utf8[:zero]):,} has a zero byte")
-    return Text(utf8, encoding, [] if is_sure else [_doubt(utf8, encoding)])
+    return Text(utf8, encoding, [] if is_sure or utf8.isascii() else [_doubt(utf8, encoding)])
 
 
 def read_lines(path: Path) -> list[str]:
