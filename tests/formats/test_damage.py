@@ -28,7 +28,6 @@ from support.runs import blobs, write_idx_folder
 from support.tables import FORMS, SAMPLES, customers
 from workbench.formats import limits
 from workbench.formats.dialect import Dialect
-from workbench.formats.tables import frames
 from workbench.formats.tables.files import decode_table
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.timeout(120, func_only=True)]
@@ -177,15 +176,13 @@ def peak_bytes(action):
 
 @pytest.mark.parametrize("kind", ["parquet", "feather"])
 def test_the_peak_counts_what_arrows_readers_take_also_after_an_earlier_peak(kind):
-    frame = pd.DataFrame({"x": np.zeros(int(MOST_BYTES) // 7)})
+    frame = pd.DataFrame(np.zeros((int(MOST_BYTES) // 700, 100))).rename(columns=str)
     getattr(frame, f"to_{kind}")("zeros")
     content = Path("zeros").read_bytes()
     pyarrow.allocate_buffer(3 * int(MOST_BYTES))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(frames, "_table", lambda *_: None)  # so that NumPy takes nothing
-        for _ in range(2):
-            peak, _ = peak_bytes(lambda: decode_table(content, Dialect()))
-            assert peak > MOST_BYTES
+    for _ in range(2):
+        peak, error = peak_bytes(lambda: decode_table(content, Dialect()))
+        assert (peak > MOST_BYTES, error) == (True, None)
 
 
 @pytest.mark.parametrize("name", READERS)
