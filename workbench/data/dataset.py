@@ -108,7 +108,7 @@ class Dataset:
     def task(self) -> Task:
         return task_of(self.classes)
 
-    @cached_property
+    @property
     def _intake(self) -> Intake:
         x, schema = self.train._x, self._schema
         photos = x.for_files() if isinstance(x, Photos) else None
@@ -135,7 +135,7 @@ def largest_value(x: Samples) -> float:
     """By magnitude, among evenly spaced samples."""
     if isinstance(x, Photos):
         return 255.0
-    some = x[np.arange(0, len(x), 1 + len(x) // _MOST_SAMPLED)]
+    some = x[:: 1 + len(x) // _MOST_SAMPLED]
     return max(float(some.max()), -float(some.min()))
 
 
