@@ -8,10 +8,10 @@ import numpy as np
 from workbench.base.notes import Caution, some
 from workbench.data.dataset import Dataset, Samples, largest_value
 from workbench.data.intake import Intake
+from workbench.data.photos.geometry import FEWEST_PIXELS
 
 _USUAL_CLASS_SIZE = 10
 _MOST_SCALE_RATIO = 50
-_FEWEST_PIXELS = 64
 
 
 def with_label_checks(data: Dataset) -> Dataset:
@@ -24,7 +24,7 @@ def scale_notes(samples: Samples, intake: Intake) -> list[str]:
         return []
     is_small = _MOST_SCALE_RATIO * found < intake.largest
     is_large = found > _MOST_SCALE_RATIO * intake.largest
-    if not (is_large or (is_small and np.prod(intake.shape) >= _FEWEST_PIXELS)):
+    if not (is_large or (is_small and np.prod(intake.shape) >= FEWEST_PIXELS)):
         return []
     return [
         Caution(

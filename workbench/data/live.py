@@ -7,10 +7,10 @@ import numpy as np
 
 from workbench.backend.randomness import drawing_from
 from workbench.base.notes import warn
+from workbench.data.arrays import as_samples
 from workbench.data.batches import made_ahead, row_ranges
-from workbench.data.conforming import conform
+from workbench.data.conforming import conform, taken_in
 from workbench.data.dataset import Dataset, Split
-from workbench.data.inputs import read_inputs
 from workbench.data.labels import as_labels, label_array
 
 
@@ -67,5 +67,5 @@ class LiveSplit(Split):
         if self._classes:
             values, labels = np.unique(labels, return_inverse=True)
             names = values.astype(str).tolist()
-        split = Split(read_inputs(x, self._intake).samples, labels)
+        split = Split(taken_in(as_samples(x), self._intake), labels)
         return conform(split, names, self._intake.shape, self._classes, self.labels.shape[1:])

@@ -12,13 +12,14 @@ from workbench.base.registry import Registry
 from workbench.base.settings import Levels, check_range
 from workbench.data.dataset import Dataset, largest_value
 from workbench.data.photos.augmentation import Augmentation
+from workbench.data.photos.geometry import FEWEST_PIXELS
 from workbench.data.scaling import Scaling, standardizing
 
 LastBatch = Literal["keep", "discard"]
 
 LOADERS: Registry["Loader"] = Registry("iterator")
 
-_FEWEST_PIXELS, _DARKEST_WHITE = 64, 64
+_DARKEST_WHITE = 64
 
 
 @LOADERS.named("NDArrayIter")
@@ -76,7 +77,7 @@ class Loader:
             return []
         size, largest = math.prod(data.shape), largest_value(data.train._x)
         is_square = any(channels * math.isqrt(size // channels) ** 2 == size for channels in (1, 3))
-        may_be_pixels = len(data.shape) > 1 or (size >= _FEWEST_PIXELS and is_square)
+        may_be_pixels = len(data.shape) > 1 or (size >= FEWEST_PIXELS and is_square)
         if may_be_pixels and not 0 < largest < _DARKEST_WHITE:
             return []
         return [

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.base.files import finish_writing
-from workbench.data.alignment import aligned, indexed
+from workbench.data.alignment import aligned, has_index, indexed
 from workbench.data.array_files import as_columns, as_labelled
 from workbench.data.arrays import from_arrays
 from workbench.data.cifar_files import holds_cifar, read_cifar_files
@@ -67,7 +67,7 @@ class Tabular:
 
 def is_frame(source: Any) -> bool:
     is_series = getattr(source, "ndim", 2) != 2
-    speaks_arrow = hasattr(source, "__arrow_c_stream__") or hasattr(source, "iloc")
+    speaks_arrow = hasattr(source, "__arrow_c_stream__") or has_index(source)
     return isinstance(source, Mapping) or (speaks_arrow and not is_series)
 
 

@@ -16,9 +16,10 @@ def by_folders(photos: Files, as_is: bool) -> Labelling:
     """With `as_is`, only a plain name such as "train" makes a split, and each folder within is a
     class."""
     inside = _without_wrappers({place: place for place in photos})
-    training, held = (_plain_splits if as_is else _splits)(inside) or (_classes(inside), {})
+    splits = _plain_splits(inside) if as_is else _splits(inside)
+    training, held = splits or (_classes(inside), {})
     labelling, labels = Labelling(), training | held
-    if training == _classes(inside) and len(shared := _shared_folders(inside)) > 1:
+    if splits is None and len(shared := _shared_folders(inside)) > 1:
         labelling.notes.append(
             Caution(
                 f"Check the classes {sorted(set(labels.values()))[:10]}: each has the folders "

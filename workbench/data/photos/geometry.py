@@ -14,6 +14,7 @@ from workbench.formats.limits import MOST_PIXELS, check_count
 Interpolation = Literal["bilinear", "bicubic"]
 
 USUAL_SIDE, _LARGEST_KEPT_SIDE = 64, 128
+FEWEST_PIXELS = 64  # a row of fewer values is not taken for a picture
 _MOST_ELONGATED = 8
 
 

@@ -12,7 +12,14 @@ from workbench.data.labels import MOST_NUMBERED_CLASSES, LabelType, are_quantiti
 from workbench.data.tables.kinds import has_id_name, holds_codes, is_numeric
 from workbench.data.tables.pixels import PIXELS
 from workbench.data.tables.values import Values
-from workbench.formats.tables.cells import MISSING, as_text, categories, is_among, is_plain
+from workbench.formats.tables.cells import (
+    MISSING,
+    as_text,
+    categories,
+    is_among,
+    is_plain,
+    value_type,
+)
 from workbench.formats.tables.table import Table
 
 USUAL_NAMES = "label", "target", "class", "labels", "y"
@@ -36,12 +43,15 @@ def usual_label(table: Table) -> str:
 
 def _may_be_label(table: Table, name: str) -> bool:
     """No ID, no index, and no remark that stands beside a sheet's table."""
-    if has_id_name(name) or table.dialect.as_is:
-        return not has_id_name(name)
-    is_unnamed = name.startswith("column ") and is_plain(cells := table.columns[name])
-    return name not in table.index and not (
-        is_unnamed and is_among(as_text(cells), MISSING).mean() > 0.9
-    )
+    if has_id_name(name):
+        return False
+    return table.dialect.as_is or not (name in table.index or _is_remark(table, name))
+
+
+def _is_remark(table: Table, name: str) -> bool:
+    cells = table.columns[name]
+    is_unnamed = name.startswith("column ") and is_plain(cells)
+    return is_unnamed and bool(is_among(as_text(cells), MISSING).mean() > 0.9)
 
 
 def labelled_rows(
@@ -87,8 +97,7 @@ def read_labels(values: Values, name: str, regression: bool | None) -> tuple[lis
 
 def type_of_labels(table: Table, name: str, classes: Sequence[str]) -> LabelType:
     """A file of text has no types, so there the spelling tells."""
-    kind = table.columns[name].type
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    kind = value_type(table.columns[name])
     if table.has_types and not (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return "float" if pa.types.is_floating(kind) else "text"
     if set(classes) <= {"True", "False"}:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -42,9 +42,13 @@ def is_plain(cells: Cells) -> bool:
     return True
 
 
+def value_type(cells: Cells) -> Any:
+    """Their Arrow type, also where they are stored as categories."""
+    return cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+
+
 def has_text(cells: Cells) -> bool:
-    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-    return kind in (pa.string(), pa.large_string())
+    return value_type(cells) in (pa.string(), pa.large_string())
 
 
 def as_text(cells: Cells) -> Cells:

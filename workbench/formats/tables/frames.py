@@ -11,6 +11,7 @@ from workbench.formats.damage import parsing
 from workbench.formats.dialect import Dialect
 from workbench.formats.limits import MOST_CELLS, MOST_COLUMNS, check_count, check_unpacked
 from workbench.formats.tables.buffers import arrow_copy
+from workbench.formats.tables.cells import value_type
 from workbench.formats.tables.table import Cells, Table, column_names
 
 _PARQUET = "Parquet file"
@@ -69,7 +70,7 @@ def _as_texts(values: Iterable[Any]) -> Cells:
 
 def _plain(cells: Cells) -> Cells:
     """pandas's intervals and periods as the text that it shows for them."""
-    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    kind = value_type(cells)
     if getattr(kind, "extension_name", "").startswith("pandas."):
         return _as_texts(kind.to_pandas_dtype().__from_arrow__(_decoded(cells)))
     return cells
