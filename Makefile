@@ -12,7 +12,7 @@ endif
 # uv takes a fraction of pip's time. It reads no pip.conf, so pip steps in where it finds no index.
 define install
 "$(BIN)/python" -m pip install uv
-"$(BIN)/uv" pip install --python "$(VENV)" --compile-bytecode --editable ".[$(1)]" || "$(BIN)/python" -m pip install --editable ".[$(1)]"
+"$(BIN)/uv" pip install --python "$(VENV)" --compile-bytecode --editable "$(1)" || "$(BIN)/python" -m pip install --editable "$(1)"
 "$(BIN)/python" -m compileall -q workbench widgets
 endef
 
@@ -74,9 +74,9 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"
 
 $(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(call install,sweep)
+	$(call install,.)
 	@echo done > "$@"
 
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(call install,dev)
+	$(call install,.[dev])
 	@echo done > "$@"

@@ -1,4 +1,4 @@
-"""A graph as an ONNX model. This imports onnx, which is an extra."""
+"""A graph as an ONNX model. This imports onnx, which is slow to import."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -15,19 +15,13 @@ from workbench.sweeps.trial import UNDONE, Record, is_scored
 _FIRST_TRIALS = 5  # these are drawn at random, and until they have finished none is pruned
 
 
-def import_optuna() -> Any:
-    try:
-        import optuna
-    except ModuleNotFoundError:
-        raise ModuleNotFoundError("A sweep needs Optuna: pip install optuna") from None
-    return optuna
-
-
 class Search:
     """The study lives in memory and follows from the records, so no stored file is Optuna's."""
 
     def __init__(self, plan: Plan, records: Sequence[Record]) -> None:
-        self._optuna, self._plan = import_optuna(), plan
+        import optuna  # late, because it is slow to import
+
+        self._optuna, self._plan = optuna, plan
         self._distributions = {name: self._distribution(d) for name, d in plan.space.items()}
         self._open: dict[int, tuple[Any, set[int]]] = {}  # with the epochs that it knows of
         self._points: list[dict[str, Any]] = []

@@ -22,7 +22,6 @@ from workbench.sweeps.coordinator import Coordinator
 from workbench.sweeps.folder import SweepFolder
 from workbench.sweeps.plan import make_plan
 from workbench.sweeps.pools import Pool, ThisProcess
-from workbench.sweeps.search import import_optuna
 from workbench.sweeps.space import with_settings
 from workbench.sweeps.standings import as_line, as_table, ranked
 from workbench.sweeps.trial import UNDONE, Trial, is_scored
@@ -60,7 +59,6 @@ class Sweep:
         dir: PathLike | None = None,
         **arguments: Any,
     ) -> None:
-        import_optuna()
         self._asked = _checked_total(trials)
         how = {"search": search, "prune": prune, "metric": metric, "goal": goal}
         plan, shared = make_plan({"model": model, "data": data} | arguments, space, how)
@@ -104,7 +102,6 @@ class Sweep:
         with self._starting:
             if self.state == "running":
                 return
-            import_optuna()
             asked, coordinator = _checked_total(trials) or self._asked, self._coordinator
             self._folder.lock()
             try:
