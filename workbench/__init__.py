@@ -32,6 +32,7 @@ from workbench.runs.listing import list_runs
 from workbench.runs.placement import auto_device
 from workbench.runs.run import Run
 from workbench.runs.summary import summary
+from workbench.sweeps.folder import list_sweeps
 from workbench.sweeps.sweep import Sweep, sweep
 from workbench.sweeps.trial import Trial
 
@@ -57,6 +58,7 @@ __all__ = [
     "io",
     "jobs",
     "list_runs",
+    "list_sweeps",
     "lr_scheduler",
     "metric",
     "model",

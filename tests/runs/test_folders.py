@@ -148,3 +148,32 @@ def test_a_bad_manifest_is_explained(data, edit, message):
     with pytest.raises(wb.RunError, match=message):
         wb.Run.open(path.parent)
     assert wb.list_runs() == []
+
+
+def test_a_listed_fork_knows_its_parent_whatever_becomes_of_that(data):
+    parent = wb.Run("mlp", data, epochs=2).fit(progress=False)
+    step = parent.fork(at=1).progress.step
+    first, second = wb.list_runs()
+    assert (first.parent_id, first.parent_step) == (None, None)
+    assert (second.parent_id, second.parent_step) == (first.id, step)
+    assert first.id != second.id
+    parent.rename("other")
+    assert [info.id for info in wb.list_runs()] == [first.id, second.id]
+    parent.delete()
+    assert wb.list_runs() == [second]
+
+
+def test_no_two_runs_in_a_folder_get_one_name(data):
+    first, second = wb.Run("mlp", data), wb.Run("mlp", data)
+    with pytest.raises(ValueError, match="already named 'run-001'"):
+        second.rename("run-001")
+    first.rename("the best")
+    first.rename("the best")
+    with pytest.raises(ValueError, match="run-001 is already named 'the best'"):
+        second.rename(" the  best")
+    wb.Run("mlp", data, dir="elsewhere/run").rename("the best")
+    second.rename("run-001")
+    with pytest.raises(ValueError, match="already named 'run-001'"):
+        first.rename("")
+    first.rename("run-003")
+    assert [first.name, second.name, wb.Run("mlp", data).name] == ["run-003", "run-001", "run-004"]

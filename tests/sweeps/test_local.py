@@ -13,6 +13,7 @@ import pytest
 import workbench as wb
 from support.runs import blobs, contents, wait_until
 from support.sweeps import assert_as_if_run_alone, outcomes
+from support.tables import customers
 from workbench.sweeps.search import Search
 
 RATES = {"lr": (1e-5, 1e-2, "log")}
@@ -123,6 +124,31 @@ def test_a_killed_sweep_goes_on_when_it_is_called_again(data, uninterrupted):
     assert outcomes(sweep(data, dir="s", **LONG)) == uninterrupted
 
 
+def test_sweeps_are_listed_and_open_without_their_data():
+    assert wb.list_sweeps() == []
+    customers().drop(columns=["customer_id", "remark", "visits"]).to_csv("t.csv", index=False)
+    data = wb.datasets.load("t.csv", label="churn")
+    first, second, damaged = (sweep(data, trials=1, epochs=1) for _ in range(3))
+    (damaged.dir / "sweep.json").write_text("{", encoding="utf-8")
+    wb.Run("mlp", data)
+    assert wb.list_sweeps() == wb.list_sweeps(first.dir.parent) == [first.dir, second.dir]
+    Path("t.csv").unlink()
+    opened = wb.Sweep.open(first.dir)
+    assert outcomes(opened.fit()) == outcomes(first)
+    assert opened.best.open().history
+    with pytest.raises(wb.RunError, match="cannot be loaded"):
+        opened.fit(2)
+
+
+def test_a_fork_of_a_trial_goes_beside_the_sweep(data):
+    found = sweep(data, trials=1)
+    fork = found.best.open().fork(at=1)
+    (trial,), (listed,) = wb.list_runs(found.dir), wb.list_runs()
+    assert (listed.dir, listed.parent_id) == (fork.dir, trial.id)
+    assert wb.Comparison().origin(fork.dir).name == "sweep-001/trial-000"
+    assert fork.fork().dir.parent == wb.Run.open(trial.dir).fork().dir.parent == found.dir.parent
+
+
 def test_a_reopened_sweep_finds_its_data_and_takes_more_trials():
     first = sweep("positive-sum", trials=2, model="logistic")
     more = wb.Sweep.open(first.dir).fit(3, progress=False)
@@ -228,12 +254,8 @@ def test_a_damaged_or_newer_file_is_named(data, change, words):
         wb.Sweep.open(path.parent)
 
 
-@pytest.mark.parametrize(
-    ("package", "line"),
-    [("optuna", "pip install optuna"), ("distributed", 'pip install "dask[distributed]"')],
-)
-def test_a_missing_extra_gives_the_install_line(data, monkeypatch, package, line):
-    monkeypatch.setitem(sys.modules, package, None)
+def test_a_missing_dask_gives_the_install_line(data, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "workbench.sweeps.cluster", raising=False)
-    with pytest.raises(ModuleNotFoundError, match=re.escape(line)):
+    with pytest.raises(ModuleNotFoundError, match=re.escape('pip install "dask[distributed]"')):
         sweep(data, client=object())

@@ -27,6 +27,7 @@ from workbench.runs.manifest import Manifest
 DEFAULT_ROOT = "runs"
 MANIFEST, GRAPH, NAME, LOG = "run.json", "graph.json", "name.json", "events.jsonl"
 CHECKPOINTS = "checkpoints"
+SWEEP = "sweep.json"  # in the folder that holds a sweep's trials
 
 # The manifest's name while a run is being made or deleted, which one rename thus decides.
 _UNFINISHED = f"{MANIFEST}.unfinished"
@@ -99,21 +100,30 @@ class RunFolder:
     @property
     def name(self) -> str:
         """The one that it was given, or else the folder's. It outlasts the folder."""
-        name = self.path.name
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            name = _one_line(str(json.loads((self.path / NAME).read_bytes())["name"] or "")) or name
+        name = _name_at(self.path)
         if self.is_there:
             self._name = name
         return self._name
+
+    @property
+    def root(self) -> Path:
+        """The folder of runs that it belongs to. A trial's is that of its sweep."""
+        holder = self.path.parent
+        return holder.parent if (holder / SWEEP).is_file() else holder
 
     def rename(self, name: str) -> None:
         if not isinstance(name, str):
             raise TypeError(f"A run's name must be text, not {name!r}")
         self.check()
+        wanted = _one_line(name) or self.path.name
+        if wanted != self.name and (other := _names_in(self.path.parent).get(wanted)):
+            raise ValueError(
+                f"The run in {other} is already named {wanted!r}. Choose another name."
+            )
         with writing_atomically(self.path / NAME) as file:
             file.write(json.dumps({"version": 1, "name": _one_line(name)}).encode())
             self.check()
-        self._name = _one_line(name) or self.path.name
+        self._name = wanted
 
     def delete(self) -> None:
         """For the writer. Files that others put into the folder stay."""
@@ -184,11 +194,25 @@ def fresh_folder(root: Path, stem: str = "run") -> Path:
     root.mkdir(parents=True, exist_ok=True)
     numbers = (path.name.removeprefix(f"{stem}-") for path in root.glob(f"{stem}-*"))
     candidates = itertools.count(max((int(n) for n in numbers if n.isdecimal()), default=0) + 1)
+    taken = _names_in(root)
     while True:
         folder = root / f"{stem}-{next(candidates):03d}"
         with contextlib.suppress(FileExistsError):
-            folder.mkdir()
-            return folder
+            if folder.name not in taken:
+                folder.mkdir()
+                return folder
+
+
+def _name_at(path: Path) -> str:
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        if name := _one_line(str(json.loads((path / NAME).read_bytes())["name"] or "")):
+            return name
+    return path.name
+
+
+def _names_in(root: Path) -> dict[str, Path]:
+    """The folders of the runs in `root`, by the runs' names."""
+    return {_name_at(file.parent): file.parent for file in root.glob(f"*/{MANIFEST}")}
 
 
 def _check_vacant(path: Path) -> None:

@@ -26,17 +26,19 @@ def fork_folder(
     then = steered(first.config, [*position.changes(), limits])
     change = checked(then, change, checkpoint.epoch)
     parent.network.check(steered(first.config, [*position.changes(), change]))
+    root, holder = parent.folder.root, parent.folder.path.parent
+    name = parent.folder.name if holder == root else f"{holder.name}/{parent.folder.name}"
     manifest = replace(
         first,
         config=steered(first.config, [limits, limits_in([change])]),
         id=new_id(),
-        parent={"name": parent.folder.name, "id": first.id, "step": checkpoint.step},
+        parent={"name": name, "id": first.id, "step": checkpoint.step},
     )
     events = sorted(_events_until(position, parent), key=lambda event: event.step)
 
     @contextlib.contextmanager
     def filled() -> Iterator[RunFolder]:
-        with RunFolder.creating(path, manifest.encode(), parent.folder.path.parent) as folder:
+        with RunFolder.creating(path, manifest.encode(), root) as folder:
             folder.write_symbol(parent.network.model.symbol)
             folder.checkpoints.write(arrays, position, checkpoint.epoch, checkpoint.reason)
             if first.has_given_start:

@@ -19,7 +19,9 @@ class RunInfo:
     """A run as its folder describes it; `epoch` is that of its newest checkpoint.
 
     `state` is the last one logged, or "interrupted" if it was running or paused and has no
-    writer any more. `config` has the settings in force.
+    writer any more. `config` has the settings in force. `id` stays the same when the run is renamed
+    or moved. A fork has the id of the run that it came from as `parent_id`, even if that run is
+    gone, and the step at which it left as `parent_step`.
     """
 
     dir: Path
@@ -30,6 +32,9 @@ class RunInfo:
     epoch: float
     epochs: int
     config: dict[str, Any]
+    id: str = ""
+    parent_id: str | None = None
+    parent_step: int | None = None
 
 
 def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
@@ -61,4 +66,6 @@ def describe(folder: RunFolder, milestones: Sequence[Event]) -> RunInfo:
         state = "paused" if epoch < config.epochs else "finished"
     model = config.model["name"] if config.model else "Symbol"
     facts = folder.name, model, manifest.data.name, state, epoch, config.epochs
-    return RunInfo(folder.path, *facts, asdict(config))
+    parent = manifest.parent or {}
+    lineage = manifest.id, parent.get("id"), parent.get("step")
+    return RunInfo(folder.path, *facts, asdict(config), *lineage)

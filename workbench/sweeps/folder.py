@@ -12,13 +12,14 @@ from workbench.base.files import PARTIAL_SUFFIX, PathLike, writing_atomically
 from workbench.base.settings import check_range, from_json
 from workbench.formats import documents
 from workbench.runs.errors import RunError
+from workbench.runs.folder import DEFAULT_ROOT, SWEEP
 from workbench.runs.manifest import new_id
 from workbench.sweeps.plan import Plan
 from workbench.sweeps.trial import Record
 
 FORMAT_VERSION = 2
 
-_FILE, _LOCK = "sweep.json", "sweep.lock"
+_LOCK = "sweep.lock"
 
 
 class Contents(NamedTuple):
@@ -44,7 +45,7 @@ class SweepFolder:
     def claim(self, plan: Plan, total: int) -> None:
         """Begin a sweep here, unless the same one is here already."""
         self.path.mkdir(parents=True, exist_ok=True)
-        if (self.path / _FILE).exists():
+        if (self.path / SWEEP).exists():
             if name := self.read().plan.difference(plan):
                 raise FileExistsError(
                     f"{self.path} holds a sweep whose {name} differs. Choose another dir, or look "
@@ -64,9 +65,9 @@ class SweepFolder:
         if not self._is_known:
             return
         with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError, AttributeError):
-            if json.loads((self.path / _FILE).read_bytes()).get("id") == self._id:
+            if json.loads((self.path / SWEEP).read_bytes()).get("id") == self._id:
                 return
-        successor = ", and another has taken its place" * (self.path / _FILE).exists()
+        successor = ", and another has taken its place" * (self.path / SWEEP).exists()
         raise RunError(
             f"The sweep in {self.path} no longer exists{successor}. If it was moved, open it there."
         )
@@ -89,15 +90,15 @@ class SweepFolder:
             for record in records
         ]
         self.check()
-        with writing_atomically(self.path / _FILE) as file:
+        with writing_atomically(self.path / SWEEP) as file:
             file.write(json.dumps(document | {"trials": trials}, indent=1).encode())
             self.check()
 
     def read(self) -> Contents:
         """Trials that were running count as stopped."""
         self.check()
-        if not (path := self.path / _FILE).is_file():
-            raise FileNotFoundError(f"{self.path} is not a sweep's folder: it has no {_FILE}")
+        if not (path := self.path / SWEEP).is_file():
+            raise FileNotFoundError(f"{self.path} is not a sweep's folder: it has no {SWEEP}")
         try:
             documents.check_version(document := documents.decode(path.read_bytes()), FORMAT_VERSION)
             self._id, self._is_known = document.get("id"), True
@@ -109,6 +110,17 @@ class SweepFolder:
             raise RunError(f"{path} cannot be read: it has no {error}") from None
         except (ValueError, TypeError, AttributeError) as error:
             raise RunError(f"{path} cannot be read: {error}") from None
+
+
+def list_sweeps(folder: PathLike | None = None) -> list[Path]:
+    """The folders of the sweeps directly under `folder`, by default "runs", in order of name.
+    Each is for `Sweep.open`; those that cannot be read are left out."""
+    found = []
+    for file in Path(DEFAULT_ROOT if folder is None else folder).expanduser().glob(f"*/{SWEEP}"):
+        with contextlib.suppress(RunError, OSError):
+            (sweep := SweepFolder(file.parent)).read()
+            found.append(sweep.path)
+    return sorted(found)
 
 
 def _record(plan: Plan, number: int, values: Any) -> Record:
