@@ -123,6 +123,9 @@ def test_an_optimizer_may_gain_state_with_momentum(data):
         ({"frozen": ["fc0", "fc1", "fc2"]}, "nothing to learn"),
         ({"epochs": 1}, "the run is at epoch 1.5"),
         ({"patience": 0}, "patience must be at least 1"),
+        ({"schedule": "sawtooth"}, "Unknown schedule"),
+        ({"schedule": "cosine", "epochs": "many"}, "epochs must be a whole number"),
+        ({"schedule": {"name": "cosine", "warmup_steps": 99}}, "max_update must be above 99"),
     ],
 )
 def test_a_bad_change_is_refused_whole(data, change, message):
@@ -137,6 +140,57 @@ def test_a_bad_change_is_refused_whole(data, change, message):
 def test_momentum_that_a_schedule_sets_cannot_be_changed(data):
     with pytest.raises(ValueError, match="which its schedule sets"):
         wb.Run("mlp", data, **SGD, schedule="one-cycle").set(momentum=0.5)
+
+
+def test_a_schedule_that_ends_frees_momentum_in_the_same_change(data):
+    run = wb.Run("mlp", data, **SGD, schedule="one-cycle")
+    run.set(schedule=None, momentum=0.5)
+    assert_identical(run.fit(), wb.Run("mlp", data, **SGD | {"momentum": 0.5}).fit())
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    ["cosine", "one-cycle", wb.lr_scheduler.MultiFactorScheduler([5, 20], 0.5, base_lr=0.05)],
+)
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_a_schedule_that_is_set_at_once_is_as_if_given(data, schedule, optimizer):
+    settings = {"optimizer": optimizer, "lr": 0.05, "batch_size": 20}
+    run = wb.Run("mlp", data, **settings, epochs=1)
+    run.set(schedule=schedule, epochs=3)
+    given = wb.Run("mlp", data, **settings, epochs=3, schedule=schedule)
+    assert run.config == given.config == wb.list_runs()[0].config
+    assert_identical(run.fit(), given.fit())
+
+
+def test_a_stretched_schedule_resumes_forks_and_replays_exactly(data):
+    run = wb.Run("mlp", data, **SGD | {"epochs": 1}, schedule="cosine").fit()
+    assert run.fork(epochs=3).config["schedule"]["max_update"] == 10
+    fork = run.fork(epochs=3, schedule="cosine")
+    run.set(epochs=3)
+    run.set(schedule="cosine")
+    assert changes(run)[-1] == (10, {"schedule": fork.config["schedule"]})
+    run.fit(steps=14).stop()
+    run = wb.Run.open(run.dir, data=data).fit()
+    steps, rates = run.curves.get("lr", by="step", since=11)
+    np.testing.assert_allclose(rates, 0.025 * (1 + np.cos(np.pi * steps / 30)), atol=1e-12)
+    assert_identical(run, fork.fit())
+    for original in (run, fork):
+        exec(original.to_code(), replay := {"data": data})
+        assert_identical(replay["run"], original)
+
+
+def test_a_new_schedule_scales_only_with_later_rates(data):
+    run, schedule = wb.Run("mlp", data, **SGD), {"name": "cosine", "final_lr": 0.01}
+    for change, final in [
+        ({"lr": 0.1, "schedule": schedule}, 0.01),
+        ({"lr": 0.05}, 0.005),
+        ({"schedule": schedule}, 0.01),
+        ({"schedule": schedule | {"base_lr": 0.2}}, 0.01),
+        ({"lr": 0.4}, 0.02),
+    ]:
+        run.set(**change)
+        assert run.config["schedule"]["final_lr"] == final
+        assert wb.Run.open(run.dir).config == run.config
 
 
 def test_epochs_change_while_running_and_after_the_end(data):

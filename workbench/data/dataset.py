@@ -1,8 +1,9 @@
 """Labelled samples, split for training and validation."""
 
+import copy
 import hashlib
 import math
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -11,6 +12,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.limits import free_memory, usable_cpus
+from workbench.base.settings import Setting, check_range
 from workbench.data.batches import made_ahead, row_ranges
 from workbench.data.columns import Schema
 from workbench.data.intake import Intake
@@ -93,6 +95,8 @@ class Dataset:
     # The arguments of `load` that give this again, without those that only lived in memory.
     _origin: dict[str, Any] = field(default_factory=dict)
     _label_type: LabelType = "text"
+    # The same as they were asked for: without the usual split, or a size that a model imposed.
+    _arguments: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for split in (self.train, self.val):
@@ -109,6 +113,30 @@ class Dataset:
         return task_of(self.classes)
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments of `datasets.load` that made this, without those left at their defaults.
+        There is no "source" if it came from memory, and no size that a model imposed."""
+        return load_arguments(self._arguments)
+
+    def head(self, count: int = 5) -> Any:
+        """A DataFrame with the text of a table's first `count` labelled rows, in its own order
+        and with all its columns. None for other data, and for a table of pixels."""
+        check_range("count", count := Setting("count", int).parse(count), at_least=0)
+        if self.train._cells is None:
+            return None
+        import pandas
+
+        from workbench.formats.tables.cells import is_plain
+
+        def texts(cells: Any) -> list[str]:
+            values = (cells.cast("string") if is_plain(cells) else cells).to_pylist()
+            return ["" if value is None else str(value) for value in values]
+
+        table = self.train._cells[0]
+        columns = table.take(np.arange(min(count, len(table)))).columns
+        return pandas.DataFrame({name: texts(cells) for name, cells in columns.items()}, dtype=str)
+
+    @property
     def _intake(self) -> Intake:
         x, schema = self.train._x, self._schema
         photos = x.for_files() if isinstance(x, Photos) else None
@@ -120,6 +148,16 @@ class Dataset:
         sizes = f"{len(self.train):,} training, {len(self.val or ()):,} validation"
         heading = f"<Dataset {self.name}: {sizes}, shape {self.shape}, {kind}>"
         return "\n".join((heading, *self.notes))
+
+
+def load_arguments(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of arguments that were ready for JSON, spelled as a user would."""
+    spellings: dict[str, Any] = {"types": dict, "shape": tuple}
+    return {
+        name: spellings.get(name, copy.deepcopy)(value)
+        for name, value in stored.items()
+        if value is not None and (name, value) != ("seed", 0)
+    }
 
 
 def task_of(classes: Sized) -> Task:

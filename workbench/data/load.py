@@ -92,7 +92,9 @@ def load_quietly(
             data = with_channels_first(data)
         data = data if fraction is None else _split(data, holdout)
     if isinstance(source, Dataset) and val is None:
-        return with_size(source, options.photos)
+        size = {name: value for name, value in asdict(asked.photos).items() if value is not None}
+        sized = with_size(source, options.photos)
+        return sized if sized is source else replace(sized, _arguments=source._arguments | size)
     origin = asked.arguments() | {"seed": seed} | ({} if fraction is None else {"val": fraction})
     places = {"source": where_from(source)}
     if val is not None and fraction is None:
@@ -101,7 +103,10 @@ def load_quietly(
     if not isinstance(source, Dataset):
         data = with_label_checks(data)
     origin |= places if all(places.values()) else {}
-    return with_size(replace(data, _origin=origin), options.photos)
+    stated = {name: value for name, value in origin.items() if name != "val" or val is not None}
+    if options.regression is not None and (data.columns or options.regression):
+        stated["regression"] = not data.classes  # the model may have settled that
+    return with_size(replace(data, _origin=origin, _arguments=stated), options.photos)
 
 
 def with_size(data: Dataset, size: PhotoOptions) -> Dataset:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from workbench.backend.limits import usable_cpus
@@ -27,14 +27,14 @@ def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
     given = dict(arguments)
     given |= _optimizer_settings(given) | _class_settings(given, data.classes)
     given |= {
-        "groups": [_group(group) for group in _listed(given["groups"])],
-        "frozen": _listed(given["frozen"]),
+        "groups": [_group(group) for group in listed(given["groups"])],
+        "frozen": listed(given["frozen"]),
         "initializer": INITIALIZERS.spec(given["initializer"]),
         "initializer_for": {
             key: INITIALIZERS.spec(choice)
             for key, choice in (given["initializer_for"] or {}).items()
         },
-        "metrics": [METRICS.spec(metric) for metric in _listed(given["metrics"])],
+        "metrics": [METRICS.spec(metric) for metric in listed(given["metrics"])],
         "device": device_text(given["device"]),
         "threads": usable_cpus() if given["threads"] is None else given["threads"],
     }
@@ -43,10 +43,44 @@ def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
         config = Config.from_dict(json.loads(json.dumps(asdict(Config.from_dict(given)))))
     except TypeError as error:
         raise ValueError(f"A run's settings must be numbers, text or lists: {error}") from None
-    if config.schedule and config.schedule.get("max_update", 0) is None:
-        steps = math.ceil(data.samples_per_epoch / config.batch_size)
-        config.schedule["max_update"] = config.epochs * steps
-    return config
+    steps = config.epochs * math.ceil(data.samples_per_epoch / config.batch_size)
+    return replace(config, schedule=spanning(config.schedule, steps))
+
+
+def schedule_spec(choice: Any) -> Spec | None:
+    """As JSON gives it back, and without `base_lr`, which is the run's lr."""
+    if choice is None:
+        return None
+    spec = {key: value for key, value in SCHEDULES.spec(choice).items() if key != "base_lr"}
+    try:
+        return dict(json.loads(json.dumps(spec)))
+    except TypeError as error:
+        raise ValueError(f"A run's settings must be numbers, text or lists: {error}") from None
+
+
+def spanning(schedule: Spec | None, steps: int) -> Spec | None:
+    """With `steps` as its length, if that was left open."""
+    is_open = schedule and schedule.get("max_update", 0) is None
+    return schedule | {"max_update": steps} if schedule and is_open else schedule
+
+
+def chosen_schedule(given: Mapping[str, Any]) -> Any:
+    """The run's, or else its optimizer's."""
+    if given["schedule"] is not None:
+        return given["schedule"]
+    own = spelled(given["optimizer"], "lr_scheduler")
+    return (given["optimizer_params"] or {}).get("lr_scheduler", own)
+
+
+def unstated_shortcuts(given: Mapping[str, Any]) -> list[str]:
+    """Those of lr, momentum and so on that the arguments give in no spelling."""
+
+    def spellings(ours: str, theirs: str) -> list[Any]:
+        found = [spelled(given[name], theirs) for name in ("optimizer", "optimizer_params")]
+        of_schedule = spelled(chosen_schedule(given), "base_lr") if ours == "lr" else None
+        return [given[ours], *found, of_schedule]
+
+    return [n for n, theirs in SHORTCUTS.items() if all(v is None for v in spellings(n, theirs))]
 
 
 def loader_spec(choice: Any, of_iterator: Spec) -> Spec:
@@ -59,7 +93,7 @@ def loader_spec(choice: Any, of_iterator: Spec) -> Spec:
     return LOADERS.spec({"name": "NDArrayIter"} | of_iterator | settings)
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     if isinstance(value, list | tuple | set):
         return list(value)
     return [] if value is None else [value]
@@ -73,7 +107,7 @@ def _group(group: Any) -> dict[str, Any]:
     }
     for key, value in rates.items():
         check_range(f"A group's {key}", value, at_least=0)
-    return {"params": _listed(group["params"])} | rates
+    return {"params": listed(group["params"])} | rates
 
 
 def _class_settings(given: Mapping[str, Any], classes: Sequence[str]) -> dict[str, Any]:
@@ -117,29 +151,27 @@ def _optimizer_settings(given: Mapping[str, Any]) -> dict[str, Any]:
                 raise ValueError(f"Give {ours} or optimizer_params[{theirs!r}], not both")
             params[theirs] = given[ours]
     settings = OPTIMIZERS.spec(OPTIMIZERS.spec(given["optimizer"]) | params)
-    name, own_schedule = settings.pop("name"), settings.pop("lr_scheduler", None)
+    name, schedule = settings.pop("name"), chosen_schedule(given)
+    settings.pop("lr_scheduler", None)
     for key, argument in _TAKEN_OVER.items():
         if key in settings and settings.pop(key) != settings_of(OPTIMIZERS[name])[key].default:
             raise ValueError(f"A run sets {key} itself; see {argument}")
     if any(getattr(given["optimizer"], key, None) for key in ("lr_mult", "wd_mult", "_groups")):
         raise ValueError("A run cannot store an optimizer's multipliers or groups; pass it groups=")
-    schedule = own_schedule if given["schedule"] is None else given["schedule"]
     shortcuts = {ours: settings.pop(theirs, None) for ours, theirs in SHORTCUTS.items()}
     if "learning_rate" in settings_of(OPTIMIZERS[name]):
         # The first rate that the user has spelled out counts, and then the optimizer's usual one.
         rates = (
             params.get("learning_rate"),
-            _spelled(given["optimizer"], "learning_rate"),
-            _spelled(schedule, "base_lr"),
+            spelled(given["optimizer"], "learning_rate"),
+            spelled(schedule, "base_lr"),
         )
         stated = next((rate for rate in rates if rate is not None), None)
         shortcuts["lr"] = OPTIMIZERS.create(name, **settings).lr if stated is None else stated
-    spec = None if schedule is None else SCHEDULES.spec(schedule)
-    if spec:
-        spec.pop("base_lr", None)  # that is the run's lr
+    spec = schedule_spec(schedule)
     return shortcuts | {"optimizer": name, "optimizer_params": settings, "schedule": spec}
 
 
-def _spelled(choice: Any, setting: str) -> Any:
+def spelled(choice: Any, setting: str) -> Any:
     values = choice._arguments if isinstance(choice, Configurable) else choice
     return values.get(setting) if isinstance(values, Mapping) else None

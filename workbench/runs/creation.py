@@ -8,8 +8,9 @@ from workbench.base.notes import warn, warn_of
 from workbench.data.dataset import Dataset
 from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.symbol import Symbol
-from workbench.runs.arguments import resolve
+from workbench.runs.arguments import chosen_schedule, resolve
 from workbench.runs.folder import RunFolder
+from workbench.runs.given import given_at_creation, given_in
 from workbench.runs.learner import labelled
 from workbench.runs.manifest import Manifest, new_id
 from workbench.runs.matching import Setup, set_up
@@ -48,9 +49,13 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     if is_opaque and given["device"] == "auto":  # its code may make arrays on the CPU
         given["device"] = "cpu"
     config = resolve(given | {"model": graph.network}, setup.facts)
-    config.frozen[:] = frozen_layers(config.frozen, model, transfer) + graph.frozen
+    frozen = config.frozen + [name for name in graph.frozen if name not in config.frozen]
+    config.frozen[:] = frozen_layers(frozen, model, transfer)
     is_given = bool(setup.values or (graph.starts and graph.network is None))
-    manifest, parts = Manifest(config, setup.facts, new_id(), is_given), Parts()
+    left_open = given_at_creation(arguments, setup) | given_in(
+        {"device": arguments["device"], "frozen": frozen, "schedule": chosen_schedule(arguments)}
+    )
+    manifest, parts = Manifest(config, setup.facts, new_id(), is_given, given=left_open), Parts()
     manifest = replace(manifest, transfer=asdict(transfer)) if transfer else manifest
     check_initializers(model, config)
     paces(model, config)

@@ -10,7 +10,7 @@ from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
 from workbench.runs.manifest import new_id
 from workbench.runs.position import Position
-from workbench.runs.steering import LIMITS, Change, checked, limits_in, steered
+from workbench.runs.steering import LIMITS, Change, limits_in, steered
 from workbench.runs.training import Training
 
 
@@ -24,7 +24,7 @@ def fork_folder(
     arrays, position = store.read(checkpoint.path)
     limits = {name: getattr(parent.manifest.config, name) for name in LIMITS}
     then = steered(first.config, [*position.changes(), limits])
-    change = checked(then, change, checkpoint.epoch)
+    change = parent.checked(then, change, checkpoint.epoch)
     parent.network.check(steered(first.config, [*position.changes(), change]))
     root, holder = parent.folder.root, parent.folder.path.parent
     name = parent.folder.name if holder == root else f"{holder.name}/{parent.folder.name}"

@@ -4,7 +4,7 @@ import json
 import math
 import uuid
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class DataFacts:
     scaling: Scaling
     samples_per_epoch: int
     notes: list[str]
+    arguments: dict[str, Any] | None = None  # `origin` without what was derived; not in version 1
 
     def __post_init__(self) -> None:
         check_range("samples_per_epoch", self.samples_per_epoch, at_least=1)
@@ -64,7 +65,13 @@ class DataFacts:
             scaling,
             loader.samples_per_epoch(len(y), batch_size),
             list(map(str, data.notes)),
+            data._arguments,
         )
+
+    @property
+    def asked(self) -> dict[str, Any]:
+        """The `arguments`, or for version 1 the nearest to them."""
+        return self.origin if self.arguments is None else self.arguments
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "DataFacts":
@@ -84,6 +91,7 @@ class Manifest:
     has_given_start: bool  # whether its first values come from outside, and not from its seed
     parent: dict[str, Any] | None = None  # for a fork: that run's name and id, and the step
     transfer: dict[str, Any] | None = None  # if it started from another network's arrays
+    given: dict[str, Any] | None = None  # what `config` cannot tell (given.py); not in version 1
 
     @property
     def steps_per_epoch(self) -> int:
@@ -105,7 +113,9 @@ class Manifest:
                 DataFacts.from_dict(document["data"]),
             )
             rest = (document[key] for key in ("id", "has_given_start", "parent", "transfer"))
-            return cls(config, data, *rest)
+            if not isinstance(given := document.get("given"), dict | None):
+                raise ValueError(f"given must be a dict, not {given!r}")
+            return replace(cls(config, data, *rest), given=given)
         except KeyError as error:
             raise RunError(f"{path} is damaged: it has no {error}") from None
         except (ValueError, TypeError) as error:

@@ -18,11 +18,12 @@ class Position:
     totals: dict[str, Any] = field(default_factory=dict)
     total_arrays: dict[str, Any] = field(default_factory=dict)
     # What was done to it between steps: "step", "seconds", and the arguments of a "set" or a
-    # "recalibrate_batchnorm".
+    # "recalibrate_batchnorm". Beside a "set", "given" has what was left open in it.
     acts: list[dict[str, Any]] = field(default_factory=list)
 
-    def note(self, method: str, arguments: dict[str, Any]) -> None:
-        self.acts.append({"step": self.step, "seconds": self.seconds, method: arguments})
+    def note(self, method: str, arguments: dict[str, Any], given: Any = None) -> None:
+        act = {"step": self.step, "seconds": self.seconds, method: arguments}
+        self.acts.append(act | ({"given": given} if given else {}))
         self.revision += 1
 
     def changes(self) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The part of `Run` that only reads."""
 
+import contextlib
 import copy
 from dataclasses import asdict
 from pathlib import Path
@@ -9,13 +10,14 @@ import numpy as np
 
 from workbench.base.files import PathLike
 from workbench.data.columns import Column
-from workbench.data.dataset import Dataset, task_of
+from workbench.data.dataset import Dataset, load_arguments, task_of
 from workbench.graph.symbol import Symbol
 from workbench.runs.checkpoints import Checkpoint, best_of
 from workbench.runs.curves import Curves
 from workbench.runs.driver import Driver
-from workbench.runs.errors import FolderGone, RunError
+from workbench.runs.errors import FolderGone, MissingDefinition, RunError
 from workbench.runs.events import Event
+from workbench.runs.given import arguments_of
 from workbench.runs.inspection.hints import divergence
 from workbench.runs.position import Progress
 from workbench.runs.spreadsheets import as_csv
@@ -59,6 +61,26 @@ class Readings:
     def config(self) -> dict[str, Any]:
         """A copy of the run's arguments as they now stand, with every default filled in."""
         return asdict(self._training.manifest.config)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Like `config`, but what was left to be derived is still open, such as `lr=None` or
+        `device="auto"`. `Run(data=..., **run.arguments)` has the same `config`.
+
+        "model" and "params" are the path or hub name of a trained model. A Symbol or a Block
+        gives `symbol`, and starting values from memory are not kept.
+        """
+        arguments = arguments_of(self._training.manifest, list(self._training.position.acts))
+        if arguments["model"] is None:
+            with contextlib.suppress(MissingDefinition):
+                arguments["model"] = self.symbol
+        return arguments
+
+    @property
+    def data_arguments(self) -> dict[str, Any]:
+        """`data.arguments`, without loading the data."""
+        data = self._training.data
+        return data.arguments if data else load_arguments(self._training.manifest.data.asked)
 
     @property
     def changeable(self) -> list[str]:

@@ -179,7 +179,8 @@ class Run(Readings):
     def set(self, **changes: Any) -> None:
         """Change settings that are `changeable`, such as lr, frozen or device, from the next batch.
 
-        A new `lr` scales any schedule, and the groups' rates.
+        A new `lr` scales any schedule, and the groups' rates. A new `schedule` counts from the
+        run's first step; without `max_update` it spans the `epochs`, also those given with it.
         """
         self._driver.command(lambda: self._training.set(changes))
 

@@ -56,6 +56,7 @@ def _prerequisites(training: Training) -> Iterator[str]:
         (NETWORKS, config.model),
         (OPTIMIZERS, {"name": config.optimizer}),
         (SCHEDULES, config.schedule),
+        *((SCHEDULES, change.get("schedule")) for change in training.position.changes()),
         *((INITIALIZERS, spec) for spec in (config.initializer, *config.initializer_for.values())),
         *((METRICS, spec) for spec in config.metrics),
     ]
@@ -126,10 +127,13 @@ def _training(training: Training) -> Iterator[str]:
         if parent and parent["step"] == done:
             yield f"# Here it was forked from {_literal(parent['name'])}."
             parent = None
-        for method in act.keys() - {"step", "seconds"}:
+        for method in act.keys() - {"step", "seconds", "given"}:
             if method not in _ACTS:
                 raise RunError(f"This run's checkpoint tells of {method!r}, which no run can do")
-            yield _call(f"run.{method}", **act[method])
+            arguments = dict(act[method])
+            if arguments.get("schedule"):
+                arguments["schedule"] = _brief(SCHEDULES, arguments["schedule"])
+            yield _call(f"run.{method}", **arguments)
     if state in ("ready", "running"):
         yield from [_call("run.set", patience=patience)] if patience else []
         yield "run.fit()"

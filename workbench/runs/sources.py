@@ -59,7 +59,8 @@ def given_again(data: Any, facts: DataFacts) -> Dataset:
                 f"The {which} data in {dataset.name} has changed: it differs from what this run "
                 "was trained on. Pass the original to Run.open(dir, data=...), or start a new run."
             )
-    return dataset
+    moved = {key: value for key, value in dataset._arguments.items() if key == "source"}
+    return replace(dataset, _arguments=facts.asked | moved)
 
 
 def find_again(facts: DataFacts) -> Dataset:

@@ -15,12 +15,14 @@ import numpy as np
 
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
+from workbench.runs.arguments import listed
 from workbench.runs.checkpoints import Checkpoint, file_name
 from workbench.runs.config import Config
 from workbench.runs.endings import Ending, ending_after, explain
 from workbench.runs.errors import Diverged, FolderGone, RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import RunFolder
+from workbench.runs.given import given_in
 from workbench.runs.journal import Journal, changes_in, last_state
 from workbench.runs.loop import Loop
 from workbench.runs.network import Network
@@ -29,7 +31,8 @@ from workbench.runs.position import Position, Progress
 from workbench.runs.recalibration import Recalibration, recalibrate
 from workbench.runs.scoring import evaluate
 from workbench.runs.sources import find_again
-from workbench.runs.steering import LIMITS, Change, checked, limits_in, steered
+from workbench.runs.steering import LIMITS, Change, checked, limits_in, steered, with_schedule
+from workbench.runs.transfer import LOADED, Transfer, frozen_layers
 
 _SPEED_SAMPLES = 5
 _COMPILING = "Compiling kernels for this processor. This takes some seconds, only the first time."
@@ -129,12 +132,14 @@ class Training:
     def set(self, change: Change) -> None:
         """Whatever affects the results is saved in a checkpoint at once, so no crash undoes it."""
         with self._as_writer(keep=False):
-            change = checked(self.manifest.config, change, self.epoch)
+            asked, change = change, self.checked(self.manifest.config, change, self.epoch)
             config, position = self._config_with(change), self.position
             if lasting := {name: value for name, value in change.items() if name not in LIMITS}:
                 self.network.check(config)
                 self._steer(config)
-                position.note("set", lasting)
+                position.note(
+                    "set", lasting, given_in({n: asked[n] for n in lasting if n in asked})
+                )
             self.manifest = replace(self.manifest, config=config)
             if self.state == "finished" and not self.is_complete:
                 self.state = "paused"
@@ -145,6 +150,14 @@ class Training:
             finally:  # it is in force, even if it could not be saved
                 if change and event not in self.journal.timeline[-1:]:
                     self._log(event)
+
+    def checked(self, config: Config, change: Change, epoch: float) -> dict[str, Any]:
+        """What `change` alters in `config`, with all that it leaves open spelled out."""
+        change = with_schedule(config, change, self.manifest.steps_per_epoch)
+        if self.manifest.transfer and LOADED in (names := listed(change.get("frozen"))):
+            transfer = Transfer(**self.manifest.transfer)
+            change = {**change, "frozen": frozen_layers(names, self.network.model, transfer)}
+        return checked(config, change, epoch)
 
     def halt(self, state: str) -> None:
         """Enter "paused" or "stopped", with a checkpoint."""
