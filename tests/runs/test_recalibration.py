@@ -53,19 +53,52 @@ def test_on_one_batch_prediction_then_matches_training():
 def test_the_result_is_the_newest_checkpoint_and_the_one_before_remains():
     run = new_run(checkpoint_bytes=10**6).fit()
     run.save()
+    loss = run.history[-1]["val_loss"]
     before, checkpoint = run.predict(X), run.recalibrate_batchnorm()
     assert (checkpoint.reason, run.checkpoints[-1], run.state) == (
         "recalibrated",
         checkpoint,
         "finished",
     )
-    assert (
-        checkpoint.metrics["val_loss"] == run.evaluate(DATA)["loss"] != run.history[-1]["val_loss"]
-    )
+    assert checkpoint.metrics["val_loss"] == run.evaluate(DATA)["loss"] != loss
     np.testing.assert_array_equal(run.predict(X, at=2), before)
     np.testing.assert_array_equal(run.predict(X, at=run.save()), run.predict(X))
     for other in (wb.Run.open(run.dir), run.fork()):
         assert_same_params(other.params, run.params)
+
+
+def test_the_new_score_shows_everywhere():
+    run = new_run().fit()
+    comparison, (first, old) = wb.Comparison(), run.curves.get("val_loss").y
+    comparison.curves(run.dir).get("val_loss")
+    new = run.recalibrate_batchnorm().metrics["val_loss"]
+    for other, loss in [
+        (run, new),
+        (wb.Run.open(run.dir), new),
+        (run.fork(), new),
+        (run.fork(2), old),
+    ]:
+        assert [row["val_loss"] for row in other.history] == [first, loss]
+        assert repr(float(loss)) in other.history_csv()
+        for curves in (other.curves, comparison.refresh().curves(other.dir)):
+            assert curves.get("val_loss").y.tolist() == [first, loss]
+        assert comparison.table()["val_loss"][other.dir.name] == loss
+    assert comparison.history_table()["val_loss"][1] == new != old
+    assert run.fit(3).curves.get("val_loss").y[1] == run.history[1]["val_loss"] == new
+
+
+def test_the_best_is_the_latest_recalibration_even_if_that_is_worse():
+    run = new_run(epochs=1).fit()
+    for method in ("population", "matconvnet", "population"):
+        assert run.recalibrate_batchnorm(method) == run.best
+        assert run.best.metrics == run.history[0]
+
+
+def test_within_an_epoch_the_new_score_is_a_probe():
+    run = new_run().fit(steps=5)
+    history, checkpoint = run.history, run.recalibrate_batchnorm()
+    assert run.history == history
+    assert run.curves.get("val_loss", probes=True).y[-1] == checkpoint.metrics["val_loss"]
 
 
 def test_within_an_epoch_it_resumes_exactly():

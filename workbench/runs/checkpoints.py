@@ -223,13 +223,18 @@ def is_start(checkpoint: Checkpoint) -> bool:
 
 
 def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
-    """The epoch with the highest accuracy, then the lowest loss; for regression, only that."""
+    """The epoch with the highest accuracy, then the lowest loss; for regression, only that. An
+    epoch that was recalibrated counts as it was afterwards."""
 
     def rank(checkpoint: Checkpoint) -> tuple[float, float]:
         split = scored_split(checkpoint.metrics)
         return checkpoint.metrics.get(f"{split}_accuracy", 0), -checkpoint.metrics[f"{split}_loss"]
 
-    return max((c for c in checkpoints if "epoch" in c.metrics), key=rank, default=None)
+    epochs: dict[int, Checkpoint] = {}
+    for checkpoint in (c for c in checkpoints if "epoch" in c.metrics):
+        if checkpoint.step not in epochs or checkpoint.reason == "recalibrated":
+            epochs[checkpoint.step] = checkpoint
+    return max(epochs.values(), key=rank, default=None)
 
 
 def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from workbench.base.files import PathLike
 from workbench.runs.curves import Curves
+from workbench.runs.events import rescored
 from workbench.runs.folder import DEFAULT_ROOT, RunFolder
 from workbench.runs.journal import Journal
 from workbench.runs.listing import RunInfo, describe, each_run
@@ -112,6 +113,11 @@ class _Log:
         for event in self.journal.catch_up(self.folder):
             if event.kind == "epoch":  # one that is trained again replaces the first attempt
                 self.history[int(event.epoch) - 1 :] = [event.values]
+            elif scores := rescored(event):
+                self.history = [
+                    {**row, **scores} if row.get("epoch") == event.values["epoch"] else row
+                    for row in self.history
+                ]
 
 
 def _flat(info: RunInfo) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 import math
 import threading
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from workbench.base.settings import check_range, settings_of
-from workbench.runs.events import POINTS, Event
+from workbench.runs.events import POINTS, Event, rescored
 from workbench.runs.journal import Journal
 
 _MOST_BUCKETS = 200
@@ -64,7 +65,7 @@ class Curves:
             if (name, kinds) not in self._series:
                 self._series[name, kinds] = _Series(name, kinds)
             series = self._series[name, kinds]
-            series.catch_up(self._timeline)
+            series.catch_up(self._timeline[series.read : self._read], self._rescored)
             points = series.smoothed(smoothing) if smoothing else series.extremes()
         first = max(0, int(np.searchsorted(points[:, _STEP], since, "right")) - 1)
         return Curve(points[first:, axis].copy(), points[first:, _VALUE].copy())
@@ -73,6 +74,7 @@ class Curves:
         self._timeline, self._read = self._journal.timeline, 0
         self._names: dict[str, object] = {}
         self._changes: list[Event] = []
+        self._rescored: dict[int, dict[str, float]] = {}  # by step
         self._series: dict[tuple[str, tuple[str, ...]], _Series] = {}
 
     def _catch_up(self) -> None:
@@ -84,6 +86,11 @@ class Curves:
                 self._changes.append(event)
             elif event.kind in POINTS:
                 self._names.update(event.values)
+                if event.kind == "epoch":  # one that is trained again has its own scores
+                    self._rescored.pop(event.step, None)
+            elif scores := rescored(event):
+                self._rescored[event.step] = scores
+                self._series.clear()  # the old point may have been merged with others
 
 
 class _Series:
@@ -91,18 +98,20 @@ class _Series:
 
     def __init__(self, name: str, kinds: tuple[str, ...]) -> None:
         self._name, self._kinds = name, kinds
-        self._read = self._count = 0
+        self.read = self._count = 0
         self._bucket_size = 1
         self._kept = self._sums = self._last = np.zeros((0, _VALUE + 1))
 
-    def catch_up(self, timeline: list[Event]) -> None:
-        events = timeline[self._read :]
-        self._read += len(events)
+    def catch_up(self, events: list[Event], new_scores: Mapping[int, Mapping[str, float]]) -> None:
+        def value_of(event: Event) -> float:
+            values = new_scores.get(event.step, {}) if event.kind == "epoch" else {}
+            return float(values.get(self._name, event.values.get(self._name, math.nan)))
+
+        self.read += len(events)
         rows = [
             (1, 0, event.step, event.epoch, event.seconds, value)
             for event in events
-            if event.kind in self._kinds
-            and math.isfinite(value := event.values.get(self._name, math.nan))
+            if event.kind in self._kinds and math.isfinite(value := value_of(event))
         ]
         if rows:
             self._add(np.array(rows, np.float64))

@@ -27,7 +27,7 @@ class Event:
     | "epoch"         | the new row of `history`                                       |
     | "checkpoint"    | file, reason                                                   |
     | "change"        | the settings that changed                                      |
-    | "recalibration" | method, and the val_ metrics afterwards                        |
+    | "recalibration" | method, the new val_ metrics, and any epoch whose row got them |
     | "compiling"     | none; the next progress will take some seconds                 |
     | "step"          | none; it is not logged, and only for `subscribe(every=...)`    |
 
@@ -44,6 +44,13 @@ class Event:
     def __post_init__(self) -> None:
         values = {k: tuple(v) if isinstance(v, list) else v for k, v in self.values.items()}
         object.__setattr__(self, "values", MappingProxyType(values))
+
+
+def rescored(event: Event) -> dict[str, float]:
+    """The scores with which `event` replaces those of the epoch that ended at its step, if any."""
+    if event.kind != "recalibration" or "epoch" not in event.values:
+        return {}
+    return {k: v for k, v in event.values.items() if k.startswith("val_") and type(v) is float}
 
 
 class EventLog:

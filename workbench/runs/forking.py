@@ -52,9 +52,10 @@ def fork_folder(
 
 def _events_until(position: Position, parent: Training) -> Iterator[Event]:
     for event in parent.journal.timeline:
-        is_point = event.kind in ("progress", "probe") and event.step <= position.step
-        if is_point or (event.kind == "epoch" and event.epoch <= len(position.history)):
+        if event.kind in ("progress", "probe") and event.step <= position.step:
             yield event
+        elif event.kind == "epoch" and 1 <= event.epoch <= len(position.history):
+            yield replace(event, values=position.history[int(event.epoch) - 1])  # if recalibrated
     for act in position.acts:
         if "set" in act:
             epoch = act["step"] / parent.manifest.steps_per_epoch

@@ -188,8 +188,13 @@ class Training:
             position.scores |= scores
             if self._loop:
                 self._loop.restart_validation()
-            event = self._event("recalibration", {"method": how.method} | scores)
-            return self._checkpoint("recalibrated", event)
+            values, probes = {"method": how.method} | scores, []
+            if position.history and not position.batch:
+                position.history[-1] = position.history[-1] | scores  # snapshots share the old row
+                values["epoch"] = len(position.history)
+            elif scores:
+                probes.append(self._event("probe", scores))
+            return self._checkpoint("recalibrated", *probes, self._event("recalibration", values))
 
     def let_go(self) -> None:
         """Pause and give up the lock, as if the run had just been opened."""
