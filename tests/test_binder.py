@@ -25,6 +25,12 @@ pytestmark = [
 ]
 
 
+def test_the_lab_asks_nothing_about_news():
+    code = "from jupyterlab_server.settings_utils import _get_overrides as get; print(get('.'))"
+    found = subprocess.check_output([ROOT / "binder/start", sys.executable, "-c", code], text=True)
+    assert "'fetchNews': 'false'" in found
+
+
 def test_the_image_needs_no_compiling_unless_the_host_is_too_old(tmp_path):
     places = {"WORKBENCH_CACHE_DIR": "cache", "JUPYTERLAB_WORKSPACES_DIR": "workspaces"}
     environment = os.environ | {name: str(tmp_path / place) for name, place in places.items()}

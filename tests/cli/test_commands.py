@@ -52,6 +52,15 @@ def test_lab_never_overwrites_a_notebook(tmp_path):
     assert place_notebooks(tmp_path / "class").read_text(encoding="utf-8") == "my work"
 
 
+def test_lab_asks_nothing_about_news_and_stores_no_setting(tmp_path):
+    with serve(tmp_path / "class") as server:
+        plugin = "@jupyterlab/apputils-extension:notification"
+        found = json.loads(server.get(f"/lab/api/settings/{plugin}"))
+    assert found["schema"]["properties"]["fetchNews"]["default"] == "false"
+    assert not found["settings"]
+    assert not list(tmp_path.glob("class-jupyter/config/**/*.json"))
+
+
 def run(*command, **options):
     result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -1,7 +1,6 @@
 """Real JupyterLab, started by `workbench lab` on loopback and driven in Chromium."""
 
 import contextlib
-import json
 import os
 import re
 import secrets
@@ -14,9 +13,6 @@ import urllib.request
 
 VIEWPORT = {"width": 1366, "height": 768}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-SETTINGS = {
-    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-}
 
 
 def find_chromium():
@@ -41,10 +37,7 @@ class Server:
 def serve(folder, command=(sys.executable, "-m", "workbench")):
     """Run `workbench lab` in `folder`, apart from the user's own Jupyter settings."""
     home = folder.parent / f"{folder.name}-jupyter"
-    for name, values in SETTINGS.items():
-        path = home / "settings" / f"{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(values), encoding="utf-8")
+    home.mkdir(parents=True, exist_ok=True)
     places = {
         "JUPYTER_CONFIG_DIR": "config",
         "JUPYTER_DATA_DIR": "data",

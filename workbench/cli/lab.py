@@ -2,9 +2,14 @@
 
 import argparse
 import contextlib
+import os
 from pathlib import Path
 
 FIRST_NOTEBOOK = "01-first-run.ipynb"
+
+# Defaults for JupyterLab, which the user's own settings override: its question about news would
+# cover the panel. binder/start names this folder too.
+_CONFIG = Path(__file__).parent / "jupyter"
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +20,8 @@ def run(options: argparse.Namespace, jupyter_options: list[str]) -> int:
     from jupyterlab.labapp import LabApp
 
     notebook = place_notebooks(options.dir.expanduser().resolve())
+    places = os.environ.get("JUPYTER_CONFIG_PATH"), str(_CONFIG)
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, places))
     # In this process, so that Jupyter itself handles Ctrl-C and kernels use this Python.
     LabApp.launch_instance(
         [
