@@ -183,7 +183,7 @@ def test_photos_travel_as_content(client, source):
     sweep.wait()
     Path("away").rename(source)
     assert len(wb.Run.open(sweep.best.dir).fit(2, progress=False).history) == 2
-    assert_as_if_run_alone(sweep.trials[0], "mlp", sweep.best.open().data, epochs=2)
+    assert_as_if_run_alone(sweep.trials[0], "mlp", sweep.trials[0].open().data, epochs=2)
 
 
 def test_an_iterator_that_is_in_use_travels(client):

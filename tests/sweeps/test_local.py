@@ -149,6 +149,61 @@ def test_a_fork_of_a_trial_goes_beside_the_sweep(data):
     assert fork.fork().dir.parent == wb.Run.open(trial.dir).fork().dir.parent == found.dir.parent
 
 
+def network(width=8):
+    net = wb.gluon.nn.HybridSequential()
+    net.add(wb.gluon.nn.Dense(width, activation="relu"), wb.gluon.nn.Dense(3))
+    return net
+
+
+def test_what_was_in_memory_is_given_again(data):
+    dir = sweep(data, model=network(), trials=1).dir
+    assert wb.Sweep.open(dir).arguments["model"] == "(in memory)"
+    for given, words in [
+        ({}, "model and data were given in memory"),
+        ({"model": network()}, "Sweep.open(dir, data=...)"),
+        ({"model": network(), "data": blobs(seed=1)}, "The data differs"),
+        ({"model": network(9), "data": data}, "The model differs"),
+        ({"model": "mlp", "data": data}, "The model differs"),
+    ]:
+        with pytest.raises(wb.RunError, match=re.escape(words)):
+            wb.Sweep.open(dir, **given).fit(2)
+    again = wb.Sweep.open(dir, data=data, model=network())
+    assert again.best.open().fork(epochs=3).fit(progress=False).state == "finished"
+    assert outcomes(again.fit(2, progress=False)) == outcomes(
+        sweep(data, model=network(), trials=2)
+    )
+
+
+def test_a_frame_and_an_iterator_are_read_again_as_they_were(data):
+    frame = customers().drop(columns=["customer_id", "remark", "visits"])
+    iterator = wb.io.NDArrayIter(*data.train.arrays(), batch_size=20)
+    for first, again in [(wb.datasets.load(frame, label="churn", val=0.3), frame), (iterator,) * 2]:
+        opened = wb.Sweep.open(sweep(first, trials=1).dir, data=again)
+        assert outcomes(opened.fit(2, progress=False)) == outcomes(sweep(first, trials=2))
+
+
+@pytest.mark.parametrize("name", ["model", "params"])
+def test_a_trained_model_is_found_again_by_its_path(name, monkeypatch):
+    wb.Run("mlp", "moons", epochs=1).fit(progress=False).export("out/net", "safetensors")
+    dir = sweep("moons", trials=1, epochs=1, **{name: "out/net.safetensors"}).dir
+    monkeypatch.chdir("runs")
+    assert wb.Sweep.open(dir).fit(2, progress=False).trials[1].state == "finished"
+    Path("../out").rename("moved")
+    with pytest.raises(wb.RunError, match=f"{name} cannot be loaded"):
+        wb.Sweep.open(dir).fit(3)
+    moved = wb.Sweep.open(dir, **{name: "moved/net.safetensors"})
+    assert moved.fit(3, progress=False).trials[2].state == "finished"
+
+
+def test_a_sweep_tells_how_it_was_made(data):
+    how = {"search": "random", "prune": False, "metric": "val_loss"}
+    made = wb.Sweep({"name": "mlp", "hidden": (4,)}, data, RATES, epochs=3, lr=0.1, **how)
+    for one in (made, wb.Sweep.open(made.dir)):
+        one.arguments["model"].clear()
+        assert one.arguments == {"model": {"name": "mlp", "hidden": [4]}, "epochs": 3}
+        assert (one.search, one.prune, one.goal) == ("random", False, "min")
+
+
 def test_a_reopened_sweep_finds_its_data_and_takes_more_trials():
     first = sweep("positive-sum", trials=2, model="logistic")
     more = wb.Sweep.open(first.dir).fit(3, progress=False)

@@ -10,6 +10,10 @@ LOCK = "writer.lock"
 _PATIENCE_SECONDS = 0.5  # outlasts another process that only looks at the lock
 
 
+class Locked(RunError):
+    """Another writer has the run."""
+
+
 class WriterLock:
     """The system frees it if the process dies."""
 
@@ -46,7 +50,7 @@ class WriterLock:
         try:
             self._lock.acquire(timeout=_PATIENCE_SECONDS)
         except TimeoutError:
-            raise RunError(
+            raise Locked(
                 f"{self._path.parent} is locked: another writer, in this process or another, has "
                 "this run running or paused. Stop it there first, or fork it."
             ) from None

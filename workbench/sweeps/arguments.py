@@ -1,8 +1,10 @@
 """The arguments that a sweep's trials share: in memory, and as its folder keeps them."""
 
+import glob
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,17 @@ def loaded(arguments: Mapping[str, Any]) -> dict[str, Any]:
     if parent := transfer.parent_of(given["model"], given.get("params")):
         given["model" if given.get("params") is None else "params"] = parent
     return given
+
+
+def sources_of(arguments: Mapping[str, Any]) -> dict[str, str]:
+    """Where `loaded` reads from, spelled so that it holds in any working folder."""
+    sources = {}
+    for name in ("model", "params"):
+        if (value := arguments.get(name)) is not None and transfer.is_file_name(value):
+            path = Path(value).expanduser().absolute()
+            is_here = path.exists() or any(path.parent.glob(f"{glob.escape(path.name)}[-.]*"))
+            sources[name] = str(path if is_here else value)  # or else it is a hub's
+    return sources
 
 
 def stored(arguments: Mapping[str, Any]) -> dict[str, Any]:

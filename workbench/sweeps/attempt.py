@@ -9,6 +9,7 @@ from workbench.runs.endings import reason_to_stop_early
 from workbench.runs.errors import RunError
 from workbench.runs.events import Event
 from workbench.runs.folder import MANIFEST
+from workbench.runs.lock import Locked
 from workbench.runs.run import Run
 from workbench.sweeps.trial import State
 
@@ -44,13 +45,22 @@ def attempt(arguments: Mapping[str, Any], dir: Path, goes_on: Callable[[Event], 
     try:
         if not _early_end(run):
             run.fit(progress=False)
+    except Locked:
+        return Outcome("stopped")
     except RunError as error:
-        if isinstance(error.__cause__, OSError):  # a full disk is no verdict on the settings
-            raise
+        if isinstance(error.__cause__, OSError) and (dir / MANIFEST).exists():
+            raise  # a full disk is no verdict on the settings
         return Outcome("diverged" if run.is_diverging else "failed", str(error), run.history)
     finally:
         if errors:
             raise errors[0]
+    return outcome_of(run)
+
+
+def outcome_of(run: Run) -> Outcome:
+    """Of a run that is not training. One that a mishap cut short can go on, so it is "stopped"."""
+    if run.error and (run.is_diverging or len(run.history) >= run.config["epochs"]):
+        return Outcome("diverged" if run.is_diverging else "failed", str(run.error), run.history)
     if run.state != "finished" and not _early_end(run):
         return Outcome("stopped", "", run.history)
     if run.is_diverging:

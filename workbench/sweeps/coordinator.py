@@ -1,63 +1,73 @@
 """Hands out a sweep's trials, and keeps their records."""
 
-import contextlib
 import math
 import threading
 from dataclasses import replace
 from typing import Any
 
 from workbench.runs.curves import Curves
-from workbench.runs.errors import RunError
 from workbench.runs.events import Event
-from workbench.runs.folder import RunFolder
-from workbench.runs.journal import Journal
 from workbench.sweeps.attempt import Outcome
 from workbench.sweeps.folder import Contents, SweepFolder
 from workbench.sweeps.pools import Pool
+from workbench.sweeps.review import Review
 from workbench.sweeps.search import Search
-from workbench.sweeps.trial import UNDONE, Record
+from workbench.sweeps.trial import UNDONE, Record, with_event
 
 
 class Coordinator:
-    """One thread calls `drive`. Any may read `records` and `curves`, and set `is_stopping`."""
+    """One thread calls `drive`. Any may read `records`, `standings` and `curves`, and set
+    `is_stopping`. A record is what the sweep saw of a trial, and a standing what is true now."""
 
     def __init__(self, folder: SweepFolder) -> None:
         self._folder = folder
         self.is_stopping = False
-        self._logs: dict[int, tuple[Journal, Curves]] = {}
-        self._logs_lock = threading.Lock()
+        self._reviews: dict[int, Review] = {}
+        self._lock = threading.RLock()  # a journal hears events or reads its folder, never both
         self._hopeless: set[int] = set()
         self.catch_up()
 
     @property
     def is_done(self) -> bool:
-        return len(self.records) >= self.total and all(r.state not in UNDONE for r in self.records)
+        has_begun_all = len(self.records) >= self.total
+        return has_begun_all and all(record.state not in UNDONE for record in self._results())
 
     def catch_up(self) -> None:
-        self.plan, self.total, records = self._folder.read()
-        self.records, self._logs = list(records), {}
+        with self._lock:
+            self.plan, self.total, records = self._folder.read()
+            self.records, self._reviews = list(records), {}
+
+    def standings(self) -> list[Record]:
+        return [self._standing(number) for number in range(len(self.records))]
 
     def curves(self, number: int) -> Curves:
-        return self._log(number)[1]
+        with self._lock:
+            review, record = self._review(number), self.records[number]
+            if record.state != "running":
+                review.catch_up(record)
+            return review.curves
 
     def drive(self, pool: Pool) -> None:
-        self._search, self._hopeless = Search(self.plan, self.records), set()
+        self._search, self._hopeless = Search(self.plan, self._results()), set()
         try:
-            while self._running() or not (self.is_stopping or self.is_done):
+            while True:
                 while not self.is_stopping and pool.has_room() and (record := self._next()):
-                    for event in self._log(record.number)[0].timeline:  # if it had begun
-                        record = self._scored(record, event)
-                    self._update(record, state="running")
-                    self._save()
+                    self._begin(record)
                     pool.submit(record, self._folder.of_trial(record.number))
+                if not self._running():
+                    break
                 pool.work()
         finally:
             for record in self._running():
-                self._update(record, state="stopped")
+                self._let_go(record, state="stopped")
 
     def hear(self, number: int, event: Event, worker: str | None) -> None:
-        self._log(number)[0].add(event)
-        record = self._update(self._scored(self.records[number], event), worker=worker)
+        (review := self._review(number)).journal.add(event)
+        record = with_event(self.records[number], event, self.plan.metric)
+        record = self._update(record, worker=worker)
+        if event.kind == "state" and not (worker or record._run_id):
+            self._update(review.noted(record), _log_size=None)
+            self._save()
         if event.kind == "epoch" and self._search.report(record):
             self._hopeless.add(number)
 
@@ -75,27 +85,48 @@ class Coordinator:
             self._search.report(record)
             self._search.end(replace(record, state=state))
         self._hopeless.discard(number)
-        self._logs.pop(number, None)  # from here on, its folder tells
-        self._update(record, state=state, message=message)
+        self._let_go(self._review(number).noted(record), state=state, message=message)
         self._save()
 
-    def _scored(self, record: Record, event: Event) -> Record:
-        """After a crash, epochs may come again, or one may be missing until the trial ends."""
-        if event.kind != "epoch":
-            return record
-        before = (*record.scores, *[math.nan] * round(event.epoch))[: round(event.epoch) - 1]
-        return replace(record, scores=(*before, event.values.get(self.plan.metric, math.nan)))
+    def _begin(self, record: Record) -> None:
+        with self._lock:
+            (review := self._review(record.number)).catch_up(record)
+            for event in review.journal.timeline:  # if it had begun
+                record = with_event(record, event, self.plan.metric)
+            self._update(record, state="running", _log_size=None)
+        self._save()
+
+    def _let_go(self, record: Record, **changes: Any) -> None:
+        """From here on, its folder tells."""
+        with self._lock:
+            self._reviews.pop(record.number, None)
+            self._update(record, **changes)
+
+    def _standing(self, number: int) -> Record:
+        with self._lock:
+            record = self.records[number]
+            return record if record.state == "running" else self._review(number).standing(record)
+
+    def _results(self) -> list[Record]:
+        """What the search goes by. A trial that the sweep saw end counts as it was then."""
+        return [self._standing(r.number) if r.state in UNDONE else r for r in list(self.records)]
 
     def _running(self) -> list[Record]:
         return [record for record in self.records if record.state == "running"]
 
     def _next(self) -> Record | None:
-        if stopped := next((r for r in self.records if r.state == "stopped"), None):
-            return stopped
+        for record in self.records:
+            if record.state == "stopped" and self._can_go_on(record.number):
+                return record
         if len(self.records) >= self.total:
             return None
         self.records.append(self._search.propose())
         return self.records[-1]
+
+    def _can_go_on(self, number: int) -> bool:
+        with self._lock:
+            is_undone = self._search.awaits(number) and self._standing(number).state == "stopped"
+            return is_undone and not self._review(number).is_held()
 
     def _update(self, record: Record, **changes: Any) -> Record:
         self.records[record.number] = replace(record, **changes)
@@ -104,13 +135,9 @@ class Coordinator:
     def _save(self) -> None:
         self._folder.write(Contents(self.plan, self.total, self.records))
 
-    def _log(self, number: int) -> tuple[Journal, Curves]:
-        with self._logs_lock:
-            if (log := self._logs.get(number)) is None:
-                journal = Journal()
-                # It may not have begun. If it cannot be read, opening it says why.
-                with contextlib.suppress(FileNotFoundError, RunError):
-                    journal.catch_up(RunFolder(self._folder.of_trial(number)))
-                self._folder.check()
-                log = self._logs[number] = journal, Curves(journal)
-            return log
+    def _review(self, number: int) -> Review:
+        with self._lock:
+            if number not in self._reviews:
+                path = self._folder.of_trial(number)
+                self._reviews[number] = Review(path, self.plan.metric, self._folder.check)
+            return self._reviews[number]

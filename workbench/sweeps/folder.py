@@ -38,6 +38,7 @@ class SweepFolder:
         self._lock = FileLock(self.path / _LOCK, thread_local=False)
         self._is_known = False
         self._id: str | None = None  # the first release gave none
+        self._checked: bytes | None = None  # the file as it last passed `check`
 
     def of_trial(self, number: int) -> Path:
         return self.path / f"trial-{number:03d}"
@@ -65,7 +66,9 @@ class SweepFolder:
         if not self._is_known:
             return
         with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError, AttributeError):
-            if json.loads((self.path / SWEEP).read_bytes()).get("id") == self._id:
+            content = (self.path / SWEEP).read_bytes()
+            if content == self._checked or json.loads(content).get("id") == self._id:
+                self._checked = content
                 return
         successor = ", and another has taken its place" * (self.path / SWEEP).exists()
         raise RunError(

@@ -1,21 +1,23 @@
 """What is fixed when a sweep is made. Every check comes before any trial."""
 
+import contextlib
 import hashlib
 import math
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from workbench.base.settings import from_json
 from workbench.data.dataset import Dataset
 from workbench.formats.damage import blaming
 from workbench.runs.creation import prepare
+from workbench.runs.errors import RunError
 from workbench.runs.manifest import DataFacts, Manifest
 from workbench.runs.matching import Setup
 from workbench.runs.parts import Parts
-from workbench.runs.sources import is_iterator
-from workbench.sweeps.arguments import in_full, loaded, stored
+from workbench.runs.sources import given_again, is_iterator
+from workbench.sweeps.arguments import IN_MEMORY, in_full, loaded, sources_of, stored
 from workbench.sweeps.space import Dimension, read_space, with_settings
 
 _HIGH_IS_GOOD = "accuracy", "f1", "roc_auc"
@@ -24,7 +26,8 @@ _LOW_IS_GOOD = "loss", "mse", "mae"
 
 @dataclass(frozen=True)
 class Plan:
-    """`network` is a digest of the first point's layers, and of any values that they are given."""
+    """`network` is a digest of the first point's layers, and of any values that they are given.
+    `sources` has the paths of those `arguments` that were read from files."""
 
     space: dict[str, Dimension]
     search: Literal["tpe", "random", "grid"]
@@ -34,6 +37,7 @@ class Plan:
     arguments: dict[str, Any]
     data: DataFacts
     network: str
+    sources: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         ranges = [name for name, dimension in self.space.items() if dimension.choices is None]
@@ -51,7 +55,9 @@ class Plan:
     def difference(self, other: "Plan") -> str | None:
         """Of the first thing that would change the results, its name."""
         ours, theirs = (
-            {**asdict(plan), "data": plan.data.fingerprint, "arguments": None, **plan.arguments}
+            asdict(plan)
+            | {"data": plan.data.fingerprint, "arguments": None, "sources": None}
+            | plan.arguments
             for plan in (self, other)
         )
         return next((name for name in ours | theirs if ours.get(name) != theirs.get(name)), None)
@@ -80,7 +86,51 @@ def make_plan(
     metric = _checked_metric(how["metric"], manifest, setup.dataset)
     facts = {"space": dimensions, "arguments": stored(arguments), "data": setup.facts}
     chosen = {"metric": metric, "goal": how["goal"] or _goal_of(metric), "network": _digest(setup)}
-    return from_json(Plan, {**how, **facts, **chosen}), arguments
+    return from_json(Plan, {**how, **facts, **chosen, "sources": sources_of(given)}), arguments
+
+
+def arguments_again(plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that `make_plan` gave, provided that nothing differs. `given` has any of the data, the
+    model and the params."""
+    arguments = plan.arguments | {"data": plan.data.origin.get("source", IN_MEMORY)}
+    arguments |= {**plan.sources, **given}
+    if missing := [n for n, v in arguments.items() if isinstance(v, str) and v == IN_MEMORY]:
+        raise RunError(
+            f"This sweep's {' and '.join(missing)} {'were' if missing[1:] else 'was'} given in "
+            f"memory. To go on: Sweep.open(dir, {', '.join(f'{name}=...' for name in missing)})"
+        )
+    with _loading("data"):
+        try:
+            data = given_again(arguments["data"], plan.data)
+        except RunError:
+            raise _differs("data") from None
+    if not is_iterator(arguments["data"]):
+        arguments["data"] = data
+    if outside := [name for name in ("model", "params") if name in {**plan.sources, **given}]:
+        with _loading(outside[-1]), warnings.catch_warnings(action="ignore", category=UserWarning):
+            arguments = loaded(arguments)
+            setup, _ = _try_out(arguments, next(_corners(plan.space)))
+        if stored(arguments) != plan.arguments or _digest(setup) != plan.network:
+            raise _differs(" or ".join(outside))
+    return arguments
+
+
+@contextlib.contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise RunError(
+            f"This sweep's {name} cannot be loaded: {error}\n"
+            f"If it has moved, use Sweep.open(dir, {name}=...)"
+        ) from None
+
+
+def _differs(name: str) -> RunError:
+    return RunError(
+        f"The {name} differs from what this sweep began with. Pass the original to Sweep.open, "
+        "or start a new sweep."
+    )
 
 
 def _corners(space: Mapping[str, Dimension]) -> Iterator[dict[str, Any]]:

@@ -67,9 +67,12 @@ class Search:
             if record.state == "finished" and is_scored(record):
                 self._study.tell(trial, record.score)
             else:
-                self._study.tell(
-                    trial, state=states.FAIL if record.state == "failed" else states.PRUNED
-                )
+                tells_nothing = record.state in ("failed", "changed", "deleted")
+                self._study.tell(trial, state=states.FAIL if tells_nothing else states.PRUNED)
+
+    def awaits(self, number: int) -> bool:
+        """Whether it has yet to hear of that trial's end."""
+        return number in self._open
 
     def _ask(self, point: dict[str, Any] | None) -> dict[str, Any]:
         with self._quietly():

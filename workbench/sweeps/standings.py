@@ -7,7 +7,7 @@ from typing import Any
 from workbench.sweeps.plan import Plan
 from workbench.sweeps.trial import Trial, is_scored
 
-_TIERS = {"finished": 0, "diverged": 2, "failed": 3}
+_TIERS = {"finished": 0, "changed": 2, "diverged": 3, "failed": 4, "deleted": 5}
 
 
 def ranked(trials: Iterable[Trial], goal: str) -> list[Trial]:

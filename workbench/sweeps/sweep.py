@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import copy
 import threading
 import weakref
 from collections.abc import Mapping
@@ -15,12 +16,10 @@ from workbench.runs.endings import explain
 from workbench.runs.errors import RunError
 from workbench.runs.folder import DEFAULT_ROOT, fresh_folder
 from workbench.runs.run import Run
-from workbench.runs.sources import find_again
-from workbench.sweeps.arguments import IN_MEMORY
 from workbench.sweeps.attempt import reopen
 from workbench.sweeps.coordinator import Coordinator
 from workbench.sweeps.folder import SweepFolder
-from workbench.sweeps.plan import make_plan
+from workbench.sweeps.plan import arguments_again, make_plan
 from workbench.sweeps.pools import Pool, ThisProcess
 from workbench.sweeps.space import with_settings
 from workbench.sweeps.standings import as_line, as_table, ranked
@@ -41,6 +40,7 @@ class Sweep:
     docs/sweeps.md explains the rest.
     """
 
+    _given: dict[str, Any]  # to `open`, and not yet checked
     _error: RunError | None
     _starting: threading.Lock
     _is_idle: threading.Event
@@ -59,7 +59,7 @@ class Sweep:
         dir: PathLike | None = None,
         **arguments: Any,
     ) -> None:
-        self._asked = _checked_total(trials)
+        self._asked, self._given = _checked_total(trials), {}
         how = {"search": search, "prune": prune, "metric": metric, "goal": goal}
         plan, shared = make_plan({"model": model, "data": data} | arguments, space, how)
         folder = SweepFolder(fresh_folder(Path(DEFAULT_ROOT), "sweep") if dir is None else dir)
@@ -68,10 +68,18 @@ class Sweep:
         self._attach(folder, shared)
 
     @classmethod
-    def open(cls, dir: PathLike) -> Self:
-        """The sweep in `dir`. It can go on, unless its model or its data was in memory."""
+    def open(
+        cls, dir: PathLike, *, data: Any = None, model: Any = None, params: Any = None
+    ) -> Self:
+        """The sweep in `dir`. Nothing is loaded until a trial must train.
+
+        For that, pass its `data`, `model` or `params` if they were in memory or have moved.
+        `fit` and `start` raise `RunError` if one is missing, or is not what the sweep began with.
+        """
+        given = {"data": data, "model": model, "params": params}
         sweep = cls.__new__(cls)
         sweep._asked = None
+        sweep._given = {name: value for name, value in given.items() if value is not None}
         return sweep._attach(SweepFolder(dir), {})
 
     def fit(self, trials: int | None = None, *, client: Any = None, progress: bool = True) -> Self:
@@ -95,6 +103,9 @@ class Sweep:
             raise self.error
         if progress and self.state == "stopped":
             print(f"Stopped. The sweep in {self.dir} can go on.")
+            for trial in self.trials:
+                if trial.state in UNDONE and trial.message:
+                    print(f"trial {trial.number}: {trial.message}")
         return self
 
     def start(self, trials: int | None = None, *, client: Any = None) -> None:
@@ -152,6 +163,29 @@ class Sweep:
         return {name: one.spelled() for name, one in self._coordinator.plan.space.items()}
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """A copy of the arguments of `Run` that were given for all trials, but for the data, as
+        plain values. A model or params that had no name or path reads "(in memory)"."""
+        plan = self._coordinator.plan
+        given = plan.arguments | plan.sources
+        return copy.deepcopy({name: given[name] for name in given if name not in plan.space})
+
+    @property
+    def search(self) -> Literal["tpe", "random", "grid"]:
+        """How it chooses each trial's settings."""
+        return self._coordinator.plan.search
+
+    @property
+    def prune(self) -> bool:
+        """Whether it gives up on trials that fall behind."""
+        return self._coordinator.plan.prune
+
+    @property
+    def goal(self) -> Literal["max", "min"]:
+        """Whether a high or a low `metric` is good."""
+        return self._coordinator.plan.goal
+
+    @property
     def metric(self) -> str:
         """The name, in a run's `history`, of what ranks the trials."""
         return self._coordinator.plan.metric
@@ -163,10 +197,10 @@ class Sweep:
 
     @property
     def trials(self) -> list[Trial]:
-        """Those that have begun, in order."""
+        """Those that have begun, in order, with whatever was done to their runs since."""
         return [
             Trial(**vars(record), dir=self._folder.of_trial(record.number), _open=self._open)
-            for record in list(self._coordinator.records)
+            for record in self._coordinator.standings()
         ]
 
     @property
@@ -196,7 +230,10 @@ class Sweep:
 
     def _open(self, trial: Trial) -> Run:
         self._folder.check()
-        return reopen(self._arguments and with_settings(self._arguments, trial.settings), trial.dir)
+        if self._coordinator.standings()[trial.number].state == "deleted":
+            raise RunError(f"The run of trial {trial.number} was deleted")
+        arguments = self._arguments or self._coordinator.plan.arguments | self._given
+        return reopen(with_settings(arguments, trial.settings), trial.dir)
 
     def _set_total(self, asked: int | None) -> None:
         coordinator = self._coordinator
@@ -205,14 +242,8 @@ class Sweep:
         coordinator.total = int(min(asked or coordinator.total, coordinator.plan.size))
 
     def _loaded_arguments(self) -> dict[str, Any]:
-        plan = self._coordinator.plan
         if not self._arguments and not self._coordinator.is_done:
-            if IN_MEMORY in plan.arguments.values() or "source" not in plan.data.origin:
-                raise RunError(
-                    "This sweep's model or data was given in memory. To go on, call wb.sweep "
-                    f"again with the same arguments, and dir={str(self.dir)!r}"
-                )
-            self._arguments = plan.arguments | {"data": find_again(plan.data)}
+            self._arguments = arguments_again(self._coordinator.plan, self._given)
         return self._arguments
 
     def _drive(self, pool: Pool) -> None:

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from workbench.runs.events import Event
 from workbench.runs.run import Run
 
-State = Literal["running", "stopped", "finished", "pruned", "diverged", "failed"]
+State = Literal[
+    "running", "stopped", "finished", "pruned", "diverged", "failed", "changed", "deleted"
+]
 
 UNDONE = "running", "stopped"
 
@@ -23,6 +26,9 @@ class Record:
     scores: tuple[float, ...] = ()
     message: str = ""
     worker: str | None = None
+    # Its run, and how long that one's log was when the sweep let go of it.
+    _run_id: str | None = field(default=None, repr=False, compare=False)
+    _log_size: int | None = field(default=None, repr=False, compare=False)
 
     @property
     def score(self) -> float | None:
@@ -35,8 +41,9 @@ class Trial(Record):
     """A trial as it stood when it was asked for. Numbers start at 0.
 
     `state` is "running", "stopped" (it goes on when the sweep does), "finished", "pruned",
-    "diverged" or "failed", and `message` tells why. `scores` has the sweep's metric for each epoch.
-    `worker` is the address of the Dask worker that had it last.
+    "diverged" or "failed"; or "changed" or "deleted", if that was done to its run outside the
+    sweep. `message` tells why. `scores` has the sweep's metric for each epoch. `worker` is the
+    address of the Dask worker that had it last.
     """
 
     dir: Path
@@ -49,3 +56,11 @@ class Trial(Record):
 
 def is_scored(record: Record) -> bool:
     return record.score is not None and math.isfinite(record.score)
+
+
+def with_event(record: Record, event: Event, metric: str) -> Record:
+    """After a crash, epochs may come again, or one may be missing until the trial ends."""
+    if event.kind != "epoch":
+        return record
+    before = (*record.scores, *[math.nan] * round(event.epoch))[: round(event.epoch) - 1]
+    return replace(record, scores=(*before, event.values.get(metric, math.nan)))
