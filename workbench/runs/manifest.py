@@ -40,6 +40,7 @@ class DataFacts:
     samples_per_epoch: int
     notes: list[str]
     arguments: dict[str, Any] | None = None  # `origin` without what was derived; not in version 1
+    target_variance: float | None = None  # the squared error of answering the mean; likewise
 
     def __post_init__(self) -> None:
         check_range("samples_per_epoch", self.samples_per_epoch, at_least=1)
@@ -66,6 +67,7 @@ class DataFacts:
             loader.samples_per_epoch(len(y), batch_size),
             list(map(str, data.notes)),
             data._arguments,
+            None if counts else float(y.var(axis=0, dtype=np.float64).mean()),
         )
 
     @property

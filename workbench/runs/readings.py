@@ -18,7 +18,7 @@ from workbench.runs.driver import Driver
 from workbench.runs.errors import FolderGone, MissingDefinition, RunError
 from workbench.runs.events import Event
 from workbench.runs.given import arguments_of
-from workbench.runs.inspection.hints import divergence
+from workbench.runs.inspection.divergence import divergence
 from workbench.runs.position import Progress
 from workbench.runs.spreadsheets import as_csv
 from workbench.runs.steering import changeable
@@ -45,7 +45,8 @@ class Readings:
 
     @property
     def is_diverging(self) -> bool:
-        """Whether the loss has become NaN, or stays far above where it began. See `recover`."""
+        """Whether the loss has become NaN, stays far above where it began, or has collapsed to
+        that of guessing. See `recover`."""
         return divergence(self._training, self._curves) is not None
 
     @property

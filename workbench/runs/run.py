@@ -279,7 +279,7 @@ class Run(Readings):
 
     def hints(self) -> list[Hint]:
         """The symptoms that the run now shows, each with its figures and what to try."""
-        return list(hints(self._training, self._curves, self._snapshot(None)))
+        return hints(self._training, self._curves, lambda: self._snapshot(None))
 
     def to_code(self) -> str:
         """A script that trains this run again, bit for bit, with every change that it was given."""

@@ -1,61 +1,157 @@
 """Symptoms in a run's measurements, each with what to try."""
 
+import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from workbench.data.dataset import Split
 from workbench.runs.curves import Curves
+from workbench.runs.endings import History, scored_split
+from workbench.runs.errors import RunError
+from workbench.runs.inspection.divergence import RECENT, divergence, figure, recent_skill, skill
 from workbench.runs.inspection.mistakes import Mistakes
 from workbench.runs.inspection.snapshot import Snapshot
-from workbench.runs.journal import last_state
+from workbench.runs.recalibration import Recalibration, recalibrate
 from workbench.runs.training import Training
 
-_FEWEST_STEPS = 100  # or one epoch, before a run can be called stuck
-_SAMPLES = 512
-_RECENT = 3  # points
+_FEWEST_STEPS = 100  # in which a slow start and lagging statistics are normal
+_SAMPLES, _LARGE_SAMPLES, _LARGE = 512, 128, 3 * 64 * 64  # the last is values in a sample
+_GOOD_ENOUGH = 0.95  # an accuracy that needs no more epochs
+_EPOCHS = 3  # that make a trend
 
 
 class Hint(NamedTuple):
-    """`kind` is "diverging", "stuck", "one class" or "overfitting"."""
+    """`kind` is "diverging", "schedule ended", "lagging statistics", "stuck", "one class",
+    "overfitting" or "still improving". `message` gives the figures and what to try."""
 
     kind: str
     message: str
 
 
-def divergence(training: Training, curves: Curves) -> str | None:
-    """What shows that the run diverges, if anything does. It costs next to nothing."""
-    if training.state == "failed":
-        has_diverged = last_state(training.journal.milestones).values.get("diverged")
-        return "The loss became NaN or infinite" if has_diverged else None
-    if len(losses := curves.get("train_loss").y) <= _RECENT:
-        return None
-    classes = len(training.manifest.data.classes)
-    # One batch's squared error may be small by luck, so there the bar is higher.
-    bar = 3 * max(losses[0], math.log(classes)) if classes else 100 * losses[0]
-    if losses[-_RECENT:].min() <= bar:
-        return None
-    return f"The loss has grown from {losses[0]:.3g} to {losses[-1]:.3g}"
-
-
-def hints(training: Training, curves: Curves, now: Snapshot) -> Iterator[Hint]:
+def hints(training: Training, curves: Curves, snapshot: Callable[[], Snapshot]) -> list[Hint]:
+    """A cause hides the symptoms that follow from it. A `snapshot` is taken and measured only
+    where the log leaves doubt."""
     if symptom := divergence(training, curves):
-        yield Hint("diverging", f"{symptom}. Recover with a lower rate, or clip the gradient.")
+        advice = (
+            "The learning rate is probably too high. Recover from before that, with a lower one."
+        )
+        return [Hint("diverging", f"{symptom}. {advice}")]
+    history, found = list(training.position.history), list(_ended_schedule(training))
+    has_halted = bool(history) and (training.is_complete or training.state != "running")
+    is_due = has_halted or training.position.step >= _FEWEST_STEPS
+    if is_due and not _plainly_works(training, curves, history):
+        may_be_idle = not found and _has_had_its_chance(training, curves, history)
+        with contextlib.suppress(RunError):  # the data or the network's code may not be at hand
+            found += _measured(training, snapshot, may_be_idle)
+    if all(hint.kind != "lagging statistics" for hint in found):
+        found += _overfitting(history, bool(training.manifest.data.classes))
+    if not found and training.is_complete:
+        found += _still_improving(history, curves)
+    return found
+
+
+def _ended_schedule(training: Training) -> Iterator[Hint]:
+    manifest, config = training.manifest, training.manifest.config
+    end = (config.schedule or {}).get("max_update")
+    if not (config.lr and isinstance(end, int) and end <= training.position.step):
         return
-    if now.position.step >= min(_FEWEST_STEPS, now.manifest.steps_per_epoch):
-        yield from _idle_answers(now)
-    yield from _overfitting(now)
+    if config.epochs * manifest.steps_per_epoch - end < manifest.steps_per_epoch:
+        return
+    with contextlib.suppress(ValueError):  # the schedule may not be registered here
+        rate = training.network.parts.new_optimizer(config)._rate_at(training.position.step + 1)
+        if rate <= config.lr / 1000:
+            yield Hint(
+                "schedule ended",
+                f"The schedule brought the learning rate down to {'almost ' * (rate > 0)}0 at "
+                f"epoch {end / manifest.steps_per_epoch:.4g} of {config.epochs}, so the later "
+                "epochs learn nothing. Stretch the schedule over more epochs, or remove it.",
+            )
 
 
-def _idle_answers(now: Snapshot) -> Iterator[Hint]:
-    result = Mistakes(now, now.data.train._some(_SAMPLES))
-    count, advice = len(result.labels), "Try a range test for the rate, and look for dead units."
+def _plainly_works(training: Training, curves: Curves, history: History) -> bool:
+    """Whether it is well above guessing, and about as good in validation as in training."""
+    manifest = training.manifest
+    name = "val_accuracy" if manifest.data.classes else "val_mse"
+    if (trained := recent_skill(manifest, curves)) < 0.2:
+        return False
+    is_scored = bool(history) and name in history[-1]
+    return is_scored and skill(manifest, history[-1][name]) >= 0.85 * trained
+
+
+def _has_had_its_chance(training: Training, curves: Curves, history: History) -> bool:
+    """A slow start is not called stuck while the loss still falls."""
+    if training.is_complete or (history and training.state == "stopped"):
+        return True
+    if training.position.step < _FEWEST_STEPS:
+        return False
+    if len(history) > 1:
+        return bool(history[-1]["train_loss"] >= 0.995 * history[-2]["train_loss"])
+    losses = curves.get("train_loss").y
+    return len(losses) > RECENT and losses[-RECENT:].mean() >= 0.97 * losses[0]
+
+
+def _measured(
+    training: Training, snapshot: Callable[[], Snapshot], may_be_idle: bool
+) -> list[Hint]:
+    may_lag = any(p.role == "mean" for p in training.network.model.parameters.values())
+    if not (may_lag or may_be_idle):
+        return []
+    now = snapshot()
+    sample = now.data.train._some(
+        _LARGE_SAMPLES if math.prod(now.data.shape) > _LARGE else _SAMPLES
+    )
+    result = Mistakes(now, sample)
+    lagging = list(_lagging(now, sample, result)) if may_lag else []
+    return lagging or (list(_idle_answers(result)) if may_be_idle else [])
+
+
+def _lagging(now: Snapshot, sample: Split, before: Mistakes) -> Iterator[Hint]:
+    """Tries the remedy, on the snapshot's own copy of the network."""
+    try:
+        recalibrate(now.learner, sample, Recalibration("population", now.manifest.config, False))
+    except ValueError:  # such as that every BatchNorm layer is frozen
+        return
+    after = Mistakes(now, sample)
+    if _balanced_skill(after) - _balanced_skill(before) <= max(0.15, _balanced_skill(after) / 4):
+        return
+    if before.classes:
+        old, new = (np.mean(result.answers == result.labels) for result in (before, after))
+        effect = f"takes the accuracy from {old:.0%} to {new:.0%}"
+    else:
+        old, new = (np.abs(result.residuals).mean() for result in (before, after))
+        effect = f"takes the average error from {figure(float(old))} to {figure(float(new))}"
+    yield Hint(
+        "lagging statistics",
+        "The network has learnt more than its scores show, because the averages that its "
+        f"BatchNorm layers keep are out of date. Recalibrate them: on {len(sample)} training "
+        f"samples, that {effect}.",
+    )
+
+
+def _balanced_skill(result: Mistakes) -> float:
+    """0 for any constant answer or worse, and 1 for no mistake. Each class counts the same."""
+    if not result.classes:
+        spread = result.labels.var(axis=0).mean()
+        return max(0.0, float(1 - np.square(result.residuals).mean() / spread)) if spread else 0.0
+    confusion = result.confusion
+    counts = confusion.sum(axis=1)
+    recalls = confusion.diagonal()[counts > 0] / counts[counts > 0]
+    return max(0.0, float(recalls.sum() - 1) / max(1, len(recalls) - 1))
+
+
+def _idle_answers(result: Mistakes) -> Iterator[Hint]:
+    count, advice = len(result.labels), "Search for a better learning rate, or try another network."
     if not result.classes:
         error, spread = np.square(result.residuals).mean(), result.labels.var(axis=0).mean()
         if error > 0.98 * spread > 0:
-            facts = f"Its squared error, {error:.3g}, is no better than the mean's, {spread:.3g}."
-            yield Hint("stuck", f"{facts} {advice}")
+            yield Hint(
+                "stuck",
+                f"The network is typically off by {figure(math.sqrt(error))}. Always answering "
+                f"the average would be off by {figure(math.sqrt(spread))}. {advice}",
+            )
         return
     shares = result.confusion / count
     labelled, answered = shares.sum(axis=1), shares.sum(axis=0)
@@ -63,25 +159,59 @@ def _idle_answers(now: Snapshot) -> Iterator[Hint]:
     if np.count_nonzero(labelled) == 1:
         return
     if 1 - answered.max() <= 0.02 * (1 - labelled.max()):
-        name = result.classes[answered.argmax()]
-        facts = f"It answers {name!r} for {count * answered.max():.0f} of {count} training samples."
-        is_imbalanced = labelled.max() > 1.5 / len(result.classes)
-        yield Hint("one class", f"{facts} {'Try class weights.' if is_imbalanced else advice}")
-    elif accuracy <= chance + 2 * math.sqrt(chance * (1 - chance) / count):
-        facts = f"Its accuracy, {accuracy:.2f}, is about that of guessing, {chance:.2f}."
+        name, times = result.classes[answered.argmax()], count * answered.max()
+        if labelled[answered.argmax()] > 1.5 / len(result.classes):
+            advice = "That is the commonest class, so give the rarer ones more weight."
+        facts = f"The network answers {name!r} for {times:.0f} of {count} training samples."
+        yield Hint("one class", f"{facts} {advice}")
+    elif accuracy <= chance + 2 * math.sqrt(chance * (1 - chance) / count) and (
+        _balanced_skill(result) < 0.25  # finding a rare class hardly moves the accuracy
+    ):
+        facts = f"The network gets {accuracy:.0%} right, and guessing would get {chance:.0%}."
         yield Hint("stuck", f"{facts} {advice}")
 
 
-def _overfitting(now: Snapshot) -> Iterator[Hint]:
-    history = [row for row in now.position.history if "val_loss" in row]
+def _overfitting(history: History, has_classes: bool) -> Iterator[Hint]:
+    history = [row for row in history if "val_loss" in row]
     best = min(history, key=lambda row: row["val_loss"], default=None)
-    if best is None or len(history) - best["epoch"] < 2:
+    if best is None or len(history) - best["epoch"] < _EPOCHS:
         return
-    has_risen = all(row["val_loss"] > 1.05 * best["val_loss"] for row in history[-2:])
-    if has_risen and history[-1]["train_loss"] < 0.9 * best["train_loss"]:
+    bar = max(1.1 * best["val_loss"], best["val_loss"] + 0.02 * has_classes)
+    last, has_risen = history[-1], all(row["val_loss"] > bar for row in history[-_EPOCHS:])
+    if has_risen and last["train_loss"] < min(0.85 * best["train_loss"], 0.7 * last["val_loss"]):
         yield Hint(
             "overfitting",
-            f"Since epoch {best['epoch']}, the validation loss has risen from "
-            f"{best['val_loss']:.3g} to {history[-1]['val_loss']:.3g} while the training loss "
-            "fell. Go back to that epoch, or try weight decay, dropout or more data.",
+            f"The network is learning its training samples by heart. Since epoch {best['epoch']}, "
+            f"its validation loss has risen from {figure(best['val_loss'])} to "
+            f"{figure(last['val_loss'])} while the training loss fell. Go back to that epoch, or "
+            "try weight decay, dropout or more data.",
+        )
+
+
+def _still_improving(history: History, curves: Curves) -> Iterator[Hint]:
+    split, last = scored_split(history[-1]), history[-1]
+    loss, accuracy = f"{split}_loss", f"{split}_accuracy"
+    if last.get(accuracy, 0) >= _GOOD_ENOUGH:
+        return
+    if len(history) == 1:
+        if len(losses := curves.get("train_loss").y) < RECENT:
+            return
+        _, old, new = (float(part.mean()) for part in np.array_split(losses, 3))
+        split, span, is_improving = "train", "Towards the end", new < 0.95 * old
+    else:
+        count = min(_EPOCHS, len(history)) - 1
+        earlier, then = history[:-count], history[-count - 1]
+        old, new = then[loss], last[loss]
+        span = f"In the last {count} epochs" if count > 1 else "In the last epoch"
+        share = 0.99 if accuracy in last else 0.97  # there is no accuracy to bear it out
+        is_improving = (
+            new < min(history[-2][loss], share * min(row[loss] for row in earlier))
+            and last["train_loss"] < 0.99 * then["train_loss"]
+            and last.get(accuracy, 1) >= max(row.get(accuracy, 0) for row in earlier) + 0.005
+        )
+    if is_improving:
+        yield Hint(
+            "still improving",
+            f"{span}, the {'validation' if split == 'val' else 'training'} loss still fell from "
+            f"{figure(old)} to {figure(new)}. More epochs will probably give a better network.",
         )

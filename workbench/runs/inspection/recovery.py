@@ -7,6 +7,7 @@ import numpy as np
 from workbench.optim.optimizer import OPTIMIZERS
 from workbench.runs.checkpoints import Checkpoint, find
 from workbench.runs.curves import Curves
+from workbench.runs.inspection.divergence import collapse
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.scoring import evaluate
 from workbench.runs.steering import checked, steered
@@ -19,8 +20,10 @@ def last_good(training: Training, curves: Curves) -> Checkpoint:
     """The newest checkpoint is finite, but may be far astray, so the candidates are scored."""
     checkpoints = training.folder.checkpoints.listed()
     steps, losses = curves.get("train_loss", by="step")
+    if collapsed := collapse(training, curves):  # the loss of guessing would pass for calm
+        steps, losses = (values[steps <= collapsed.sound_until] for values in (steps, losses))
     if not len(losses):
-        return find(checkpoints, None)
+        return find(checkpoints[:1] if collapsed else checkpoints, None)
     calm = 2 * losses.min() + 0.1 * losses[0]
     calm_until = steps[min(np.flatnonzero(losses <= calm)[-1] + 1, len(steps) - 1)]
     # Of several at one step, the oldest is from before whatever was changed there.
