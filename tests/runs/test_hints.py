@@ -77,6 +77,10 @@ def test_an_overshoot_that_is_overcome_is_no_collapse(fashion):
     assert run.curves.get("train_loss").y.max() > 10
 
 
+def test_nor_is_one_that_a_short_run_ends_in(data):
+    assert not wb.Run("mlp", data, lr=0.01, batch_size=32, epochs=1).fit().is_diverging
+
+
 def test_targets_collapse_too():
     assert kinds(wb.Run("mlp", TARGETS, lr=1).fit()) == ["diverging"]
 

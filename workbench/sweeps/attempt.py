@@ -64,7 +64,7 @@ def outcome_of(run: Run) -> Outcome:
     if run.state != "finished" and not _early_end(run):
         return Outcome("stopped", "", run.history)
     if run.is_diverging:
-        return Outcome("diverged", "The loss is far above where it began.", run.history)
+        return Outcome("diverged", "The loss grew, and did not come down again.", run.history)
     return Outcome("finished", "" if run.state == "finished" else _early_end(run), run.history)
 
 

@@ -13,7 +13,8 @@ from workbench.runs.training import Training
 
 RECENT = 5  # points
 _RECENT_IF_HIGH = 3
-_SETTLING_STEPS = 50  # many networks overshoot in their first steps, and then learn
+# Many networks overshoot in their first steps, and then learn.
+_SETTLING_STEPS, _SETTLING_STEPS_AT_END = 50, 25
 
 
 class Collapse(NamedTuple):
@@ -61,7 +62,7 @@ def collapse(training: Training, curves: Curves) -> Collapse | None:
         symptom = f"The network had learnt something by epoch {learnt[-1]['epoch']}, but now does"
     else:
         return None
-    if steps[-1] - sound < _SETTLING_STEPS and not training.is_complete:
+    if steps[-1] - sound < (_SETTLING_STEPS_AT_END if training.is_complete else _SETTLING_STEPS):
         return None
     return Collapse(f"{symptom} no better than guessing", sound)
 
