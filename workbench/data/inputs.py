@@ -1,7 +1,7 @@
 """More data for a model that exists, read in the way that its training data was."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
@@ -18,7 +18,7 @@ from workbench.data.conforming import taken_in
 from workbench.data.dataset import Dataset, Samples, Split
 from workbench.data.intake import Intake
 from workbench.data.options import Options, PhotoOptions
-from workbench.data.photos.checking import intact
+from workbench.data.photos.checking import problems_of, report_damage
 from workbench.data.photos.files import FileAlbum, PhotoFile
 from workbench.data.photos.geometry import is_image
 from workbench.data.photos.listing import file_at, find_photos, is_photo_collection
@@ -30,12 +30,22 @@ from workbench.formats.images import has_photo_suffix, starts_like_photo
 
 
 class Inputs(NamedTuple):
-    """Samples without labels, what to call each, and notes on what became of them."""
+    """Rows without labels, what to call each, and notes on what became of them."""
 
-    samples: Samples
+    samples: Samples  # of the rows that have no problem
     names: Sequence[Any]
     notes: Sequence[str] = ()
     pandas_index: Any = None
+    own_columns: Callable[[], Any] | None = None  # gives a DataFrame, or columns by name
+    problems: Sequence[str] = ()  # if any row has no sample: for each row why, or else ""
+
+    def spread(self, outputs: np.ndarray) -> np.ndarray:
+        """From one for each sample, one for each row. Those without a sample get NaN."""
+        if not self.problems:
+            return outputs
+        rows = np.full((len(self.problems), *outputs.shape[1:]), np.nan, outputs.dtype)
+        rows[[not problem for problem in self.problems]] = outputs
+        return rows
 
 
 def read_like(source: Any, intake: Intake, classes: list[str], options: Options) -> Dataset:
@@ -75,22 +85,28 @@ def encoded_like(data: Dataset, intake: Intake) -> Dataset:
 
     with blaming(data.name):
         train, val = anew(data.train), data.val and anew(data.val)
-    return replace(data, train=train, val=val, notes=(*data.notes, *notes), _schema=intake.table)
+    uses = {name: "label" if use == "label" else "left out" for name, use in data.columns.items()}
+    uses |= {c.name: c.kind for c in intake.table.columns if uses.get(c.name) == "left out"}
+    data = replace(data, train=train, val=val, notes=(*data.notes, *notes), columns=uses)
+    return replace(data, _schema=intake.table)
 
 
-def read_inputs(x: Any, intake: Intake, skip_damaged: bool = False) -> Inputs:
-    """An array, a table, or photos: a path, a list of paths, a folder or a `.rec` file."""
-    inputs = _read_inputs(x, intake, skip_damaged)
+def read_inputs(
+    x: Any, intake: Intake, options: Options | None = None, marks_damaged: bool = False
+) -> Inputs:
+    """An array, a table, or photos: a path, a list of paths, a folder or a `.rec` file. With
+    `marks_damaged`, a photo that is skipped keeps its row."""
+    inputs = _read_inputs(x, intake, options or Options(), marks_damaged)
     return inputs._replace(notes=[*inputs.notes, *scale_notes(inputs.samples, intake)])
 
 
-def _read_inputs(x: Any, intake: Intake, skip_damaged: bool) -> Inputs:
+def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) -> Inputs:
     if has_index(x) and x.ndim == 1 and _names(intake.table) & set(map(str, x.index[:1000])):
         x = x.to_frame().T.infer_objects()  # one row of a DataFrame
     if isinstance(x, list) and x and all(isinstance(row, Mapping) for row in x):
         x = {name: [row.get(name) for row in x] for name in dict.fromkeys(chain(*x))}
     if is_frame(x):
-        return _rows(Tabular(x), intake)
+        return _rows(Tabular(x), intake, options)
     if not (paths := _as_paths(x)):
         samples = taken_in(as_samples(_less_offsets(x, intake.table)), intake)
         index = x.index if has_index(x) and len(x) == len(samples) else None
@@ -99,17 +115,38 @@ def _read_inputs(x: Any, intake: Intake, skip_damaged: bool) -> Inputs:
     if len(paths) == 1 and first.suffix.lower() == ".rec":
         photos = Photos.of(scan(first)[0], intake.geometry())
     elif len(paths) == 1 and not _has_photos(first):
-        return _rows(Tabular(first, first), intake)
+        return _rows(Tabular(first, first), intake, options)
     else:
         files = [file for path in paths for file in _photo_files(path)]
         photos = Photos.of(FileAlbum(files), intake.geometry())
-    is_intact, notes = np.ones(len(photos), bool), list(getattr(photos.album, "notes", ()))
-    if skip_damaged or isinstance(photos.album, FileAlbum):
-        is_intact, skipped = intact(photos, skip_damaged, None)
-        notes += skipped
-        photos = photos.subset(is_intact)
-    index = x.index[is_intact] if has_index(x) and len(x) == len(is_intact) else None
-    return Inputs(photos, photos.names(), notes, index)
+    are_files, notes = isinstance(photos.album, FileAlbum), list(getattr(photos.album, "notes", ()))
+    problems = problems_of(photos) if options.skip_damaged or are_files else [""] * len(photos)
+    notes += report_damage(list(filter(None, problems)), len(photos), options.skip_damaged)
+    is_intact = np.array([not problem for problem in problems])
+    has_row = is_intact | marks_damaged
+    names = photos.subset(has_row).names()
+    return Inputs(
+        photos.subset(is_intact),
+        names,
+        notes,
+        x.index[has_row] if has_index(x) and len(x) == len(has_row) else None,
+        (lambda: {"file": _short_names(names, paths)}) if are_files else None,
+        list(map(_reason, names, problems)) if marks_damaged and any(problems) else (),
+    )
+
+
+def _reason(name: str, problem: str) -> str:
+    return problem and f"It cannot be read: {problem.removeprefix(f'{name}: ')}"
+
+
+def _short_names(names: Sequence[str], given: Sequence[Path]) -> list[str]:
+    """Below the folder that was given, or that holds all that was given."""
+    folders = (path if is_photo_collection(path) else path.parent for path in given)
+    try:
+        top = os.path.commonpath([folder.absolute() for folder in folders])
+    except ValueError:  # they are on several drives
+        return list(names)
+    return [Path(os.path.relpath(name, top)).as_posix() for name in names]
 
 
 def _choice_notes(data: Dataset, intake: Intake) -> Iterator[Caution]:
@@ -167,14 +204,20 @@ def _labelled_table(
         raise ValueError("the model was not trained on a table, so each column must hold numbers")
 
 
-def _rows(source: Tabular, intake: Intake) -> Inputs:
+def _rows(source: Tabular, intake: Intake, options: Options) -> Inputs:
     """Every row in memory gets its answer, since the user will put the two side by side."""
-    options = _for_tables(Options(), intake)
+    from workbench.data.tables.reading import as_texts
+
+    options = _for_tables(options, intake)
     with source.opened(options, _names(intake.table), keeps_rows=not source.path) as (table, _):
         x, notes = _encoded(table, intake)
     index = getattr(indexed(source.source), "index", None)
     names = list(table.rows if index is None else index)
-    return Inputs(taken_in(x, intake), names, [*table.notes, *notes], index)
+
+    def own_columns() -> Any:
+        return source.source if has_index(source.source) else as_texts(table)
+
+    return Inputs(taken_in(x, intake), names, [*table.notes, *notes], index, own_columns)
 
 
 def _encoded(table: Any, intake: Intake) -> tuple[np.ndarray, list[str]]:

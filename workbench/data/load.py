@@ -15,7 +15,7 @@ from workbench.data.dataset import Dataset, Split
 from workbench.data.download import Progress
 from workbench.data.holdout import Holdout
 from workbench.data.inputs import read_like
-from workbench.data.options import Options, PhotoOptions
+from workbench.data.options import Options, PhotoOptions, lasting_choices
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.photos.in_memory import resized
 from workbench.data.photos.photos import Photos
@@ -96,6 +96,9 @@ def load_quietly(
         sized = with_size(source, options.photos)
         return sized if sized is source else replace(sized, _arguments=source._arguments | size)
     origin = asked.arguments() | {"seed": seed} | ({} if fraction is None else {"val": fraction})
+    if isinstance(source, Dataset):  # it is only split anew, so how it was read still holds
+        origin = {k: v for k, v in source._origin.items() if k in _ABOUT_FEATURES} | origin
+        origin = lasting_choices(source._origin) | origin
     places = {"source": where_from(source)}
     if val is not None and fraction is None:
         places["val"] = where_from(val)

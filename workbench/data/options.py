@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, check_range, from_json
@@ -11,6 +11,18 @@ from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.formats.dialect import Dialect
 
 _KIND = Setting("A column's type", str, choices=("number", "category", "date"))
+
+
+class Reading(TypedDict, total=False):
+    """How a table is written, as `datasets.load` is told. None is the same as not given."""
+
+    sheet: str | None
+    header: bool | None
+    separator: str | None
+    decimal: Literal[".", ","] | None
+    day_first: bool | None
+    encoding: str | None
+    as_is: bool | None
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,17 @@ class Options:
         dialect = part(Dialect, {**given, "as_is": bool(given.get("as_is"))})
         return cls(TableOptions(**chosen), dialect, part(PhotoOptions), **rest)
 
+    @classmethod
+    def after(cls, training: Mapping[str, Any] | None, given: Mapping[str, Any]) -> "Options":
+        """For more data. What is not `given` follows the `lasting_choices` of training. Those of
+        dates, numbers and the encoding need no help, as the table's `Schema` has them."""
+        if unknown := sorted(given.keys() - Reading.__optional_keys__):
+            known = ", ".join(Reading.__annotations__)
+            raise TypeError(f"{unknown[0]!r} is no option for reading; there are: {known}")
+        training = training or {}
+        usual = {f"usual_{key}": training.get(key) for key in ("header", "separator", "sheet")}
+        return cls.of(usual | {"as_is": training.get("as_is")} | _those_set(given))
+
     def table_arguments(self) -> dict[str, Any]:
         return _those_set(asdict(self.table) | asdict(self.dialect) | {"as_is": None})
 
@@ -82,6 +105,12 @@ class Options:
         flags = {"regression": self.regression, "skip_damaged": self.skip_damaged or None}
         flags["as_is"] = self.dialect.as_is or None
         return self.table_arguments() | _those_set(asdict(self.photos) | flags)
+
+
+def lasting_choices(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those arguments of `load` that also count for whatever a model is given later."""
+    names = *Reading.__annotations__, "skip_damaged"
+    return {name: arguments[name] for name in names if name in arguments}
 
 
 def _those_set(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,11 +2,14 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, from_json
 from workbench.data.intake import Intake
+from workbench.data.options import Options
 from workbench.data.scaling import Scaling
 
 FORMAT_VERSION = 2
@@ -20,12 +23,28 @@ class Card:
     intake: Intake | None = None
     input_shape: Shape | None = None  # of one sample, as the network gets it
     scaling: Scaling | None = None
+    reading: dict[str, Any] | None = None  # the `lasting_choices` among those for its data
+    positive: str | None = None  # with `threshold`, how one of two classes is decided on
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
         if self.intake and self.scaling:
             self.scaling.check_shape(self.intake.shape)
         if self.intake and math.prod(self.input_shape or (0,)) != math.prod(self.intake.shape):
             raise ValueError(f"input_shape {self.input_shape} does not fit a sample's shape")
+        Options.after(self.reading, {})
+
+    @property
+    def decision(self) -> tuple[int | None, float | None]:
+        """The positive class's number and the threshold, as the metrics take them."""
+        classes = self.classes or []
+        positive = classes.index(self.positive) if self.positive in classes else None
+        return positive, self.threshold if len(classes) == 2 else None
+
+    def options(self, skip_damaged: bool, given: Mapping[str, Any]) -> Options:
+        """For reading more data, as `given` or else as in training."""
+        skips = skip_damaged or bool((self.reading or {}).get("skip_damaged"))
+        return replace(Options.after(self.reading, given), skip_damaged=skips)
 
     def encode(self) -> str:
         return json.dumps({"version": FORMAT_VERSION} | asdict(self), indent=2)

@@ -7,7 +7,10 @@ from typing import Literal
 @dataclasses.dataclass(frozen=True)
 class Dialect:
     """Whatever is None is detected. With `as_is`, no row is set aside, and no cell mended.
-    `usual_encoding` is that of the table that a model was trained on."""
+
+    The `usual_` ones are those of the table that a model was trained on. Each holds unless this
+    table shows that it is written otherwise.
+    """
 
     header: bool | None = None
     separator: str | None = None
@@ -17,3 +20,6 @@ class Dialect:
     sheet: str | None = None
     as_is: bool = False
     usual_encoding: str | None = None
+    usual_header: bool | None = None
+    usual_separator: str | None = None
+    usual_sheet: str | None = None

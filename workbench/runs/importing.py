@@ -8,11 +8,12 @@ from typing import Any
 from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
 from workbench.base.settings import from_json, to_ratio
+from workbench.data.options import lasting_choices
 from workbench.export.card import Card
 from workbench.formats.damage import blaming
 from workbench.runs.folder import MANIFEST, RunFolder
 from workbench.runs.learner import values_in
-from workbench.runs.manifest import DataFacts
+from workbench.runs.manifest import Manifest
 from workbench.trained import timm
 from workbench.trained.completing import Knowledge, completed
 from workbench.trained.files import Found, find_arrays, read_files
@@ -64,12 +65,16 @@ def find(source: PathLike, with_graph: bool) -> tuple[str, Found, str | None]:
     return name, found, None
 
 
-def card_of(data: DataFacts) -> Card:
-    return Card(list(data.classes), data.intake, data.input_shape, data.scaling)
+def card_of(manifest: Manifest) -> Card:
+    data, config = manifest.data, manifest.config
+    decision = config.positive, config.threshold
+    inputs = data.intake, data.input_shape, data.scaling, lasting_choices(data.origin)
+    return Card(list(data.classes), *inputs, *decision)
 
 
 def _of_run(folder: RunFolder, with_graph: bool) -> Found:
-    facts, (saved, _) = folder.manifest.data, folder.checkpoints.newest_intact()
+    saved, _ = folder.checkpoints.newest_intact()
     if saved is None:
         raise ValueError(f"The run in {folder.path} has not been trained")
-    return Found(values_in(saved[0]), folder.read_symbol() if with_graph else None, card_of(facts))
+    symbol = folder.read_symbol() if with_graph else None
+    return Found(values_in(saved[0]), symbol, card_of(folder.manifest))

@@ -10,21 +10,21 @@ import numpy as np
 from workbench.base.registry import Spec
 from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Dataset
-from workbench.data.inputs import encoded_like
+from workbench.data.inheriting import fitted_to
 from workbench.data.load import with_size
 from workbench.data.loaders import LOADERS
 from workbench.data.options import PhotoOptions
 from workbench.data.photos.geometry import Geometry, is_image
 from workbench.data.photos.in_memory import can_be_resized
 from workbench.data.photos.photos import Photos
-from workbench.data.sources import is_frame
+from workbench.data.sources import TableError, is_frame
 from workbench.runs import transfer
 from workbench.runs.arguments import loader_spec
 from workbench.runs.graphs import Graph, expects_regression, graph_for
 from workbench.runs.loss_heads import are_probabilities, for_outputs_of
 from workbench.runs.manifest import DataFacts
 from workbench.runs.model import Model
-from workbench.runs.sources import take_in
+from workbench.runs.sources import Iterator, take_in
 from workbench.runs.starts import given_values
 from workbench.runs.transfer import Transfer
 from workbench.trained.model import TrainedModel
@@ -52,12 +52,11 @@ def set_up(given: Mapping[str, Any]) -> Setup:
     parent = transfer.parent_of(choice, given["params"])
     choice = parent if transfer.is_file_name(choice) else choice
     wanted = wanted_size(choice, parent)
-    how = {"wanted": wanted, "label": _inherited_label(given["data"], parent)}
-    dataset, iterator = take_in(given["data"], expects_regression(choice, loss), **how)
+    dataset, iterator = _take_in(given["data"], expects_regression(choice, loss), wanted, parent)
     if iterator is None:
         dataset = _sized(dataset, wanted, parent)
     if parent and parent._card.intake:
-        dataset = encoded_like(dataset, parent._card.intake)
+        dataset = fitted_to(dataset, parent._card.intake, parent.source)
 
     spec = loader_spec(given["loader"], iterator._loader() if iterator else {})
     usual_size = iterator.batch_size if iterator else DEFAULT_BATCH_SIZE
@@ -96,10 +95,23 @@ def wanted_size(model: Any, parent: TrainedModel | None) -> Geometry | None:
     return Geometry(shape) if shape else None
 
 
-def _inherited_label(source: Any, parent: TrainedModel | None) -> str | None:
-    schema = parent._card.intake.table if parent and parent._card.intake else None
+def _take_in(
+    source: Any, regression: bool | None, wanted: Geometry | None, parent: TrainedModel | None
+) -> tuple[Dataset, Iterator | None]:
+    """A table that comes without a choice of label has that of `parent`."""
     is_table = is_frame(source) or isinstance(source, str | os.PathLike)
-    return schema.label if schema and is_table and not schema.has_pixels else None
+    label = parent.label if parent and is_table else None
+    try:
+        return take_in(source, regression, wanted=wanted, label=label)
+    except TableError as error:
+        if parent is None or label is None or not error.columns or label in error.columns:
+            raise
+        problem = TableError(
+            f"{error}. {parent.source} predicts {label!r}; to train it for another column, choose "
+            "that as the data's label"
+        )
+        problem.columns = error.columns
+        raise problem from None
 
 
 def _sized(data: Dataset, wanted: Geometry | None, parent: TrainedModel | None) -> Dataset:

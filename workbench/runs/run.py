@@ -4,16 +4,17 @@ import contextlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, Unpack
 
 import numpy as np
 
 from workbench.backend.devices import Device
 from workbench.base.files import PathLike
-from workbench.base.notes import warn_of
 from workbench.base.settings import Setting, check_range, settings_of
 from workbench.data.dataset import Dataset
-from workbench.data.inputs import Inputs, read_inputs
+from workbench.data.inputs import Inputs
+from workbench.data.options import Reading
+from workbench.export.card import Card
 from workbench.export.files import Format, write_model
 from workbench.graph.symbol import Symbol
 from workbench.runs.checkpoints import Checkpoint, Moment, find
@@ -41,8 +42,9 @@ from workbench.runs.recalibration import Recalibration
 from workbench.runs.scoring import evaluate
 from workbench.runs.scripts import script_of
 from workbench.runs.sources import given_again, to_evaluate
+from workbench.runs.spreadsheets import as_csv
 from workbench.runs.training import Training
-from workbench.trained.answers import as_table
+from workbench.trained.answers import as_table, inputs_for
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import recipe
 
@@ -286,31 +288,66 @@ class Run(Readings):
         return script_of(self._training, self.settings())
 
     def predict(
-        self, x: Any, *, at: Moment | None = None, skip_damaged: bool = False
+        self,
+        x: Any,
+        *,
+        at: Moment | None = None,
+        skip_damaged: bool = False,
+        **reading: Unpack[Reading],
     ) -> np.ndarray:
         """For each raw sample, one probability per class, or for regression its targets.
 
         `x` is an array, a DataFrame or a table's file, or photos: a path, a list of paths or a
-        folder. The run's own preprocessing is applied.
-        """
-        return self._predict(x, at, skip_damaged)[1]
+        folder. The run's own preprocessing is applied. `at` names a checkpoint.
 
-    def predict_table(self, x: Any, *, at: Moment | None = None, skip_damaged: bool = False) -> Any:
+        `reading` takes `sheet`, `header`, `separator`, `decimal`, `day_first`, `encoding` and
+        `as_is`, as `datasets.load` does. By default the choices made for the training data hold,
+        where they fit. If that skipped damaged photos, such a photo gets a row of NaN.
+        `skip_damaged` leaves it out instead.
+        """
+        inputs = inputs_for(self._card, x, skip_damaged, reading)
+        return inputs.spread(self._predict(inputs, at))
+
+    def predict_table(
+        self,
+        x: Any,
+        *,
+        at: Moment | None = None,
+        skip_damaged: bool = False,
+        with_inputs: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Any:
         """Like `predict`, as a DataFrame with each sample's name, label and probabilities. It has
-        the index of a DataFrame that is given."""
-        inputs, predictions = self._predict(x, at, skip_damaged)
-        config, facts = self._training.manifest.config, self._training.manifest.data
-        positive = None if config.positive is None else facts.classes.index(config.positive)
-        return as_table(
-            inputs, predictions, facts.classes, facts.intake, positive, config.threshold
-        )
+        the index of a DataFrame that is given, and a column "problem" if some row has no answer.
+
+        `with_inputs` puts the table's own columns, or the photos' files, in place of the names,
+        and keeps the row of every skipped photo. `attrs["answers"]` lists the other columns.
+        """
+        inputs = inputs_for(self._card, x, skip_damaged, reading, with_inputs)
+        return as_table(self._card, inputs, self._predict(inputs, at), with_inputs)
+
+    def predict_csv(
+        self, x: Any, path: PathLike | None = None, *, at: Moment | None = None, **options: Any
+    ) -> str:
+        """`predict_table` of `x` with its inputs, as CSV text in which a spreadsheet finds no
+        formula. It is also written to `path`, if given. `at` and `options` are passed on."""
+        table = self.predict_table(x, at=at, **{"with_inputs": True} | options)
+        ids = [name for name in table.index.names if name and name not in table.columns]
+        return as_csv(table.reset_index(ids) if ids else table, path)
 
     def evaluate(
-        self, source: Any, *, at: Moment | None = None, skip_damaged: bool = False
+        self,
+        source: Any,
+        *,
+        at: Moment | None = None,
+        skip_damaged: bool = False,
+        **reading: Unpack[Reading],
     ) -> dict[str, float]:
         """The loss and metrics on a source's validation split, with a warning that says so, or
-        without one on all of it. `source` may also be a dataset's `train` or `val`."""
-        split = to_evaluate(source, self._training.manifest.data, skip_damaged)
+        without one on all of it. `source` may also be a dataset's `train` or `val`. The other
+        arguments are as in `predict`."""
+        options = self._card.options(skip_damaged, reading)
+        split = to_evaluate(source, self._training.manifest.data, options)
         return self._with_learner(at, lambda learner: evaluate(learner, split))
 
     def export(
@@ -319,7 +356,7 @@ class Run(Readings):
         """Write the network as "mxnet", "safetensors" or "onnx" files whose names start with
         `path`, with its classes and preprocessing in PATH-info.json. Lists the files."""
         params = self.params if at is None else values_in(self._snapshot(at).arrays)
-        return write_model(path, format, self.symbol, params, card_of(self._training.manifest.data))
+        return write_model(path, format, self.symbol, params, self._card)
 
     def _attach(
         self, folder: RunFolder, data: Dataset | None, symbol: Symbol | None, parts: Parts
@@ -334,10 +371,12 @@ class Run(Readings):
         self._curves, self._sizes = Curves(self._training.journal), SizesOverTime()
         return self
 
-    def _predict(self, x: Any, at: Moment | None, skip_damaged: bool) -> tuple[Inputs, np.ndarray]:
-        inputs = read_inputs(x, self._training.manifest.data.intake, skip_damaged)
-        warn_of(inputs.notes)
-        return inputs, self._with_learner(at, lambda learner: learner.predict_all(inputs.samples))
+    @property
+    def _card(self) -> Card:
+        return card_of(self._training.manifest)
+
+    def _predict(self, inputs: Inputs, at: Moment | None) -> np.ndarray:
+        return self._with_learner(at, lambda learner: learner.predict_all(inputs.samples))
 
     def _snapshot(self, at: Moment | None) -> Snapshot:
         if at is None:

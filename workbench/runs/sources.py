@@ -77,12 +77,12 @@ def find_again(facts: DataFacts) -> Dataset:
         ) from None
 
 
-def to_evaluate(source: Any, facts: DataFacts, skip_damaged: bool) -> Split:
+def to_evaluate(source: Any, facts: DataFacts, options: Options) -> Split:
     """The validation split of `source`, or without one all of it, in the run's classes."""
     if isinstance(source, Iterator):
         data = _whole(source, not facts.classes)
     else:
-        data = read_like(source, facts.intake, facts.classes, Options(skip_damaged=skip_damaged))
+        data = read_like(source, facts.intake, facts.classes, options)
         warn_of(data.notes)
     return conform(data.train, data.classes, facts.intake.shape, facts.classes, facts.target_shape)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.data.dataset import Dataset
+from workbench.data.inheriting import has_other_label
 from workbench.data.loaders import Loader
 from workbench.data.scaling import Scaling
 from workbench.gluon.block import Block
@@ -80,8 +81,11 @@ def scaling_after(parent: TrainedModel, loader: Loader, data: Dataset, keeps_hea
 
 
 def keeps_head(parent: TrainedModel, data: Dataset, new_head: bool | None) -> bool:
-    """Unless the user says, a head of the right size stays if it may be for these classes."""
-    return parent.classes in (None, data.classes) if new_head is None else not new_head
+    """Unless the user says, a head of the right size stays if it may be for these labels."""
+    if new_head is not None:
+        return not new_head
+    is_for_another = parent._schema is not None and has_other_label(data, parent._schema)
+    return parent.classes in (None, data.classes) and not is_for_another
 
 
 def match(

@@ -1,40 +1,67 @@
-"""Predictions as a table."""
+"""What a network is asked about, and its predictions as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from workbench.data.inputs import Inputs
-from workbench.data.intake import Intake
+from workbench.base.notes import warn_of
+from workbench.data.inputs import Inputs, read_inputs
 from workbench.data.labels import in_own_type
+from workbench.export.card import Card
 from workbench.metrics.decisions import decide
 
 
-def as_table(
-    inputs: Inputs,
-    predictions: np.ndarray,
-    classes: Sequence[str],
-    intake: Intake,
-    positive: int | None = None,
-    threshold: float | None = None,
-) -> Any:
-    """A pandas DataFrame. Labels are decided as the metrics decide them."""
+def inputs_for(
+    card: Card, x: Any, skip_damaged: bool, given: Mapping[str, Any], with_inputs: bool = False
+) -> Inputs:
+    """A skipped photo keeps its row, so that answers line up with files, unless the caller has
+    asked for it to be left out and wants no list of the inputs."""
+    assert card.intake is not None
+    options = card.options(skip_damaged, given)
+    inputs = read_inputs(x, card.intake, options, marks_damaged=with_inputs or not skip_damaged)
+    warn_of(inputs.notes)
+    return inputs
+
+
+def as_table(card: Card, inputs: Inputs, predictions: np.ndarray, with_inputs: bool) -> Any:
+    """A pandas DataFrame, from a prediction for each sample. `attrs["answers"]` names the columns
+    that follow the inputs'."""
     import pandas
 
-    rows = predictions.reshape(len(inputs.names), -1)
-    columns: dict[str, Any] = {"name": list(inputs.names)}
-    if classes:
-        answers = decide(rows[:, : len(classes)], positive, threshold)
-        labels = in_own_type(classes, intake.label_type)
-        columns["label"] = [labels[answer] for answer in answers.tolist()]
-        titles = [f"P({name})" for name in classes]
+    answers = _answers(card, inputs, predictions.reshape(len(predictions), -1))
+    own = inputs.own_columns() if with_inputs and inputs.own_columns else {"name": [*inputs.names]}
+    own = pandas.DataFrame(own)
+    taken = {*own.columns, *own.index.names}
+    answers.columns = titles = [_unlike(taken, title) for title in answers.columns]
+    table = pandas.concat([own.reset_index(drop=True), answers], axis=1)
+    table = table if inputs.pandas_index is None else table.set_axis(inputs.pandas_index)
+    table.attrs = {"answers": titles}
+    return table
+
+
+def _answers(card: Card, inputs: Inputs, rows: np.ndarray) -> Any:
+    """Labels are decided as the metrics decide them."""
+    import pandas
+
+    assert card.intake is not None
+    if classes := card.classes:
+        rows, titles = rows[:, : len(classes)], [f"P({name})" for name in classes]
     else:
-        titles = (
-            ["prediction"]
-            if rows.shape[1] == 1
-            else [f"prediction {i}" for i in range(rows.shape[1])]
-        )
-    values = pandas.DataFrame(rows[:, : len(titles)], columns=titles)
-    table = pandas.concat([pandas.DataFrame(columns), values], axis=1)
-    return table if inputs.pandas_index is None else table.set_axis(inputs.pandas_index)
+        count = rows.shape[1]
+        titles = ["prediction"] if count == 1 else [f"prediction {i}" for i in range(count)]
+    table = pandas.DataFrame(inputs.spread(rows), columns=titles)
+    if classes:
+        names = in_own_type(classes, card.intake.label_type)
+        labels: Any = [names[answer] for answer in decide(rows, *card.decision).tolist()]
+        if inputs.problems:  # as objects, or whole numbers would become floats beside the gaps
+            remaining = iter(labels)
+            labels = np.array([None if p else next(remaining) for p in inputs.problems], object)
+        table.insert(0, "label", labels)
+    return table.assign(problem=inputs.problems) if inputs.problems else table
+
+
+def _unlike(taken: set[Any], title: str) -> str:
+    while title in taken:
+        title = f"predicted {title}"
+    return title

@@ -41,8 +41,15 @@ class Knowledge:
 
     def added_to(self, card: Card) -> Card:
         classes = card.classes if self.classes is None else _class_names(self.classes)
-        input_shape = self.shape or card.input_shape
-        return Card(classes, self._intake(card), input_shape, self._scaling(card))
+        positive = card.decision[0]  # it keeps its place, if the classes get other names
+        return replace(
+            card,
+            classes=classes,
+            intake=self._intake(card),
+            input_shape=self.shape or card.input_shape,
+            scaling=self._scaling(card),
+            positive=None if positive is None else dict(enumerate(classes or ())).get(positive),
+        )
 
     def _intake(self, card: Card) -> Intake | None:
         intake = card.intake

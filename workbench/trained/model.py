@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
 from workbench.base.notes import warn_of
+from workbench.data.columns import Schema
 from workbench.data.conforming import conform
 from workbench.data.dataset import Samples
-from workbench.data.inputs import read_inputs, read_like
+from workbench.data.inputs import read_like
 from workbench.data.intake import Intake
-from workbench.data.options import Options
+from workbench.data.options import Reading
 from workbench.data.photos.records import RecordAlbum
 from workbench.data.scaling import Scaling
 from workbench.export.files import Format, write_model
@@ -22,7 +23,7 @@ from workbench.graph.symbol import Symbol, heads_of
 from workbench.metrics.metric import METRICS
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.softmax import Softmax
-from workbench.trained.answers import as_table
+from workbench.trained.answers import as_table, inputs_for
 from workbench.trained.files import Found
 from workbench.trained.predictor import Predictor
 
@@ -57,32 +58,57 @@ class TrainedModel:
         """That of one sample, if it is known."""
         return self._card.intake.shape if self._card.intake else None
 
-    def predict(self, x: Any, *, skip_damaged: bool = False) -> Any:
-        """For raw samples, tables or photos, one probability for each class if the classes are
-        known. Otherwise the network's own output, or a list if it has several."""
-        inputs = read_inputs(x, self._preparation()[0], skip_damaged)
-        warn_of(inputs.notes)
-        return self._predict_all(inputs.samples, bool(self.classes))
+    @property
+    def columns(self) -> list[str] | None:
+        """The names of the columns that it takes, if it was trained on a table."""
+        return self._schema and [column.name for column in self._schema.columns]
 
-    def predict_table(self, x: Any, *, skip_damaged: bool = False) -> Any:
-        """A DataFrame with each sample's name, label and probabilities."""
+    @property
+    def label(self) -> str | None:
+        """The name of the column that it predicts, if it was trained on a table."""
+        return self._schema and self._schema.label
+
+    def predict(self, x: Any, *, skip_damaged: bool = False, **reading: Unpack[Reading]) -> Any:
+        """For raw samples, tables or photos, one probability for each class if the classes are
+        known. Otherwise the network's own output, or a list if it has several.
+
+        `x`, `skip_damaged` and `reading` are as in `Run.predict`.
+        """
+        self._preparation()
+        inputs = inputs_for(self._card, x, skip_damaged, reading)
+        outputs = self._predict_all(inputs.samples, bool(self.classes))
+        is_list = isinstance(outputs, list)
+        return list(map(inputs.spread, outputs)) if is_list else inputs.spread(outputs)
+
+    def predict_table(
+        self,
+        x: Any,
+        *,
+        skip_damaged: bool = False,
+        with_inputs: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Any:
+        """A DataFrame with each sample's name, label and probabilities. The arguments are as in
+        `Run.predict_table`."""
         if self.classes is None and not self._is_regression:
             raise ValueError(f"{self.source} does not name its classes; load it with classes=")
-        inputs = read_inputs(x, self._preparation()[0], skip_damaged)
-        warn_of(inputs.notes)
+        self._preparation()
+        inputs = inputs_for(self._card, x, skip_damaged, reading, with_inputs)
         predictions = self._predict_all(inputs.samples, bool(self.classes))
-        return as_table(inputs, predictions, self.classes or [], self._preparation()[0])
+        return as_table(self._card, inputs, predictions, with_inputs)
 
-    def evaluate(self, source: Any, *, skip_damaged: bool = False) -> dict[str, float]:
+    def evaluate(
+        self, source: Any, *, skip_damaged: bool = False, **reading: Unpack[Reading]
+    ) -> dict[str, float]:
         """The metrics on a source's validation split, with a warning that says so, or without
-        one on all of it."""
+        one on all of it. `skip_damaged` and `reading` are as in `Run.predict`."""
         intake, _ = self._preparation()
         blank = self._predict_all(np.zeros((1, *intake.shape), np.float32), not self._is_regression)
         if isinstance(blank, list):
             raise ValueError(f"{self.source} has several outputs, so it cannot be scored")
         numbers = [] if self._is_regression else list(map(str, range(blank.shape[1])))
         classes = self.classes or numbers
-        data = read_like(source, intake, classes, Options(skip_damaged=skip_damaged))
+        data = read_like(source, intake, classes, self._card.options(skip_damaged, reading))
         warn_of(data.notes)
         own_classes, targets = data.classes, data.train.labels.shape[1:]
         if not self.classes and not all(map(str.isdecimal, own_classes)):
@@ -93,7 +119,7 @@ class TrainedModel:
                 )
             own_classes = list(map(str, range(len(own_classes))))  # records hold class numbers
         split = conform(data.train, own_classes, intake.shape, classes, () if classes else targets)
-        scores, labels = _scoreboard(len(classes)), split.labels
+        scores, labels = _scoreboard(len(classes), *self._card.decision), split.labels
         for (predictions,) in self._predictions(split._x, bool(classes)):
             scores.update(labels[: len(predictions)], predictions, len(predictions))
             labels = labels[len(predictions) :]
@@ -107,6 +133,12 @@ class TrainedModel:
     def __repr__(self) -> str:
         count = sum(array.size for array in self._found.params.values())
         return f"<TrainedModel {self.source}: {count:,} values in {len(self._found.params)} arrays>"
+
+    @property
+    def _schema(self) -> Schema | None:
+        """A table of pixels counts as images."""
+        schema = self._card.intake.table if self._card.intake else None
+        return None if schema is None or schema.has_pixels else schema
 
     @property
     def _is_regression(self) -> bool:
@@ -165,8 +197,9 @@ def _probabilities(outputs: np.ndarray, are_scores: bool, classes: int) -> np.nd
     return np.asarray(Softmax().forward(rows)) if are_scores else rows
 
 
-def _scoreboard(classes: int) -> Scoreboard:
+def _scoreboard(classes: int, positive: int | None, threshold: float | None) -> Scoreboard:
     if not classes:
         return Scoreboard(METRICS.create(name, average="micro") for name in ("mse", "mae"))
     top = [METRICS.create("top_k_accuracy", top_k=_TOP_K)] if classes > _TOP_K else []
-    return Scoreboard([METRICS.create("accuracy"), *top, METRICS.create("logloss")])
+    accuracy = METRICS.create("accuracy", positive=positive, threshold=threshold)
+    return Scoreboard([accuracy, *top, METRICS.create("logloss")])

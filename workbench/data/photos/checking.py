@@ -34,6 +34,13 @@ def intact(
     photos: Photos, skip_damaged: bool, progress: Progress | None
 ) -> tuple[np.ndarray, list[str]]:
     """A mask of the photos that can be read, and a note on the others."""
+    problems = problems_of(photos, progress)
+    notes = report_damage(list(filter(None, problems)), len(photos), skip_damaged)
+    return np.array([not problem for problem in problems]), notes
+
+
+def problems_of(photos: Photos, progress: Progress | None = None) -> list[str]:
+    """For each photo its name and why it cannot be read, or nothing if it can."""
 
     def problem(row: int) -> str:
         try:
@@ -42,9 +49,7 @@ def intact(
             return str(error)
         return ""
 
-    problems = list(for_each(problem, len(photos), progress))
-    notes = report_damage(list(filter(None, problems)), len(photos), skip_damaged)
-    return np.array([not problem for problem in problems]), notes
+    return list(for_each(problem, len(photos), progress))
 
 
 def report_damage(problems: list[str], count: int, skip_damaged: bool) -> list[str]:

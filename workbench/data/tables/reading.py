@@ -46,7 +46,16 @@ def with_labels(table: Table, labels: Any, usual_name: str) -> tuple[Table, str]
     notes = table.notes
     if (own := str(getattr(labels, "name", None))) in table.columns and has_index(labels):
         notes = *notes, Caution(f"Check {own!r}: the labels have its name, yet it is a feature.")
-    return replace(table, columns=table.columns | {name: cells}, notes=notes), name
+    columns = table.columns | {name: cells}
+    return replace(table, columns=columns, notes=notes, has_labels_added=True), name
+
+
+def as_texts(table: Table) -> dict[str, list[str]]:
+    """Each cell as its file has it. One with a type is written as Python writes it."""
+    return {
+        name: ["" if cell is None else str(cell) for cell in cells.to_pylist()]
+        for name, cells in table.columns.items()
+    }
 
 
 def _as_column(values: Any) -> Any:

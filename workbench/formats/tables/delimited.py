@@ -31,8 +31,9 @@ _BLOCK_BYTES = 1 << 22
 def read_delimited(content: bytes, dialect: Dialect, known: Collection[str]) -> Table:
     """`content` is in UTF-8."""
     hint = _EXCELS_HINT.match(content)
-    separator = dialect.separator or (hint[1].decode() if hint else _find_separator(content))
-    separator = {"tab": "\t", r"\t": "\t"}.get(separator, separator)
+    separator = _spelt_out(dialect.separator) or (
+        hint[1].decode() if hint else _find_separator(content, _spelt_out(dialect.usual_separator))
+    )
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise ValueError(f"the separator must be one character, not {separator!r}")
     sample = _sample(reader := _reader(content, separator, dialect.as_is))
@@ -63,10 +64,17 @@ def _sample(reader: RowReader) -> list[Row]:
     return rows
 
 
-def _find_separator(content: bytes) -> str:
-    """The one that gives the most rows the same width, and in a tie leaves more numbers whole."""
+def _spelt_out(separator: str | None) -> str | None:
+    return {"tab": "\t", r"\t": "\t"}.get(separator or "", separator)
+
+
+def _find_separator(content: bytes, usual: str | None) -> str:
+    """The one that gives the most rows the same width, and in a tie is the usual one or leaves
+    more numbers whole."""
     merits = {mark: _merit(content, mark) for mark in _SEPARATORS if mark != " "}
     best = max(merits, key=merits.__getitem__)
+    if usual and len(usual.encode()) == 1 and _merit(content, usual)[0] >= max(merits[best][0], 1):
+        return usual
     if merits[best][0]:
         return best
     return " " if _merit(content, " ")[0] else ","

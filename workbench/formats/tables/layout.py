@@ -13,7 +13,7 @@ from workbench.formats.dialect import Dialect
 from workbench.formats.limits import MOST_CELLS, MOST_COLUMNS, check_count
 from workbench.formats.tables.grid import Row, described, extent, fits, is_figure, is_word
 from workbench.formats.tables.headers import is_header, is_scale, lacks_row_names, may_be_header
-from workbench.formats.tables.table import Cells, Table, column_names
+from workbench.formats.tables.table import Cells, Table, column_names, tidy_name
 
 SAMPLE_ROWS = 200
 
@@ -35,7 +35,7 @@ def find_layout(sample: Sequence[Row], dialect: Dialect, known: Collection[str])
     check_count(max(map(len, rows.values())), MOST_COLUMNS, "columns")
     first, notes = _first_row(rows), list[str]()
     row, below = rows[first], [row for n, row in rows.items() if n > first]
-    header, above = dialect.header, rows.get(first - 1, ())
+    header, above = _stated_header(dialect, row, below, known), rows.get(first - 1, ())
     has_header = header is not False and is_header(row, below, known)
     if header is not False and not has_header and not dialect.as_is:
         if lacks_row_names(above, [row, *below]):
@@ -86,6 +86,18 @@ def text_columns(rows: Sequence[Row]) -> list[Cells]:
         pa.array([row[i] if i < len(row) else "" for row in rows], pa.string())
         for i in range(width)
     ]
+
+
+def _stated_header(
+    dialect: Dialect, row: Row, below: Sequence[Row], known: Collection[str]
+) -> bool | None:
+    """What was said of this table, or else of the training table, if the first row allows it."""
+    if dialect.header is not None or dialect.usual_header is None:
+        return dialect.header
+    has_names = any(tidy_name(cell) in known for cell in row)
+    if dialect.usual_header:
+        return has_names or None
+    return None if has_names or not fits(row, below) else False
 
 
 def _is_filled(cells: Cells) -> np.ndarray:

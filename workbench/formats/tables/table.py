@@ -32,6 +32,7 @@ class Table:
     notes: tuple[str, ...] = ()
     has_types: bool = False
     index: tuple[str, ...] = ()  # the columns that were a DataFrame's index, and stand last
+    has_labels_added: bool = False  # as its last column, whose name is therefore made up
 
     def __len__(self) -> int:
         return len(self.rows)

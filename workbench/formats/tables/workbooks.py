@@ -50,15 +50,14 @@ def read_workbook(content: bytes, dialect: Dialect, known: Collection[str]) -> T
     if dialect.sheet is not None and dialect.sheet not in titles:
         raise ValueError(f"it has no sheet {dialect.sheet!r}. Its sheets: {listed(titles)}")
     visible = [title for title in titles if dialect.as_is or title not in hidden]
-    sheet = _first_table(
-        _read_sheet(book, t) for t in ([dialect.sheet] if dialect.sheet else visible)
-    )
+    chosen = dialect.sheet or (dialect.usual_sheet if dialect.usual_sheet in titles else None)
+    sheet = _first_table(_read_sheet(book, title) for title in ([chosen] if chosen else visible))
     if sheet is None:
         aside = f", unless in its hidden sheets: {listed(hidden)}" if hidden else ""
         raise ValueError(f"it has no rows of data{aside}")
 
     notes = [f"Read the sheet {sheet.title!r}, of {listed(titles)}."] if len(titles) > 1 else []
-    others = [] if dialect.sheet else [title for title in titles if title != sheet.title]
+    others = [] if chosen else [title for title in titles if title != sheet.title]
     if unread := [f"{t!r}{' (hidden)' * (t in hidden)}" for t in others if _open(book, t).height]:
         notes.append(left_out(f"the sheets beside {sheet.title!r}", unread, "sheet= chooses one."))
     first = next(number for number, row in enumerate(sheet.rows) if extent(row))
