@@ -24,7 +24,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", help="a checkpoint's prefix or file, a safetensors file, or a run's folder")
+    add("model", help="a model's file, prefix or URL, or a run's folder or zip file")
     add("--network", help="for a file of arrays alone: a zoo name, or a -symbol.json file")
     add("--classes", help="names between commas, a file with one a line, or their number")
     add_input_flags(parser)

@@ -14,6 +14,8 @@ from workbench.data.scaling import Scaling
 
 FORMAT_VERSION = 2
 
+GRAPH_KEY, CARD_KEY = "symbol", "workbench"  # in the metadata of safetensors and ONNX files
+
 
 @dataclass(frozen=True)
 class Card:

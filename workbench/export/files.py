@@ -9,10 +9,11 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.base.files import PathLike, finish_writing, write_together
+from workbench.base.files import PathLike, finish_writing, write_atomically, write_together
 from workbench.base.notes import warn
 from workbench.base.settings import Setting
-from workbench.export.card import Card
+from workbench.export.card import CARD_KEY, GRAPH_KEY, Card
+from workbench.formats.archives import write_zip
 from workbench.formats.params import encode_params
 from workbench.formats.tensors import encode_tensors
 from workbench.graph.checkpoint_files import CARD_SUFFIX, GRAPH_SUFFIX, holds_graph
@@ -22,7 +23,6 @@ from workbench.graph.symbol import Symbol, heads_of
 Format = Literal["mxnet", "safetensors", "onnx"]
 Arrays = Mapping[str, np.ndarray]
 
-GRAPH_KEY, CARD_KEY = "symbol", "workbench"
 PARAMS_ENDING = r"(-\d{4,})?\.params"
 
 _FORMATS_BY_SUFFIX = {".params": "mxnet", ".safetensors": "safetensors", ".onnx": "onnx"}
@@ -73,6 +73,16 @@ def write_model(
     else:
         write_together(folder, new)
     return list(files)
+
+
+def pack_model(path: Path, format: Format, symbol: Symbol, params: Arrays, card: Card) -> None:
+    """One file with all that `write_model` writes. For MXNet, that is a zip file."""
+    contents = _WRITERS[format](symbol, params, card)
+    if format == "mxnet":
+        contents[CARD_SUFFIX] = card.encode().encode()
+        write_zip(path, ((f"net{ending}", content) for ending, content in contents.items()))
+    else:
+        write_atomically(path, *contents.values())
 
 
 def _displaced(
@@ -128,7 +138,7 @@ def _onnx(symbol: Symbol | None, params: Arrays, card: Card) -> dict[str, bytes]
         from workbench.export.onnx_graph import encode_onnx
     except ModuleNotFoundError:
         raise ModuleNotFoundError("ONNX export needs the onnx package: pip install onnx") from None
-    metadata = {CARD_KEY: card.encode()}
+    metadata = {CARD_KEY: card.encode(), GRAPH_KEY: symbol.tojson()}
     return {".onnx": encode_onnx(heads_of(symbol), params, card.input_shape, metadata)}
 
 

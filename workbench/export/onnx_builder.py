@@ -1,5 +1,6 @@
 """What the rules for ONNX write their nodes with."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -52,6 +53,11 @@ class Builder:
         if shape.count(BATCH) > 1:
             raise ValueError("more than one of its axes depends on the batch size")
         return self("Reshape", x, self.integers(shape))
+
+
+def is_constant(name: str) -> bool:
+    """Whether `Builder.constant` made the name up, unlike a parameter's."""
+    return re.search(r"/constant_\d+$", name) is not None
 
 
 Rule = Callable[..., str]

@@ -1,5 +1,6 @@
 """A graph as an ONNX model. This imports onnx, which is slow to import."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,8 +15,11 @@ from workbench.graph.inference import data_input, without_labels
 from workbench.graph.node import Node, variable_roles
 from workbench.graph.shapes import infer
 
+PRODUCER = "training-workbench"
+UNUSED_KEY = "unused_params"  # as initializers, they would make runtimes warn
+TRIAL_BATCHES = 12, 24
+
 _OPSET, _IR_VERSION = 18, 8  # which ONNX Runtime has had since 1.14
-_TRIAL_BATCHES = 12, 24
 _MOST_BYTES = 2**31 - 2**24  # of one protobuf message
 
 
@@ -23,19 +27,21 @@ def encode_onnx(
     heads: Sequence[Node], params: Mapping[str, np.ndarray], shape: Shape, metadata: dict[str, str]
 ) -> bytes:
     """Its one input takes any number of samples of `shape`."""
-    heads = without_labels(heads)
+    stored, heads = variable_roles(heads), without_labels(heads)
     name, roles = data_input(heads, params), variable_roles(heads)
     known = {key: array.shape for key, array in params.items() if key in roles}
     if 4 * sum(array.size for array in params.values()) > _MOST_BYTES:
         raise ValueError("An ONNX file holds at most 2 GB of parameters")
     with blaming("ONNX needs a network that takes batches of any size"):
-        small, large = (infer(heads, known | {name: (size, *shape)}) for size in _TRIAL_BATCHES)
+        small, large = (infer(heads, known | {name: (size, *shape)}) for size in TRIAL_BATCHES)
     shapes = {
         node: tuple(a if a == b else BATCH for a, b in zip(sides, large[node], strict=True))
         for node, sides in small.items()
     }
     model = translate(heads, params, shapes)
-    helper.set_model_props(model, metadata)
+    used = {tensor.name for tensor in model.graph.initializer}
+    unused = {key: params[key].tolist() for key in stored if key in params and key not in used}
+    helper.set_model_props(model, metadata | {UNUSED_KEY: json.dumps(unused)})
     return bytes(model.SerializeToString())
 
 
@@ -68,7 +74,7 @@ def translate(
         "opset_imports": [helper.make_opsetid("", _OPSET)],
         "ir_version": _IR_VERSION,
     }
-    return helper.make_model(graph, producer_name="training-workbench", **versions)
+    return helper.make_model(graph, producer_name=PRODUCER, **versions)
 
 
 def _declared(name: str, shape: Shape) -> Any:

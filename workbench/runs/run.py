@@ -15,7 +15,7 @@ from workbench.data.dataset import Dataset
 from workbench.data.inputs import Inputs
 from workbench.data.options import Reading
 from workbench.export.card import Card
-from workbench.export.files import Format, write_model
+from workbench.export.files import Format, pack_model, write_model
 from workbench.graph.symbol import Symbol
 from workbench.runs.checkpoints import Checkpoint, Moment, find
 from workbench.runs.console import Console
@@ -36,6 +36,7 @@ from workbench.runs.inspection.weights import SizesOverTime
 from workbench.runs.learner import Learner, values_in
 from workbench.runs.matching import DEFAULT_BATCH_SIZE
 from workbench.runs.network import Network
+from workbench.runs.packing import ENDINGS, PackFormat, file_for, last_to_pack, pack_run, packed_run
 from workbench.runs.parts import Parts
 from workbench.runs.readings import Readings
 from workbench.runs.recalibration import Recalibration
@@ -44,6 +45,7 @@ from workbench.runs.scripts import script_of
 from workbench.runs.sources import given_again, to_evaluate
 from workbench.runs.spreadsheets import as_csv
 from workbench.runs.training import Training
+from workbench.runs.transport import files_of, unpack
 from workbench.trained.answers import as_table, inputs_for
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import recipe
@@ -126,6 +128,23 @@ class Run(Readings):
         manifest = folder.manifest
         dataset = None if data is None else given_again(data, manifest.data)
         symbol = None if model is None else symbol_again(model, manifest, folder.path / GRAPH)
+        return cls.__new__(cls)._attach(folder, dataset, symbol, Parts())
+
+    @classmethod
+    def unpack(
+        cls, file: PathLike, dir: PathLike | None = None, *, data: Any = None, model: Any = None
+    ) -> Self:
+        """The run that `pack` wrote to `file`, in the new folder `dir` or the next under runs/.
+
+        It goes on exactly as the original would. `data` and `model` are as in `open`. Raises
+        ValueError if `file` is no intact zip file of a run. Nothing is left behind by a failure.
+        """
+        with packed_run(file) as packed:
+            manifest = packed.manifest
+            dataset = None if data is None else given_again(data, manifest.data)
+            symbol = None if model is None else symbol_again(model, manifest, packed.path / GRAPH)
+            files = dict(files_of(packed))
+        folder = RunFolder(unpack(files, files.__getitem__, dir))
         return cls.__new__(cls)._attach(folder, dataset, symbol, Parts())
 
     @classmethod
@@ -357,6 +376,26 @@ class Run(Readings):
         `path`, with its classes and preprocessing in PATH-info.json. Lists the files."""
         params = self.params if at is None else values_in(self._snapshot(at).arrays)
         return write_model(path, format, self.symbol, params, self._card)
+
+    def pack(self, path: PathLike, format: PackFormat = "run", *, at: Moment | None = None) -> Path:
+        """Write one file that `model.load` reads with no further arguments, and return its path.
+
+        `format` "run" is a zip file of the run's folder, from which `unpack` goes on training.
+        "safetensors", "onnx" and "mxnet" (a zip file) hold the network, its classes and its
+        preprocessing. `path` is a file, which gets the suffix if it lacks it, or a folder, in which
+        the file is named after the run and the step. `at` names a checkpoint; by default it is the
+        present state, which "run" saves first if no checkpoint has it.
+        """
+        Setting("format", str, choices=tuple(ENDINGS)).parse(format)
+        if format == "run":
+            last, content = self._driver.command(lambda: last_to_pack(self._training, at))
+            file = file_for(path, format, self.name, last.step)
+            pack_run(file, self._training.folder, last, content, is_present=at is None)
+        else:
+            snapshot = self._snapshot(at)
+            file = file_for(path, format, self.name, snapshot.position.step)
+            pack_model(file, format, self.symbol, values_in(snapshot.arrays), self._card)
+        return file
 
     def _attach(
         self, folder: RunFolder, data: Dataset | None, symbol: Symbol | None, parts: Parts

@@ -46,7 +46,7 @@ def is_file_name(model: Any) -> bool:
     if not isinstance(model, str) or model in NETWORKS:
         return isinstance(model, os.PathLike)
     has_files = any(Path().glob(f"{model}-*.params")) if model.isidentifier() else False
-    return has_files or Path(model).exists() or bool({"/", "\\", "."} & set(model))
+    return has_files or bool({"/", "\\", "."} & set(model)) or Path(model).exists()
 
 
 def parent_of(model: Any, params: Any) -> TrainedModel | None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from workbench.base.files import finish_writing
 from workbench.base.notes import warn
-from workbench.export.card import Card
-from workbench.export.files import CARD_KEY, GRAPH_KEY, PARAMS_ENDING
+from workbench.export.card import CARD_KEY, GRAPH_KEY, Card
+from workbench.export.files import PARAMS_ENDING
 from workbench.formats.damage import blaming
 from workbench.formats.params import bare_name, decode_params
 from workbench.formats.tensors import decode_tensors, is_safetensors
@@ -18,8 +18,9 @@ from workbench.graph.checkpoint_files import CARD_SUFFIX, GRAPH_SUFFIX
 from workbench.graph.compose import load, load_json
 from workbench.graph.symbol import Symbol
 
-_ARRAY_ENDING = re.compile(rf"{PARAMS_ENDING}$|\.safetensors$")
+_ARRAY_ENDING = re.compile(rf"{PARAMS_ENDING}$|\.safetensors$|\.onnx$")
 _TRAINING_STATE = "opt:", "metric:"
+_ONNX_START = b"\x08\x08\x12"  # the version that is written here, and then the producer
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,11 @@ def find_arrays(source: Path) -> Path:
     else:
         named = source.parent.glob(f"{glob.escape(stem)}*")
         candidates = [path for path in named if _prefix(path).name == stem != path.name]
+    candidates = [path for path in candidates if path.suffix != ".onnx"] or candidates
     if len(prefixes := sorted({_prefix(path).name for path in candidates})) > 1:
         raise ValueError(f"{source} holds several networks; name one of: {', '.join(prefixes)}")
     if not candidates:
-        raise FileNotFoundError(f"There is no .params or .safetensors file for {source}")
+        raise FileNotFoundError(f"There is no .params, .safetensors or .onnx file for {source}")
     last = max(candidates, key=lambda path: (path.suffix == ".params", len(path.name), path.name))
     other = Path(f"{_prefix(last)}.safetensors")
     if other == last or other not in candidates or source.name.endswith(GRAPH_SUFFIX):
@@ -63,8 +65,8 @@ def read_files(path: Path, with_graph: bool = True) -> Found:
     with blaming(path):
         if is_safetensors(content) or path.suffix == ".safetensors":
             arrays, metadata = decode_tensors(content)
-        elif path.suffix.lower() == ".onnx":
-            raise ValueError("ONNX files are written, but not read")
+        elif content.startswith(_ONNX_START) or path.suffix.lower() == ".onnx":
+            arrays, metadata = _decode_onnx(content, with_graph)
         else:
             values, names = decode_params(content)
             if len(names) != len(values):
@@ -89,6 +91,14 @@ def read_files(path: Path, with_graph: bool = True) -> Found:
             card = Card.decode(card_file.read_bytes())
     files = tuple(file.resolve() for file in (path, graph_file) if file.is_file())
     return Found(params, symbol, card or Card(), files)
+
+
+def _decode_onnx(content: bytes, with_graph: bool) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    try:
+        from workbench.export.onnx_reading import decode_onnx
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError("Reading ONNX needs the onnx package: pip install onnx") from None
+    return decode_onnx(content, with_graph)
 
 
 def _newer_if_different(first: Path, second: Path) -> Path:
