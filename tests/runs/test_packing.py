@@ -215,7 +215,6 @@ def test_an_operator_in_a_released_onnx_file_is_right_or_refused():
         found = model.predict(x).reshape(expected.shape)
         np.testing.assert_allclose(found, expected, 1e-4, 1e-5, err_msg=str(case))
         read.add(case.operator)
-    print(sorted({case.operator for case in operators.CASES} - read))
     assert read >= {"FullyConnected", "Convolution", "Pooling", "BatchNorm", "LRN", "LeakyReLU"}
 
 

@@ -1,4 +1,4 @@
-"""Reading our own ONNX files. This imports onnx, which is an extra."""
+"""Reading our own ONNX files. This imports onnx, which is slow to import."""
 
 import json
 
@@ -31,5 +31,5 @@ def decode_onnx(content: bytes, with_graph: bool) -> tuple[dict[str, np.ndarray]
     if with_graph and GRAPH_KEY not in metadata:
         shape = Card.decode(metadata[CARD_KEY]).input_shape or ()
         heads, more = recovered(model.graph, arrays, shape)
-        params, metadata[GRAPH_KEY] = params | more, Symbol(heads).tojson()
+        params, metadata[GRAPH_KEY] = {**params, **more}, Symbol(heads).tojson()
     return params, metadata

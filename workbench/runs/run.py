@@ -350,7 +350,8 @@ class Run(Readings):
     ) -> str:
         """`predict_table` of `x` with its inputs, as CSV text in which a spreadsheet finds no
         formula. It is also written to `path`, if given. `at` and `options` are passed on."""
-        table = self.predict_table(x, at=at, **{"with_inputs": True} | options)
+        options.setdefault("with_inputs", True)
+        table = self.predict_table(x, at=at, **options)
         ids = [name for name in table.index.names if name and name not in table.columns]
         return as_csv(table.reset_index(ids) if ids else table, path)
 

@@ -24,7 +24,8 @@ def as_csv(frame: Any, path: PathLike | None) -> str:
         if kind.kind not in "biuf":  # those keep their type, and so their shortest digits
             column = frame.iloc[:, place]
             cells = np.array(list(map(_inert, column)), object)
-            frame.isetitem(place, np.where(column.isna(), None, cells))
+            cells[column.isna()] = None
+            frame.isetitem(place, cells)
     # Some Pythons quote a cell with a carriage return only if the rows end in one.
     rows = frame.rename(columns=_inert).to_csv(index=False, lineterminator="\r\n")
     text = _QUOTED_OR_ROW_END.sub(r"\1", rows)

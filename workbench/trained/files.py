@@ -66,7 +66,9 @@ def read_files(path: Path, with_graph: bool = True) -> Found:
         if is_safetensors(content) or path.suffix == ".safetensors":
             arrays, metadata = decode_tensors(content)
         elif content.startswith(_ONNX_START) or path.suffix.lower() == ".onnx":
-            arrays, metadata = _decode_onnx(content, with_graph)
+            from workbench.export.onnx_reading import decode_onnx
+
+            arrays, metadata = decode_onnx(content, with_graph)
         else:
             values, names = decode_params(content)
             if len(names) != len(values):
@@ -91,14 +93,6 @@ def read_files(path: Path, with_graph: bool = True) -> Found:
             card = Card.decode(card_file.read_bytes())
     files = tuple(file.resolve() for file in (path, graph_file) if file.is_file())
     return Found(params, symbol, card or Card(), files)
-
-
-def _decode_onnx(content: bytes, with_graph: bool) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    try:
-        from workbench.export.onnx_reading import decode_onnx
-    except ModuleNotFoundError:
-        raise ModuleNotFoundError("Reading ONNX needs the onnx package: pip install onnx") from None
-    return decode_onnx(content, with_graph)
 
 
 def _newer_if_different(first: Path, second: Path) -> Path:

@@ -61,12 +61,12 @@ class TrainedModel:
     @property
     def columns(self) -> list[str] | None:
         """The names of the columns that it takes, if it was trained on a table."""
-        return self._schema and [column.name for column in self._schema.columns]
+        return [column.name for column in self._schema.columns] if self._schema else None
 
     @property
     def label(self) -> str | None:
         """The name of the column that it predicts, if it was trained on a table."""
-        return self._schema and self._schema.label
+        return self._schema.label if self._schema else None
 
     def predict(self, x: Any, *, skip_damaged: bool = False, **reading: Unpack[Reading]) -> Any:
         """For raw samples, tables or photos, one probability for each class if the classes are
