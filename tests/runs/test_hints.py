@@ -117,6 +117,11 @@ def test_statistics_that_only_lag_at_the_start_are_not_mentioned(fashion):
     assert "lagging statistics" not in kinds_on_the_way(run)
 
 
+def test_lagging_statistics_are_not_taken_for_overfitting(fashion):
+    x, y = fashion.train.arrays(range(400))
+    assert kinds_on_the_way(wb.Run("convnet", (x[..., ::2, ::2], y))) == {"lagging statistics"}
+
+
 def test_a_network_with_batchnorm_can_be_stuck_all_the_same():
     x, y = blobs()
     net = {"name": "custom", "layers": ["dense 8", "batchnorm"]}

@@ -41,13 +41,15 @@ def hints(training: Training, curves: Curves, snapshot: Callable[[], Snapshot]) 
         return [Hint("diverging", f"{symptom}. {advice}")]
     history, found = list(training.position.history), list(_ended_schedule(training))
     has_halted = bool(history) and (training.is_complete or training.state != "running")
-    is_due = has_halted or training.position.step >= _FEWEST_STEPS
+    # Lagging statistics also raise the validation loss, so they must be ruled out first.
+    overfitting = list(_overfitting(history, bool(training.manifest.data.classes)))
+    is_due = has_halted or overfitting or training.position.step >= _FEWEST_STEPS
     if is_due and not _plainly_works(training, curves, history):
         may_be_idle = not found and _has_had_its_chance(training, curves, history)
         with contextlib.suppress(RunError):  # the data or the network's code may not be at hand
             found += _measured(training, snapshot, may_be_idle)
     if all(hint.kind != "lagging statistics" for hint in found):
-        found += _overfitting(history, bool(training.manifest.data.classes))
+        found += overfitting
     if not found and training.is_complete:
         found += _still_improving(history, curves)
     return found
@@ -176,7 +178,10 @@ def _overfitting(history: History, has_classes: bool) -> Iterator[Hint]:
     best = min(history, key=lambda row: row["val_loss"], default=None)
     if best is None or len(history) - best["epoch"] < _EPOCHS:
         return
-    bar = max(1.1 * best["val_loss"], best["val_loss"] + 0.02 * has_classes)
+    # The lowest may be one lucky epoch, so the bar comes from a running median.
+    windows = np.lib.stride_tricks.sliding_window_view([r["val_loss"] for r in history], _EPOCHS)
+    low = np.median(windows, axis=1).min()
+    bar = max(1.1 * low, low + 0.02 * has_classes)
     last, has_risen = history[-1], all(row["val_loss"] > bar for row in history[-_EPOCHS:])
     if has_risen and last["train_loss"] < min(0.85 * best["train_loss"], 0.7 * last["val_loss"]):
         yield Hint(
