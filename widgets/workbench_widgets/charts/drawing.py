@@ -3,23 +3,27 @@
 import html
 import io
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from workbench_widgets.figures import Figure
+from workbench_widgets.charts.figures import Figure, numbers_in
 
 _WIDTH, _HEIGHT = 420, 260
 _LEFT, _TOP, _RIGHT, _BOTTOM = 52, 56, _WIDTH - 14, _HEIGHT - 38
 _ZOOM = 2  # Pillow's lines are jagged, so they are drawn larger and then shrunk
 _INK, _GRID = "#333", "#e4e4e4"
-_LEGEND_COLUMNS, _MOST_IN_LEGEND = 3, 6
+_LEGEND_COLUMNS, _MOST_IN_LEGEND, _LETTERS_PER_CHART = 3, 6, 66
 
 
-def png_of(figures: Sequence[Figure]) -> bytes:
-    sheet = Image.new("RGB", (len(figures) * _WIDTH, _HEIGHT))
+def png_of(figures: Sequence[Figure], caption: str) -> bytes:
+    """The figures side by side, with `caption` below them."""
+    lines = textwrap.wrap(caption, _LETTERS_PER_CHART * len(figures))
+    sheet = Image.new("RGB", (len(figures) * _WIDTH, _HEIGHT + 16 * len(lines) + 6), "white")
+    ImageDraw.Draw(sheet).text((10, _HEIGHT), "\n".join(lines), _INK, ImageFont.load_default(12))
     for index, figure in enumerate(figures):
         sheet.paste(_Chart(figure).image.reduce(_ZOOM), (index * _WIDTH, 0))
     sheet.quantize(128, Image.Quantize.MAXCOVERAGE).save(file := io.BytesIO(), "PNG")
@@ -53,7 +57,10 @@ class _Axis:
         step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least)
         steps = range(math.ceil(self._low / step), math.floor(self._high / step) + 1)
         values = (10 ** (n * step) if self._is_log else n * step for n in steps)
-        return {value: f"{value:.{2 if self._is_log else 6}g}" for value in values}
+        usual = ".2g" if self._is_log else ".6g"
+        if self._style.get("tickformat", "").endswith("%"):
+            return {value: f"{100 * value:{usual}}%" for value in values}
+        return {value: f"{value:{usual}}" for value in values}
 
     def _linear(self, values: Any) -> Any:
         with np.errstate(all="ignore"):
@@ -64,8 +71,8 @@ class _Chart:
     def __init__(self, figure: Figure) -> None:
         self.image = Image.new("RGB", (_ZOOM * _WIDTH, _ZOOM * _HEIGHT), "white")
         self._pen, layout = ImageDraw.Draw(self.image), figure["layout"]
-        traces = [trace for trace in figure["data"] if trace["x"] and "yaxis" not in trace]
-        x, y = (np.frombuffer(b"".join(trace[axis] for trace in traces)) for axis in "xy")
+        traces = [trace for trace in figure["data"] if trace["x"]["bdata"]]
+        x, y = (np.concatenate([[], *(numbers_in(t[axis]) for t in traces)]) for axis in "xy")
         self._x = _Axis(layout["xaxis"], x, _LEFT, _RIGHT)
         self._y = _Axis(layout["yaxis"], y, _BOTTOM, _TOP)
         self._draw_frame(layout)
@@ -79,7 +86,7 @@ class _Chart:
         self._draw_legend(traces)
 
     def _draw_frame(self, layout: dict[str, Any]) -> None:
-        self._write(10, 8, layout["title"]["text"], "lt", size=14)
+        self._write(10, 8, layout["meta"], "lt", size=14)
         self._write((_LEFT + _RIGHT) / 2, _HEIGHT - 6, layout["xaxis"]["title"]["text"], "mb")
         for value, words in self._x.ticks().items():
             self._line([(x := self._x.pixels(value), _TOP), (x, _BOTTOM)], _GRID)
@@ -93,7 +100,7 @@ class _Chart:
                 self._line([(x, _TOP), (x, _BOTTOM)], _faded(shape["line"]["color"], 0.5))
 
     def _draw_trace(self, trace: dict[str, Any]) -> None:
-        x, y = self._x.pixels(np.frombuffer(trace["x"])), self._y.pixels(np.frombuffer(trace["y"]))
+        x, y = self._x.pixels(numbers_in(trace["x"])), self._y.pixels(numbers_in(trace["y"]))
         points = np.stack([x, y], axis=1)[np.isfinite(x + y)]
         is_dotted = "dash" in trace["line"]
         colour = _faded(trace["line"]["color"], 0.35 if is_dotted else trace.get("opacity", 1))
@@ -107,7 +114,7 @@ class _Chart:
             row, column = divmod(place, _LEGEND_COLUMNS)
             x, y = _LEFT + column * (_RIGHT - _LEFT) / _LEGEND_COLUMNS, 32 + 14 * row
             self._line([(x, y), (x + 12, y)], colours[name], 2)
-            self._write(x + 16, y, html.unescape(name)[:18], "lm")
+            self._write(x + 16, y, html.unescape(name)[:20], "lm")
 
     def _line(self, points: Any, colour: Any, width: float = 1) -> None:
         self._pen.line((_ZOOM * np.ravel(points)).tolist(), colour, round(_ZOOM * width))

@@ -1,14 +1,13 @@
-"""Arrays as pictures in HTML."""
+"""Arrays as pictures."""
 
 import base64
 import io
 from collections.abc import Sequence
-from html import escape
 
 import numpy as np
 from PIL import Image
 
-from workbench_widgets import text
+from workbench_widgets.markup.nodes import Node, h
 
 
 def is_picture(shape: Sequence[int]) -> bool:
@@ -37,6 +36,5 @@ def source(pixels: np.ndarray, largest: tuple[int, int]) -> str:
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
-def picture(pixels: np.ndarray, words: str, largest: tuple[int, int] = (96, 96)) -> text.Markup:
-    words = escape(words)
-    return text.Markup(f'<img alt="{words}" title="{words}" src="{source(pixels, largest)}">')
+def picture(pixels: np.ndarray, words: str, largest: tuple[int, int] = (96, 96)) -> Node:
+    return h("img", alt=words, title=words, src=source(pixels, largest))

@@ -1,0 +1,1 @@
+"""The public panels, put together from the views."""

@@ -1,0 +1,132 @@
+"""The charts of one run: against its epochs, and of a search for its learning rate."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import workbench as wb
+from workbench_widgets.charts import figures
+from workbench_widgets.charts.figures import BLUE, GREEN, GREY, ORANGE, Figure
+from workbench_widgets.markup import labels, words
+
+_EMPTY = np.zeros(0), np.zeros(0)
+_FIRST_EPOCHS, _MOST_MARKS, _MOST_LABELS = 25, 30, 6
+_FROM_ZERO = "logloss", "loss", "mse", "mae"
+
+
+def loss_of(run: wb.Run | None) -> str:
+    """The name of the metric that training lowers."""
+    is_own = run is not None and (run.task == "regression" or run.config["class_weights"])
+    return "loss" if is_own else "logloss"
+
+
+def main_metric(run: wb.Run | None) -> str:
+    return "mae" if run and run.task == "regression" else "accuracy"
+
+
+def metric_chart(run: wb.Run | None, metric: str) -> Figure:
+    """The legend has the figures of the last finished epoch, and before that the latest ones.
+
+    The dotted line scores a sample of the validation data mid-epoch. It passes through each
+    epoch's end, or it would cut across the solid one."""
+    last_epoch = next(reversed(run.history), {}) if run else {}
+
+    def line(name: str, key: str, colour: str, probes: bool = False, **style: Any) -> Any:
+        x, y = run.curves.get(key, probes=probes) if run else _EMPTY
+        latest = last_epoch.get(key, y[-1] if len(y) else None)
+        label = name if latest is None else f"{name} {words.score(metric, latest)}"
+        spelling = ".1%" if words.is_share(metric) else ",.4~r"
+        hover = f"{name}: %{{y:{spelling}}}<br>epoch %{{x:.2f}}<extra></extra>"
+        return figures.line(label, x, y, colour, hovertemplate=hover, **style)
+
+    dotted = {
+        "line": {"color": ORANGE, "width": 1, "dash": "dot"},
+        "marker": {"color": ORANGE, "symbol": "circle-open", "size": 4},
+        "showlegend": False,
+    }
+    traces = [
+        line("training", f"train_{metric}", BLUE, line={"color": BLUE, "width": 1.3}),
+        line("validation sample", f"val_{metric}", ORANGE, True, **dotted),
+        line("validation", f"val_{metric}", ORANGE, dots=True),
+    ]
+    chart = _over_epochs(run, metric, traces, metric in _FROM_ZERO)
+    if metric == "accuracy" and run is not None and run.baseline is not None:
+        _add_baseline(chart["layout"], run.baseline)
+    return chart
+
+
+def rate_chart(run: wb.Run | None) -> Figure:
+    x, y = run.curves.get("lr") if run else _EMPTY
+    # A point has the rate of the last step before it.
+    shape = "linear" if run and run.config["schedule"] else "vh"
+    name = f"last used {words.number(float(y[-1]))}" if len(y) else "in effect"
+    trace = figures.line(name, x, y, GREEN, line={"color": GREEN, "width": 1.5, "shape": shape})
+    return _over_epochs(run, "lr", [trace], from_zero=True)
+
+
+def range_test_chart(test: Any) -> Figure:
+    traces = [
+        figures.line("each step", test.rates, test.losses, BLUE, opacity=0.3, showlegend=False),
+        figures.line("smoothed", test.rates, test.smoothed, BLUE, showlegend=False),
+    ]
+    label = {"text": words.exact(test.suggestion), "x": math.log10(test.suggestion)}
+    return figures.figure(
+        "Loss as the learning rate rises",
+        traces,
+        "learning rate",
+        x=figures.log_axis(test.rates),
+        y={"range": [0, 2 * float(test.smoothed[0])]},
+        shapes=[figures.upright(test.suggestion, GREEN, "solid")],
+        annotations=[label | {"yref": "paper", "y": 1, "xanchor": "right", "showarrow": False}],
+    )
+
+
+def _over_epochs(run: wb.Run | None, metric: str, traces: list[Any], from_zero: bool) -> Figure:
+    has_points = figures.have_points([{"data": traces}])
+    vertical: dict[str, Any] = {"rangemode": "tozero"} if from_zero else {}
+    empty = {"range": [0, 1], "fixedrange": True}
+    return figures.figure(
+        words.metric_title(metric),
+        traces,
+        "epoch",
+        x={"range": [0, 1.02 * _last_epoch_shown(run)], "showgrid": False},
+        y=figures.metric_axis(metric) | (vertical if has_points else empty),
+        uirevision=f"{run and run.dir} {has_points} {metric}",
+        **_change_marks(run),
+    )
+
+
+def _last_epoch_shown(run: wb.Run | None) -> float:
+    """A long run's axis doubles as it is needed, or its curves would long be squashed."""
+    if run is None:
+        return 10
+    progress, end = run.progress, _FIRST_EPOCHS
+    while end < progress.epoch + 1:
+        end *= 2
+    return min(end, progress.epochs)
+
+
+def _change_marks(run: wb.Run | None) -> dict[str, list[dict[str, Any]]]:
+    """Layout entries with a line at each of the latest changes. Hovering tells all of one."""
+    by_epoch: dict[float, dict[str, Any]] = {}
+    for event in run.curves.changes[-_MOST_MARKS:] if run else ():
+        by_epoch[event.epoch] = by_epoch.get(event.epoch, {}) | dict(event.values)
+    place = {"yref": "paper", "y": 0.5, "xanchor": "left", "yanchor": "middle", "textangle": -90}
+    notes = []
+    for epoch, values in list(by_epoch.items())[-_MOST_LABELS:]:
+        change = labels.listed(values)
+        texts = {"text": words.shortened(change, 30), "hovertext": change}
+        safe = {key: figures.plain(text) for key, text in texts.items()}
+        notes.append(place | safe | {"x": epoch, "showarrow": False, "font": {"size": 10}})
+    return {"shapes": [figures.upright(x, GREEN, "dash") for x in by_epoch], "annotations": notes}
+
+
+def _add_baseline(layout: dict[str, Any], accuracy: float) -> None:
+    """A line at the accuracy that needs no learning."""
+    look = {"type": "line", "layer": "below", "line": {"color": GREY, "width": 1, "dash": "dash"}}
+    across = {"xref": "paper", "x0": 0, "x1": 1, "y0": accuracy, "y1": accuracy}
+    label = {"text": f"guessing the commonest class: {accuracy:.1%}", "font": {"size": 10}}
+    place = {"xref": "paper", "x": 1, "xanchor": "right", "y": accuracy, "yanchor": "bottom"}
+    layout["shapes"].append(look | across)
+    layout["annotations"].append(label | place | {"showarrow": False})

@@ -1,0 +1,1 @@
+"""The one state behind the panels, and the screen that shows it in a browser."""

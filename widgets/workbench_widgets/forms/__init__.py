@@ -1,0 +1,1 @@
+"""A field for each setting: its label, its help and its errors, and what a lesson hides."""

@@ -1,0 +1,1 @@
+"""The buttons that drive a run, and the views of what it has made."""

@@ -1,0 +1,1 @@
+"""The column that sets up a run: data, model, training and scoring."""
