@@ -22,6 +22,7 @@ from workbench import (
     zoo,
 )
 from workbench.backend.devices import cpu, gpu, num_gpus
+from workbench.base.notes import cautions
 from workbench.base.registry import catalog
 from workbench.graph.executor import Executor
 from workbench.runs.checkpoints import Checkpoint
@@ -50,6 +51,7 @@ __all__ = [
     "auto_device",
     "autograd",
     "catalog",
+    "cautions",
     "cpu",
     "datasets",
     "gluon",

@@ -1,9 +1,16 @@
-"""Telling a cell's runs apart, and closing what an earlier one left behind."""
+"""The notebook around the panels: its cells, and the data and networks in its variables."""
 
+import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import ipywidgets as widgets
+import numpy as np
 from IPython.core.getipython import get_ipython
+
+import workbench as wb
+from workbench_widgets.core.settings import Held
+
+_SUFFIX = " (notebook)"
 
 
 class Execution(NamedTuple):
@@ -29,19 +36,67 @@ class Execution(NamedTuple):
         return self.cell == other.cell and is_another
 
 
-def widgets_of(root: Any) -> list[Any]:
-    """All that this package's objects hold, on show or not. Until it is closed, ipywidgets keeps
-    each one alive, and the data behind it."""
-    found: dict[int, Any] = {}
-    waiting = [root]
-    while waiting:
-        if id(item := waiting.pop()) in found:
-            continue
-        found[id(item)] = item
-        if isinstance(item, dict | list | tuple):
-            waiting += item.values() if isinstance(item, dict) else item
-        if isinstance(item, widgets.Widget):
-            waiting += (getattr(item, name, None) for name in ("children", "layout", "style"))
-        if type(item).__module__.startswith(f"{__package__}."):
-            waiting += getattr(item, "__dict__", {}).values()
-    return [item for item in found.values() if isinstance(item, widgets.Widget)]
+def after_each_cell(callback: Callable[[], None]) -> None:
+    if shell := get_ipython():
+        shell.events.register("post_run_cell", lambda _: callback())
+
+
+def networks() -> list[Held]:
+    return _variables(_is_network)
+
+
+def datasets() -> list[Held]:
+    """DataFrames, datasets, arrays of samples, and pairs of samples and labels."""
+    return _variables(_is_data)
+
+
+def labels_for(samples: np.ndarray) -> list[Held]:
+    """The arrays that have a value for each sample, the likeliest labels first."""
+    found = _variables(lambda value: _is_array(value) and value is not samples)
+    fitting = [v for v in found if np.ndim(v.value) in (1, 2) and len(v.value) == len(samples)]
+    return sorted(fitting, key=lambda held: (np.ndim(held.value), held.name[0] not in "yY"))
+
+
+def held(value: Any, otherwise: str) -> Held:
+    """Under the name of a variable that holds it, if one does."""
+    return next(iter(_variables(lambda other: other is value)), Held(otherwise, value))
+
+
+def renewed(value: Any) -> Any:
+    """If `value` came from a variable, whatever that holds now."""
+    if not isinstance(value, Held):
+        return value
+    usable = _variables(lambda other: _is_data(other) or _is_array(other) or _is_network(other))
+    return next((other for other in usable if other.name == value.name), value)
+
+
+def is_frame(value: Any) -> bool:
+    return _is_pandas(value, "DataFrame")
+
+
+def _variables(is_wanted: Callable[[Any], bool]) -> list[Held]:
+    variables = dict(shell.user_ns) if (shell := get_ipython()) else {}
+    return [Held(n + _SUFFIX, v) for n, v in variables.items() if n[:1] != "_" and is_wanted(v)]
+
+
+# These go by type, since asking an unknown object for its class may run its code.
+def _is_network(value: Any) -> bool:
+    if issubclass(type(value), wb.sym.Symbol):
+        return len(value) == 1 and value.list_arguments() != [value.name]
+    return issubclass(type(value), wb.gluon.Block) and not isinstance(value, wb.gluon.loss.Loss)
+
+
+def _is_data(value: Any) -> bool:
+    if type(value) is tuple:
+        return len(value) == 2 and all(_is_array(part) or is_frame(part) for part in value)
+    if issubclass(type(value), np.ndarray):
+        return bool(value.ndim > 1)
+    return is_frame(value) or issubclass(type(value), wb.datasets.Dataset)
+
+
+def _is_array(value: Any) -> bool:
+    return issubclass(type(value), np.ndarray) or _is_pandas(value, "Series")
+
+
+def _is_pandas(value: Any, kind: str) -> bool:
+    return issubclass(type(value), getattr(sys.modules.get("pandas"), kind, ()))

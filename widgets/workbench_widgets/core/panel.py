@@ -1,93 +1,138 @@
-"""What all panels share: the style sheet, and errors shown in words."""
+"""A widget that shows views of one workspace."""
 
-import contextlib
-import warnings
-from collections.abc import Callable, Iterator
-from html import escape
-from typing import Any
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import ipywidgets as widgets
+from IPython.display import display
 
-import workbench as wb
-from workbench_widgets.browser import Bridge
+from workbench_widgets.core import notebook
+from workbench_widgets.core.monitor import Monitor
+from workbench_widgets.core.screen import Screen
+from workbench_widgets.core.still import Picture, Still
+from workbench_widgets.core.view import View, waiting
+from workbench_widgets.core.workspace import Workspace
+from workbench_widgets.markup.elements import button
+from workbench_widgets.markup.nodes import Child, Node, h
 
-_WORDED_FOR_USERS = wb.RunError, ValueError, OSError, MemoryError, ModuleNotFoundError
+V = TypeVar("V", bound=View)
 
+_PING_SECONDS = 5
 
-def styled(widget: Any, *classes: str) -> Any:
-    for name in classes:
-        widget.add_class(name)
-    return widget
-
-
-def set_visible(widget: Any, visible: bool) -> None:
-    widget.layout.display = None if visible else "none"
-
-
-@contextlib.contextmanager
-def noting_warnings() -> Iterator[list[str]]:
-    """A list that gets the lines of the block's warnings, which would vanish in a callback."""
-    lines: list[str] = []
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        yield lines
-    lines += (line for warning in caught for line in str(warning.message).splitlines())
-
-
-class Message(widgets.HTML):  # type: ignore[misc]
-    """A line of information or an error. Empty, it takes no room."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.show("")
-
-    def show(self, text: str, is_error: bool = False) -> None:
-        role = "alert" if is_error else "status"
-        self.value = f'<div class="wb-message" role="{role}">{escape(text)}</div>' if text else ""
-        set_visible(self, bool(text))
-
-    @contextlib.contextmanager
-    def catching(self) -> Iterator[None]:
-        """Show any error of the block; in a callback it would otherwise vanish."""
-        try:
-            yield
-        except Exception as error:
-            self.show(str(error) if isinstance(error, _WORDED_FOR_USERS) else repr(error), True)
+_panels: "weakref.WeakSet[Panel]" = weakref.WeakSet()
 
 
 class Panel(widgets.VBox):  # type: ignore[misc]
-    def __init__(self) -> None:
+    """A subclass makes its views with `_add`, and then calls `_open`."""
+
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.add_class("wb-panel")
-        self._bridge = Bridge()
-        self._message = Message()
-        self._listeners: list[Callable[[], None]] = []
+        self._workspace, self._views = workspace, list[View]()
+        self._monitor = Monitor(workspace.stage, self._draw, self._follows_others)
+        self._screen = Screen(self._perform, self._monitor.pace.seen)
+        self._still: Still | None = None
+        self._pinged_at = 0.0
+        self.children = (self._screen,)
+
+    def close(self) -> None:
+        """Take the panel out of the notebook."""
+        if "_screen" in vars(self):  # a failed constructor is closed too
+            _panels.discard(self)
+            self._monitor.close()
+            self._workspace.stage.detach()
+            self._screen.layout.close()
+            self._screen.close()
+        super().close()
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__}>"  # the default would put every child's state in the notebook
-        )
+        return f"<{type(self).__name__}>"  # the default would put the whole tree in the notebook
 
-    def _lay_out(self, *children: Any) -> None:
-        self.children = (*children, self._bridge)
+    def _add(self, kind: Callable[..., V], *arguments: Any) -> V:
+        self._views.append(view := kind(self._workspace, self._screen, self._monitor.pace, *arguments))
+        return view
 
-    def _on_change(self, listener: Callable[[], None]) -> None:
-        self._listeners.append(listener)
+    def _open(self) -> None:
+        self._workspace.on_news = self._monitor.note
+        self._monitor.redraw()
+        self._screen.send_state("page")
+        _panels.add(self)
 
-    def _notify(self) -> None:
-        for listener in self._listeners:
-            listener()
+    def _shown(self) -> list[View]:
+        return self._views
 
-    def _callback(self, action: Callable[[], object]) -> Callable[..., None]:
-        """`action` as a widget callback, which clears this panel's message and shows errors."""
+    def _content(self) -> Child:
+        views = [view.drawn() for view in self._shown()]
+        return views, self._notices()
 
-        def callback(*_: object) -> None:
-            self._message.show("")
-            with self._message.catching():
-                action()
+    def _notices(self) -> Child:
+        """What is going on in the background, and what became of the last command."""
+        workspace = self._workspace
+        job = waiting(*workspace.job) if workspace.job and workspace.is_busy else None
+        if (message := workspace.message) is None or self._is_beside_field(message.key):
+            return job
+        look, role = ("error", "alert") if message.is_error else ("message", "status")
+        dismiss = button("×", lambda: workspace.say(""), look="icon", aria_label="Dismiss this")
+        return job, h(f"div.wb-{look}.wb-row", h("span.wb-grow", message.text, role=role), dismiss)
 
-        return callback
+    def _is_beside_field(self, key: str | None) -> bool:
+        return False
 
-    def _button(self, label: str, icon: str, tooltip: str, action: Callable[[], object]) -> Any:
-        button = widgets.Button(description=label, icon=icon, tooltip=tooltip)
-        button.on_click(self._callback(action))
-        return button
+    def _is_hidden(self, node: Node) -> bool:
+        return False
+
+    def _picture(self) -> Picture | None:
+        return next(filter(None, (view.picture() for view in self._shown())), None)
+
+    def _ipython_display_(self) -> None:
+        display(self._repr_mimebundle_(), raw=True)  # type: ignore[no-untyped-call]
+        if self._picture():
+            self._screen.bring_plotly()
+            self.add_class("wb-pictured")
+            self._still = self._still or Still(
+                lambda: self._picture() or Picture([], ""), self._screen.send
+            )
+            self._still.display()
+
+    def _perform(self, action: Callable[[], object]) -> None:
+        workspace = self._workspace
+        workspace.say("")
+        with workspace.reporting():
+            workspace.refresh()
+            action()
+        workspace.expire()
+        self._monitor.pace.seen()
+        self._monitor.redraw()
+
+    def _follows_others(self) -> bool:
+        return any(view.follows_others for view in self._shown())
+
+    def _draw(self) -> None:
+        stage, screen = self._workspace.stage, self._screen
+        with self._workspace.reporting():
+            self._workspace.refresh()
+        turn, content = stage.turn, self._content()
+        downloads = [
+            h("div", download={"id": id, "page": page, "name": path.name, "size": path.stat().st_size})
+            for id, (path, page) in screen.transfers.downloads.items()
+        ]
+        is_live = stage.is_running or stage.is_watching or self._follows_others()
+        look = f"div.wb-panel.wb-{type(self).__name__.lower()}"
+        tree = h(look, content, h("div", downloads, hidden=True), data_live=is_live)
+        screen.show(tree, turn, self._is_hidden)
+        if self._still:
+            with self._workspace.reporting():
+                self._still.update(is_live)
+        if is_live and time.monotonic() - self._pinged_at > _PING_SECONDS:
+            self._pinged_at = time.monotonic()
+            screen.ping()
+
+
+def _catch_up() -> None:
+    for panel in list(_panels):
+        panel._workspace.after_cell()
+        panel._monitor.redraw()
+
+
+notebook.after_each_cell(_catch_up)

@@ -13,6 +13,7 @@ from workbench_widgets.markup import words
 _SETTINGS = {
     "data": ("Data", "The samples to learn from: bundled, from this notebook, or a file."),
     "data.path": ("File or folder", "A table, a folder of photos, a zip file or records."),
+    "data.labels": ("Labels", "The array that has the right answer for each sample."),
     "data.val": ("Validation", "The share held out to judge the model, such as 20%, or a file."),
     "data.seed": ("Split seed", "Another number holds out other samples."),
     "data.label": ("Label", "The column that the model is to predict."),

@@ -1,75 +1,75 @@
-const CONFIG = { displayModeBar: false, showTips: false };
+const PLOT_CONFIG = { displayModeBar: false, showTips: false, typesetMath: false };
+const shared = (window.workbenchPlotly ??= {});
 
-async function loadPlotly(compressed) {
+async function unpackPlotly(compressed) {
   const stream = new Blob([compressed]).stream().pipeThrough(new DecompressionStream("gzip"));
   const module = { exports: {} };
   new Function("module", "exports", await new Response(stream).text())(module, module.exports);
   return module.exports;
 }
 
-// A page loads the library once, from the first widget that brings it. The others wait for that.
-function plotly(compressed) {
-  const shared = (window.workbenchPlots ??= {});
-  shared.ready ??= new Promise((resolve) => (shared.resolve = resolve));
-  if (compressed.byteLength) shared.resolve((shared.loading ??= loadPlotly(compressed)));
-  return shared.ready;
+// A page loads the library once. It is in no widget's state, so no notebook is saved with it.
+function takePlotly(compressed) {
+  return (shared.library ??= unpackPlotly(compressed));
 }
 
-// A moving average, from which the kernel sets its pace.
-function noteFrame(seconds) {
-  const shared = window.workbenchPlots;
-  shared.seconds = 0.8 * (shared.seconds ?? seconds) + 0.2 * seconds;
-}
-
-// A copy, since Plotly writes into what it is given. Numbers arrive as bytes.
-function unpacked(value) {
-  if (value instanceof DataView) {
-    return new Float64Array(value.buffer.slice(value.byteOffset, value.byteOffset + value.byteLength));
-  }
-  if (Array.isArray(value)) return value.map(unpacked);
-  if (value === null || typeof value !== "object") return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, unpacked(item)]));
-}
-
-export default {
-  initialize: mendLateStart,
-
-  async render({ model, el }) {
-    el.classList.add("wb-plots");
-    const Plotly = await plotly(model.get("library"));
-    let frame = 0;
-
-    function draw() {
-      frame = 0;
-      const [figures, started] = [model.get("figures"), performance.now()];
-      const isUpdate = Boolean(el.firstChild?.data && el.clientWidth);
-      while (el.children.length < figures.length) el.append(document.createElement("div"));
-      while (el.children.length > figures.length) {
-        Plotly.purge(el.lastChild);
-        el.lastChild.remove();
-      }
-      figures.forEach((figure, index) => {
-        const holder = el.children[index];
-        const size = { width: holder.clientWidth, height: holder.clientHeight };
-        if (!size.width) return; // it is hidden
-        const { data, layout } = unpacked(figure);
-        const isNew = !holder.data;
-        Plotly.react(holder, data, { ...layout, ...size }, CONFIG);
-        if (isNew) holder.on("plotly_click", ({ points }) => model.send({ x: points[0].x }));
-      });
-      if (isUpdate) noteFrame((performance.now() - started) / 1000);
-    }
-
-    const drawSoon = () => (frame ||= requestAnimationFrame(draw));
-    const sizes = new ResizeObserver(drawSoon);
-    sizes.observe(el);
-    model.on("change:figures", drawSoon);
-
-    return () => {
-      sizes.disconnect();
-      cancelAnimationFrame(frame);
-      model.off("change:figures", drawSoon);
-      for (const holder of el.children) Plotly.purge(holder);
+async function plotly(line) {
+  if (!shared.library) await new Promise((resolve) => setTimeout(resolve, 200)); // it may be on its way
+  if (!shared.library) {
+    shared.asking ??= line.ask({ type: "plotly" }).finally(() => delete shared.asking);
+    const unasked = async () => {
+      while (shared.asking && !shared.library) await new Promise((resolve) => setTimeout(resolve, 100));
     };
-  },
-};
+    const answer = await Promise.race([shared.asking, unasked()]);
+    if (answer) takePlotly(answer.bytes);
+  }
+  return shared.library;
+}
+
+// Draws the figures of a view's `.wb-plot` elements, at most once a frame.
+class Plots {
+  constructor(line, onPick) {
+    Object.assign(this, { line, onPick, holders: new Set(), stale: new Set(), frame: 0 });
+    this.sizes = new ResizeObserver((entries) => entries.forEach(({ target }) => this.drawSoon(target)));
+  }
+
+  show(holder, figure) {
+    const text = JSON.stringify(figure);
+    if (text === holder.figureText) return;
+    holder.figureText = text;
+    if (!this.holders.has(holder)) this.sizes.observe(holder);
+    this.holders.add(holder);
+    this.drawSoon(holder);
+  }
+
+  drawSoon(holder) {
+    this.stale.add(holder);
+    this.frame ||= requestAnimationFrame(() => this.draw().catch(console.warn));
+  }
+
+  async draw() {
+    const Plotly = await plotly(this.line).finally(() => (this.frame = 0));
+    const started = performance.now();
+    const holders = [...this.stale].filter((holder) => this.holders.has(holder) && holder.clientWidth);
+    const isUpdate = holders.length && holders.every((holder) => holder.data);
+    this.stale.clear();
+    for (const holder of holders) {
+      const { data, layout } = JSON.parse(holder.figureText); // a copy, since Plotly writes into it
+      const isNew = !holder.data;
+      Plotly.react(holder, data, { ...layout, width: holder.clientWidth, height: holder.clientHeight }, PLOT_CONFIG);
+      if (isNew) holder.on("plotly_click", ({ points }) => this.onPick(holder, points[0].x));
+    }
+    // A moving average, from which the kernel sets its pace.
+    const seconds = (performance.now() - started) / 1000;
+    if (isUpdate) shared.seconds = 0.8 * (shared.seconds ?? seconds) + 0.2 * seconds;
+  }
+
+  forget(isGone) {
+    for (const holder of [...this.holders].filter(isGone)) {
+      this.holders.delete(holder);
+      this.sizes.unobserve(holder);
+      shared.library?.then((Plotly) => Plotly.purge(holder));
+    }
+  }
+}
+

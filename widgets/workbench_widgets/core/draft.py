@@ -1,0 +1,153 @@
+"""What the form shows, and how that differs from the run on show."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import workbench as wb
+from workbench_widgets.core import settings
+from workbench_widgets.core.parsing import parsed
+from workbench_widgets.core.settings import FROM_FILE, REGISTRIES, Values, completed, is_about_data
+
+_HEADS = "data", "data.path", "start", *REGISTRIES
+
+
+class Typo(NamedTuple):
+    text: str
+    message: str
+
+
+class Draft:
+    """`base` has the settings of the run on show, and `values` those that the form shows.
+
+    Both are replaced and never changed, so any thread may read them. `typos` has what was typed
+    and could not be read. While `follows_data` holds, the data decides the network.
+    """
+
+    def __init__(self, base: Mapping[str, Any], is_hidden: Callable[[str], bool]) -> None:
+        self.base = self.values = completed(base)
+        self.typos: dict[str, Typo] = {}
+        self.follows_data = self._followed_data = "model" not in base
+        self._is_hidden, self._lock = is_hidden, threading.RLock()
+        # These take the same edits, but no other run's settings: a lesson's hidden values.
+        self._own_base = self._own = self.base
+        self._data_before_recipe: Values = {}
+
+    @property
+    def edits(self) -> Values:
+        """The difference, as the values that the form has."""
+        return _differing(self.values, self.base)
+
+    def for_new_run(self) -> Values:
+        """`values`, with the lesson's own for all that it hides."""
+        values, own = self.values, self._own
+        for key in sorted(_differing(own, values), key=len):
+            heads = [head for head in _HEADS if _depends(key, head)]
+            is_pinned = self._is_hidden(key) and not (key == "model" and self.follows_data)
+            if is_pinned and all(values.get(head) == own.get(head) for head in heads):
+                values = _with(values, own, key, own.get(key))
+        return values
+
+    def edit(self, key: str, value: Any) -> None:
+        with self._lock:
+            if key == "model" and self.values.get("recipe"):
+                self.edit("recipe", None)
+            if key == "recipe":
+                self._choose_recipe(value)
+                return
+            self._change(lambda values, base: _with(values, base, key, value))
+            self.typos = {k: t for k, t in self.typos.items() if k != key and not _depends(k, key)}
+            if key == "model":
+                self.follows_data = False
+            elif key == "start":
+                self.follows_data = bool(value) or self.values["model"] == FROM_FILE
+                if not value:
+                    self.edit("new_head", None)
+                    self.edit("frozen", [name for name in self.values["frozen"] if name != "loaded"])
+
+    def type(self, key: str, text: str) -> None:
+        try:
+            self.edit(key, parsed(key, text, self.values))
+        except ValueError as error:
+            self.typos = self.typos | {key: Typo(text, str(error))}
+
+    def suggest_model(self, model: str) -> None:
+        """Take the network that suits the data, unless the user has chosen one."""
+        with self._lock:
+            if self.follows_data and model != self.values["model"]:
+                self._change(lambda values, base: _with(values, base, "model", model))
+
+    def undo(self) -> None:
+        with self._lock:
+            self.values, self._own, self.typos = self.base, self._own_base, {}
+            self.follows_data = self._followed_data
+
+    def rebase(self, base: Mapping[str, Any], edited_since: Values | None = None) -> None:
+        """Take a run's settings. Those fields stay that differ from `edited_since`, which by
+        default is the base before."""
+        with self._lock:
+            edits = _differing(self.values, self.base if edited_since is None else edited_since)
+            self.base = values = completed(base)
+            for key in sorted(edits, key=len):
+                values = _with(values, self.values, key, edits[key])
+            self.values = values
+
+    def commit(self) -> None:
+        """The edits have reached a run, so `undo` no longer goes back beyond them."""
+        self._own_base, self._followed_data = self._own, self.follows_data
+
+    def replace(self, base: Mapping[str, Any], follows_data: bool) -> None:
+        """Show another run's settings, without any edits."""
+        with self._lock:
+            self.base, self._followed_data = completed(base), follows_data
+            self.undo()
+
+    def catch_up(self, renewed: Callable[[Any], Any]) -> None:
+        """After a cell, which may have registered an entry anew or rebound a variable."""
+        with self._lock:
+            self.base = completed(self.base)
+            self._change(lambda values, _: {key: renewed(v) for key, v in values.items()})
+
+    def _change(self, change: Callable[[Values, Values], Values]) -> None:
+        self.values = completed(change(self.values, self.base))
+        self._own = completed(change(self._own, self._own_base))
+
+    def _choose_recipe(self, name: str | None) -> None:
+        """It sets everything but the data, and that too if it has its own."""
+        recipe = wb.zoo.recipe(name) if name else {}
+        data = self._data_before_recipe or _of_data(self.values)
+        self._data_before_recipe = data if "data" in recipe else {}
+        data = {"data": recipe["data"]} if "data" in recipe else data
+
+        def with_recipe(values: Values, base: Values) -> Values:
+            usual = base if name == base.get("recipe") else settings.from_arguments(recipe)
+            return {k: v for k, v in usual.items() if not is_about_data(k)} | data | {"recipe": name}
+
+        self._change(with_recipe)
+        self.typos = {}
+        is_back = name == self.base.get("recipe")
+        self.follows_data = self._followed_data if is_back else name is None
+
+
+def _differing(values: Values, base: Values) -> Values:
+    return {key: values.get(key) for key in values | base if values.get(key) != base.get(key)}
+
+
+def _of_data(values: Values) -> Values:
+    return {key: value for key, value in values.items() if is_about_data(key)}
+
+
+def _depends(key: str, head: str) -> bool:
+    """Whether `key` is a setting of whatever `head` chooses."""
+    if head == "data.path":
+        return key.startswith("data.") and key != head
+    return key.startswith(f"{head}.") or (head, key) == ("optimizer", "momentum")
+
+
+def _with(values: Values, base: Values, key: str, value: Any) -> Values:
+    """Another choice drops the settings of the one before. The base's choice has them back."""
+    if key in _HEADS and value != values.get(key):
+        values = {k: v for k, v in values.items() if not _depends(k, key)}
+        if value == base.get(key):
+            values |= {k: v for k, v in base.items() if _depends(k, key)}
+    return completed(values | {key: value})

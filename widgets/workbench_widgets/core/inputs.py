@@ -1,0 +1,128 @@
+"""The data and the trained model that a draft names. They load in the background."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import workbench as wb
+from workbench_widgets.core import settings
+from workbench_widgets.core.settings import FROM_FILE, OWN_FILE, Held, Values
+from workbench_widgets.core.tasks import Latest, Task
+
+
+class SettingError(ValueError):
+    """An error that belongs beside the field for `key`."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Inputs:
+    """`on_news` is called, on another thread, as loading goes on and when it ends."""
+
+    def __init__(self, on_news: Callable[[], None]) -> None:
+        self.datasets, self.starts = Latest(on_news), Latest(on_news)
+
+    def data(self, values: Values) -> Task:
+        """Its value is a `Dataset`. A file that has been saved again is read again."""
+        own = {k: v for k, v in values.items() if settings.is_about_data(k) and v is not None}
+        start = self.start(values)
+        label = start.value.label if start and start.value else None
+        stamps = [_stamp(values.get(key)) for key in ("data.path", "data.val")]
+        return self.datasets.get((own, stamps, label), lambda task: load_data(own, task, label))
+
+    def start(self, values: Values) -> Task | None:
+        """Its value is the `TrainedModel` to start from."""
+        if not (source := values.get("start")):
+            self.starts.forget()
+            return None
+        known = settings.under("start", values)
+        return self.starts.get(
+            (source, _stamp(source), known),
+            lambda task: wb.model.load(source, progress=task.report, **known),
+        )
+
+    def suited_model(self, values: Values) -> str | None:
+        """The network for this data or starting file, once that has loaded."""
+        start = self.start(values)
+        if start and not start.value:
+            return None
+        if start and start.value.symbol is not None:
+            return FROM_FILE
+        data = self.data(values).value
+        return data and usual_network(data.shape)
+
+    def renew(self, values: Values) -> None:
+        """Forget what has failed, and what may have changed unnoticed: a folder, or a DataFrame."""
+        if (start := self.start(values)) and start.error:
+            self.starts.forget()
+        source, path = values["data"], values.get("data.path")
+        is_mutable = isinstance(source, Held) or (path and Path(path).expanduser().is_dir())
+        if (data := self.data(values)).is_done and (data.error or is_mutable):
+            self.datasets.forget()
+
+    def wait(self, values: Values, within: Task | None = None) -> tuple[Any, Any]:
+        """The dataset, and the trained model if there is one."""
+        key, trained = "start", None
+        try:
+            if start := self.start(values):
+                trained = start.result(within)
+            key = "data"
+            return self.data(values).result(within), trained
+        except (ValueError, OSError) as error:
+            raise SettingError(key, str(error)) from error
+
+
+def usual_network(sample_shape: tuple[int, ...]) -> str:
+    return "lenet" if len(sample_shape) == 3 and min(sample_shape[1:]) >= 16 else "mlp"
+
+
+def arguments_with(values: Values, data: Any, trained: Any) -> Values:
+    """All the arguments of `Run`."""
+    arguments = settings.run_arguments(values) | {"data": data}
+    if arguments["model"] is None:
+        raise SettingError("model", "This network was defined in code. Run the cell that makes it.")
+    if values["model"] == FROM_FILE:
+        return arguments | {"model": trained}
+    return arguments | ({"params": trained} if trained else {})
+
+
+def load_data(values: Mapping[str, Any], task: Task | None = None, label: str | None = None) -> Any:
+    """`label` is that of the trained model. It counts unless the form names another."""
+    source, arguments = values["data"], settings.load_arguments(values)
+    if source == OWN_FILE and not (source := values.get("data.path")):
+        raise ValueError("Type the path of your data, or upload it.")
+    if isinstance(source, Held) and (source := source.value) is None:
+        raise ValueError(
+            "This run's data was in memory. Run the cell that defines it, and then go on."
+        )
+    if isinstance(source, np.ndarray):
+        source = _labelled(source, values.get("data.labels"))
+    if isinstance(source, wb.datasets.Dataset) and not arguments:
+        return source
+    data = wb.datasets.load(source, progress=task and task.report, **arguments)
+    if "label" not in arguments and data.columns.get(label or "", "label") != "label":
+        return load_data({**values, "data.label": label}, task)
+    return data
+
+
+def _labelled(samples: np.ndarray, labels: Held | None) -> Any:
+    if labels is not None:
+        return samples, labels.value
+    if samples.ndim != 2:
+        raise ValueError("Define an array with a label for each sample, and choose it as “Labels”.")
+    import pandas
+
+    return pandas.DataFrame(samples, columns=[f"x{i}" for i in range(samples.shape[1])])
+
+
+def _stamp(path: Any) -> object:
+    """What changes when a file is saved again."""
+    try:
+        status = Path(path).expanduser().stat()
+    except (OSError, TypeError, ValueError, RuntimeError):
+        return None
+    return status.st_mtime_ns, status.st_size

@@ -1,0 +1,256 @@
+"""The one state behind a panel: the run on show, the draft, and what can be done about their
+difference. It knows no widget."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import workbench as wb
+from workbench_widgets.core import library, notebook, settings
+from workbench_widgets.core.draft import Draft
+from workbench_widgets.core.inputs import Inputs, SettingError, arguments_with, usual_network
+from workbench_widgets.core.origins import Origins
+from workbench_widgets.core.settings import Values
+from workbench_widgets.core.stage import Stage, active_runs
+from workbench_widgets.core.tasks import Cancelled, Task, explained
+from workbench_widgets.markup import labels, words
+
+
+class Message(NamedTuple):
+    """What became of the last command. An error about one setting has its `key`."""
+
+    text: str
+    is_error: bool = False
+    key: str | None = None
+
+
+class Workspace:
+    """With `has_form`, new runs come from the draft, which begins as `presets`; otherwise they
+    come from `new_run`, if that is given. `is_hidden` tells which keys a lesson hides.
+
+    `on_news` is called from any thread, with the event if the run has logged one.
+    """
+
+    def __init__(
+        self,
+        presets: Mapping[str, Any] | None = None,
+        *,
+        has_form: bool = False,
+        new_run: Callable[[], wb.Run] | None = None,
+        is_hidden: Callable[[str], bool] = lambda key: False,
+    ) -> None:
+        self.on_news: Callable[[wb.Event | None], None] = lambda event: None
+        self.stage, self.origins = Stage(self._note), Origins()
+        self.draft, self.inputs = Draft(presets or {}, is_hidden), Inputs(self.notify)
+        self.has_form, self.new_run = has_form, new_run
+        self.folders = [Path("runs").resolve()]
+        self.sweep: wb.Sweep | None = None
+        self.message: Message | None = None
+        self.job: tuple[str, Task] | None = None
+        self._entries: list[library.Entry] | None = None
+        self._is_steered = False
+
+    @property
+    def run(self) -> wb.Run | None:
+        return self.stage.run
+
+    @property
+    def entries(self) -> list[library.Entry]:
+        """The runs and sweeps on disk, as of the last command, cell or change of state."""
+        if (entries := self._entries) is None:
+            entries = self._entries = library.entries_in(self.folders)
+        return entries
+
+    @property
+    def is_busy(self) -> bool:
+        return self.job is not None and not self.job[1].is_done
+
+    @property
+    def can_start(self) -> bool:
+        return self.has_form or self.new_run is not None
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why the run on show cannot train on with the form's values, if it cannot."""
+        run, edits = self.run, self.draft.edits
+        if run is None or self.stage.is_watching:
+            return "Another program is training this run." if run else "There is no run."
+        allowed = set(run.changeable)
+        if "schedule" in allowed and self.draft.values.get("schedule.cycle_momentum"):
+            allowed.discard("momentum")
+        elif "schedule" in allowed and run.config["momentum"] is not None:
+            allowed.add("momentum")
+        if fixed := [key for key in edits if key.partition(".")[0] not in allowed]:
+            return f"Another {words.in_sentence(labels.label(min(fixed, key=len)))} needs a new run."
+        epochs, reached = self.draft.values["epochs"], run.progress.epoch
+        if epochs < reached:
+            return f"This run is already past epoch {epochs}."
+        if epochs == reached and run.state != "running":
+            return "This run has finished. With more epochs it can go on."
+        return None
+
+    def notify(self) -> None:
+        self.on_news(None)
+
+    def say(self, text: str) -> None:
+        self.message = Message(text) if text else None
+
+    def expire(self) -> None:
+        """Something on disk may have changed."""
+        self._entries = None
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show any error of the block; in a callback it would otherwise vanish."""
+        try:
+            yield
+        except Cancelled:
+            self.say("Cancelled.")
+        except Exception as error:
+            key, text = labels.reworded(explained(error), self.draft.values)
+            self.message = Message(text, True, getattr(error, "key", key))
+
+    def refresh(self) -> None:
+        """Take in what has happened elsewhere: a change to the run, or data that has loaded."""
+        if self._is_steered and (run := self.run):
+            self._is_steered = False
+            self.draft.rebase(self.origins.settings_of(run))
+        draft = self.draft
+        is_open = self.has_form and draft.follows_data and (self.run is None or draft.edits)
+        if is_open and (model := self.inputs.suited_model(draft.values)):
+            draft.suggest_model(model)
+
+    def after_cell(self) -> None:
+        self.draft.catch_up(notebook.renewed)
+        self.expire()
+
+    def arguments(self, within: Task | None = None) -> tuple[Values, Values]:
+        """The values that a new run gets, and the arguments of `Run` that they come to."""
+        self._check_typos()
+        self.inputs.renew(self.draft.for_new_run())
+        while True:
+            values = self.draft.for_new_run()
+            data, trained = self.inputs.wait(values, within)
+            self.draft.suggest_model(self.inputs.suited_model(values) or values["model"])
+            if values == self.draft.for_new_run():
+                return values, arguments_with(values, data, trained)
+
+    def work(self, doing: str, job: Callable[[Task], object]) -> None:
+        """Carry out a slow command in the background."""
+
+        def reported(task: Task) -> None:
+            with self.reporting():
+                job(task)
+            if task.cautions and self.message is None:
+                self.say("\n".join(dict.fromkeys(task.cautions)))
+            self.expire()
+
+        if not self.is_busy:
+            self.job = doing, Task(reported, self.notify)
+
+    def show(self, run: wb.Run | None) -> None:
+        """Put a run on show, and its settings in the form. With None, the form stays as it is."""
+        self._switch(run)
+        if run is not None:
+            base = self.origins.settings_of(run)
+            usual = settings.completed({"model": usual_network(run.sample_shape)})
+            is_usual = all(base.get(k) == v for k, v in usual.items() if k.startswith("model"))
+            self.draft.replace(base, is_usual or base["model"] == settings.FROM_FILE)
+
+    def open(self, folder: Path) -> None:
+        before, was_running = self.run, self.stage.is_running
+        with wb.cautions() as damage:
+            run = self.opened(folder)
+        if run is not before:
+            self.show(run)
+        if damage:
+            self.message = Message("\n".join(damage), is_error=True)
+        elif before and was_running and run is not before:
+            self.say(f"{before.name} is stopped, with a checkpoint, so that none trains unseen.")
+
+    def opened(self, folder: Path) -> wb.Run:
+        """The run in that folder: the very one, if this kernel's panels have it."""
+        for run in (self.run, active_runs().get(folder)):
+            if run is not None and run.dir == folder:
+                with contextlib.suppress(wb.RunError):  # another run may have taken its place
+                    run.refresh()
+                    return run
+        return self.origins.opened(folder)
+
+    def start_new(self, train: Callable[[wb.Run], None] = wb.Run.start) -> None:
+        def start(task: Task) -> None:
+            if self.new_run is not None:
+                self.show(run := self.new_run())
+            else:
+                values, arguments = self.arguments(task)
+                shown = self.draft.values
+                self.origins.note(run := wb.Run(**arguments), values)
+                self._switch(run)
+                self.draft.rebase(self.origins.settings_of(run), edited_since=shown)
+                self.draft.commit()
+            task.check()
+            train(run)
+
+        self.work("Starting", start)
+
+    def apply(self) -> wb.Run:
+        """Give the run on show the form's values."""
+        self._check_typos()
+        if obstacle := self.obstacle:
+            raise ValueError(obstacle)
+        run, values = self._trainable(), self.draft.values
+        changed = {key.partition(".")[0] for key in self.draft.edits}
+        if "epochs" in changed and values.get("schedule.max_update", 0) is None:
+            changed.add("schedule")  # its length follows the epochs
+        if changed:
+            given = settings.run_arguments(values)
+            usual = {key: settings.derived(key, values) for key in changed if given[key] is None}
+            run.set(**{key: usual.get(key, given[key]) for key in changed})
+            self._is_steered = False
+            self.draft.rebase(self.origins.settings_of(run), edited_since=values)
+            self.draft.commit()
+        return run
+
+    def fork(self, checkpoint: wb.Checkpoint) -> None:
+        """The form keeps its edits, as they are likely what the user went back for."""
+        parent = self._trainable()
+        self.origins.note(fork := parent.fork(checkpoint), self.draft.base)
+        self._switch(fork)
+        self.draft.rebase(self.origins.settings_of(fork))
+        place = f"epoch {words.epoch(checkpoint.epoch)} of {parent.name}"
+        self.say(f"{fork.name} stands at {place}, which is kept as it was.")
+
+    def recover(self) -> None:
+        parent = self._trainable()
+        self.origins.note(fork := parent.recover(), self.draft.base)
+        self.show(fork)
+        self.say(
+            f"{fork.name} goes on from epoch {words.epoch(fork.progress.epoch)} with the learning "
+            f"rate {words.value(fork.config['lr'])}. {parent.name} is kept."
+        )
+        fork.start()
+
+    def _trainable(self) -> wb.Run:
+        if (run := self.run) is None:
+            raise ValueError("There is no run on show.")
+        if (whole := self.origins.with_data(run)) is not run:
+            self._switch(whole)
+            self.draft.rebase(self.origins.settings_of(whole))
+        return whole
+
+    def _switch(self, run: wb.Run | None) -> None:
+        self.stage.show(run)
+        if run is not None and (folder := library.folder_around(run)) not in self.folders:
+            self.folders = [*self.folders, folder]
+        self.expire()
+
+    def _check_typos(self) -> None:
+        for key, typo in self.draft.typos.items():
+            raise SettingError(key, typo.message)
+
+    def _note(self, event: wb.Event) -> None:
+        self._is_steered |= event.kind == "change"
+        if event.kind == "state":
+            self.expire()
+        self.on_news(event)
