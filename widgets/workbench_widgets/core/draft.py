@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import workbench as wb
-from workbench_widgets.core import settings
+from workbench_widgets.core import notebook, settings
 from workbench_widgets.core.parsing import parsed
 from workbench_widgets.core.settings import FROM_FILE, REGISTRIES, Values, completed, is_about_data
 
@@ -59,6 +59,8 @@ class Draft:
             self.typos = {k: t for k, t in self.typos.items() if k != key and not _depends(k, key)}
             if key == "model":
                 self.follows_data = False
+            elif key == "data" and value != self.base["data"]:
+                self.edit("data.labels", notebook.likely_labels(value))
             elif key == "start":
                 self.follows_data = bool(value) or self.values["model"] == FROM_FILE
                 if not value:
@@ -67,7 +69,10 @@ class Draft:
 
     def type(self, key: str, text: str) -> None:
         try:
-            self.edit(key, parsed(key, text, self.values))
+            value = parsed(key, text, self.values)
+            is_as_it_was = self.base.get(key) is None and value == settings.derived(key, self.base)
+            is_same_rule = self.base["optimizer"] == self.values["optimizer"]
+            self.edit(key, None if is_as_it_was and is_same_rule else value)
         except ValueError as error:
             self.typos = self.typos | {key: Typo(text, str(error))}
 

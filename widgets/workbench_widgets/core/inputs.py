@@ -24,7 +24,7 @@ class Inputs:
     """`on_news` is called, on another thread, as loading goes on and when it ends."""
 
     def __init__(self, on_news: Callable[[], None]) -> None:
-        self.datasets, self.starts = Latest(on_news), Latest(on_news)
+        self.datasets, self.starts, self.of_run = (Latest(on_news) for _ in range(3))
 
     def data(self, values: Values) -> Task:
         """Its value is a `Dataset`. A file that has been saved again is read again."""

@@ -57,6 +57,12 @@ def labels_for(samples: np.ndarray) -> list[Held]:
     return sorted(fitting, key=lambda held: (np.ndim(held.value), held.name[0] not in "yY"))
 
 
+def likely_labels(data: Any) -> Held | None:
+    is_array = isinstance(data, Held) and isinstance(data.value, np.ndarray)
+    found = labels_for(data.value) if is_array else []
+    return found[0] if found and np.ndim(found[0].value) == 1 else None
+
+
 def held(value: Any, otherwise: str) -> Held:
     """Under the name of a variable that holds it, if one does."""
     return next(iter(_variables(lambda other: other is value)), Held(otherwise, value))

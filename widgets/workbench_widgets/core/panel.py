@@ -69,7 +69,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
     def _notices(self) -> Child:
         """What is going on in the background, and what became of the last command."""
         workspace = self._workspace
-        job = waiting(*workspace.job) if workspace.job and workspace.is_busy else None
+        is_told = not workspace.is_busy or any(view.shows_job for view in self._shown())
+        job = None if is_told or workspace.job is None else waiting(*workspace.job)
         if (message := workspace.message) is None or self._is_beside_field(message.key):
             return job
         look, role = ("error", "alert") if message.is_error else ("message", "status")
@@ -77,7 +78,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         return job, h(f"div.wb-{look}.wb-row", h("span.wb-grow", message.text, role=role), dismiss)
 
     def _is_beside_field(self, key: str | None) -> bool:
-        return False
+        return any(key in view.drawn_keys for view in self._shown())
 
     def _is_hidden(self, node: Node) -> bool:
         return False

@@ -1,7 +1,7 @@
 """What all parts of a panel share."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,16 @@ _LEAST_REST_SECONDS = 1
 class View:
     """A part of a panel. It keeps only what is about looking, such as which menu item is chosen."""
 
+    follows_others = False  # whether it shows what other processes are writing
+    shows_job = False  # whether it tells what the workspace is doing in the background
+    drawn_keys: Collection[str] = ()  # the settings whose fields it last drew
+
     def __init__(self, workspace: Workspace, screen: Screen, pace: Pace) -> None:
         self.workspace, self.screen, self.pace = workspace, screen, pace
-        self.follows_others = False  # whether it shows what other processes are writing
+        self.set_up()
+
+    def set_up(self) -> None:
+        """Give it its first state."""
 
     @property
     def run(self) -> wb.Run | None:

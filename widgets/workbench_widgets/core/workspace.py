@@ -90,6 +90,10 @@ class Workspace:
             return "This run has finished. With more epochs it can go on."
         return None
 
+    def differs(self, *heads: str) -> bool:
+        """Whether these, or any of their own settings, are not those of a run on show."""
+        return self.run is None or any(key.partition(".")[0] in heads for key in self.draft.edits)
+
     def notify(self) -> None:
         self.on_news(None)
 
@@ -117,7 +121,7 @@ class Workspace:
             self._is_steered = False
             self.draft.rebase(self.origins.settings_of(run))
         draft = self.draft
-        is_open = self.has_form and draft.follows_data and (self.run is None or draft.edits)
+        is_open = self.has_form and draft.follows_data and self.differs("data", "start", "model")
         if is_open and (model := self.inputs.suited_model(draft.values)):
             draft.suggest_model(model)
 
@@ -212,13 +216,17 @@ class Workspace:
             self.draft.commit()
         return run
 
-    def fork(self, checkpoint: wb.Checkpoint) -> None:
-        """The form keeps its edits, as they are likely what the user went back for."""
+    def fork(self, checkpoint: wb.Checkpoint | None) -> None:
+        """From a checkpoint, or with None from the run as it now stands. The form keeps its edits,
+        as they are likely what the user went back for."""
         parent = self._trainable()
+        is_ahead = parent.progress.step > parent.checkpoints[-1].step
+        if checkpoint is None and is_ahead and not self.stage.is_watching:
+            checkpoint = parent.save()
         self.origins.note(fork := parent.fork(checkpoint), self.draft.base)
         self._switch(fork)
         self.draft.rebase(self.origins.settings_of(fork))
-        place = f"epoch {words.epoch(checkpoint.epoch)} of {parent.name}"
+        place = f"epoch {words.epoch(fork.progress.epoch)} of {parent.name}"
         self.say(f"{fork.name} stands at {place}, which is kept as it was.")
 
     def recover(self) -> None:

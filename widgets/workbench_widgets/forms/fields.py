@@ -1,128 +1,142 @@
-"""One form field for each setting."""
+"""One field for each setting of the draft."""
 
-import json
-import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import ipywidgets as widgets
+import workbench as wb
+from workbench_widgets.core import settings
+from workbench_widgets.core.workspace import Workspace
+from workbench_widgets.forms.lesson import Lesson
+from workbench_widgets.markup import labels, words
+from workbench_widgets.markup.elements import alert, menu, muted, text_box, tick_box
+from workbench_widgets.markup.nodes import Child, Node, h
 
-from workbench_widgets.panel import styled
-
-NONE = "none"
-
-
-def form(*fields: Any) -> Any:
-    return styled(widgets.Box(fields), "wb-form")
-
-
-def names_in(typed: str) -> list[str]:
-    return typed.replace(",", " ").split()
+YES_OR_NO: dict[Any, str] = {None: "auto", True: "yes", False: "no"}
 
 
-class Menu:
-    """A dropdown or list whose options are rewritten from any thread. Only the user's own choices
-    reach `on_choice`."""
+class Form:
+    """Draws the fields for one frame, and notes which. While `is_folded`, it leaves out all but
+    those that a lesson picks and those with an error."""
 
-    def __init__(self, widget: Any, on_choice: Callable[[], None]) -> None:
-        self.widget, self._on_choice = widget, on_choice
-        self._writing_thread: int | None = None
-        widget.observe(self._changed, "value")
+    def __init__(self, workspace: Workspace, lesson: Lesson) -> None:
+        self.workspace, self.lesson, self.draft = workspace, lesson, workspace.draft
+        self.values, self.known = self.draft.values, settings.described(self.draft.values)
+        self.edits = self.draft.edits if workspace.run else {}
+        self.errors = {k: labels.reworded(t.message, [k])[1] for k, t in self.draft.typos.items()}
+        if (message := workspace.message) and message.key:
+            self.errors[message.key] = message.text
+        self.drawn: set[str] = set()
+        self.is_folded = self.has_folded = False
 
-    @property
-    def value(self) -> Any:
-        return self.widget.value
+    def shows(self, key: str, *other_names: str) -> bool:
+        if self.lesson.hides(key, *other_names):
+            return False
+        if self.is_folded and not (self.lesson.picks(key, *other_names) or key in self.errors):
+            self.has_folded = True
+            return False
+        self.drawn.add(key)
+        return True
 
-    def offer(self, labels: Mapping[Any, str], usual: Any = None, keep: bool = True) -> None:
-        """With `keep`, the choice stays if it can. Otherwise it is `usual`, or else the first."""
-        options = tuple((label, value) for value, label in labels.items())
-        wishes = (*[self.value] * keep, usual, *labels)
-        chosen = next((wish for wish in wishes if wish in labels), None)
-        self._writing_thread = threading.get_ident()
-        try:
-            with self.widget.hold_sync():
-                if options != self.widget.options:
-                    self.widget.options = options
-                self.widget.index = list(labels).index(chosen) if labels else None
-        finally:
-            self._writing_thread = None
+    def field(
+        self,
+        key: str,
+        options: Mapping[Any, str] | None = None,
+        *,
+        placeholder: str = "",
+        is_wide: bool = False,
+        is_titled: bool = False,
+        cannot_count: str = "",
+        beside: Child = None,
+    ) -> Node | None:
+        """A menu of `options`, or else the control that suits the setting's type.
 
-    def _changed(self, _: object) -> None:
-        if self._writing_thread != threading.get_ident():
-            self._on_choice()
+        With `is_titled`, its section's title is its label. A field that `cannot_count` says why,
+        and is disabled unless it has a value to take back.
+        """
+        if not self.shows(key):
+            return None
+        label, error = labels.label(key), self.errors.get(key, "")
+        help = self._help(key)
+        is_unset = self.values.get(key) == settings.default_of(key, self.values)
+        how = {
+            "disabled": bool(cannot_count and is_unset),
+            "aria_invalid": "true" if error else None,
+            "aria_description": " ".join(filter(None, (error, cannot_count, help))),
+        }
+        look = ".wb-wide" * (is_wide or is_titled or bool(error)) + ".wb-edited" * (key in self.edits)
+        return h(
+            f"div.wb-field{look}",
+            None if is_titled else h("span.wb-label", h("span", label), beside),
+            self._control(key, options, placeholder, how),
+            alert(error),
+            muted(cannot_count) if cannot_count else None,
+            h("div.wb-help", help, aria_hidden="true"),
+            key=key,
+            title=help,
+        )
+
+    def choice(self, head: str, unset: str = "", **how: Any) -> Node | None:
+        """A menu of a registry's entries. `unset` is the word for none of them, if that is one."""
+        kind = settings.REGISTRIES.get(head, head)
+        names: dict[Any, str] = {None: unset} if unset else {}
+        return self.field(head, names | {name: name for name in wb.catalog(kind)}, **how)
+
+    def settings_of(self, prefix: str, but: Iterable[str] = ()) -> list[Node | None]:
+        """The fields of whatever `prefix` chooses."""
+        names = [name for name in settings.under(prefix, self.known) if name not in but]
+        return [self.field(f"{prefix}.{name}") for name in names]
+
+    def _control(
+        self, key: str, options: Mapping[Any, str] | None, placeholder: str, how: dict[str, Any]
+    ) -> Node:
+        label, value, setting = labels.label(key), self.values.get(key), self.known.get(key)
+        if options is None and setting and setting.choices:
+            options = {None: "none"} if setting.allows_none else {}
+            options |= {choice: str(choice) for choice in setting.choices}
+        if options is not None:
+            return self._menu(key, options, how)
+        if setting and setting.type is bool:
+            return tick_box(label, bool(value), lambda tick: self.draft.edit(key, tick), **how)
+        shown = settings.derived(key, self.values) if value is None else value
+        text = self.draft.typos[key].text if key in self.draft.typos else words.exact(shown)
+        usual = "required" if setting and setting.required else "none"
+        return text_box(
+            label,
+            text,
+            lambda typed: self.draft.type(key, typed),
+            placeholder=placeholder or usual,
+            **how,
+        )
+
+    def _menu(self, key: str, options: Mapping[Any, str], how: dict[str, Any]) -> Node:
+        """It also has the run's value and the form's, whatever they are."""
+        values, texts = list(options), list(options.values())
+        for own in (self.draft.base.get(key) if key in self.edits else None, self.values.get(key)):
+            if own not in values and own is not None:
+                values, texts = [*values, own], [*texts, words.value(own)]
+        chosen = values.index(self.values.get(key)) if self.values.get(key) in values else None
+        return menu(
+            labels.label(key),
+            dict(enumerate(texts)),
+            chosen,
+            lambda place: self.draft.edit(key, values[place]),
+            **how,
+        )
+
+    def _help(self, key: str) -> str:
+        """With what the registry says of the chosen entry."""
+        kind = (settings.REGISTRIES | {"data": "dataset", "recipe": key, "loss": key}).get(key)
+        name = self.values.get(key)
+        entry = wb.catalog(kind).get(name) if kind and isinstance(name, str) else None
+        return f"{labels.help_for(key)} {entry.summary if entry else ''}".strip()
 
 
-class Field:
-    """One setting. Numbers are typed as text, so that a slip gets a message and "1e-3" works."""
-
-    def __init__(self, setting: Any, live: bool) -> None:
-        self._setting = setting
-        label = setting.name.replace("_", " ")
-        if setting.choices:
-            unset = [(NONE, "")] if setting.allows_none else []  # None would show as a blank
-            options = unset + [(str(choice), choice) for choice in setting.choices]
-            self.widget = widgets.Dropdown(description=label, options=options)
-        elif setting.type is bool:
-            self.widget = widgets.Checkbox(description=label, indent=False)
-        else:
-            hint = "required" if setting.required else "not set" if setting.allows_none else ""
-            self.widget = widgets.Text(description=label, placeholder=hint, continuous_update=live)
-        if not setting.required:
-            self.set(setting.default)
-
-    def get(self) -> Any:
-        value, setting = self.widget.value, self._setting
-        if setting.type is not object or not value.strip():
-            return setting.parse(value)
-        try:  # the setting's type is unknown, so take numbers for numbers and the rest as text
-            parts = json.loads(f"[{value}]")
-        except ValueError:
-            return value
-        return parts if len(parts) > 1 or isinstance(setting.default, tuple | list) else parts[0]
-
-    def set(self, value: Any) -> None:
-        if isinstance(self.widget, widgets.Text):
-            parts = value if isinstance(value, tuple | list) else [] if value is None else [value]
-            value = ", ".join(map(str, parts))
-        elif value is None:
-            value = ""
-        self.widget.value = bool(value) if isinstance(self.widget, widgets.Checkbox) else value
+def grid(*fields: Child) -> Node | None:
+    made = h("div.wb-form", fields)
+    return made if made.children else None
 
 
-class EntryFields:
-    """The fields of each entry of a registry, kept so that switching back loses nothing. `hidden`
-    names settings of all entries, or as "entry.setting" of one."""
-
-    def __init__(self, hidden: Collection[str], on_edit: Callable[..., None] | None) -> None:
-        self._hidden, self._on_edit = hidden, on_edit
-        self._made: dict[str, tuple[Any, dict[str, Field]]] = {}
-
-    def is_current(self, entry: Any) -> bool:
-        return entry.name in self._made and self._made[entry.name][0] is entry.settings
-
-    def of(self, entry: Any) -> dict[str, Field]:
-        """If the entry was registered again, settings that are as they were keep their fields."""
-        if not self.is_current(entry):
-            _, old = self._made.get(entry.name, (None, {}))
-            hidden = [name.removeprefix(f"{entry.name}.") for name in self._hidden]
-            shown = [s for s in entry.settings.values() if s.name not in hidden]
-            shown.sort(key=lambda setting: setting.name != "learning_rate")
-            kept = {name: field for name, field in old.items() if field._setting in shown}
-            fields = {s.name: kept.get(s.name) or self._new_field(s) for s in shown}
-            self._made[entry.name] = entry.settings, fields
-        return self._made[entry.name][1]
-
-    def spec(self, entry: Any) -> dict[str, Any]:
-        return {"name": entry.name} | {key: field.get() for key, field in self.of(entry).items()}
-
-    def show(self, entry: Any, spec: dict[str, Any]) -> None:
-        """Settings that `spec` omits get their defaults."""
-        for key, field in self.of(entry).items():
-            setting = entry.settings[key]
-            field.set(spec.get(key, setting.default))
-
-    def _new_field(self, setting: Any) -> Field:
-        field = Field(setting, live=self._on_edit is None)
-        if self._on_edit:
-            field.widget.observe(self._on_edit, "value")
-        return field
+def group(heading: str, *content: Child) -> Node | None:
+    """Fields under a small heading, if there are any."""
+    body = h("div.wb-stack", content)
+    return h("div.wb-stack", h("div.wb-subtitle", heading), body, key=heading) if body.children else None

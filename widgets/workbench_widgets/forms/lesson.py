@@ -1,87 +1,96 @@
-"""Hiding controls, so that a lesson shows only what it is about."""
+"""Hiding controls, so that a lesson shows only what it is about.
+
+Names with a capital are those of sections, tabs and buttons. A field goes by its label, in either
+case, and by its name in Python.
+"""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
-
-import ipywidgets as widgets
+import re
+from collections.abc import Iterable
 
 import workbench as wb
-from workbench_widgets.result_tabs import ResultTabs
+from workbench_widgets.core import settings
+from workbench_widgets.markup import labels
+from workbench_widgets.markup.nodes import Node
 
-HIDDEN = "wb-hidden"
+TABS = "Curves", "Runs", "Sweep", "Mistakes", "Predict", "Inside", "Code"
 
-_KINDS = "network", "optimizer", "schedule", "initializer", "iterator", "metric", "loss"
-# Where the label of an argument of `Run` is not its name.
-_LABELS = {"lr": "learning rate", "model": "network", "data": "source", "loader": "iterator"}
+_SECTIONS = {
+    "Model": ("model", "recipe", "frozen", "start", "new_head", "params"),
+    "Data": ("data", "loader"),
+    "Scoring": ("loss", "reduction", "metrics", "class_weights", "positive", "threshold"),
+}
+_OTHER_NAMES = {
+    "model": ["network"],
+    "data": ["source"],
+    "data.group_by": ["split"],
+    "data.order_by": ["split"],
+    "start": ["params"],
+}
+_KINDS = {"metrics.any": "metric", **settings.REGISTRIES}
+_CONTROLS = (
+    *("Start", "Pause", "Resume", "Step", "Stop", "Run", "Steer", "Apply", "Undo", "Find"),
+    *("Recover", "Recalibrate", "Save", "Load", "Download", "Format", "Unfinished", "Continue"),
+    *("Dismiss", "Add layer", "freeze loaded layers", "Rename", "Show", "Delete", "CSV"),
+    *("Halt", "Open best", "Download script", "curve", "by", "smoothing", "log axis", "name"),
+    *("search", "trials", "prune", "also vary", "on", "file", "numbers", "show", "layer", "sample"),
+)
+# Names that lessons may use for what is now called otherwise, or is no longer there.
+_RENAMED = {"Compare": "Runs", "as": "Format", "Find lr": "Find", "Use": "Find"}
+_RENAMED |= {"Save now": "Save", "lr ÷ 2": "", "lr × 2": ""}
+_LAYER = re.compile(r"layer \d+( settings)?")
 
 
 class Lesson:
-    """`hide` names tabs and controls. With `only`, the tabs on the left keep just those fields."""
+    """`hide` names sections, tabs and controls. With `only`, the form keeps just those fields."""
 
-    def __init__(self, hide: Iterable[str] | str, only: Iterable[str] | str | None) -> None:
-        self._hide = _labels(hide)
-        self._only = None if only is None else _labels(only)
-        self._watched: set[Any] = set()
+    def __init__(
+        self, hide: Iterable[str] | str = (), only: Iterable[str] | str | None = None
+    ) -> None:
+        self.hidden = _names(hide)
+        self.only = None if only is None else _names(only)
+        if named := self.hidden | (self.only or set()):
+            _check(named)
 
-    def arrange(self, root: Any, setup: Any, results: ResultTabs) -> None:
-        """`setup` is the Tab widget on the left of `root`."""
-        titles = [*setup.titles, *results.widget.titles]
-        _keep_tabs(results.widget, lambda title, _: title not in self._hide)
-        results.open()  # only now, as the first charts to be made bring plotly.js for all
-        if self._hide or self._only is not None:
-            self._check(root, titles)
-            self._apply(root, None)
-            _keep_tabs(setup, self._has_use)
-            for title, page in zip(setup.titles, setup.children, strict=True):
-                self._apply(page, None if title in (self._only or ()) else self._only)
+    def hides(self, key: str, *other_names: str) -> bool:
+        """Whether the field for a setting is left out."""
+        names = {*_names_of(key), *_sections_of(key), *other_names}
+        return bool(names & self.hidden) or (self.only is not None and not names & self.only)
 
-    def _check(self, root: Any, titles: list[str]) -> None:
-        entries = (entry for kind in _KINDS for entry in wb.catalog(kind).values())
-        known = {*_labels(name for entry in entries for name in entry.settings), *titles}
-        known |= {label for widget in _within(root) if (label := _label_of(widget))}
-        if unknown := (self._hide | (self._only or set())) - known:
-            close = difflib.get_close_matches(name := min(unknown), known)
-            raise ValueError(
-                f"The workbench has no tab or control {name!r}"
-                + (f"; did you mean {close[0]!r}?" if close else f". Its tabs: {', '.join(titles)}")
-            )
+    def picks(self, key: str, *other_names: str) -> bool:
+        """Whether `only` names this very field, which then needs no unfolding."""
+        return bool({*_names_of(key), *other_names} & (self.only or set()))
 
-    def _has_use(self, title: str, page: Any) -> bool:
-        labels = {title, *map(_label_of, _within(page))}
-        return title not in self._hide and (self._only is None or bool(labels & self._only))
-
-    def _apply(self, root: Any, only: set[str] | None) -> None:
-        """Forms get other fields as menus change, and a tab is filled when it is first opened."""
-        for widget in _within(root):
-            label = _label_of(widget)
-            if label in self._hide or (only is not None and label and label not in only):
-                widget.add_class(HIDDEN)
-            if isinstance(widget, widgets.Box) and (widget, only is None) not in self._watched:
-                self._watched.add((widget, only is None))
-                widget.observe(lambda change: self._apply(change.owner, only), "children")
+    def hides_node(self, node: Node) -> bool:
+        return not self.hidden.isdisjoint(node.names)
 
 
-def _keep_tabs(tabs: Any, is_kept: Callable[[str, Any], bool]) -> None:
-    pages = zip(tabs.titles, tabs.children, strict=True)
-    kept = {title: page for title, page in pages if is_kept(title, page)}
-    tabs.children = list(kept.values())
-    tabs.titles, tabs.selected_index = tuple(kept), 0 if kept else None
-    if not kept:
-        tabs.add_class(HIDDEN)
+def _names(given: Iterable[str] | str) -> set[str]:
+    names = (str(name).replace("_", " ") for name in settings.listed(given))
+    return {_RENAMED.get(name, name) for name in names} - {""}
 
 
-def _labels(names: Iterable[str] | str) -> set[str]:
-    listed = [names] if isinstance(names, str) else names
-    return {_LABELS.get(name, name).replace("_", " ") for name in map(str, listed)}
+def _names_of(key: str) -> set[str]:
+    label = labels.label(key)
+    names = {label, label.lower(), key.rpartition(".")[2].replace("_", " ")}
+    return (names - _SECTIONS.keys()) | set(_OTHER_NAMES.get(key, ()))
 
 
-def _label_of(widget: Any) -> str:
-    label: str = getattr(widget, "description", "")
-    return _LABELS.get(label, label)
+def _sections_of(key: str) -> list[str]:
+    head = key.partition(".")[0]
+    section = next((name for name, heads in _SECTIONS.items() if head in heads), "Hyperparameters")
+    return [section] if section in ("Data", "Model") else [section, "Training"]
 
 
-def _within(widget: Any) -> Iterator[Any]:
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from _within(child)
+def _check(named: set[str]) -> None:
+    keys = [key for key in labels.keys() if key[0] != "."]
+    for prefix, kind in _KINDS.items():
+        keys += (f"{prefix}.{name}" for e in wb.catalog(kind).values() for name in e.settings)
+    keys += (name for entry in wb.catalog("loss").values() for name in entry.settings)
+    known = {name for key in keys for name in (*_names_of(key), *_sections_of(key))}
+    known |= {*TABS, *_CONTROLS, *_names(wb.catalog("metric").keys())}
+    if unknown := {name for name in named - known if not _LAYER.fullmatch(name)}:
+        close = difflib.get_close_matches(name := min(unknown), known)
+        parts = f"Its sections and tabs: Data, Model, Training, {', '.join(TABS)}"
+        advice = f"; did you mean {close[0]!r}?" if close else f". {parts}"
+        raise ValueError(f"The workbench has no tab or control {name!r}{advice}")

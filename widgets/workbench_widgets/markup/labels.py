@@ -131,6 +131,10 @@ _MENTION = re.compile(
 _FLAG = re.compile(r" \(--[a-z-]+[^)]*\)")
 
 
+def keys() -> list[str]:
+    return list(_SETTINGS)
+
+
 def label(key: str) -> str:
     if key.startswith(COLUMN):
         return f"Column {key.removeprefix(COLUMN)}"
@@ -146,11 +150,12 @@ def listed(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{words.in_sentence(label(k))} {words.value(v)}" for k, v in values.items())
 
 
-def reworded(message: str, keys: Collection[str]) -> tuple[str | None, str]:
-    """The first of `keys` that a message of the engine is about, and the message with labels in
-    place of their Python names."""
-    by_name = {key.rpartition(".")[2]: key for key in sorted(keys, key=len, reverse=True)}
-    by_name |= {"learning_rate": "lr"} if "lr" in keys else {}
+def reworded(message: str, among: Collection[str]) -> tuple[str | None, str]:
+    """The key that a message of the engine is about, and the message with labels in place of
+    Python's names. Where several keys share a name, one `among` these is meant."""
+    known = [*(key for key in _SETTINGS if key[0] != "."), *among]
+    ordered = sorted(known, key=lambda key: (key in among, -len(key)))  # the last one counts
+    by_name = {key.rpartition(".")[2]: key for key in ordered} | {"learning_rate": "lr"}
     blamed: list[str] = []
 
     def relabelled(mention: re.Match[str]) -> str:

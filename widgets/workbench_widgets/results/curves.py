@@ -1,0 +1,67 @@
+"""Live charts of a metric and of the loss."""
+
+import workbench as wb
+from workbench_widgets.charts import figures
+from workbench_widgets.charts.curves import loss_of, main_metric, metric_chart, rate_chart
+from workbench_widgets.charts.figures import GREEN, GREY, ORANGE, Figure, key
+from workbench_widgets.core import settings
+from workbench_widgets.core.still import Picture
+from workbench_widgets.core.view import View
+from workbench_widgets.markup import labels, words
+from workbench_widgets.markup.elements import menu
+from workbench_widgets.markup.nodes import Action, Child, h
+
+_ALWAYS_NAMED = "model", "optimizer", "lr", "batch_size", "epochs"
+
+
+class Curves(View):
+    """The second chart has the loss, and the first one's title is a menu of all else. `visitor`
+    is a view that takes the second chart's place whenever it has something to show."""
+
+    metric: str | None = None
+    visitor: View | None = None
+
+    def draw(self) -> Child:
+        first, second = self._charts()
+        picked, pick = self.workspace.stage.picked, Action("Pick a checkpoint", self._pick_nearest)
+        for chart in (first, second) if picked else ():
+            chart["layout"]["shapes"].append(figures.upright(picked.epoch, GREY, "solid"))  # type: ignore[union-attr]
+        titles = {name: words.metric_title(name) for name in self._metrics()}
+        choice = menu("Chart", titles, self._chosen(), self.setter("metric"))
+        visiting = self.visitor.draw() if self.visitor else None
+        cards = figures.card(first, choice, pick), visiting or figures.card(second, pick=pick)
+        keys = (
+            key("a sample of the validation data, within an epoch", ORANGE, "dotted"),
+            key("a changed setting", GREEN, "dashed") if self.run and self.run.curves.changes else None,
+            key("the chosen checkpoint", GREY) if picked else None,
+        )
+        return h("div.wb-cards", cards), h("div.wb-legend.wb-keys", keys)
+
+    def picture(self) -> Picture:
+        run = self.run
+        return Picture(self._charts(), self._caption(run) if run else "")
+
+    def _charts(self) -> list[Figure]:
+        run, chosen = self.run, self._chosen()
+        first = rate_chart(run) if chosen == "lr" else metric_chart(run, chosen)
+        return [first, metric_chart(run, loss_of(run))]
+
+    def _metrics(self) -> list[str]:
+        names = self.run.curves.names if self.run else []
+        counted = [name.removeprefix("train_") for name in names if name.startswith("train_")]
+        others = [name for name in counted if name not in ("loss", "logloss")]
+        return list(dict.fromkeys([main_metric(self.run), *others, "lr"]))
+
+    def _chosen(self) -> str:
+        return self.metric if self.metric in self._metrics() else main_metric(self.run)  # type: ignore[return-value]
+
+    def _pick_nearest(self, epoch: float) -> None:
+        stage = self.workspace.stage
+        stage.picked = min(stage.checkpoints, key=lambda c: abs(c.epoch - epoch), default=None)
+
+    def _caption(self, run: wb.Run) -> str:
+        """The run's main settings, and whichever others are not the usual ones."""
+        base = self.workspace.draft.base | {"lr": run.config["lr"]}
+        unusual = [key for key, value in base.items() if value != settings.default_of(key, base)]
+        named = {key: base.get(key) for key in ("data", *_ALWAYS_NAMED, *unusual)}
+        return f"{run.name}, at epoch {words.epoch(run.progress.epoch)}: {labels.listed(named)}"

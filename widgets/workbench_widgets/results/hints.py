@@ -1,0 +1,82 @@
+"""What the run's symptoms suggest, each with a button that does it."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import workbench as wb
+from workbench_widgets.core.view import Measurement, View
+from workbench_widgets.markup import words
+from workbench_widgets.markup.elements import button
+from workbench_widgets.markup.nodes import Child, Node, h
+
+_REST = 200  # hints are sought beside whatever else is measured, so they get far less time
+
+
+class Hints(View):
+    """`find_rate` begins a search for the learning rate."""
+
+    find_rate: Callable[[], None] | None = None
+
+    def set_up(self) -> None:
+        self._hints = Measurement(self, _REST)
+
+    def draw(self) -> Child:
+        run, stage = self.run, self.workspace.stage
+        if run is None or not (run.progress.step or run.error):
+            return None
+        # A hint that was acted on goes at once, and so does the lack of one about divergence.
+        subject = run, run.state == "running", len(run.curves.changes), run.is_diverging
+        moment = len(run.history), stage.checkpoints[-1:], stage.is_running or run.progress.step
+        found = self._hints.get(subject, moment, run.hints).value or ()
+        return [self._hint(run, hint) for hint in found]
+
+    def _hint(self, run: wb.Run, hint: Any) -> Node:
+        text = h("span.wb-grow", h("b", f"{hint.kind.capitalize()}. "), hint.message, role="status")
+        remedy = self._remedy(run, hint.kind)
+        if remedy and not self.workspace.stage.is_watching:
+            label, call, *names = remedy
+            is_free = not self.workspace.is_busy
+            offer = button(label, call if is_free else None, about=hint.kind, names=names)
+            return h("div.wb-hint.wb-row", text, offer)
+        return h("div.wb-hint.wb-row", text)
+
+    def _remedy(self, run: wb.Run, kind: str) -> tuple[Any, ...] | None:
+        """A button's label, what it does, and the names by which a lesson hides it."""
+        workspace, more = self.workspace, math.ceil(run.progress.epochs / 2)
+        longer = f"Train {words.counted(more, 'more epoch')}", lambda: self._train_on(more), "Steer"
+        match kind:
+            case "diverging":
+                return "Recover", workspace.recover
+            case "lagging statistics":
+                return "Recalibrate", lambda: self._recalibrate(run), "Steer"
+            case "schedule ended" if run.state != "finished":
+                return "Stretch the schedule", lambda: self._train_on(0), "Steer"
+            case "still improving" | "schedule ended":
+                return longer
+            case "stuck" if self.find_rate:
+                return "Find a learning rate", self.find_rate, "Find", "Steer"
+            case "one class" if workspace.has_form and not run.config["class_weights"]:
+                return "Start anew, with balanced classes", self._balance, "Start", "class weights"
+            case "overfitting" if run.best:
+                return "Load the best epoch", lambda: workspace.fork(run.best), "Load"
+        return None
+
+    def _train_on(self, more_epochs: int) -> None:
+        """With a schedule that lasts to the new end."""
+        draft = self.workspace.draft
+        draft.edit("epochs", draft.base["epochs"] + more_epochs)
+        if "schedule.max_update" in draft.values:
+            draft.edit("schedule.max_update", None)
+        self.workspace.apply().start()
+
+    def _recalibrate(self, run: wb.Run) -> None:
+        def recalibrate(_: object) -> None:
+            epoch = words.epoch(run.recalibrate_batchnorm().epoch)
+            self.workspace.say(f"{run.name} is recalibrated at epoch {epoch}, and scored anew.")
+
+        self.workspace.work("Measuring BatchNorm's statistics", recalibrate)
+
+    def _balance(self) -> None:
+        self.workspace.draft.edit("class_weights", "balanced")
+        self.workspace.start_new()

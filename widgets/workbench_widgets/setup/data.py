@@ -1,0 +1,159 @@
+"""Choosing data, and saying how to read it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import workbench as wb
+from workbench_widgets.core import notebook
+from workbench_widgets.core.settings import LEFT_OUT, OWN_FILE, Held
+from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
+from workbench_widgets.core.view import outcome, waiting
+from workbench_widgets.core.workspace import Workspace
+from workbench_widgets.forms.fields import Form, grid, group
+from workbench_widgets.forms.reading import READING
+from workbench_widgets.forms.section import Section
+from workbench_widgets.markup import labels
+from workbench_widgets.markup.elements import alert, button, muted, notes, row, upload
+from workbench_widgets.markup.labels import COLUMN
+from workbench_widgets.markup.nodes import Child
+from workbench_widgets.setup.preview import preview
+
+_USES = "number", "category", "date", LEFT_OUT
+_PHOTO_SUFFIXES = ".zip", ".rec", ".idx", ".lst", ".bin"
+_MOST_COLUMNS = 100
+
+
+def shown_data(workspace: Workspace) -> Task:
+    """The run's own, unless the form names other data."""
+    if (run := workspace.run) is None or workspace.differs("data"):
+        return workspace.inputs.data(workspace.draft.values)
+    return workspace.inputs.of_run.get(run, lambda _: run.data)
+
+
+class DataSection(Section):
+    title = "Data"
+
+    def set_up(self) -> None:
+        self._previews = Latest(self.workspace.notify)
+        self._columns: tuple[object, Mapping[str, str]] = None, {}
+
+    def main(self, form: Form) -> Child:
+        source, task = form.values["data"], shown_data(self.workspace)
+        if task.error:  # it stands below, or beside the field that it is about
+            key, text = labels.reworded(explained(task.error), form.values)
+            form.errors.pop("data", None)
+            form.errors |= {key: text} if key and key.startswith("data.") else {}
+        options: dict[Any, str] = {name: name for name in wb.catalog("dataset")}
+        options |= {held: held.name for held in notebook.datasets()} | {OWN_FILE: OWN_FILE}
+        path = form.field("data.path", placeholder="a path, then Enter", is_wide=True) if source == OWN_FILE else None
+        return (
+            grid(form.field("data", options, is_titled=True), path),
+            path and row(
+                upload("Upload files", "data", self._take),
+                upload("Upload folder", "data", self._take, is_folder=True),
+            ),
+            grid(self._label_field(form, task)),
+        )
+
+    def overview(self, form: Form) -> Child:
+        task = shown_data(self.workspace)
+        if form.values["data"] == OWN_FILE and not form.values.get("data.path"):
+            return muted("Type the path of your data, or upload it.")
+        if not task.is_done:
+            return waiting("Reading the data", task)
+        if task.error:
+            key, text = labels.reworded(explained(task.error), form.values)
+            is_beside = key and key.startswith("data.") and not form.lesson.hides(key)
+            again = button("Try again", self._forget, look="small", about="data")
+            told = muted(text) if isinstance(task.error, Cancelled) else alert(text)
+            return None if is_beside else told, row(again)
+        glance = outcome(self._preview(task.value), "Reading the data", lambda made: made.glance)
+        return glance, notes(task.cautions, are_cautions=True)
+
+    def details(self, form: Form) -> Child:
+        task, values = shown_data(self.workspace), form.values
+        columns, data = self._columns_of(form, task), task.value
+        path = Path(values.get("data.path") or "").expanduser() if values.get("data.path") else None
+        has_photos = path is not None and (path.is_dir() or path.suffix.lower() in _PHOTO_SUFFIXES)
+        is_file = path is not None and (bool(columns) or not has_photos)
+        found = None
+        if data and self.is_open:
+            told = [note for note in data.notes if note not in task.cautions]
+            found = outcome(self._preview(data), "Reading", lambda made: made.details), notes(told)
+        return (
+            grid(form.field("data.val", placeholder="the usual"), form.field("data.seed", placeholder="0")),
+            self._table_fields(form, columns) if columns and not has_photos else None,
+            group("How the file is written", grid(self._reading(form))) if is_file else None,
+            group("Photos", grid(self._photo_fields(form))) if has_photos else None,
+            found,
+            group("Batches", grid(form.choice("loader", is_wide=True), form.settings_of("loader"))),
+        )
+
+    def _take(self, path: Path) -> None:
+        self.workspace.draft.edit("data.path", str(path))
+
+    def _forget(self) -> None:
+        self.workspace.inputs.datasets.forget()
+        self.workspace.inputs.of_run.forget()
+
+    def _preview(self, data: wb.datasets.Dataset) -> Task:
+        return self._previews.get(data, lambda _: preview(data))
+
+    def _columns_of(self, form: Form, task: Task) -> Mapping[str, str]:
+        """They stay while the same source is read anew, so that their fields do."""
+        source = form.values["data"], form.values.get("data.path"), form.values.get("data.labels")
+        if isinstance(source[0], Held) and isinstance(source[0].value, wb.datasets.Dataset):
+            return {}  # its table was read before
+        if task.value:
+            self._columns = source, task.value.columns
+        elif names := getattr(task.error, "columns", None):
+            self._columns = source, dict.fromkeys(names, "")
+        return self._columns[1] if self._columns[0] == source else {}
+
+    def _label_field(self, form: Form, task: Task) -> Child:
+        fields, samples = [], getattr(form.values["data"], "value", None)
+        if isinstance(samples, np.ndarray):
+            arrays: dict[Any, str] = {None: "one of its columns" if samples.ndim == 2 else "choose"}
+            arrays |= {held: held.name for held in notebook.labels_for(samples)}
+            fields.append(form.field("data.labels", arrays, is_wide=True))
+        if columns := self._columns_of(form, task):
+            label = next((name for name, use in columns.items() if use == "label"), None)
+            is_found = label and not form.values.get("data.label")
+            options: dict[Any, str] = {None: f"auto: {label}" if is_found else "auto"}
+            tasks: dict[Any, str] = {None: "auto", False: "classes", True: "a quantity"}
+            fields.append(form.field("data.label", options | {name: name for name in columns}))
+            fields.append(form.field("data.regression", tasks))
+        return fields
+
+    def _table_fields(self, form: Form, columns: Mapping[str, str]) -> Child:
+        names = [name for name, use in columns.items() if use not in ("pixel", "label")]
+        by: dict[Any, str] = {None: "no column"} | {name: name for name in names}
+        start = self.workspace.inputs.start(form.values) if self.is_open else None
+        is_fixed = bool(start and start.value and start.value.columns)
+        reason = "The trained model decides how this is read." if is_fixed else ""
+        fields = [
+            form.field(
+                COLUMN + name,
+                {None: f"auto: {columns[name]}" if columns[name] and not form.values.get(COLUMN + name) else "auto"}
+                | {use: use for use in _USES},
+                cannot_count=reason,
+            )
+            for name in names[:_MOST_COLUMNS]
+        ]
+        unlisted = len(names) - len(fields)
+        rest = muted(f"And {unlisted:,} more columns.") if unlisted and any(fields) else None
+        splits = grid(form.field("data.group_by", by), form.field("data.order_by", by))
+        return splits, group("Columns", grid(fields), rest)
+
+    def _reading(self, form: Form) -> Child:
+        return [
+            form.field(f"data.{name}", options, placeholder="auto")
+            for name, options in READING.items()
+        ]
+
+    def _photo_fields(self, form: Form) -> Child:
+        sizes = [form.field(key, placeholder="auto") for key in ("data.shape", "data.resize")]
+        return sizes, form.field("data.skip_damaged", {None: "no", True: "yes"})
