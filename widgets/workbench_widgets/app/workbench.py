@@ -1,34 +1,50 @@
 """All panels on one screen."""
 
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import ipywidgets as widgets
-
 import workbench as wb
-from workbench_widgets.control_panel import ControlPanel
-from workbench_widgets.figures import Figure, have_points
-from workbench_widgets.lesson import Lesson
-from workbench_widgets.lifecycle import Execution, widgets_of
-from workbench_widgets.monitor import Monitor
-from workbench_widgets.panel import styled
-from workbench_widgets.result_tabs import ResultTabs
-from workbench_widgets.run_charts import loss_of, metric_chart
-from workbench_widgets.run_panel import RunPanel
-from workbench_widgets.setup_tabs import SetupTabs
-from workbench_widgets.unfinished import UnfinishedRuns
+from workbench_widgets.app.presets import preset_values
+from workbench_widgets.app.run_panels import RunPanel
+from workbench_widgets.charts.figures import have_points
+from workbench_widgets.core import origins
+from workbench_widgets.core.notebook import Execution
+from workbench_widgets.core.still import Picture
+from workbench_widgets.core.view import View
+from workbench_widgets.core.workspace import Workspace
+from workbench_widgets.forms.lesson import TABS, Lesson
+from workbench_widgets.markup.elements import button
+from workbench_widgets.markup.nodes import Child, Node, h
+from workbench_widgets.results.checkpoints import Checkpoints
+from workbench_widgets.results.code import Code
+from workbench_widgets.results.controls import Controls, UnfinishedRuns
+from workbench_widgets.results.curves import Curves
+from workbench_widgets.results.hints import Hints
+from workbench_widgets.results.inside import Inside
+from workbench_widgets.results.mistakes import Mistakes
+from workbench_widgets.results.predict import Predict
+from workbench_widgets.results.rate import RateSearch
+from workbench_widgets.results.runs import Runs
+from workbench_widgets.results.sweep import SweepView
+from workbench_widgets.setup.changes import also_set, difference
+from workbench_widgets.setup.data import DataSection
+from workbench_widgets.setup.model import ModelSection
+from workbench_widgets.setup.training import TrainingSection
 
 _open: list["Workbench"] = []
 
 
 class Workbench(RunPanel):
-    """Choose a model, data and hyperparameters, press Start, and watch. Or show a given `run`.
+    """Choose data, a model and hyperparameters, press Start, and watch. Or show a given `run`.
 
-    For a lesson, `recipe` and any `settings` of `wb.Run` fill in the tabs. `hide` names tabs and
-    controls as they are labelled, and `only` the fields that stay in the tabs on the left.
+    `recipe` and any `settings` fill in the form. They are arguments of `wb.Run`, and those of
+    `wb.datasets.load` for the data, as in `Workbench(data=frame, label="price")`. For a lesson,
+    `hide` names sections, tabs and controls as they are labelled, and `only` the fields that stay.
 
-    When its cell runs again, the new one takes over a run that is under way. If it is given
-    another, it stops that run instead, so that none trains unseen.
+    When its cell runs again, the new one takes over a run or a sweep that is under way. If it is
+    given another run, it stops that one instead, so that none trains unseen.
     """
 
     def __init__(
@@ -40,68 +56,125 @@ class Workbench(RunPanel):
         only: Iterable[str] | str | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(run)
-        monitor, self._execution = self._monitor, Execution.current()
-        self._setup = SetupTabs(recipe, settings)
+        lesson, presets = Lesson(hide, only), preset_values(recipe, settings)
+        if isinstance(run, wb.Run):  # what the lesson leaves open is as in that run
+            stated = {key: presets[key] for key in presets if "data" in settings or key != "data"}
+            presets = origins.settings_of(run) | stated
+        super().__init__(run, Workspace(presets, has_form=True, is_hidden=lesson.hides))
+        self._lesson, self._execution = lesson, Execution.current()
+        self._arrange()
+        if "data" in settings:
+            self._check_data()
         self._succeed([bench for bench in _open if self._execution.may_replace(bench._execution)])
-        offer, controls = (
-            UnfinishedRuns(monitor),
-            ControlPanel(monitor, new_run=self._setup.new_run),
-        )
-        self._results = ResultTabs(monitor, self._setup)
-        columns = styled(widgets.Box([self._setup.widget, self._results.widget]), "wb-columns")
-        self.add_class("wb-app")
-        self._lay_out(offer, controls, self._message, columns)
-        Lesson(hide, only).arrange(self, self._setup.widget, self._results)
-        self._results.widget.observe(self._callback(self._results.open), "selected_index")
-        monitor.add(self)
-        monitor.on_switch(self._callback(self._describe_run))
-        self._callback(self._describe_run)()
+        self._open()
         _open.append(self)
 
     def close(self) -> None:
-        """Stops a run that is training."""
+        """Take the panel out of the notebook, and stop a run or a sweep that is training."""
         if self in _open:
             _open.remove(self)
-            self._monitor.remove(self)
-            if self._monitor.is_running:
-                self._monitor.show(None)
-            for widget in widgets_of(self):
-                widget.close()
-            # The notebook's history of outputs keeps this object, so it lets go of the rest.
-            self.children, self._monitor = (), Monitor(self.run)
-            self._monitor.remove(self)
-            del self._setup, self._results
+            super().close()
+            self._sweep.sweeping.stop()
+            if self._workspace.job:
+                self._workspace.job[1].cancel()
+            if self._workspace.stage.is_running:
+                self._workspace.show(None)
         super().close()
 
-    def _draw(self, run: wb.Run | None) -> None:
-        """Its panels draw themselves."""
+    def _arrange(self) -> None:
+        new = self._new
+        self._offer, self._controls, self._hints = new(UnfinishedRuns), new(Controls), new(Hints)
+        self._sections = new(DataSection), new(ModelSection), (training := new(TrainingSection))
+        self._curves, runs, self._sweep = new(Curves), new(Runs), new(SweepView)
+        self._search = self._curves.visitor = new(RateSearch)
+        for section in self._sections:
+            section.lesson = self._lesson
+        self._controls.has_run_menu = True
+        training.find_rate = self._hints.find_rate = self._find_rate
+        others = [new(kind) for kind in (Mistakes, Predict, Inside, Code)]
+        pages: list[list[View]] = [[self._curves, new(Checkpoints)], [runs], [self._sweep]]
+        titled = zip(TABS, pages + [[view] for view in others], strict=True)
+        self._tabs = {title: page for title, page in titled if title not in self._lesson.hidden}
+        self._tab = next(iter(self._tabs), "")
+        runs.open_sweep = self._open_sweep if "Sweep" in self._tabs else None
 
-    def _figures(self) -> list[Figure]:
-        """Those of the open tab, or if they are empty the run's curves."""
-        own = [figure for panel in self._results.shown for figure in panel._figures()]
-        metric = "mae" if self.run and self.run.task == "regression" else "accuracy"
-        names = metric, loss_of(self.run)
-        return own if have_points(own) else [metric_chart(self.run, name) for name in names]
+    def _check_data(self) -> None:
+        """A lesson's mistake is raised. A table that only lacks a choice has its controls."""
+        task = self._workspace.inputs.data(self._workspace.draft.values)
+        try:
+            task.result()
+        except wb.datasets.TableError as error:
+            if not error.columns or self._lesson.hides("data.label"):
+                raise
 
-    def _is_training(self) -> bool:
-        return super()._is_training() or any(panel._is_training() for panel in self._results.shown)
+    def _find_rate(self) -> None:
+        self._search.begin()
+        self._tab = "Curves" if "Curves" in self._tabs else self._tab
+
+    def _open_sweep(self, folder: Path) -> None:
+        self._sweep.open(folder)
+        self._tab = "Sweep"
+
+    def _shown(self) -> list[View]:
+        return [self._controls, *self._sections, *self._tabs.get(self._tab, ())]
+
+    def _content(self) -> Child:
+        setup, workspace = [section.drawn() for section in self._sections], self._workspace
+        drawn = {key for section in self._sections for key in section.drawn_keys}
+        has_form = any(node.children for node in setup)
+        form = h("div.wb-fields", setup, also_set(workspace, drawn, self._lesson))
+        changes = difference(workspace)
+        page = [view.drawn() for view in self._tabs.get(self._tab, ())]
+        search = None if "Curves" in self._tabs else self._search.drawn()
+        results = h(
+            "div.wb-results",
+            h(
+                "div.wb-tabs",
+                map(self._tab_button, self._tabs),
+                role="tablist",
+                aria_label="Results",
+            ),
+            h("div.wb-page", search, page, role="tabpanel", aria_label=self._tab, key=self._tab),
+            self._hints.drawn(),
+            None if has_form else changes,
+            self._notices(),
+        )
+        left = (
+            h("div.wb-setup", form, changes, h("div.wb-help-line"), key="setup")
+            if has_form
+            else None
+        )
+        return self._offer.drawn(), self._controls.drawn(), h("div.wb-columns", left, results)
+
+    def _tab_button(self, title: str) -> Node:
+        is_chosen = title == self._tab
+        return button(
+            title,
+            partial(setattr, self, "_tab", title),
+            look="tab",
+            about="tab",
+            role="tab",
+            aria_selected=str(is_chosen).lower(),
+            tabindex=0 if is_chosen else -1,
+        )
+
+    def _is_hidden(self, node: Node) -> bool:
+        return self._lesson.hides_node(node)
+
+    def _picture(self) -> Picture:
+        """That of the open tab, or if it is empty the run's curves."""
+        own = super()._picture()
+        return own if own and have_points(own.charts) else self._curves.picture()
 
     def _succeed(self, earlier: list["Workbench"]) -> None:
         for bench in reversed(earlier):
-            is_replaced = self._execution.replaces(bench._execution)
-            run = bench.run
-            is_wanted = run is not None and self.run in (None, run)
-            if (
-                run
-                and is_wanted
-                and (run.state == "running" or (is_replaced and run.state == "paused"))
-            ):
-                bench._monitor.pass_run_to(self._monitor)
+            is_replaced, run = self._execution.replaces(bench._execution), bench.run
+            is_under_way = run and (
+                run.state == "running" or (is_replaced and run.state == "paused")
+            )
+            if is_under_way and self.run in (None, run):
+                self._workspace.take_over(bench._workspace)
             if is_replaced:
-                bench._monitor.show(None)
+                self._sweep.take_over(bench._sweep)
+                bench._workspace.show(None)
                 bench.close()
-
-    def _describe_run(self) -> None:
-        if run := self.run:
-            self._setup.describe(run)

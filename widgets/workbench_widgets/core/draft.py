@@ -38,6 +38,12 @@ class Draft:
         """The difference, as the values that the form has."""
         return _differing(self.values, self.base)
 
+    def checked(self) -> Values:
+        """`values`, unless something that was typed could not be read."""
+        for key, typo in self.typos.items():
+            raise settings.SettingError(key, typo.message)
+        return self.values
+
     def for_new_run(self) -> Values:
         """`values`, with the lesson's own for all that it hides."""
         values, own = self.values, self._own
@@ -65,7 +71,9 @@ class Draft:
                 self.follows_data = bool(value) or self.values["model"] == FROM_FILE
                 if not value:
                     self.edit("new_head", None)
-                    self.edit("frozen", [name for name in self.values["frozen"] if name != "loaded"])
+                    self.edit(
+                        "frozen", [name for name in self.values["frozen"] if name != "loaded"]
+                    )
 
     def type(self, key: str, text: str) -> None:
         try:
@@ -126,7 +134,9 @@ class Draft:
 
         def with_recipe(values: Values, base: Values) -> Values:
             usual = base if name == base.get("recipe") else settings.from_arguments(recipe)
-            return {k: v for k, v in usual.items() if not is_about_data(k)} | data | {"recipe": name}
+            return (
+                {k: v for k, v in usual.items() if not is_about_data(k)} | data | {"recipe": name}
+            )
 
         self._change(with_recipe)
         self.typos = {}

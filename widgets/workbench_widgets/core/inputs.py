@@ -8,16 +8,8 @@ import numpy as np
 
 import workbench as wb
 from workbench_widgets.core import settings
-from workbench_widgets.core.settings import FROM_FILE, OWN_FILE, Held, Values
+from workbench_widgets.core.settings import FROM_FILE, OWN_FILE, Held, SettingError, Values
 from workbench_widgets.core.tasks import Latest, Task
-
-
-class SettingError(ValueError):
-    """An error that belongs beside the field for `key`."""
-
-    def __init__(self, key: str, message: str) -> None:
-        super().__init__(message)
-        self.key = key
 
 
 class Inputs:

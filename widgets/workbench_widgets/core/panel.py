@@ -3,7 +3,7 @@
 import time
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import ipywidgets as widgets
 from IPython.display import display
@@ -49,8 +49,11 @@ class Panel(widgets.VBox):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"  # the default would put the whole tree in the notebook
 
-    def _add(self, kind: Callable[..., V], *arguments: Any) -> V:
-        self._views.append(view := kind(self._workspace, self._screen, self._monitor.pace, *arguments))
+    def _new(self, kind: type[V]) -> V:
+        return kind(self._workspace, self._screen, self._monitor.pace)
+
+    def _add(self, kind: type[V]) -> V:
+        self._views.append(view := self._new(kind))
         return view
 
     def _open(self) -> None:
@@ -115,7 +118,10 @@ class Panel(widgets.VBox):  # type: ignore[misc]
             self._workspace.refresh()
         turn, content = stage.turn, self._content()
         downloads = [
-            h("div", download={"id": id, "page": page, "name": path.name, "size": path.stat().st_size})
+            h(
+                "div",
+                download={"id": id, "page": page, "name": path.name, "size": path.stat().st_size},
+            )
             for id, (path, page) in screen.transfers.downloads.items()
         ]
         is_live = stage.is_running or stage.is_watching or self._follows_others()

@@ -38,6 +38,14 @@ _SET_BY_THE_RUN = (
 _SPELLED_OTHERWISE = "data", "dir", "optimizer_params"
 
 
+class SettingError(ValueError):
+    """An error that belongs beside the field for `key`."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
 @dataclass(frozen=True, eq=False)
 class Held:
     """Data or a network that lives in memory. `value` is None if it has gone with its kernel."""
@@ -126,7 +134,7 @@ def from_arguments(arguments: Mapping[str, Any]) -> Values:
             values |= _entry_values("optimizer", given or {})
         elif name in REGISTRIES and isinstance(given, Mapping):
             values |= _entry_values(name, given)
-        elif name in ("model", "params") and _is_file(given):
+        elif name in ("model", "params") and is_file(given):
             values |= {"start": str(given)} | ({"model": FROM_FILE} if name == "model" else {})
         elif name == "model" and not isinstance(given, str | Held):
             values[name] = Held("its own network", given)
@@ -196,7 +204,7 @@ def _metric_values(metrics: list[Any]) -> Values:
     return values
 
 
-def _is_file(given: Any) -> bool:
+def is_file(given: Any) -> bool:
     if not isinstance(given, str):
         return isinstance(given, os.PathLike)
     return given not in wb.catalog("network") and bool({"/", "\\", "."} & set(given))

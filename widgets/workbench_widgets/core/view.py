@@ -13,7 +13,7 @@ from workbench_widgets.core.tasks import Latest, Task, explained
 from workbench_widgets.core.workspace import Workspace
 from workbench_widgets.markup import labels, words
 from workbench_widgets.markup.elements import alert, bar, button, muted, row
-from workbench_widgets.markup.nodes import Child, h
+from workbench_widgets.markup.nodes import Child, Node, h
 
 _LEAST_REST_SECONDS = 1
 
@@ -40,11 +40,11 @@ class View:
         """It only reads the workspace, and never waits."""
         raise NotImplementedError
 
-    def drawn(self) -> Child:
+    def drawn(self) -> Node:
         try:
             return h("div.wb-contents", self.draw())
         except Exception as error:  # one broken view leaves the others usable
-            return alert(explained(error))
+            return h("div.wb-contents", alert(explained(error)))
 
     def picture(self) -> Picture | None:
         """Its charts, if a saved notebook should have them."""

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import workbench as wb
-from workbench_widgets.core import library, notebook, settings
+from workbench_widgets.core import library, notebook, origins, settings
 from workbench_widgets.core.draft import Draft
-from workbench_widgets.core.inputs import Inputs, SettingError, arguments_with, usual_network
-from workbench_widgets.core.origins import Origins
+from workbench_widgets.core.inputs import Inputs, arguments_with, usual_network
 from workbench_widgets.core.settings import Values
 from workbench_widgets.core.stage import Stage, active_runs
 from workbench_widgets.core.tasks import Cancelled, Task, explained
@@ -41,11 +40,10 @@ class Workspace:
         is_hidden: Callable[[str], bool] = lambda key: False,
     ) -> None:
         self.on_news: Callable[[wb.Event | None], None] = lambda event: None
-        self.stage, self.origins = Stage(self._note), Origins()
+        self.stage = Stage(self._note)
         self.draft, self.inputs = Draft(presets or {}, is_hidden), Inputs(self.notify)
         self.has_form, self.new_run = has_form, new_run
-        self.folders = [Path("runs").resolve()]
-        self.sweep: wb.Sweep | None = None
+        self.folders, self.adds_folders = [Path("runs").resolve()], True
         self.message: Message | None = None
         self.job: tuple[str, Task] | None = None
         self._entries: list[library.Entry] | None = None
@@ -82,7 +80,9 @@ class Workspace:
         elif "schedule" in allowed and run.config["momentum"] is not None:
             allowed.add("momentum")
         if fixed := [key for key in edits if key.partition(".")[0] not in allowed]:
-            return f"Another {words.in_sentence(labels.label(min(fixed, key=len)))} needs a new run."
+            return (
+                f"Another {words.in_sentence(labels.label(min(fixed, key=len)))} needs a new run."
+            )
         epochs, reached = self.draft.values["epochs"], run.progress.epoch
         if epochs < reached:
             return f"This run is already past epoch {epochs}."
@@ -119,7 +119,7 @@ class Workspace:
         """Take in what has happened elsewhere: a change to the run, or data that has loaded."""
         if self._is_steered and (run := self.run):
             self._is_steered = False
-            self.draft.rebase(self.origins.settings_of(run))
+            self.draft.rebase(origins.settings_of(run))
         draft = self.draft
         is_open = self.has_form and draft.follows_data and self.differs("data", "start", "model")
         if is_open and (model := self.inputs.suited_model(draft.values)):
@@ -131,7 +131,7 @@ class Workspace:
 
     def arguments(self, within: Task | None = None) -> tuple[Values, Values]:
         """The values that a new run gets, and the arguments of `Run` that they come to."""
-        self._check_typos()
+        self.draft.checked()
         self.inputs.renew(self.draft.for_new_run())
         while True:
             values = self.draft.for_new_run()
@@ -157,10 +157,15 @@ class Workspace:
         """Put a run on show, and its settings in the form. With None, the form stays as it is."""
         self._switch(run)
         if run is not None:
-            base = self.origins.settings_of(run)
+            base = origins.settings_of(run)
             usual = settings.completed({"model": usual_network(run.sample_shape)})
             is_usual = all(base.get(k) == v for k, v in usual.items() if k.startswith("model"))
             self.draft.replace(base, is_usual or base["model"] == settings.FROM_FILE)
+
+    def take_over(self, other: "Workspace") -> None:
+        """Its run goes on as it is."""
+        self.show(other.stage.release())
+        self.stage.claim()
 
     def open(self, folder: Path) -> None:
         before, was_running = self.run, self.stage.is_running
@@ -180,7 +185,21 @@ class Workspace:
                 with contextlib.suppress(wb.RunError):  # another run may have taken its place
                     run.refresh()
                     return run
-        return self.origins.opened(folder)
+        return origins.opened(folder)
+
+    def rename(self, folder: Path, name: str) -> None:
+        others = (entry for entry in self.entries if entry.info and entry.dir != folder)
+        if name.strip() in {e.info.name for e in others if e.dir.parent == folder.parent}:
+            raise ValueError(f"Another run is called {name.strip()}.")
+        self.opened(folder).rename(name)
+
+    def delete(self, folder: Path) -> None:
+        run = self.opened(folder)
+        name = run.name
+        run.delete()
+        if run is self.run:
+            self.show(None)
+        self.say(f"{name} is deleted.")
 
     def start_new(self, train: Callable[[wb.Run], None] = wb.Run.start) -> None:
         def start(task: Task) -> None:
@@ -189,9 +208,9 @@ class Workspace:
             else:
                 values, arguments = self.arguments(task)
                 shown = self.draft.values
-                self.origins.note(run := wb.Run(**arguments), values)
+                origins.note(run := wb.Run(**arguments), values)
                 self._switch(run)
-                self.draft.rebase(self.origins.settings_of(run), edited_since=shown)
+                self.draft.rebase(origins.settings_of(run), edited_since=shown)
                 self.draft.commit()
             task.check()
             train(run)
@@ -200,7 +219,7 @@ class Workspace:
 
     def apply(self) -> wb.Run:
         """Give the run on show the form's values."""
-        self._check_typos()
+        self.draft.checked()
         if obstacle := self.obstacle:
             raise ValueError(obstacle)
         run, values = self._trainable(), self.draft.values
@@ -212,7 +231,7 @@ class Workspace:
             usual = {key: settings.derived(key, values) for key in changed if given[key] is None}
             run.set(**{key: usual.get(key, given[key]) for key in changed})
             self._is_steered = False
-            self.draft.rebase(self.origins.settings_of(run), edited_since=values)
+            self.draft.rebase(origins.settings_of(run), edited_since=values)
             self.draft.commit()
         return run
 
@@ -223,15 +242,15 @@ class Workspace:
         is_ahead = parent.progress.step > parent.checkpoints[-1].step
         if checkpoint is None and is_ahead and not self.stage.is_watching:
             checkpoint = parent.save()
-        self.origins.note(fork := parent.fork(checkpoint), self.draft.base)
+        origins.note(fork := parent.fork(checkpoint), self.draft.base)
         self._switch(fork)
-        self.draft.rebase(self.origins.settings_of(fork))
+        self.draft.rebase(origins.settings_of(fork))
         place = f"epoch {words.epoch(fork.progress.epoch)} of {parent.name}"
         self.say(f"{fork.name} stands at {place}, which is kept as it was.")
 
     def recover(self) -> None:
         parent = self._trainable()
-        self.origins.note(fork := parent.recover(), self.draft.base)
+        origins.note(fork := parent.recover(), self.draft.base)
         self.show(fork)
         self.say(
             f"{fork.name} goes on from epoch {words.epoch(fork.progress.epoch)} with the learning "
@@ -239,23 +258,27 @@ class Workspace:
         )
         fork.start()
 
+    def recalibrate(self) -> None:
+        def recalibrate(_: Task) -> None:
+            run = self._trainable()
+            epoch = words.epoch(run.recalibrate_batchnorm().epoch)
+            self.say(f"{run.name} is recalibrated at epoch {epoch}, and scored anew.")
+
+        self.work("Measuring BatchNorm's statistics", recalibrate)
+
     def _trainable(self) -> wb.Run:
         if (run := self.run) is None:
             raise ValueError("There is no run on show.")
-        if (whole := self.origins.with_data(run)) is not run:
+        if (whole := origins.with_data(run)) is not run:
             self._switch(whole)
-            self.draft.rebase(self.origins.settings_of(whole))
+            self.draft.rebase(origins.settings_of(whole))
         return whole
 
     def _switch(self, run: wb.Run | None) -> None:
         self.stage.show(run)
-        if run is not None and (folder := library.folder_around(run)) not in self.folders:
+        if run and self.adds_folders and (folder := library.folder_around(run)) not in self.folders:
             self.folders = [*self.folders, folder]
         self.expire()
-
-    def _check_typos(self) -> None:
-        for key, typo in self.draft.typos.items():
-            raise SettingError(key, typo.message)
 
     def _note(self, event: wb.Event) -> None:
         self._is_steered |= event.kind == "change"

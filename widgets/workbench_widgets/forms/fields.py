@@ -63,7 +63,9 @@ class Form:
             "aria_invalid": "true" if error else None,
             "aria_description": " ".join(filter(None, (error, cannot_count, help))),
         }
-        look = ".wb-wide" * (is_wide or is_titled or bool(error)) + ".wb-edited" * (key in self.edits)
+        look = ".wb-wide" * (is_wide or is_titled or bool(error)) + ".wb-edited" * (
+            key in self.edits
+        )
         return h(
             f"div.wb-field{look}",
             None if is_titled else h("span.wb-label", h("span", label), beside),
@@ -139,4 +141,8 @@ def grid(*fields: Child) -> Node | None:
 def group(heading: str, *content: Child) -> Node | None:
     """Fields under a small heading, if there are any."""
     body = h("div.wb-stack", content)
-    return h("div.wb-stack", h("div.wb-subtitle", heading), body, key=heading) if body.children else None
+    return (
+        h("div.wb-stack", h("div.wb-subtitle", heading), body, key=heading)
+        if body.children
+        else None
+    )

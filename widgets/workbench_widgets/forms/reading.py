@@ -6,7 +6,14 @@ from workbench_widgets.forms.fields import YES_OR_NO
 
 READING: dict[str, dict[Any, str] | None] = {
     "header": YES_OR_NO,
-    "separator": {None: "auto", ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"},
+    "separator": {
+        None: "auto",
+        ",": "comma",
+        ";": "semicolon",
+        "\t": "tab",
+        "|": "bar",
+        " ": "space",
+    },
     "decimal": {None: "auto", ".": "point", ",": "comma"},
     "day_first": YES_OR_NO,
     "as_is": {None: "no", True: "yes"},

@@ -70,7 +70,9 @@ def upload(label: str, about: str, call: Callable[..., object], is_folder: bool 
 
 
 def labelled(label: str, control: Node, look: str = "") -> Node:
-    return h(f"label.wb-field{look}", h("span.wb-label", label), control, names=[label, label.lower()])
+    return h(
+        f"label.wb-field{look}", h("span.wb-label", label), control, names=[label, label.lower()]
+    )
 
 
 def row(*children: Child, **attributes: Any) -> Node:

@@ -27,7 +27,10 @@ class Checkpoints(View):
         can_write = is_free and not workspace.stage.is_watching
         about = workspace.stage.picked and workspace.stage.picked.path
         save = button(
-            "Save now", self._save if can_write else None, "Keep this moment for good", names=["Save"]
+            "Save now",
+            self._save if can_write else None,
+            "Keep this moment for good",
+            names=["Save"],
         )
         load = button(
             "Load as new run",
@@ -42,7 +45,9 @@ class Checkpoints(View):
             "One file, which “Start from” loads again",
             about=about,
         )
-        form = menu("Format", _FORMATS, self.format, self.setter("format"), names=["Format", "Download"])
+        form = menu(
+            "Format", _FORMATS, self.format, self.setter("format"), names=["Format", "Download"]
+        )
         return h(
             "div.wb-checkpoints",
             row(h("b", "Checkpoints", title=self._usage()), self._timeline(), save),
@@ -54,7 +59,9 @@ class Checkpoints(View):
         if run is None or not stage.checkpoints:
             return h("div.wb-grow.wb-muted", "One is saved after each epoch.")
         stride, best = math.ceil(len(stage.checkpoints) / _MOST_DOTS), run.best
-        by_step = {c.step: c for c in (*stage.checkpoints[::-stride][::-1], best, stage.picked) if c}
+        by_step = {
+            c.step: c for c in (*stage.checkpoints[::-stride][::-1], best, stage.picked) if c
+        }
         focus, steps = stage.picked or stage.checkpoints[-1], run.progress.steps
 
         def dot(checkpoint: wb.Checkpoint) -> Node:
@@ -126,6 +133,8 @@ def described(run: wb.Run, checkpoint: wb.Checkpoint, best: wb.Checkpoint | None
     ]
     marks = [*["best"] * (checkpoint == best), *filter(None, [_REASONS.get(checkpoint.reason)])]
     is_whole = checkpoint.epoch == int(checkpoint.epoch)
-    place = f"Epoch {words.epoch(checkpoint.epoch)}" + ("" if is_whole else f", step {checkpoint.step:,}")
+    place = f"Epoch {words.epoch(checkpoint.epoch)}" + (
+        "" if is_whole else f", step {checkpoint.step:,}"
+    )
     place += f" ({', '.join(marks)})" if marks else ""
     return f"{place}: {', '.join(scores)}" if scores else place

@@ -12,7 +12,9 @@ class Code(View):
     def draw(self) -> Child:
         if (run := self.run) is None:
             return muted("Start a run to see its script.")
-        save = button("Download script", lambda: self.download_text(f"{run.dir.name}.py", run.to_code))
+        save = button(
+            "Download script", lambda: self.download_text(f"{run.dir.name}.py", run.to_code)
+        )
         moment = run.state, self.workspace.stage.is_running or run.progress.step
         task = self._script.get((run, len(run.curves.changes)), moment, run.to_code)
         return (

@@ -34,9 +34,18 @@ class Controls(View):
             h("div.wb-message", ending, role="status") if ending else None,
         )
 
-    def _button(self, label: str, call: Callable[[], object] | None, tip: str, *names: str, look: str = "") -> Node:
+    def _button(
+        self, label: str, call: Callable[[], object] | None, tip: str, *names: str, look: str = ""
+    ) -> Node:
         is_free = not self.workspace.is_busy or label in ("Pause", "Stop")
-        return button(label, call if is_free else None, tip, look=look, names=names, data_repeats=label == "Step")
+        return button(
+            label,
+            call if is_free else None,
+            tip,
+            look=look,
+            names=names,
+            data_repeats=label == "Step",
+        )
 
     def _main_button(self) -> Node:
         """Its label says what it will do with the form's values."""
@@ -44,17 +53,29 @@ class Controls(View):
         if run and workspace.stage.is_running:
             return self._button("Pause", run.pause, "Halt between two batches", look="primary")
         if run and not workspace.obstacle:
-            verb = "start" if run.progress.step == 0 else "go on" if run.state == "finished" else "resume"
+            verb = (
+                "start"
+                if run.progress.step == 0
+                else "go on"
+                if run.state == "finished"
+                else "resume"
+            )
             label = f"Apply and {verb}" if workspace.draft.edits else verb.capitalize()
             names = ["Start"] if verb == "start" else ["Resume", "Pause"]
             return self._button(
-                label, lambda: workspace.apply().start(), f"Train {run.name}", *names, look="primary"
+                label,
+                lambda: workspace.apply().start(),
+                f"Train {run.name}",
+                *names,
+                look="primary",
             )
         return self._start_button("Start new run" if run else "Start", "primary")
 
     def _start_button(self, label: str, look: str = "") -> Node:
         start = self.workspace.start_new if self.workspace.can_start else None
-        return self._button(label, start, "Train from the beginning, in a fresh folder", "Start", look=look)
+        return self._button(
+            label, start, "Train from the beginning, in a fresh folder", "Start", look=look
+        )
 
     def _step_button(self) -> Node:
         workspace, step = self.workspace, None
@@ -66,10 +87,14 @@ class Controls(View):
 
     def _last_button(self) -> Node:
         workspace, run = self.workspace, self.run
-        is_under_way = run and run.state in ("running", "paused") and not workspace.stage.is_watching
+        is_under_way = (
+            run and run.state in ("running", "paused") and not workspace.stage.is_watching
+        )
         if not is_under_way and workspace.can_start and not workspace.obstacle:
             return self._start_button("New run")
-        return self._button("Stop", run.stop if run and is_under_way else None, "Halt, and unlock the run's folder")
+        return self._button(
+            "Stop", run.stop if run and is_under_way else None, "Halt, and unlock the run's folder"
+        )
 
 
 class UnfinishedRuns(View):

@@ -32,7 +32,9 @@ class Curves(View):
         cards = figures.card(first, choice, pick), visiting or figures.card(second, pick=pick)
         keys = (
             key("a sample of the validation data, within an epoch", ORANGE, "dotted"),
-            key("a changed setting", GREEN, "dashed") if self.run and self.run.curves.changes else None,
+            key("a changed setting", GREEN, "dashed")
+            if self.run and self.run.curves.changes
+            else None,
             key("the chosen checkpoint", GREY) if picked else None,
         )
         return h("div.wb-cards", cards), h("div.wb-legend.wb-keys", keys)

@@ -49,7 +49,7 @@ class Hints(View):
             case "diverging":
                 return "Recover", workspace.recover
             case "lagging statistics":
-                return "Recalibrate", lambda: self._recalibrate(run), "Steer"
+                return "Recalibrate", workspace.recalibrate, "Steer"
             case "schedule ended" if run.state != "finished":
                 return "Stretch the schedule", lambda: self._train_on(0), "Steer"
             case "still improving" | "schedule ended":
@@ -69,13 +69,6 @@ class Hints(View):
         if "schedule.max_update" in draft.values:
             draft.edit("schedule.max_update", None)
         self.workspace.apply().start()
-
-    def _recalibrate(self, run: wb.Run) -> None:
-        def recalibrate(_: object) -> None:
-            epoch = words.epoch(run.recalibrate_batchnorm().epoch)
-            self.workspace.say(f"{run.name} is recalibrated at epoch {epoch}, and scored anew.")
-
-        self.workspace.work("Measuring BatchNorm's statistics", recalibrate)
 
     def _balance(self) -> None:
         self.workspace.draft.edit("class_weights", "balanced")

@@ -37,9 +37,18 @@ class Inside(View):
         topic, at = self.topic if self.topic in topics else topics[0], stage.picked
         asked = run, at, topic, self.layer, self.sample
         task = self._measured.get(asked, moment_of(self.workspace), lambda: self._measure(*asked))
-        choice = menu("Show", {name: name for name in topics}, topic, self.setter("topic"), names=["show"])
-        sample = h("label.wb-row", "Sample", text_box("Sample", self.sample, self.setter("sample"), size=5), names=["sample"])
-        return row(checkpoint_menu(stage), choice, sample if topic == _MAPS else None), outcome(task, "Measuring")
+        choice = menu(
+            "Show", {name: name for name in topics}, topic, self.setter("topic"), names=["show"]
+        )
+        sample = h(
+            "label.wb-row",
+            "Sample",
+            text_box("Sample", self.sample, self.setter("sample"), size=5),
+            names=["sample"],
+        )
+        return row(checkpoint_menu(stage), choice, sample if topic == _MAPS else None), outcome(
+            task, "Measuring"
+        )
 
     def _measure(
         self, run: wb.Run, at: wb.Checkpoint | None, topic: Any, layer: str | None, sample: str
@@ -66,21 +75,28 @@ class Inside(View):
         options = {own: f"{own}: {words.shape(maps[own].shape)}" for own in layers}
         choice = menu("Layer", options, name, self.setter("layer"), names=["layer"])
         is_picture = pictures.is_picture(x.shape[1:])
-        seen = pictures.picture(pictures.as_pixels(x[0]), f"Sample {sample}") if is_picture else None
-        return h("div.wb-answer", seen, h("div.wb-stack", row(choice), _maps(str(name), maps[name])))
+        seen = (
+            pictures.picture(pictures.as_pixels(x[0]), f"Sample {sample}") if is_picture else None
+        )
+        return h(
+            "div.wb-answer", seen, h("div.wb-stack", row(choice), _maps(str(name), maps[name]))
+        )
 
 
 def _sizes(history: Any, copy: Any) -> Child:
     colours = insides.layer_colours(history)
     rows = [
         (
-            (swatch(colours.get(line.Index, "transparent")), line.Index),
+            (swatch(colours.get(line.layer, "transparent")), line.layer),
             *(words.number(size, 2) for size in (line.weights, line.gradients, line.updates)),
             words.number(line.updates / line.weights if line.weights else math.nan, 2),
         )
         for line in copy.layers().itertuples()
     ]
-    units = [(u.Index, u.activation, int(u.units), int(u.dead), int(u.saturated)) for u in copy.units().itertuples()]
+    units = [
+        (u.Index, u.activation, int(u.units), int(u.dead), int(u.saturated))
+        for u in copy.units().itertuples()
+    ]
     return (
         figures.cards(insides.size_charts(history)),
         table(("Root mean square in", *insides.SIZES, "update per weight"), rows),
@@ -104,7 +120,9 @@ def _maps(name: str, values: np.ndarray) -> Child:
         told = f"The {values.size:,} values of {name}, from {low} to {high}"
         return _stretched(pictures.signed_pixels(values.reshape(1, -1)), told, "vector")
     tiles = [pictures.signed_pixels(channel) for channel in values[:_MOST_TILES]]
-    return _tiles(tiles, f"{len(tiles)} of the {len(values):,} maps of {name}, each scaled by itself.")
+    return _tiles(
+        tiles, f"{len(tiles)} of the {len(values):,} maps of {name}, each scaled by itself."
+    )
 
 
 def _stretched(pixels: np.ndarray, told: str, look: str) -> Child:

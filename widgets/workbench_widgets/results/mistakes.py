@@ -45,7 +45,11 @@ class Mistakes(View):
         cell = self._cell[1] if self._cell and self._cell[0] is self.run else None
         subject = self.run, self.workspace.stage.picked, self.split, cell
         examples = self._examples.get(subject, id(found), lambda: _examples(found, cell))
-        return muted(summary), residuals or self._confusion(found, cell), outcome(examples, "Looking")
+        return (
+            muted(summary),
+            residuals or self._confusion(found, cell),
+            outcome(examples, "Looking"),
+        )
 
     def _confusion(self, mistakes: Any, chosen: Cell | None) -> Child:
         """Of many classes, those with the most mistakes are shown."""
@@ -61,13 +65,24 @@ class Mistakes(View):
             tint = figures.BLUE if label == answer else figures.ORANGE
             strength = 12 + 58 * (count / counts[label].sum()) ** 0.5
             is_chosen = (label, answer) == chosen
-            pick = partial(setattr, self, "_cell", None if is_chosen else (self.run, (label, answer)))
+            pick = partial(
+                setattr, self, "_cell", None if is_chosen else (self.run, (label, answer))
+            )
             tip = f"{count:,} of {classes[label]}, answered {classes[answer]}"
             count_button = button(
-                f"{count:,}", pick, tip, look="cell", about=(label, answer), aria_label=tip,
+                f"{count:,}",
+                pick,
+                tip,
+                look="cell",
+                about=(label, answer),
+                aria_label=tip,
                 aria_pressed=str(is_chosen).lower(),
             )
-            return h("td", count_button, style=f"background: color-mix(in srgb, {tint} {strength:.0f}%, transparent)")
+            return h(
+                "td",
+                count_button,
+                style=f"background: color-mix(in srgb, {tint} {strength:.0f}%, transparent)",
+            )
 
         def line(i: int) -> Node:
             name = classes[i] if is_short else f"{i} {words.shortened(classes[i], 18)}"
@@ -89,7 +104,11 @@ def _measure(run: wb.Run, at: wb.Checkpoint | None, split: Any) -> tuple[Any, st
         told = f"{(found.labels != found.answers).sum():,} of {samples} are wrong"
     else:
         told = f"{samples} are off by {words.number(float(abs(found.residuals).mean()))} on average"
-    return found, f"{source_of(run, copy.epoch)}: {told}.", None if found.classes else _residuals(found)
+    return (
+        found,
+        f"{source_of(run, copy.epoch)}: {told}.",
+        None if found.classes else _residuals(found),
+    )
 
 
 def _examples(mistakes: Any, cell: Cell | None) -> Child:

@@ -31,17 +31,29 @@ class RateSearch(View):
         if (task := self._searches.peek(self._question())) is None:
             self._searches.forget()
             return None
-        close = button("×", self._searches.forget, look="icon", about="rate", aria_label="Close the search")
+        close = button(
+            "×", self._searches.forget, look="icon", about="rate", aria_label="Close the search"
+        )
         if task.value is None:
-            return h("figure.wb-card", h("figcaption", h("b", "Learning rate"), close), outcome(task, "Trying rising rates on a copy"))
+            return h(
+                "figure.wb-card",
+                h("figcaption", h("b", "Learning rate"), close),
+                outcome(task, "Trying rising rates on a copy"),
+            )
         source, test = task.value
-        use = button(f"Use {words.exact(test.suggestion)}", lambda: self._use(test.suggestion), look="primary")
+        use = button(
+            f"Use {words.exact(test.suggestion)}",
+            lambda: self._use(test.suggestion),
+            look="primary",
+        )
         heading = h("b", f"Rising rates, on {source}"), h("span.wb-row", use, close)
         return figures.card(range_test_chart(test), heading)
 
     def _question(self) -> object:
         values = self.workspace.draft.values
-        return self.workspace.stage.turn, {k: v for k, v in values.items() if k not in ("lr", "epochs")}
+        return self.workspace.stage.turn, {
+            k: v for k, v in values.items() if k not in ("lr", "epochs")
+        }
 
     def _search(self, task: Task) -> tuple[str, Any]:
         """On the run if it can go on with the form's values, and else as a new run would begin."""

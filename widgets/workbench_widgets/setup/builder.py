@@ -17,9 +17,13 @@ _HEADINGS = "Layer", "Settings", "Output", ""
 def builder(form: Form, summary: Sequence[Any]) -> Child:
     """`summary` is that of the network, or empty if it cannot be built."""
     given = form.values[KEY]
-    layers = [x.strip() for x in (given.split(",") if isinstance(given, str) else given) if x.strip()]
+    layers = [
+        x.strip() for x in (given.split(",") if isinstance(given, str) else given) if x.strip()
+    ]
     numbered = [f"layer {n + 1}{end}" for n in range(len(layers)) for end in ("", " settings")]
-    if not form.shows(KEY, "network", "model", "Add layer", *(set(numbered) & (form.lesson.only or set()))):
+    if not form.shows(
+        KEY, "network", "model", "Add layer", *(set(numbered) & (form.lesson.only or set()))
+    ):
         return None
     shapes = [words.shape(layer.shape) for layer in summary[1:-2]]
     rows = [_row(form, layers, n, "".join(shapes[n : n + 1])) for n in range(len(layers))]
@@ -46,7 +50,9 @@ def _row(form: Form, layers: list[str], place: int, output: str) -> Node:
     def swap(sign: str, direction: str, first: int) -> Node:
         pair = layers[first : first + 2] if first >= 0 else []
         call = (lambda: replace(first, first + 2, *pair[::-1])) if len(pair) == 2 else None
-        return button(sign, call, look="icon", about=(place, layers), aria_label=f"Move {name} {direction}")
+        return button(
+            sign, call, look="icon", about=(place, layers), aria_label=f"Move {name} {direction}"
+        )
 
     kinds = {known: known for known in (*wb.catalog("layer"), kind)}
     meaning = ", ".join(entry.settings) if entry else ""
@@ -67,10 +73,16 @@ def _row(form: Form, layers: list[str], place: int, output: str) -> Node:
         names=[f"{name} settings"],
     )
     remove = button(
-        "×", lambda: replace(place, place + 1), look="icon", about=(place, layers), aria_label=f"Remove {name}"
+        "×",
+        lambda: replace(place, place + 1),
+        look="icon",
+        about=(place, layers),
+        aria_label=f"Remove {name}",
     )
     buttons = swap("↑", "up", place - 1), swap("↓", "down", place), remove
-    return h("tr", (h("td", cell) for cell in (choice, typed if meaning else None, output, buttons)))
+    return h(
+        "tr", (h("td", cell) for cell in (choice, typed if meaning else None, output, buttons))
+    )
 
 
 def _with_defaults(kind: str) -> str:

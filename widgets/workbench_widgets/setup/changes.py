@@ -39,7 +39,9 @@ def difference(workspace: Workspace) -> Child:
         return None
     edits, pinned = draft.edits, draft.for_new_run()
     kept = {key: value for key, value in pinned.items() if value != draft.values.get(key)}
-    lesson = muted(f"A new run takes this lesson's {labels.listed(_heads(kept))}.") if kept else None
+    lesson = (
+        muted(f"A new run takes this lesson's {labels.listed(_heads(kept))}.") if kept else None
+    )
     if not (edits or draft.typos):
         return lesson
     lines = [_line(key, draft.base, draft.values) for key in _heads(edits)]
@@ -51,20 +53,35 @@ def difference(workspace: Workspace) -> Child:
         return button(label, call if is_free else None, look=look, about="edits", names=names)
 
     if run.state == "finished":
-        apply = offer("Apply and go on", lambda: workspace.apply().start(), "primary", "Apply", "Steer")
+        apply = offer(
+            "Apply and go on", lambda: workspace.apply().start(), "primary", "Apply", "Steer"
+        )
     else:
         apply = offer("Apply to this run", workspace.apply, "primary", "Apply", "Steer")
-    start = offer("Start new run", workspace.start_new, "primary" if obstacle else "button", "Start")
-    buttons = row(
-        None if obstacle else apply, start if workspace.has_form else None, button("Undo", draft.undo)
+    start = offer(
+        "Start new run", workspace.start_new, "primary" if obstacle else "button", "Start"
     )
-    told = h("div", (h("div", line) for line in shown), muted(obstacle) if obstacle else None, role="status")
+    buttons = row(
+        None if obstacle else apply,
+        start if workspace.has_form else None,
+        button("Undo", draft.undo),
+    )
+    told = h(
+        "div",
+        (h("div", line) for line in shown),
+        muted(obstacle) if obstacle else None,
+        role="status",
+    )
     return h("div.wb-difference", told, lesson, buttons, aria_label="Changes", role="group")
 
 
 def _heads(values: dict[str, Any]) -> dict[str, Any]:
     """Another optimizer, say, implies other settings of its own."""
-    return {k: v for k, v in values.items() if k.partition(".")[0] == k or k.partition(".")[0] not in values}
+    return {
+        k: v
+        for k, v in values.items()
+        if k.partition(".")[0] == k or k.partition(".")[0] not in values
+    }
 
 
 def _line(key: str, base: settings.Values, values: settings.Values) -> str:

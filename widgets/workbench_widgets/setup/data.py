@@ -48,10 +48,15 @@ class DataSection(Section):
             form.errors |= {key: text} if key and key.startswith("data.") else {}
         options: dict[Any, str] = {name: name for name in wb.catalog("dataset")}
         options |= {held: held.name for held in notebook.datasets()} | {OWN_FILE: OWN_FILE}
-        path = form.field("data.path", placeholder="a path, then Enter", is_wide=True) if source == OWN_FILE else None
+        path = (
+            form.field("data.path", placeholder="a path, then Enter", is_wide=True)
+            if source == OWN_FILE
+            else None
+        )
         return (
             grid(form.field("data", options, is_titled=True), path),
-            path and row(
+            path
+            and row(
                 upload("Upload files", "data", self._take),
                 upload("Upload folder", "data", self._take, is_folder=True),
             ),
@@ -84,7 +89,10 @@ class DataSection(Section):
             told = [note for note in data.notes if note not in task.cautions]
             found = outcome(self._preview(data), "Reading", lambda made: made.details), notes(told)
         return (
-            grid(form.field("data.val", placeholder="the usual"), form.field("data.seed", placeholder="0")),
+            grid(
+                form.field("data.val", placeholder="the usual"),
+                form.field("data.seed", placeholder="0"),
+            ),
             self._table_fields(form, columns) if columns and not has_photos else None,
             group("How the file is written", grid(self._reading(form))) if is_file else None,
             group("Photos", grid(self._photo_fields(form))) if has_photos else None,
@@ -137,7 +145,11 @@ class DataSection(Section):
         fields = [
             form.field(
                 COLUMN + name,
-                {None: f"auto: {columns[name]}" if columns[name] and not form.values.get(COLUMN + name) else "auto"}
+                {
+                    None: f"auto: {columns[name]}"
+                    if columns[name] and not form.values.get(COLUMN + name)
+                    else "auto"
+                }
                 | {use: use for use in _USES},
                 cannot_count=reason,
             )

@@ -13,7 +13,16 @@ from workbench_widgets.core.view import waiting
 from workbench_widgets.forms.fields import YES_OR_NO, Form, grid, group
 from workbench_widgets.forms.section import Section
 from workbench_widgets.markup import labels, words
-from workbench_widgets.markup.elements import alert, button, muted, notes, row, table, tick_box, upload
+from workbench_widgets.markup.elements import (
+    alert,
+    button,
+    muted,
+    notes,
+    row,
+    table,
+    tick_box,
+    upload,
+)
 from workbench_widgets.markup.nodes import Child, h
 from workbench_widgets.setup import builder
 from workbench_widgets.setup.data import shown_data
@@ -80,7 +89,11 @@ class ModelSection(Section):
         known = [form.field(key, placeholder="from the file") for key in _start_keys()]
         form.is_folded = was_folded
         freeze = self._freeze(form) if form.shows("frozen", _FREEZE.lower()) else None
-        return source, grid(form.field("new_head", YES_OR_NO), freeze), group("What the file may lack", grid(known))
+        return (
+            source,
+            grid(form.field("new_head", YES_OR_NO), freeze),
+            group("What the file may lack", grid(known)),
+        )
 
     def _freeze(self, form: Form) -> Child:
         others = [name for name in form.values["frozen"] if name != "loaded"]
@@ -111,7 +124,9 @@ class ModelSection(Section):
 
         def summarize(_: Task) -> Any:
             if run and is_own:
-                return wb.summary(run.symbol, data, loader=run.config["loader"], loss=run.config["loss"])
+                return wb.summary(
+                    run.symbol, data, loader=run.config["loader"], loss=run.config["loss"]
+                )
             given = arguments_with(values, data, trained)
             return wb.summary(**{k: given[k] for k in ("data", "params", *_SHAPING) if k in given})
 

@@ -1,5 +1,6 @@
 """Choosing how to train, and what counts as good."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ import workbench as wb
 from workbench_widgets.forms.fields import Form, grid, group
 from workbench_widgets.forms.section import Section
 from workbench_widgets.markup import words
-from workbench_widgets.markup.elements import button, labelled, tick_box
+from workbench_widgets.markup.elements import button, labelled, row, tick_box
 from workbench_widgets.markup.nodes import Child, Node, h
 from workbench_widgets.setup.data import shown_data
 
@@ -24,7 +25,10 @@ class HyperparameterSection(Section):
 
     def main(self, form: Form) -> Child:
         return grid(
-            form.choice("optimizer"), self._rate(form), form.field("batch_size"), form.field("epochs")
+            form.choice("optimizer"),
+            self._rate(form),
+            form.field("batch_size"),
+            form.field("epochs"),
         )
 
     def details(self, form: Form) -> Child:
@@ -35,7 +39,16 @@ class HyperparameterSection(Section):
             group("Optimizer", grid(optimizer)),
             group("First weights", grid(initializer, form.field("seed"))),
             group("Hardware", grid(self._hardware(form))),
+            self._recalibration(),
         )
+
+    def _recalibration(self) -> Child:
+        run, workspace = self.run, self.workspace
+        if not (self.is_open and run and _has_batch_norm(run)):
+            return None
+        call = None if workspace.is_busy or workspace.stage.is_watching else workspace.recalibrate
+        tip = "Measure BatchNorm's statistics anew on all the training data"
+        return row(button("Recalibrate", call, tip, names=["Steer"]))
 
     def _rate(self, form: Form) -> Node | None:
         if "lr" not in form.known:
@@ -44,7 +57,9 @@ class HyperparameterSection(Section):
         reason = "adadelta sizes its own steps." if name == "adadelta" else ""
         tip = "Try rising rates on a copy, and suggest one"
         find = button("Find", self.find_rate, tip, look="link", names=["Steer"])
-        return form.field("lr", cannot_count=reason, beside=find if self.find_rate and not reason else None)
+        return form.field(
+            "lr", cannot_count=reason, beside=find if self.find_rate and not reason else None
+        )
 
     def _steps(self, form: Form) -> Child:
         is_cycled = form.values.get("schedule.cycle_momentum")
@@ -91,7 +106,13 @@ class SteeringSection(HyperparameterSection):
         return grid(self._rate(form), form.field("epochs"), self._steps(form), form.field("frozen"))
 
     def details(self, form: Form) -> Child:
-        return grid(self._over_time(form), self._hardware(form))
+        return grid(self._over_time(form), self._hardware(form)), self._recalibration()
+
+
+def _has_batch_norm(run: wb.Run) -> bool:
+    with contextlib.suppress(wb.RunError):  # the network's code may be missing
+        return bool(run.symbol.list_auxiliary_states())
+    return False
 
 
 def scoring_fields(form: Form) -> Node | None:
@@ -124,7 +145,9 @@ def _metrics(form: Form, left_out: tuple[str, ...]) -> Child:
 
         title, entry = words.metric_title(name), entries.get(name)
         box = tick_box(title, name in ticked, change, aria_description=entry and entry.summary)
-        look = ".wb-tick" + ".wb-edited" * ((name in ticked) != (name in form.draft.base["metrics"]) and bool(form.edits))
+        look = ".wb-tick" + ".wb-edited" * (
+            (name in ticked) != (name in form.draft.base["metrics"]) and bool(form.edits)
+        )
         return h("div.wb-contents", labelled(title, box, look), title=entry and entry.summary)
 
     names = dict.fromkeys([*(name for name in entries if name not in left_out), *ticked])

@@ -1,0 +1,233 @@
+"""Asking the network about a picture, a file or a typed row."""
+
+import math
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import workbench as wb
+from workbench_widgets.core.view import Measurement, View, moment_of, outcome, source_of
+from workbench_widgets.forms.fields import YES_OR_NO
+from workbench_widgets.forms.reading import READING
+from workbench_widgets.markup import labels, pictures, words
+from workbench_widgets.markup.elements import (
+    bar,
+    button,
+    labelled,
+    menu,
+    muted,
+    notes,
+    row,
+    table,
+    text_box,
+    title,
+    upload,
+)
+from workbench_widgets.markup.nodes import Child, h
+from workbench_widgets.results.checkpoints import checkpoint_menu
+
+_MOST_FIELDS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 60, 100, 12, 10
+_NUMBERS = "Numbers"
+
+
+class Question(NamedTuple):
+    """`turn` is the stage's, so that no other run is asked it."""
+
+    samples: Any
+    turn: int
+    number: int
+
+
+class Predict(View):
+    """Answers come after the run's own preprocessing. While it trains, they are those of its
+    newest checkpoint, so that they can be named and downloaded."""
+
+    path = ""
+
+    def set_up(self) -> None:
+        self._typed: dict[str, str] = {}
+        self._options: dict[str, Any] = {}
+        self._question: Question | None = None
+        self._answers = Measurement(self)
+
+    def draw(self) -> Child:
+        if (run := self.run) is None:
+            return muted("Start a run, and then ask it about your own samples.")
+        path = text_box(
+            "File to predict",
+            self.path,
+            self._take,
+            placeholder="A table, a picture or a folder of them, then Enter",
+            names=["file"],
+        )
+        uploads = (
+            upload("Upload files", "to predict", self._take),
+            upload("Upload folder", "to predict", self._take, True),
+        )
+        return (
+            row(checkpoint_menu(self.workspace.stage)),
+            row(h("div.wb-grow", path), uploads, names=["file"]),
+            self._reading(run) if self.path else None,
+            self._fields(run),
+            self._answer(run),
+        )
+
+    def _take(self, path: str | Path) -> None:
+        self.path = str(path).strip().strip('"')
+        self._ask(self.path or None)
+
+    def _ask(self, samples: Any) -> None:
+        number = self._question.number + 1 if self._question else 0
+        self._question = Question(samples, self.workspace.stage.turn, number)
+
+    def _choose(self, name: str, value: Any) -> None:
+        self._options = self._options | {name: None if value == "" else value}
+        self._ask(self.path)
+
+    def _reading(self, run: wb.Run) -> Child:
+        def field(name: str, options: dict[Any, str] | None) -> Child:
+            label, value = labels.label(f"data.{name}"), self._options.get(name)
+            choose, how = partial(self._choose, name), {"title": labels.help_for(f"data.{name}")}
+            if options is None:
+                box = text_box(
+                    f"{label} to predict", value or "", choose, placeholder="as in training", **how
+                )
+                return labelled(label, box)
+            return labelled(
+                label,
+                menu(
+                    f"{label} to predict", options | {None: "as in training"}, value, choose, **how
+                ),
+            )
+
+        is_photos = pictures.is_picture(run.sample_shape) and not Path(
+            self.path
+        ).suffix.lower().endswith(("sv", "txt"))
+        choices = (
+            {"skip_damaged": {None: "", True: "yes"}}
+            if is_photos
+            else READING | {"as_is": YES_OR_NO}
+        )
+        again = button(
+            "Predict the file", partial(self._ask, self.path), "Read it again", names=["Predict"]
+        )
+        return h(
+            "div.wb-form.wb-across",
+            (field(*pair) for pair in choices.items()),
+            h("div.wb-field", again),
+        )
+
+    def _fields(self, run: wb.Run) -> Child:
+        def field(name: str, placeholder: str, categories: Any = ()) -> Child:
+            text, keep = self._typed.get(name, ""), partial(self._typed.__setitem__, name)
+            options = {option: option for option in ("", *categories)}
+            label = f"{name} to predict from"
+            control = (
+                menu(label, options, text, keep)
+                if categories
+                else text_box(label, text, keep, placeholder=placeholder)
+            )
+            return labelled(name, control, ".wb-wide" * (not run.columns))
+
+        if 0 < len(run.columns) <= _MOST_FIELDS:
+            fields = [
+                field(c.name, f"a {c.kind}", c.categories if c.kind == "category" else ())
+                for c in run.columns
+            ]
+        elif not (run.columns or pictures.is_picture(run.sample_shape)):
+            fields = [field(_NUMBERS, f"{math.prod(run.sample_shape):,}, such as: 0.5, -2")]
+        else:
+            return None
+        ask = button(
+            "Predict this row", partial(self._ask_typed, run), look="primary", data_submit=True
+        )
+        return h("div.wb-form.wb-across", fields, h("div.wb-field", ask), data_submits=True)
+
+    def _ask_typed(self, run: wb.Run) -> None:
+        if run.columns:
+            self._ask({column.name: [self._typed.get(column.name, "")] for column in run.columns})
+        else:
+            self._ask([_numbers_in(self._typed.get(_NUMBERS, ""))])
+
+    def _answer(self, run: wb.Run) -> Child:
+        stage, question = self.workspace.stage, self._question
+        if question is None or question.samples is None or question.turn != stage.turn:
+            return None
+        is_training = stage.is_running or stage.is_watching
+        at = stage.picked or next(reversed(stage.checkpoints if is_training else ()), None)
+        is_file = isinstance(question.samples, str)
+        how = {"at": at} | {k: v for k, v in self._options.items() if is_file and v is not None}
+        moment = at or moment_of(self.workspace)
+        task = self._answers.get(
+            (question, stage.picked), moment, lambda: self._predict(run, question.samples, how)
+        )
+        return outcome(task, "Predicting"), notes(task.cautions, are_cautions=True)
+
+    def _predict(self, run: wb.Run, samples: Any, how: dict[str, Any]) -> Child:
+        at = how["at"]
+        source = source_of(run, at.epoch if at else run.progress.epoch)
+        answers = run.predict_table(samples, with_inputs=True, **how)
+        save = None
+        if isinstance(samples, str):
+            name = f"{Path(samples).stem}-{run.dir.name}-predictions.csv"
+            write = partial(
+                self.download_text, name, partial(run.predict_csv, samples, **how), "utf-8-sig"
+            )
+            save = button(
+                f"Download all {words.counted(len(answers), 'row')}", write, names=["Download"]
+            )
+        shown = (
+            _one_answer(run, answers, samples, at)
+            if len(answers) == 1
+            else _many_answers(run, answers)
+        )
+        return row(muted(f"Answered by {source}."), save), shown
+
+
+def _numbers_in(typed: str) -> list[float]:
+    try:
+        return [float(part) for part in re.split(r"[,;\s]+", typed.strip(" \t[]()")) if part]
+    except ValueError:
+        raise ValueError(f"Type numbers with commas between them, not {typed!r}") from None
+
+
+def _answer_start(run: wb.Run, answers: Any) -> int:
+    """The place of the first column that is not the input's own."""
+    if run.classes:
+        return int(answers.shape[1]) - len(run.classes) - 1
+    names = [str(name) for name in answers.columns]
+    return max(i for i, name in enumerate(["", *names]) if not name.startswith("prediction"))
+
+
+def _one_answer(run: wb.Run, answers: Any, samples: Any, at: wb.Checkpoint | None) -> Child:
+    values = list(next(answers.itertuples(index=False)))[_answer_start(run, answers) :]
+    if not run.classes:
+        return title(f"Prediction: {words.value(values)}")
+    ranked = sorted(zip(values[1:], run.classes, strict=True), reverse=True)[:_MOST_CLASSES]
+    rows = [(name, f"{p:.1%}", bar(p, "Probability")) for p, name in ranked]
+    seen = None
+    if pictures.is_picture(run.sample_shape):
+        image = next(iter(run.inspect(at).feature_maps(samples).values())).reshape(run.sample_shape)
+        seen = pictures.picture(pictures.as_pixels(image), "What the network sees", (224, 224))
+    return title(f"Answer: {values[0]}"), h(
+        "div.wb-answer", seen, table(("Class", "Probability", ""), rows)
+    )
+
+
+def _many_answers(run: wb.Run, answers: Any) -> Child:
+    """The answer comes first, or a wide table would push it out of sight."""
+    start, top = _answer_start(run, answers), answers[:_MOST_ROWS]
+    inputs = top.iloc[:, : min(start, _MOST_COLUMNS)]
+    rows = []
+    for own, given in zip(
+        top.iloc[:, start:].itertuples(index=False), inputs.itertuples(index=False), strict=True
+    ):
+        if run.classes:
+            answer = [str(own[0]), f"{max(own[1:]):.1%}"] if max(own[1:]) >= 0 else ["–", "–"]
+        else:
+            answer = [words.value(list(own))]
+        rows.append([*answer, *(words.shortened(str(cell), 40) for cell in given)])
+    header = ["Answer", "Probability"] if run.classes else ["Prediction"]
+    rest = muted(f"These are the first {_MOST_ROWS}.") if len(answers) > _MOST_ROWS else None
+    return table([*header, *map(str, inputs.columns)], rows), rest

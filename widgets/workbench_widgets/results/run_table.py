@@ -1,0 +1,56 @@
+"""The list of runs as a table: their standing, and the settings in which they differ."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from workbench_widgets.core import settings
+from workbench_widgets.core.library import Entry
+from workbench_widgets.markup import labels, words
+
+_SCORES = "val_accuracy", "val_mae", "val_loss"
+_LEFT_OUT = "epochs", "checkpoint_seconds", "checkpoint_bytes", "schedule.max_update"
+
+
+class Cell(NamedTuple):
+    """`rank` is what it sorts by."""
+
+    text: str
+    rank: tuple[int, Any] = (2, "")
+
+
+def cells_of(
+    entries: Sequence[Entry], curves: Mapping[Any, Any]
+) -> tuple[list[str], list[list[Cell]]]:
+    """The headings after the name's, and each entry's cells. `curves` has each run's, by folder."""
+    runs = [entry for entry in entries if entry.info]
+    scores = {e.dir: {n: y[-1] for n in _SCORES if len(y := curves[e.dir].get(n).y)} for e in runs}
+    scored = [name for name in _SCORES if any(name in own for own in scores.values())]
+    values = {entry.dir: _settings_of(entry.info) for entry in runs}
+    keys = dict.fromkeys(key for own in values.values() for key in own if key not in _LEFT_OUT)
+    differing = [k for k in keys if len({str(own[k]) for own in values.values() if k in own}) > 1]
+
+    def line(entry: Entry) -> list[Cell]:
+        if (info := entry.info) is None:
+            return [_cell("sweep"), *[Cell("")] * (1 + len(scored) + len(differing))]
+        own = scores[entry.dir]
+        return [
+            _cell(info.state),
+            Cell(f"{round(info.epoch, 1):g} of {info.epochs}", (0, info.epoch)),
+            *(Cell(words.score(n, own[n]), (0, own[n])) if n in own else Cell("–") for n in scored),
+            *(_cell(values[entry.dir].get(key)) for key in differing),
+        ]
+
+    headings = ["State", "Epoch", *map(words.metric_title, scored), *map(labels.label, differing)]
+    return headings, [line(entry) for entry in entries]
+
+
+def _settings_of(info: Any) -> dict[str, Any]:
+    model = info.config["model"] or {"name": info.model}
+    return {"data": info.data} | settings.from_arguments(info.config | {"model": model})
+
+
+def _cell(value: Any) -> Cell:
+    if value is None:
+        return Cell("–")
+    text = words.value(value)
+    return Cell(text, (0, value) if isinstance(value, int | float) else (1, text.casefold()))
