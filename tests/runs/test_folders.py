@@ -163,17 +163,6 @@ def test_a_listed_fork_knows_its_parent_whatever_becomes_of_that(data):
     assert wb.list_runs() == [second]
 
 
-def test_no_two_runs_in_a_folder_get_one_name(data):
-    first, second = wb.Run("mlp", data), wb.Run("mlp", data)
-    with pytest.raises(ValueError, match="already named 'run-001'"):
-        second.rename("run-001")
-    first.rename("the best")
-    first.rename("the best")
-    with pytest.raises(ValueError, match="run-001 is already named 'the best'"):
-        second.rename(" the  best")
-    wb.Run("mlp", data, dir="elsewhere/run").rename("the best")
-    second.rename("run-001")
-    with pytest.raises(ValueError, match="already named 'run-001'"):
-        first.rename("")
-    first.rename("run-003")
-    assert [first.name, second.name, wb.Run("mlp", data).name] == ["run-003", "run-001", "run-004"]
+def test_a_new_run_takes_no_name_that_another_was_given(data):
+    wb.Run("mlp", data).rename("run-002")
+    assert wb.Run("mlp", data).name == "run-003"

@@ -115,15 +115,10 @@ class RunFolder:
         if not isinstance(name, str):
             raise TypeError(f"A run's name must be text, not {name!r}")
         self.check()
-        wanted = _one_line(name) or self.path.name
-        if wanted != self.name and (other := _names_in(self.path.parent).get(wanted)):
-            raise ValueError(
-                f"The run in {other} is already named {wanted!r}. Choose another name."
-            )
         with writing_atomically(self.path / NAME) as file:
             file.write(json.dumps({"version": 1, "name": _one_line(name)}).encode())
             self.check()
-        self._name = wanted
+        self._name = _one_line(name) or self.path.name
 
     def delete(self) -> None:
         """For the writer. Files that others put into the folder stay."""

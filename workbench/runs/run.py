@@ -239,7 +239,7 @@ class Run(Readings):
         return recovered
 
     def rename(self, name: str) -> None:
-        """Set `name`, unless a run beside this one has it: `ValueError`. The folder stays put."""
+        """Set `name`. The folder stays where it is."""
         self._training.folder.rename(name)
 
     def delete(self) -> None:

@@ -30,7 +30,7 @@ def metric_chart(run: wb.Run | None, metric: str) -> Figure:
 
     The dotted line scores a sample of the validation data mid-epoch. It passes through each
     epoch's end, or it would cut across the solid one."""
-    last_epoch = next(reversed(run.history), {}) if run else {}
+    last_epoch: dict[str, Any] = next(reversed(run.history), {}) if run else {}
 
     def line(name: str, key: str, colour: str, probes: bool = False, **style: Any) -> Any:
         x, y = run.curves.get(key, probes=probes) if run else _EMPTY

@@ -95,7 +95,7 @@ def load_data(values: Mapping[str, Any], task: Task | None = None, label: str | 
         source = _labelled(source, values.get("data.labels"))
     if isinstance(source, wb.datasets.Dataset) and not arguments:
         return source
-    data = wb.datasets.load(source, progress=task and task.report, **arguments)
+    data = wb.datasets.load(source, progress=task.report if task else None, **arguments)
     if "label" not in arguments and data.columns.get(label or "", "label") != "label":
         return load_data({**values, "data.label": label}, task)
     return data

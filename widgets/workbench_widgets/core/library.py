@@ -16,6 +16,11 @@ class Entry(NamedTuple):
     info: Any = None
     sweep: Path | None = None
 
+    @property
+    def key(self) -> str:
+        """A copy of a run has its id, and a later run may have its folder, but none has both."""
+        return f"{self.dir} {self.info and self.info.id}"
+
 
 def folder_around(run: wb.Run) -> Path:
     """The folder that lists it. For a trial, that is the one around its sweep."""
@@ -45,8 +50,12 @@ def entries_in(
         found += (entry for info in own for entry in family(info, 1, sweep))
     names = [entry.name for entry in found]
     return [
-        entry._replace(name=f"{entry.dir.parent.name}/{entry.name}")
-        if names.count(entry.name) > 1
-        else entry
+        entry._replace(name=_in_full(entry)) if names.count(entry.name) > 1 else entry
         for entry in found
     ]
+
+
+def _in_full(entry: Entry) -> str:
+    if entry.name != entry.dir.name:
+        return f"{entry.name} ({entry.dir.name})"
+    return f"{entry.dir.parent.name}/{entry.name}"

@@ -81,7 +81,9 @@ def under(prefix: str, values: Mapping[str, Any]) -> Values:
 
 def entries(values: Mapping[str, Any]) -> dict[str, Any]:
     """The chosen entries of the registries, by the prefix of their settings' keys."""
-    chosen = {head: (kind, values.get(head)) for head, kind in REGISTRIES.items()}
+    chosen: dict[str, tuple[str, Any]] = {
+        head: (kind, values.get(head)) for head, kind in REGISTRIES.items()
+    }
     chosen |= {f"metrics.{name}": ("metric", name.rstrip("'")) for name in values["metrics"]}
     found = {prefix: wb.catalog(kind).get(name) for prefix, (kind, name) in chosen.items()}
     return {prefix: entry for prefix, entry in found.items() if entry}
@@ -138,7 +140,9 @@ def from_arguments(arguments: Mapping[str, Any]) -> Values:
             values |= {"start": str(given)} | ({"model": FROM_FILE} if name == "model" else {})
         elif name == "model" and not isinstance(given, str | Held):
             values[name] = Held("its own network", given)
-        elif name not in _SPELLED_OTHERWISE and (given is not None or name not in values):
+        elif given is None and (name in values or name in ("loader", "batch_size")):
+            continue
+        elif name not in _SPELLED_OTHERWISE:
             values[name] = plain(listed(given) if name == "frozen" else given)
     return values
 

@@ -189,8 +189,9 @@ class Workspace:
 
     def rename(self, folder: Path, name: str) -> None:
         others = (entry for entry in self.entries if entry.info and entry.dir != folder)
-        if name.strip() in {e.info.name for e in others if e.dir.parent == folder.parent}:
-            raise ValueError(f"Another run is called {name.strip()}.")
+        name = " ".join(name.split())
+        if (name or folder.name) in {e.info.name for e in others if e.dir.parent == folder.parent}:
+            raise ValueError(f"Another run is called {name or folder.name}.")
         self.opened(folder).rename(name)
 
     def delete(self, folder: Path) -> None:

@@ -83,7 +83,7 @@ def _sections_of(key: str) -> list[str]:
 
 
 def _check(named: set[str]) -> None:
-    keys = [key for key in labels.keys() if key[0] != "."]
+    keys = [key for key in labels.all_keys() if key[0] != "."]
     for prefix, kind in _KINDS.items():
         keys += (f"{prefix}.{name}" for e in wb.catalog(kind).values() for name in e.settings)
     keys += (name for entry in wb.catalog("loss").values() for name in entry.settings)

@@ -53,10 +53,12 @@ class Ranges:
             return h("div", labelled(label, box), alert(errors.get(f"range.{name}", "")), key=name)
 
         others = {name: labels.label(name) for name in _OTHERS if name not in self._typed}
-        another = menu(
-            "Also vary", {"": "…"} | others, "", lambda name: name and self._type(name, "")
-        )
+        another = menu("Also vary", {"": "…"} | others, "", self._add)
         return [field(*pair) for pair in self._typed.items()], labelled("Also vary", another)
+
+    def _add(self, name: str) -> None:
+        if name:
+            self._type(name, "")
 
     def _type(self, name: str, text: str) -> None:
         self._typed = self._typed | {name: text}

@@ -63,17 +63,17 @@ _SETTINGS = {
     "wd": ("Weight decay", "Pulls the weights towards 0, against overfitting."),
     "wd_on": ("Decay applies to", "The weights alone, or biases and all else too."),
     "clip_gradient": ("Clip gradients at", "No gradient's value counts for more than this."),
-    ".beta1": ("Gradient memory β₁", "How slowly the average of the gradient forgets."),
-    ".beta2": ("Square memory β₂", "How slowly the average of its square forgets."),
-    ".rho": ("Memory ρ", "How slowly the running averages forget."),
-    ".gamma1": ("Square memory γ₁", "How slowly the average of the squared gradient forgets."),
-    ".gamma2": ("Momentum γ₂", "The momentum, which only the centered form uses."),
+    ".beta1": ("Memory (beta1)", "How slowly the average of the gradient forgets."),
+    ".beta2": ("Memory (beta2)", "How slowly the average of its square forgets."),
+    ".rho": ("Memory (rho)", "How slowly the running averages forget."),
+    ".gamma1": ("Memory (gamma1)", "How slowly the average of the squared gradient forgets."),
+    ".gamma2": ("Momentum (gamma2)", "The momentum, which only the centered form uses."),
     ".centered": ("Centered", "Divides by the gradient's variance in place of its square."),
     ".clip_weights": ("Clip weights at", "No weight grows beyond this."),
     ".epsilon": ("Epsilon", "A tiny number that prevents division by 0."),
     ".eps": ("Epsilon", "A tiny number that prevents division by 0."),
-    ".lambd": ("Decay λ", "How fast the weights and the rate shrink."),
-    ".alpha": ("Power α", "The power by which the rate falls."),
+    ".lambd": ("Decay (lambda)", "How fast the weights and the rate shrink."),
+    ".alpha": ("Power (alpha)", "The power by which the rate falls."),
     ".t0": ("Average from step", "The step after which the weights are averaged."),
     ".etas": ("Shrink and grow by", "The factors for a step when its sign flips, or stays."),
     ".step_sizes": ("Step limits", "The smallest and the largest step."),
@@ -131,7 +131,7 @@ _MENTION = re.compile(
 _FLAG = re.compile(r" \(--[a-z-]+[^)]*\)")
 
 
-def keys() -> list[str]:
+def all_keys() -> list[str]:
     return list(_SETTINGS)
 
 

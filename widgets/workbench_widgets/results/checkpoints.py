@@ -87,7 +87,8 @@ class Checkpoints(View):
             return None
         used = words.size(sum(c.nbytes for c in self.workspace.stage.checkpoints))
         budget = words.size(self.workspace.draft.base["checkpoint_bytes"])
-        return f"{run.name} has {used} on disk. Past {budget}, old ones go; the best, the newest and the saved ones stay."
+        rule = f"Past {budget}, old ones go; the best, the newest and the saved ones stay."
+        return f"{run.name} has {used} on disk. {rule}"
 
     def _save(self) -> None:
         if run := self.run:

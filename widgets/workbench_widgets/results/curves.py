@@ -55,7 +55,7 @@ class Curves(View):
         return list(dict.fromkeys([main_metric(self.run), *others, "lr"]))
 
     def _chosen(self) -> str:
-        return self.metric if self.metric in self._metrics() else main_metric(self.run)  # type: ignore[return-value]
+        return self.metric if self.metric in self._metrics() else main_metric(self.run)
 
     def _pick_nearest(self, epoch: float) -> None:
         stage = self.workspace.stage

@@ -99,7 +99,8 @@ class Mistakes(View):
 def _measure(run: wb.Run, at: wb.Checkpoint | None, split: Any) -> tuple[Any, str, Node | None]:
     copy = run.inspect(at)
     found = copy.mistakes(split)
-    samples = f"{len(found.labels):,} {'training' if found.split is run.data.train else 'validation'} samples"
+    kind = "training" if found.split is run.data.train else "validation"
+    samples = f"{len(found.labels):,} {kind} samples"
     if found.classes:
         told = f"{(found.labels != found.answers).sum():,} of {samples} are wrong"
     else:

@@ -12,6 +12,7 @@ from workbench_widgets.forms.fields import YES_OR_NO
 from workbench_widgets.forms.reading import READING
 from workbench_widgets.markup import labels, pictures, words
 from workbench_widgets.markup.elements import (
+    alert,
     bar,
     button,
     labelled,
@@ -101,14 +102,9 @@ class Predict(View):
                 ),
             )
 
-        is_photos = pictures.is_picture(run.sample_shape) and not Path(
-            self.path
-        ).suffix.lower().endswith(("sv", "txt"))
-        choices = (
-            {"skip_damaged": {None: "", True: "yes"}}
-            if is_photos
-            else READING | {"as_is": YES_OR_NO}
-        )
+        is_table = Path(self.path).suffix.lower().endswith(("sv", "txt"))
+        is_photos = pictures.is_picture(run.sample_shape) and not is_table
+        choices = {} if is_photos else READING | {"as_is": YES_OR_NO}
         again = button(
             "Predict the file", partial(self._ask, self.path), "Read it again", names=["Predict"]
         )
@@ -158,6 +154,7 @@ class Predict(View):
         at = stage.picked or next(reversed(stage.checkpoints if is_training else ()), None)
         is_file = isinstance(question.samples, str)
         how = {"at": at} | {k: v for k, v in self._options.items() if is_file and v is not None}
+        how |= {"skip_damaged": True} if is_file else {}  # its row says so
         moment = at or moment_of(self.workspace)
         task = self._answers.get(
             (question, stage.picked), moment, lambda: self._predict(run, question.samples, how)
@@ -192,16 +189,24 @@ def _numbers_in(typed: str) -> list[float]:
         raise ValueError(f"Type numbers with commas between them, not {typed!r}") from None
 
 
-def _answer_start(run: wb.Run, answers: Any) -> int:
-    """The place of the first column that is not the input's own."""
-    if run.classes:
-        return int(answers.shape[1]) - len(run.classes) - 1
-    names = [str(name) for name in answers.columns]
-    return max(i for i, name in enumerate(["", *names]) if not name.startswith("prediction"))
+def _split(found: Any) -> tuple[Any, Any, list[str]]:
+    """The inputs' own columns, the answers, and for each row why it has no answer, if so."""
+    count = len(found.attrs["answers"])
+    inputs, answers = found.iloc[:, :-count], found.iloc[:, -count:]
+    if not str(answers.columns[-1]).endswith("problem"):
+        return inputs, answers, [""] * len(found)
+    return (
+        inputs,
+        answers.iloc[:, :-1],
+        [p if isinstance(p, str) else "" for p in answers.iloc[:, -1]],
+    )
 
 
-def _one_answer(run: wb.Run, answers: Any, samples: Any, at: wb.Checkpoint | None) -> Child:
-    values = list(next(answers.itertuples(index=False)))[_answer_start(run, answers) :]
+def _one_answer(run: wb.Run, found: Any, samples: Any, at: wb.Checkpoint | None) -> Child:
+    _, answers, (problem,) = _split(found)
+    values = list(next(answers.itertuples(index=False)))
+    if problem:
+        return alert(problem)
     if not run.classes:
         return title(f"Prediction: {words.value(values)}")
     ranked = sorted(zip(values[1:], run.classes, strict=True), reverse=True)[:_MOST_CLASSES]
@@ -210,24 +215,25 @@ def _one_answer(run: wb.Run, answers: Any, samples: Any, at: wb.Checkpoint | Non
     if pictures.is_picture(run.sample_shape):
         image = next(iter(run.inspect(at).feature_maps(samples).values())).reshape(run.sample_shape)
         seen = pictures.picture(pictures.as_pixels(image), "What the network sees", (224, 224))
-    return title(f"Answer: {values[0]}"), h(
-        "div.wb-answer", seen, table(("Class", "Probability", ""), rows)
-    )
+    scores = table(("Class", "Probability", ""), rows)
+    return title(f"Answer: {values[0]}"), h("div.wb-answer", seen, scores)
 
 
-def _many_answers(run: wb.Run, answers: Any) -> Child:
+def _many_answers(run: wb.Run, found: Any) -> Child:
     """The answer comes first, or a wide table would push it out of sight."""
-    start, top = _answer_start(run, answers), answers[:_MOST_ROWS]
-    inputs = top.iloc[:, : min(start, _MOST_COLUMNS)]
-    rows = []
-    for own, given in zip(
-        top.iloc[:, start:].itertuples(index=False), inputs.itertuples(index=False), strict=True
-    ):
-        if run.classes:
-            answer = [str(own[0]), f"{max(own[1:]):.1%}"] if max(own[1:]) >= 0 else ["–", "–"]
-        else:
-            answer = [words.value(list(own))]
-        rows.append([*answer, *(words.shortened(str(cell), 40) for cell in given)])
+    inputs, answers, problems = _split(found[:_MOST_ROWS])
+    inputs = inputs.iloc[:, :_MOST_COLUMNS]
     header = ["Answer", "Probability"] if run.classes else ["Prediction"]
-    rest = muted(f"These are the first {_MOST_ROWS}.") if len(answers) > _MOST_ROWS else None
+
+    def line(given: Any, own: Any, problem: str) -> list[str]:
+        if problem:
+            answer = [problem, ""][: len(header)]
+        elif run.classes:
+            answer = [str(own[0]), f"{max(own[1:]):.1%}"]
+        else:
+            answer = [words.value(own)]
+        return [*answer, *(words.shortened(str(cell), 40) for cell in given)]
+
+    rows = map(line, inputs.itertuples(index=False), answers.itertuples(index=False), problems)
+    rest = muted(f"These are the first {_MOST_ROWS}.") if len(found) > _MOST_ROWS else None
     return table([*header, *map(str, inputs.columns)], rows), rest

@@ -40,10 +40,10 @@ class Runs(View):
         self._logs: dict[Path, wb.Comparison] = {}
         self._entries: list[Entry] = []
         self._read: tuple[object, float] = None, 0.0
-        self._ticks: dict[str, bool] = {}  # by a run's id, where the user has said
+        self._ticks: dict[str, bool] = {}  # by an entry's key, where the user has said
         self._colours: dict[str, str] = {}
         self._order: tuple[str, bool] | None = None
-        self._asking: tuple[str, str] | None = None  # "Rename" or "Delete", and a run's id
+        self._asking: tuple[str, str] | None = None  # "Rename" or "Delete", and an entry's key
 
     def draw(self) -> Child:
         self._catch_up()
@@ -106,9 +106,9 @@ class Runs(View):
         usual = [entry for entry in runs if not entry.sweep][:_DRAWN_AT_FIRST] or runs[
             :_DRAWN_AT_FIRST
         ]
-        drawn = [entry for entry in runs if self._ticks.get(entry.info.id, entry in usual)][::-1]
+        drawn = [entry for entry in runs if self._ticks.get(entry.key, entry in usual)][::-1]
         for entry in drawn:
-            self._colours.setdefault(entry.info.id, figures.colour(len(self._colours)))
+            self._colours.setdefault(entry.key, figures.colour(len(self._colours)))
         return drawn
 
     def _curve_names(self) -> list[str]:
@@ -123,7 +123,7 @@ class Runs(View):
         name, drawn, traces, values = self._curve(), self._drawn(), [], list[float]()
         ids = {entry.info.id for entry in drawn}
         for entry in drawn:
-            colour, curves = self._colours[entry.info.id], self._curves_of(entry)
+            colour, curves = self._colours[entry.key], self._curves_of(entry)
             how = {
                 "by": self.by,
                 "since": entry.info.parent_step if entry.info.parent_id in ids else 0,
@@ -131,7 +131,7 @@ class Runs(View):
             x, y = curves.get(name, **how)
             values += [y.min(), y.max()] if len(y) else []
             if self.smoothing:
-                faint = {"opacity": 0.25, "hoverinfo": "skip", "showlegend": False}
+                faint: dict[str, Any] = {"opacity": 0.25, "hoverinfo": "skip", "showlegend": False}
                 traces.append(figures.line(entry.name, x, y, colour, **faint))
                 x, y = curves.get(name, smoothing=self.smoothing, **how)
             traces.append(figures.line(entry.name, x, y, colour, dots=name.startswith("val_")))
@@ -182,7 +182,7 @@ class Runs(View):
             style=f"padding-left: {14 * min(entry.depth, 5)}px",
         )
         own: Child = [h("td", words.shortened(cell.text, 40)) for cell in cells]
-        if entry.info and self._asking and self._asking[1] == entry.info.id:
+        if entry.info and self._asking and self._asking[1] == entry.key:
             own = h("td", self._question(entry, self._asking[0]), colspan=len(cells))
         return h("tr", h("td", name), own, key=str(entry.dir), aria_current=is_shown and "true")
 
@@ -193,8 +193,8 @@ class Runs(View):
         tick = tick_box(
             f"Draw {entry.name}",
             is_drawn,
-            partial(self._ticks.__setitem__, info.id),
-            style=f"accent-color: {self._colours[info.id]}" if is_drawn else None,
+            partial(self._ticks.__setitem__, entry.key),
+            style=f"accent-color: {self._colours[entry.key]}" if is_drawn else None,
         )
         origin = f", forked at step {info.parent_step:,}" if info.parent_id else ""
         show = button(
@@ -202,15 +202,15 @@ class Runs(View):
             partial(self.workspace.open, entry.dir),
             f"Show {entry.name}{origin}",
             look="link.wb-grow",
-            about=info.id,
+            about=entry.key,
         )
         asks = [
             button(
                 sign,
-                partial(setattr, self, "_asking", (verb, info.id)),
+                partial(setattr, self, "_asking", (verb, entry.key)),
                 verb,
                 look="icon",
-                about=info.id,
+                about=entry.key,
                 aria_label=f"{verb} {entry.name}",
                 names=[verb],
             )
@@ -227,9 +227,7 @@ class Runs(View):
             )
         delete = partial(self._carry_out, entry, self.workspace.delete)
         told = h("span", "Delete it and its checkpoints for good? Its forks stay.", role="alert")
-        return row(
-            told, button("Delete", delete, look="small.wb-danger", about=entry.info.id), keep
-        )
+        return row(told, button("Delete", delete, look="small.wb-danger", about=entry.key), keep)
 
     def _carry_out(self, entry: Entry, command: Callable[..., None], *arguments: str) -> None:
         if entry.info.id not in {

@@ -133,7 +133,11 @@ class SweepView(View):
             self._sweep_menu(sweep),
             h("div.wb-grow", headline, bar(done / sweep.total), title=_described(sweep)),
             button(label, call, about=sweep.dir, names=["Halt"]),
-            button("Open best", best and partial(self._put_on_show, best), about=best and best.dir),
+            button(
+                "Open best",
+                partial(self._put_on_show, best) if best else None,
+                about=best and best.dir,
+            ),
         )
 
     def _results(self, sweep: wb.Sweep, ranked: list[wb.Trial]) -> Child:
