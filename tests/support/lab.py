@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import secrets
 import shutil
 import socket
@@ -108,15 +107,8 @@ class Notebook:
         self.page.evaluate("jupyterapp.commands.execute('docmanager:save').then(() => null)")
 
     def reload_panels(self):
-        """JupyterLab looks for a saved widget for 2 s, and misses one that it is still restoring
-        at that moment. As docs/panels.md advises, that takes another reload."""
-        missed = self.page.get_by_text("Error displaying widget: model not found")
-        for _ in range(3):
-            self.page.reload()
-            self.page.locator(".wb-app").or_(missed).wait_for()
-            if not missed.count():
-                return
-        raise AssertionError("JupyterLab did not restore the panels")
+        self.page.reload()
+        self.page.locator(".wb-workbench").wait_for()
 
     def run_cell(self, index, source=None):
         self.page.evaluate(
@@ -130,15 +122,15 @@ class Notebook:
         self.command("notebook:run-cell")
 
     def show_workbench(self):
-        self.run_cell(1)
-        self.page.wait_for_selector(".wb-plots .main-svg")
+        self.run_cell(0)
+        self.page.wait_for_selector(".wb-plot .main-svg")
 
     def use_theme(self, name):
         self.command("apputils:change-theme", theme=name)
         self.page.wait_for_selector(f'body[data-jp-theme-name="{name}"]', state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
-    def photograph(self, name, part=".wb-app"):
+    def photograph(self, name, part=".wb-screen"):
         """In both themes, into the folder that WORKBENCH_SCREENSHOTS names, if any."""
         if folder := os.environ.get("WORKBENCH_SCREENSHOTS"):
             for theme in ("Dark", "Light"):
@@ -146,22 +138,39 @@ class Notebook:
                 self.page.locator(part).screenshot(path=f"{folder}/{name}-{theme}.png")
 
     def button(self, label):
-        return self.page.locator(".wb-app button", has_text=re.compile(f"^\\s*{label}$"))
+        return self.page.locator(".wb-screen").get_by_role("button", name=label, exact=True).first
 
-    def field(self, label, within=".wb-app"):
-        return self.page.locator(within).get_by_label(label, exact=True)
+    def field(self, label):
+        return self.page.locator(f'.wb-screen :is(input, select)[aria-label="{label}"]')
+
+    def type(self, label, text):
+        self.field(label).fill(text)
+        self.field(label).press("Enter")
+
+    def unfold(self, section):
+        self.page.locator(f'.wb-section[aria-label="{section}"] > header button').click()
+
+    def upload(self, label, *paths):
+        with self.page.expect_file_chooser() as chooser:
+            self.button(label).click()
+        chooser.value.set_files(paths)
+
+    def download(self, label):
+        with self.page.expect_download() as download:
+            self.button(label).click()
+        return download.value
 
     def open_tab(self, title):
-        self.page.locator(".wb-app .lm-TabBar-tab", has_text=title).click()
+        self.page.locator(".wb-workbench").get_by_role("tab", name=title).click()
 
     def wait_for_state(self, text):
         self.page.locator(".wb-state", has_text=text).wait_for()
 
-    def wait_for_chart(self, panel, condition, argument=None):
-        """`condition` is JavaScript about `charts`, the plotly elements of that panel."""
+    def wait_for_chart(self, condition, argument=None):
+        """`condition` is JavaScript about `charts`, the plotly elements on show."""
         self.page.wait_for_function(
             f"""argument => {{
-                const charts = [...document.querySelectorAll('{panel} .wb-plots > div')];
+                const charts = [...document.querySelectorAll('.wb-plot')];
                 return charts.length && charts.every(chart => chart.data) && ({condition});
             }}""",
             arg=argument,
@@ -180,5 +189,5 @@ class Notebook:
         return self.points(trace)
 
 
-_POINTS = """trace => [...document.querySelectorAll('.wb-charts .wb-plots > div')]
-    .map(chart => chart.data?.[trace].y.length ?? 0)"""
+_POINTS = """trace => [...document.querySelectorAll('.wb-plot')]
+    .map(chart => chart._fullData?.[trace]?.y?.length ?? 0)"""

@@ -1,76 +1,190 @@
-"""Working the panels without a browser, by the labels that a user sees."""
+"""Working the panels without a browser, by the labels that a user sees and through the messages
+that a page sends."""
 
-import html
-import re
 import threading
-
-import ipywidgets as widgets
-import numpy as np
+from pathlib import Path
+from typing import NamedTuple
 
 from support.runs import wait_until
-from workbench_widgets.browser import Clickable
+from workbench_widgets.charts.figures import numbers_in
 
 
-def visible(widget):
-    if widget.layout.display != "none" and "wb-hidden" not in widget._dom_classes:
-        yield widget
-        for child in getattr(widget, "children", ()):
-            yield from visible(child)
+class Element(NamedTuple):
+    tag: str
+    attributes: dict
+    children: list
+
+    @property
+    def text(self):
+        """A menu counts as the option that it shows."""
+        if self.tag == "select":
+            return self.attributes["value"]
+        parts = (child if isinstance(child, str) else Element(*child).text for child in self.children)
+        return " ".join(" ".join(parts).split())
+
+    @property
+    def label(self):
+        return self.attributes.get("aria-label") or (self.text if self.tag == "button" else "")
+
+    @property
+    def options(self):
+        return [Element(*option).text for option in self.children]
+
+    def has_class(self, name):
+        return name in self.attributes.get("class", "").split()
+
+    def all(self):
+        yield self
+        for child in self.children:
+            if not isinstance(child, str):
+                yield from Element(*child).all()
 
 
-def control(panel, label):
-    (found,) = (w for w in visible(panel) if getattr(w, "description", None) == label)
-    return found
+def is_working():
+    return any(thread.name == "workbench-task" for thread in threading.enumerate())
 
 
-def press(panel, *labels):
-    for label in labels:
-        assert not control(panel, label).disabled, label
-        control(panel, label).click()
+class Page:
+    """After each action it waits for the panel's background work, unless `waits` is off."""
 
+    def __init__(self, panel, waits=True):
+        self.panel, self.waits = panel, waits
+        self.settle()
 
-def fill(panel, **values):
-    for label, value in values.items():
-        control(panel, label.replace("_", " ")).value = value
+    @property
+    def run(self):
+        return self.panel.run
 
+    @property
+    def root(self):
+        return Element(*self.panel._screen.page["tree"])
 
-def markup(panel):
-    return " ".join(w.value for w in visible(panel) if isinstance(w, widgets.HTML | Clickable))
+    @property
+    def text(self):
+        return self.root.text
 
+    @property
+    def errors(self):
+        return " ".join(e.text for e in self.root.all() if e.attributes.get("role") == "alert")
 
-def words(panel):
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup(panel))).split())
+    @property
+    def fields(self):
+        return [e.label for e in self.root.all() if e.tag in ("input", "select")]
 
+    @property
+    def buttons(self):
+        """Those that can be pressed."""
+        return [e.label for e in self.root.all() if "click" in e.attributes]
 
-def errors(panel):
-    return " ".join(map(html.unescape, re.findall('role="alert">([^<]*)', markup(panel))))
+    @property
+    def tabs(self):
+        return [e.text for e in self.root.all() if e.attributes.get("role") == "tab"]
 
+    @property
+    def charts(self):
+        """Each one's traces, as lists of x and y by name."""
+        figures = (e.attributes["figure"] for e in self.root.all() if "figure" in e.attributes)
+        return [
+            {t["name"]: [numbers_in(t[axis]).tolist() for axis in "xy"] for t in figure["data"]}
+            for figure in figures
+        ]
 
-def checkpoint_list(panel):
-    return next(w for w in visible(panel) if isinstance(w, widgets.Select))
+    @property
+    def rows(self):
+        """The texts of the cells of all tables behind the open tab."""
+        part = next(iter(self.parts("wb-page")), self.root)
+        return [[Element(*c).text for c in e.children] for e in part.all() if e.tag == "tr"]
 
+    def parts(self, class_name):
+        return [e for e in self.root.all() if e.has_class(class_name)]
 
-def figures(panel):
-    def unpacked(trace):
-        return trace | {axis: np.frombuffer(trace[axis]).tolist() for axis in "xy"}
+    def part(self, class_name):
+        return " ".join(e.text for e in self.parts(class_name))
 
-    found = next(w.figures for w in visible(panel) if hasattr(w, "figures"))
-    return [figure | {"data": list(map(unpacked, figure["data"]))} for figure in found]
+    def field(self, label):
+        (found,) = (e for e in self.root.all() if e.tag in ("input", "select") and e.label == label)
+        return found
 
+    def __getitem__(self, label):
+        return self.field(label).attributes.get("value", False)
 
-def open_tab(bench, title):
-    tabs = bench._results.widget
-    tabs.selected_index = tabs.titles.index(title)
-    return settled(tabs.children[tabs.selected_index].children[0])
+    def __setitem__(self, label, value):
+        """For a menu, the beginning of an option will do."""
+        field = self.field(label)
+        assert not field.attributes.get("disabled"), label
+        if field.tag == "select" and value not in field.options:
+            (value,) = (option for option in field.options if option.startswith(value))
+        self.act(field.attributes["change"], value)
 
+    def fill(self, **values):
+        for name, value in values.items():
+            self[name.replace("_", " ").capitalize()] = value
 
-def settled(panel):
-    """Once it has finished what it does in the background."""
-    wait_until(lambda: all(t.name != "workbench-inspector" for t in threading.enumerate()))
-    return panel
+    def error_beside(self, label):
+        (field,) = (e for e in self.parts("wb-field") if any(c.label == label for c in e.all()))
+        return " ".join(e.text for e in field.all() if e.attributes.get("role") == "alert")
 
+    def token(self, label):
+        found = [e for e in self.root.all() if e.label == label and "click" in e.attributes]
+        assert found, f"No {label!r} among {self.buttons}. {self.errors}"
+        return found[0].attributes["click"]
 
-def click(panel, key):
-    (target,) = (w for w in visible(panel) if isinstance(w, Clickable))
-    assert f'data-key="{html.escape(key)}"' in target.value
-    target._handle_custom_msg({"key": key}, [])
+    def press(self, *labels, times=1):
+        """With `times`, the same click is sent again before the page has heard back."""
+        for label in labels:
+            token = self.token(label)
+            for _ in range(times):
+                self.send(type="act", page="page", token=token, values=[])
+            self.settle()
+
+    def unfold(self):
+        while folded := {"Details", "More"} & set(self.buttons):
+            self.press(min(folded))
+        return self
+
+    def act(self, token, *values):
+        self.send(type="act", page="page", token=token, values=values)
+        self.settle()
+
+    def send(self, *buffers, **message):
+        self.panel._screen._handle_custom_msg(message, list(buffers))
+
+    def settle(self):
+        """One result may call for another."""
+        while self.waits:
+            wait_until(lambda: not is_working())
+            self.panel._monitor.redraw()
+            if not is_working():
+                version = self.panel._screen.page["version"]
+                self.panel._monitor.redraw()
+                is_still = version == self.panel._screen.page["version"]
+                if not is_working() and (is_still or self.panel._workspace.stage.is_running):
+                    return
+
+    def finish(self, button="Start"):
+        self.press(button)
+        assert not self.errors
+        self.run.wait()
+        self.settle()
+        return self.run
+
+    def upload(self, label, *paths):
+        (token,) = (e.attributes["upload"] for e in self.root.all() if e.label == label)
+        id = f"{paths} {self.panel._screen.page['version']}"
+        for path in map(Path, paths):
+            self.send(path.read_bytes(), type="write", id=id, name=path.name, start=0)
+        self.send(type="finish", id=id, token=token)
+        self.settle()
+
+    def download(self, label):
+        """The file that a button gives, saved into ./downloads."""
+        self.press(label)
+        assert not self.errors
+        (offer,) = (e.attributes["download"] for e in self.root.all() if "download" in e.attributes)
+        content = b""
+        while len(content) < offer["size"]:
+            content += self.panel._screen.transfers.read(offer["id"], len(content))
+        self.send(type="discard", id=offer["id"])
+        (path := Path("downloads", offer["name"])).parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+        return path

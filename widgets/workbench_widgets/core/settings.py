@@ -142,6 +142,8 @@ def from_arguments(arguments: Mapping[str, Any]) -> Values:
             values[name] = Held("its own network", given)
         elif given is None and (name in values or name in ("loader", "batch_size")):
             continue
+        elif name == "initializer_for":
+            values[name] = dict(given) if given else None
         elif name not in _SPELLED_OTHERWISE:
             values[name] = plain(listed(given) if name == "frozen" else given)
     return values

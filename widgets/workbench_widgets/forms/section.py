@@ -19,6 +19,10 @@ class Section(View):
     def details(self, form: Form) -> Child:
         return None
 
+    def aside(self, form: Form) -> Child:
+        """A few words beside the title."""
+        return None
+
     def overview(self, form: Form) -> Child:
         """What is shown between the two, if any field is."""
         return None
@@ -32,7 +36,7 @@ class Section(View):
         self.drawn_keys = form.drawn
         if not (form.drawn or form.has_folded):
             return None
-        is_open = self.is_open
+        is_open, can_fold = self.is_open, self.is_open or form.has_folded
         toggle = button(
             "Less" if is_open else self.unfolds_with,
             lambda: setattr(self, "is_open", not is_open),
@@ -41,5 +45,5 @@ class Section(View):
             aria_expanded=str(is_open).lower(),
             aria_description=f"Further settings for {self.title}",
         )
-        heading = h("header", h("b", self.title), toggle if is_open or form.has_folded else None)
+        heading = h("header", h("b", self.title), self.aside(form), toggle if can_fold else None)
         return h("section.wb-section", heading, main, overview, details, aria_label=self.title)

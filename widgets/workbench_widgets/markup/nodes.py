@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Union
 
-Child: TypeAlias = "Node | str | Iterable[Child] | None"
+Child: TypeAlias = Union["Node", str, Iterable["Child"], None]
 Encoded: TypeAlias = str | list[Any]
 """Text, or `[tag, attributes, children]`, ready for JSON."""
 

@@ -150,7 +150,7 @@ def run_menu(view: View) -> Node:
 
 def _status(stage: Stage, name: Child) -> Child:
     headline, facts, fraction = _standing(stage)
-    state = h("span.wb-state.wb-grow", headline)
+    state = h("span.wb-state", headline)
     return h("div.wb-status", row(name, state, muted(" · ".join(facts))), bar(fraction))
 
 
@@ -166,7 +166,8 @@ def _standing(stage: Stage) -> tuple[str, list[str], float | None]:
         return "Compiling for this processor. Only the first start needs this.", [], None
     where = f"epoch {round(progress.epoch, 1):g} of {progress.epochs}"
     where += "" if state in ("running", "finished") else f", step {progress.step:,}"
-    facts = [f"{progress.samples_per_sec:,.0f} samples/s"] if progress.samples_per_sec else []
+    is_timed = progress.samples_per_sec and state == "running"
+    facts = [f"{progress.samples_per_sec:,.0f} samples/s"] if is_timed else []
     if state in _OVER:
         facts.append(f"took {words.duration(progress.seconds)}")
     elif progress.seconds_left is not None:

@@ -60,8 +60,11 @@ class ModelSection(Section):
             text = labels.reworded(explained(task.error), form.values)[1]
             is_told = self.workspace.message and self.workspace.message.text == text
             return None if is_told else alert(text)
-        count = words.counted(sum(layer.parameters for layer in task.value), "parameter")
-        return h("div.wb-network", diagram(task.value), muted(count))
+        return h("div.wb-network", diagram(task.value))
+
+    def aside(self, form: Form) -> Child:
+        layers = task.value if (task := self._summary(form)) else None
+        return layers and muted(words.counted(sum(x.parameters for x in layers), "parameter"))
 
     def details(self, form: Form) -> Child:
         task = self._summary(form)

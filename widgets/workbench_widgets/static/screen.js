@@ -158,7 +158,7 @@ class View {
   }
 
   async change({ target: control }) {
-    if (!control.tree?.[1].change) return;
+    if (!control.tree?.[1].change || (control.type === "text" && !control.isTyping)) return;
     control.isTyping = false;
     control.editsUnderWay = (control.editsUnderWay ?? 0) + 1;
     await this.act(control.tree[1].change, control.type === "checkbox" ? control.checked : control.value);
@@ -171,8 +171,8 @@ class View {
     moveWithArrows(event);
     const isPlainEnter = event.key === "Enter" && !(event.shiftKey || event.ctrlKey || event.metaKey);
     if (isPlainEnter && event.target.type === "text") {
-      const group = event.target.closest("[data-submits]");
-      setTimeout(() => group?.querySelector("button[data-submit]")?.click());
+      this.change(event); // the notebook cancels the key, so the browser reports no change
+      event.target.closest("[data-submits]")?.querySelector("button[data-submit]")?.click();
     }
   }
 }
