@@ -1,6 +1,7 @@
 """Named collections of operators, optimizers, networks and the like."""
 
 import copy
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -158,5 +159,6 @@ def register_again(kind: str, name: str, factory: Callable[..., Any]) -> None:
     _REGISTRIES[kind].named(name)(factory)
 
 
+@functools.lru_cache(maxsize=256)
 def _summary(factory: Callable[..., Any]) -> str:
     return " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())

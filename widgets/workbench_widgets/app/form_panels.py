@@ -63,11 +63,8 @@ class HyperparameterPanel(FormPanel):
         values = self._workspace.draft.checked()
         arguments = settings.run_arguments(values)
         optimizer = {"name": values["optimizer"]} | arguments["optimizer_params"]
-        for theirs, ours in settings.SHORTCUTS.items():
-            if ours in values:
-                optimizer[theirs] = (
-                    settings.derived(ours, values) if values[ours] is None else values[ours]
-                )
+        own = {theirs: ours for theirs, ours in settings.SHORTCUTS.items() if ours in values}
+        optimizer |= {theirs: settings.in_effect(ours, values) for theirs, ours in own.items()}
         basics = (
             "epochs",
             "batch_size",

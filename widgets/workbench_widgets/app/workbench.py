@@ -79,7 +79,16 @@ class Workbench(RunPanel):
                 self._workspace.job[1].cancel()
             if self._workspace.stage.is_running:
                 self._workspace.show(None)
+            self._let_go()
         super().close()
+
+    def _let_go(self) -> None:
+        """The notebook's history of outputs keeps this object, but must not keep its data."""
+        run, self._workspace = self.run, Workspace()
+        self._workspace.stage.run = run
+        self._workspace.stage.detach()
+        del self._offer, self._controls, self._hints, self._sections, self._tabs
+        del self._curves, self._search, self._sweep
 
     def _arrange(self) -> None:
         new = self._new

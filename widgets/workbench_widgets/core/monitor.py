@@ -52,7 +52,8 @@ class Monitor:
 
     def close(self) -> None:
         with self._drawing:
-            self._is_closed = True
+            self._is_closed, self._must_poll = True, lambda: False
+            self._stage = Stage(lambda event: None)
 
     def _start_writer(self) -> None:
         with self._starting:

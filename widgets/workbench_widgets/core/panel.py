@@ -44,6 +44,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
             self._workspace.stage.detach()
             self._screen.layout.close()
             self._screen.close()
+            self._still = None
         super().close()
 
     def __repr__(self) -> str:

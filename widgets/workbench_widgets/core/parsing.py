@@ -25,10 +25,10 @@ def parsed(key: str, text: str, values: Mapping[str, Any]) -> Any:
         return [_whole(side, "shape") for side in re.split(r"[,×x\s]+", text.strip("()[]")) if side]
     if key in _WHOLE_NUMBERS and text:
         return _whole(text, key.partition(".")[2])
-    if (setting := settings.described(values).get(key)) is None:
+    if (setting := (known := settings.described(values)).get(key)) is None:
         return text or None
     if not text and not setting.required:
-        return settings.default_of(key, values)
+        return settings.default_of(key, known)
     if setting.type is object:
         return _guessed(text, is_list=isinstance(setting.default, tuple | list))
     if setting.type is int and _THOUSANDS.fullmatch(text):

@@ -101,9 +101,15 @@ def described(values: Mapping[str, Any]) -> dict[str, Any]:
     return known
 
 
-def default_of(key: str, values: Mapping[str, Any]) -> Any:
-    setting = described(values).get(key) if "." in key else None
-    return plain(setting.default) if setting else defaults().get(key)
+def default_of(key: str, known: Mapping[str, Any]) -> Any:
+    """`known` is what `described` gives."""
+    return plain(known[key].default) if "." in key and key in known else defaults().get(key)
+
+
+def unusual(values: Mapping[str, Any]) -> Values:
+    """Those that are not at their defaults."""
+    known = described(values)
+    return {key: value for key, value in values.items() if value != default_of(key, known)}
 
 
 def derived(key: str, values: Mapping[str, Any]) -> Any:
@@ -113,6 +119,10 @@ def derived(key: str, values: Mapping[str, Any]) -> Any:
     if key == "lr" and setting.default is None:
         return wb.optimizer.create(values["optimizer"], **under("optimizer", values)).lr
     return setting.default
+
+
+def in_effect(key: str, values: Mapping[str, Any]) -> Any:
+    return derived(key, values) if values.get(key) is None else values[key]
 
 
 def completed(values: Mapping[str, Any]) -> Values:

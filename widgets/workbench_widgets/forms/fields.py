@@ -21,7 +21,7 @@ class Form:
     def __init__(self, workspace: Workspace, lesson: Lesson) -> None:
         self.workspace, self.lesson, self.draft = workspace, lesson, workspace.draft
         self.values, self.known = self.draft.values, settings.described(self.draft.values)
-        self.edits = self.draft.edits if workspace.run else {}
+        self.edits = self.draft.marked if workspace.run else {}
         self.errors = {k: labels.reworded(t.message, [k])[1] for k, t in self.draft.typos.items()}
         if (message := workspace.message) and message.key:
             self.errors[message.key] = message.text
@@ -57,7 +57,7 @@ class Form:
             return None
         label, error = labels.label(key), self.errors.get(key, "")
         help = self._help(key)
-        is_unset = self.values.get(key) == settings.default_of(key, self.values)
+        is_unset = self.values.get(key) == settings.default_of(key, self.known)
         how = {
             "disabled": bool(cannot_count and is_unset),
             "aria_invalid": "true" if error else None,
@@ -99,7 +99,7 @@ class Form:
             return self._menu(key, options, how)
         if setting and setting.type is bool:
             return tick_box(label, bool(value), lambda tick: self.draft.edit(key, tick), **how)
-        shown = settings.derived(key, self.values) if value is None else value
+        shown = settings.in_effect(key, self.values)
         text = self.draft.typos[key].text if key in self.draft.typos else words.exact(shown)
         usual = "required" if setting and setting.required else "none"
         return text_box(

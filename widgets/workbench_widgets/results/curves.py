@@ -64,6 +64,5 @@ class Curves(View):
     def _caption(self, run: wb.Run) -> str:
         """The run's main settings, and whichever others are not the usual ones."""
         base = self.workspace.draft.base | {"lr": run.config["lr"]}
-        unusual = [key for key, value in base.items() if value != settings.default_of(key, base)]
-        named = {key: base.get(key) for key in ("data", *_ALWAYS_NAMED, *unusual)}
+        named = {key: base.get(key) for key in ("data", *_ALWAYS_NAMED, *settings.unusual(base))}
         return f"{run.name}, at epoch {words.epoch(run.progress.epoch)}: {labels.listed(named)}"

@@ -19,12 +19,11 @@ def also_set(workspace: Workspace, drawn: Collection[str], lesson: Lesson) -> Ch
     """Each setting that is not at its default and has no field on show, with a button to clear
     it. A lesson's hidden values stay hidden."""
     values, draft = workspace.draft.values, workspace.draft
-    unusual = [key for key in values if values[key] != settings.default_of(key, values)]
-    keys = [key for key in unusual if key not in drawn and not lesson.hides(key)]
+    keys = [key for key in settings.unusual(values) if key not in drawn and not lesson.hides(key)]
 
     def chip(key: str) -> Child:
         label, told = labels.label(key), words.value(values[key])
-        clear = partial(draft.edit, key, settings.default_of(key, values))
+        clear = partial(draft.edit, key, settings.default_of(key, settings.described(values)))
         cross = button("×", clear, look="icon", about=key, aria_label=f"Clear {label}")
         return h("span.wb-chip", h("span", f"{label}: {told}", title=told), cross)
 
@@ -37,7 +36,7 @@ def difference(workspace: Workspace) -> Child:
     run, draft = workspace.run, workspace.draft
     if run is None:
         return None
-    edits, pinned = draft.edits, draft.for_new_run()
+    edits, pinned = draft.marked, draft.for_new_run()
     kept = {key: value for key, value in pinned.items() if value != draft.values.get(key)}
     lesson = (
         muted(f"A new run takes this lesson's {labels.listed(_heads(kept))}.") if kept else None
@@ -86,7 +85,7 @@ def _heads(values: dict[str, Any]) -> dict[str, Any]:
 
 def _line(key: str, base: settings.Values, values: settings.Values) -> str:
     def told(own: settings.Values) -> str:
-        value = settings.derived(key, own) if own.get(key) is None else own[key]
+        value = settings.in_effect(key, own)
         is_number = isinstance(value, float)
         return words.exact(value) if is_number else words.shortened(words.value(value), 60)
 
