@@ -27,19 +27,19 @@ class Sureness(wb.metric.EvalMetric):
 
 
 def test_a_cells_network_and_metric_reach_the_menus_and_charts(notebook, server):
-    page = notebook.page
-    notebook.field("recipe").select_option("logistic")
-    notebook.run_cell(3, CELL.replace("WIDTH", "4"))
-    notebook.field("network").select_option("squared")
-    expect(page.locator(".wb-app tfoot").first).to_contain_text("49")
-    notebook.run_cell(3, CELL.replace("WIDTH", "6"))
-    expect(page.locator(".wb-app tfoot").first).to_contain_text("73")
+    notebook.fill(data="positive-sum")
+    notebook.run_cell(2, CELL.replace("WIDTH", "4"))
+    notebook.fill(model="squared")
+    expect(notebook.panel).to_contain_text("54 parameters")
+    notebook.run_cell(2, CELL.replace("WIDTH", "6"))
+    expect(notebook.panel).to_contain_text("80 parameters")
 
-    notebook.open_tab("Scoring")
-    notebook.field("sureness").check()
+    notebook.unfold("Training")
+    notebook.field("Sureness").check()
     notebook.button("Start").click()
     notebook.wait_for_state("Finished")
-    expect(page.locator(".wb-plots .annotation-text")).to_contain_text("majority class")
-    page.locator(".wb-metric select").select_option("Sureness")
-    expect(page.locator(".wb-plots .gtitle").first).to_have_text("Sureness")
-    assert 0.5 < wb.Run.open(server.folder / "runs/run-001").history[-1]["val_sureness"] <= 1
+    expect(notebook.page.locator(".wb-plot .annotation-text")).to_contain_text("commonest class")
+    notebook.fill(chart="Sureness")
+    sureness = wb.Run.open(server.folder / "runs/run-001").history[-1]["val_sureness"]
+    assert 0.5 < sureness <= 1
+    expect(notebook.page.locator(".wb-card").first).to_contain_text(f"validation {sureness:.3g}")

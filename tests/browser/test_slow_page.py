@@ -20,7 +20,6 @@ def test_widgets_that_start_late_still_hear_the_kernel(context, server):
     notebook.button("Start").click()
     notebook.wait_for_more_points(notebook.wait_for_more_points([0, 0]))
     notebook.wait_for_state("Finished")
-    with notebook.page.expect_download():
-        notebook.button("Download").click()
+    notebook.download("Download")
     assert notebook.errors
     assert all("Failed to initialize model" in error for error in notebook.errors)

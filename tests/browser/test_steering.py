@@ -9,113 +9,93 @@ from playwright.sync_api import expect
 import workbench as wb
 from support.runs import assert_identical, wait_until
 
-STEER, COMPARE = ".wb-steer", ".wb-compare"
-
-
-def set_up(notebook, network, **hyperparameters):
-    notebook.field("network").select_option(network)
-    notebook.open_tab("Hyperparameters")
-    for name, value in hyperparameters.items():
-        notebook.field(name.replace("_", " ")).fill(value)
-
 
 def steer(notebook, **changes):
-    for name, value in changes.items():
-        notebook.field(name.replace("_", " "), STEER).fill(value)
-    notebook.button("Apply").click()
+    notebook.fill(**changes)
+    notebook.button("Apply to this run").click()
+    expect(notebook.page.locator(".wb-difference")).to_have_count(0)
 
 
 def test_find_a_rate_steer_recover_fork_and_replay(notebook, server):
     page, runs = notebook.page, server.folder / "runs"
-    set_up(notebook, "mlp", epochs="1000", batch_size="4")
-    notebook.field("optimizer").select_option("sgd")
-    notebook.field("schedule").select_option("warmup")
-    notebook.field("warmup steps").fill("2000")
-    notebook.open_tab("Steer")
-    notebook.button("Find lr").click()
-    notebook.wait_for_chart(STEER, "charts[1].layout.xaxis.type === 'log'")
+    notebook.fill(model="mlp", epochs="1000", batch_size="4", optimizer="sgd")
+    notebook.button("Find").click()
+    notebook.wait_for_chart("charts[1]?.layout.xaxis.type === 'log'")
     notebook.photograph("range-test")
-    notebook.button(r"Use [\d.e-]+").click()
-    expect(notebook.field("lr", STEER)).not_to_have_value("0.01")
+    page.get_by_role("button", name="Use 0").click()
+    expect(notebook.field("Learning rate")).not_to_have_value("0.01")
+    notebook.unfold("Training")
+    notebook.unfold("Model")
+    notebook.fill(schedule="warmup")
+    notebook.type("Warm-up steps", "2000")
 
     notebook.button("Start").click()
-    notebook.wait_for_chart(STEER, "charts[0].data[2].x.length > 0")
-    steer(notebook, lr="0.002", momentum="0.5", wd="1e-4", clip_gradient="5", frozen="fc0")
-    expect(page.locator(f"{STEER} .annotation-text", has_text="lr 0.002, mom")).to_have_count(2)
-    notebook.button("lr ÷ 2").click()
-    notebook.wait_for_chart(STEER, "charts[1].data[0].y.at(-1) === 0.001")
-    steer(notebook, wd="much")
-    expect(page.get_by_role("alert").filter(has_text="wd must be a finite number")).to_be_visible()
+    notebook.wait_for_more_points([0, 0], trace=2)
+    changes = {"momentum": "0.5", "weight_decay": "1e-4", "clip_gradients_at": "5"}
+    steer(notebook, learning_rate="0.001", frozen_layers="fc0", **changes)
+    expect(page.locator(".wb-plot .annotation-text", has_text="learning rate")).to_have_count(2)
+    notebook.fill(chart="Learning rate")
+    notebook.wait_for_chart("charts[0]._fullData[0].y.at(-1) === 0.001")
     notebook.button("Pause").click()
     notebook.wait_for_state("Paused")
     last = len(wb.Run.open(runs / "run-001").history) + 2
-    steer(notebook, wd="1e-4", epochs=str(last))
+    steer(notebook, epochs=str(last))
     notebook.wait_for_state(f"of {last},")
     notebook.photograph("steer")
 
-    steer(notebook, lr="1e20", clip_gradient="")
-    notebook.button("Resume").click()
+    notebook.fill(learning_rate="1e20", clip_gradients_at="")
+    notebook.button("Apply and resume").click()
     notebook.wait_for_state("Failed")
     notebook.photograph("diverged")
-    notebook.button("Recover").click()
+    notebook.button("Recover").dblclick(delay=100)
     notebook.wait_for_state("Finished")
     recovered = wb.Run.open(runs / "run-002")
-    assert recovered.config["lr"] == 0.001
+    assert (recovered.config["lr"], len(wb.list_runs(runs))) == (0.001, 2)
 
     notebook.open_tab("Code")
     expect(page.locator(".wb-code")).to_contain_text("momentum=0.5")
     notebook.photograph("code")
-    with page.expect_download() as download:
-        notebook.button("Download script").click()
-    exec(download.value.path().read_text(encoding="utf-8"), names := {})
+    exec(notebook.download("Download script").path().read_text(encoding="utf-8"), names := {})
     assert_identical(names["run"], recovered)
 
 
 def test_fork_from_the_chart_compare_name_delete_and_watch(notebook, server):
     page, runs = notebook.page, server.folder / "runs"
-    set_up(notebook, "mlp", epochs="6")
+    notebook.fill(model="mlp", epochs="6")
     notebook.button("Start").click()
     notebook.wait_for_state("Finished")
-    notebook.wait_for_chart(".wb-charts", "charts[0].data[3].x.length === 7")
-    ticks = page.locator(".wb-charts .wb-plots > div").first.locator(".xy2 .point")
-    ticks.nth(4).click(force=True)  # they run from the newest back
-    expect(page.locator(".wb-list option:checked")).to_contain_text("2.00")
-    notebook.photograph("picked")
-    notebook.button("Load").click()
+    notebook.wait_for_more_points([5, 5], trace=2)
+    page.locator(".wb-plot").first.locator(".point").nth(1).click(force=True)
+    expect(page.get_by_role("radio", name="Epoch 2")).to_be_checked()
+    notebook.button("Load as new run").click()
     notebook.wait_for_state("step 158")
-    notebook.open_tab("Steer")
-    steer(notebook, lr="0.03")
-    notebook.button("Resume").click()
+    notebook.fill(learning_rate="0.03")
+    notebook.button("Apply and resume").click()
     notebook.wait_for_state("Finished")
 
-    notebook.open_tab("Compare")
-    names = page.locator(f"{COMPARE} tbody button")
-    expect(names).to_have_text(["run-002", "run-001"])
-    page.locator(f"{COMPARE} th button", has_text="lr").click()
+    notebook.open_tab("Runs")
+    names = page.locator(".wb-runs tbody .wb-link")
     expect(names).to_have_text(["run-001", "run-002"])
-    notebook.field("by").select_option("step")
-    notebook.wait_for_chart(COMPARE, "charts[0].data.map(t => t.x[0]).join() === '1,158'")
-    notebook.field("smoothing").select_option("more")
-    notebook.field("log axis").check()
-    notebook.wait_for_chart(COMPARE, "charts[0].data.length === 4")
-    notebook.wait_for_chart(COMPARE, "charts[0].layout.yaxis.type === 'log'")
-    names.last.click()
-    expect(notebook.field("name")).to_have_value("run-002")
-    notebook.field("name").fill("<b>bold</b> rate")
-    notebook.button("Rename").click()
-    expect(names.last).to_have_text("<b>bold</b> rate")
-    notebook.photograph("compare")
-    with page.expect_download() as download:
-        notebook.button("CSV").click()
-    assert download.value.path().read_text(encoding="utf-8-sig").count("<b>bold</b> rate,") == 6
+    notebook.fill(by="by step")
+    notebook.wait_for_chart("charts[0]._fullData.map(t => t.x[0]).sort().join() === '1,158'")
+    notebook.fill(smoothing="smoothed")
+    notebook.field("Log axis").check()
+    notebook.wait_for_chart("charts[0].data.length === 4 && charts[0].layout.yaxis.type === 'log'")
+    notebook.button("Rename run-002").click()
+    notebook.fill(new_name=(name := "<b>bold</b> rate, with a name that is far too long to fit"))
+    expect(names.last).to_have_text(name)
+    expect(page.locator(".wb-runs td", has_text="%").last).to_be_in_viewport(ratio=1)
+    notebook.photograph("runs")
+    assert notebook.download("Download CSV").path().read_text("utf-8-sig").count(name) == 6
 
-    names.first.click()
-    expect(notebook.field("name")).to_have_value("run-001")
+    notebook.button("Delete run-001").dblclick(delay=100)
+    expect(notebook.panel).to_contain_text("for good?")
+    notebook.photograph("delete")
+    assert (runs / "run-001").exists()
     notebook.button("Delete").click()
-    notebook.button("Really delete").click()
     expect(names).to_have_count(1)
-    notebook.field("by").select_option("time")
-    notebook.wait_for_chart(COMPARE, "charts[0].data.length === 2 && charts[0].data[0].x[0] < 0.5")
+    notebook.fill(by="by seconds")
+    notebook.wait_for_chart("charts[0].data.length === 2 && charts[0]._fullData[0].x[0] < 0.5")
     assert not (runs / "run-001").exists()
 
     train = ["train", "--model", "mlp", "--epochs", "9999", "--threads", "1", "--batch-size", "4"]
@@ -123,9 +103,8 @@ def test_fork_from_the_chart_compare_name_delete_and_watch(notebook, server):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as other:
         try:
             wait_until(lambda: wb.list_runs(runs)[-1].state == "running")
-            page.get_by_title("Look at the folder again").click()
-            names.filter(has_text="elsewhere").click()
-            notebook.button("Show").click()
+            notebook.open_tab("Runs")
+            notebook.button("elsewhere").click()
             notebook.wait_for_state("Watching")
             notebook.open_tab("Curves")
             notebook.wait_for_more_points(notebook.wait_for_more_points([0, 0], 2), 2)
@@ -158,21 +137,21 @@ Workbench(run)
 
 def test_running_the_cell_twenty_times_leaves_nothing_behind(notebook, server):
     def rerun(source=None):
-        notebook.page.locator(".wb-app").evaluate("app => app.classList.add('old')")
-        notebook.run_cell(1, source)
-        notebook.page.locator(".wb-app:not(.old) .wb-state", has_text="Running").wait_for()
-        notebook.page.locator(".wb-app:not(.old) .wb-plots .main-svg").first.wait_for()
+        notebook.page.locator(".wb-screen").evaluate("app => app.classList.add('old')")
+        notebook.run_cell(0, source)
+        notebook.page.locator(".wb-screen:not(.old) .wb-state", has_text="Running").wait_for()
+        notebook.page.locator(".wb-screen:not(.old) .wb-plot .main-svg").first.wait_for()
 
     def report(name):
         notebook.button("Pause").click()
         notebook.wait_for_state("Paused")
         notebook.page.wait_for_timeout(300)  # the writer's last turn
-        notebook.run_cell(3, REPORT.format(name=name))
+        notebook.run_cell(2, REPORT.format(name=name))
         wait_until((server.folder / name).exists)
         notebook.button("Resume").click()
         return json.loads((server.folder / name).read_bytes())
 
-    set_up(notebook, "mlp", epochs="1000000", batch_size="4")
+    notebook.fill(model="mlp", epochs="1000000", batch_size="4")
     notebook.button("Start").click()
     notebook.wait_for_state("Running")
     rerun()

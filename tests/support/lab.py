@@ -20,11 +20,11 @@ def find_chromium():
 
 
 class Server:
-    def __init__(self, folder, port, token):
-        self.folder, self._base, self._token = folder, f"http://127.0.0.1:{port}", token
+    def __init__(self, folder, port, token, base_url):
+        self.folder, self.port, self._token, self._base_url = folder, port, token, base_url
 
     def url(self, path="/"):
-        return f"{self._base}{path}?token={self._token}"
+        return f"http://127.0.0.1:{self.port}{self._base_url}{path}?token={self._token}"
 
     def get(self, path):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -33,7 +33,7 @@ class Server:
 
 
 @contextlib.contextmanager
-def serve(folder, command=(sys.executable, "-m", "workbench")):
+def serve(folder, command=(sys.executable, "-m", "workbench"), base_url=""):
     """Run `workbench lab` in `folder`, apart from the user's own Jupyter settings."""
     home = folder.parent / f"{folder.name}-jupyter"
     home.mkdir(parents=True, exist_ok=True)
@@ -51,6 +51,7 @@ def serve(folder, command=(sys.executable, "-m", "workbench")):
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--port-retries=0"),
         f"--IdentityProvider.token={token}",
+        f"--ServerApp.base_url={base_url}/",
         "--LabApp.extension_manager=readonly",
         "--LabApp.expose_app_in_browser=True",
     ]
@@ -65,7 +66,7 @@ def serve(folder, command=(sys.executable, "-m", "workbench")):
             stderr=log,
         )
     try:
-        server, deadline = Server(folder, port, token), time.monotonic() + 120
+        server, deadline = Server(folder, port, token, base_url), time.monotonic() + 120
         while not _answers(server):
             alive = process.poll() is None and time.monotonic() < deadline
             assert alive, (home / "log").read_text(encoding="utf-8")
@@ -92,6 +93,7 @@ class Notebook:
     def __init__(self, context, server):
         self.page = context.new_page()
         self.errors = []
+        self.panel = self.page.locator(".wb-screen")
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
         self.page.set_default_timeout(90_000)
         self.page.goto(server.url())
@@ -135,6 +137,7 @@ class Notebook:
         if folder := os.environ.get("WORKBENCH_SCREENSHOTS"):
             for theme in ("Dark", "Light"):
                 self.use_theme(f"JupyterLab {theme}")
+                self.page.wait_for_timeout(300)  # the charts' next frame
                 self.page.locator(part).screenshot(path=f"{folder}/{name}-{theme}.png")
 
     def button(self, label):
@@ -147,13 +150,24 @@ class Notebook:
         self.field(label).fill(text)
         self.field(label).press("Enter")
 
+    def fill(self, **values):
+        for name, value in values.items():
+            label = name.replace("_", " ").capitalize()
+            if self.field(label).evaluate("control => control.tagName") == "SELECT":
+                self.field(label).select_option(value)
+            else:
+                self.type(label, value)
+
+    def restart_kernel(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+
     def unfold(self, section):
         self.page.locator(f'.wb-section[aria-label="{section}"] > header button').click()
 
     def upload(self, label, *paths):
         with self.page.expect_file_chooser() as chooser:
             self.button(label).click()
-        chooser.value.set_files(paths)
+        chooser.value.set_files(paths[0] if len(paths) == 1 else paths)
 
     def download(self, label):
         with self.page.expect_download() as download:

@@ -19,7 +19,9 @@ class Element(NamedTuple):
         """A menu counts as the option that it shows."""
         if self.tag == "select":
             return self.attributes["value"]
-        parts = (child if isinstance(child, str) else Element(*child).text for child in self.children)
+        parts = (
+            child if isinstance(child, str) else Element(*child).text for child in self.children
+        )
         return " ".join(" ".join(parts).split())
 
     @property

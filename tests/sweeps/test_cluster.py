@@ -1,10 +1,7 @@
 """A real scheduler on loopback, and worker processes that each have a folder of their own."""
 
 import asyncio
-import contextlib
 import shutil
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -15,7 +12,7 @@ import pytest
 import workbench as wb
 from support.photos import write_tree
 from support.runs import wait_until
-from support.sweeps import assert_as_if_run_alone
+from support.sweeps import assert_as_if_run_alone, cluster
 from workbench.backend.limits import usable_cpus
 from workbench.cli import main
 
@@ -23,30 +20,6 @@ pytestmark = pytest.mark.long
 
 RATES = {"lr": (1e-4, 1e-2, "log")}
 ENDLESS = {"epochs": 100_000, "checkpoint_bytes": 0}
-
-
-@contextlib.contextmanager
-def cluster(folder):
-    with (
-        distributed.LocalCluster(
-            n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as local,
-        distributed.Client(local, set_as_default=False) as client,
-    ):
-        workers = []
-        try:
-            for name in "ab":
-                (folder / name).mkdir()
-                command = [sys.executable, "-m", "distributed.cli.dask_worker"]
-                command += [local.scheduler_address, "--no-nanny", "--no-dashboard"]
-                command += ["--host=127.0.0.1", "--nthreads=8", "--local-directory=."]
-                workers.append(subprocess.Popen(command, cwd=folder / name))
-            client.wait_for_workers(2, timeout=120)
-            yield client
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
 
 
 @pytest.fixture(scope="module")

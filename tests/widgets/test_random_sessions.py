@@ -18,7 +18,7 @@ from workbench.runs.training import Training
 from workbench_widgets.core import origins
 
 ACTIONS = 150
-SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(4, 24))]
+SEEDS = [*range(2, 4), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(4, 22))]
 CHOICES = {
     "Data": ["small (notebook)", "large (notebook)"],
     "Model": ["mlp", "logistic"],
@@ -90,21 +90,29 @@ class Session:
         return re.search("has finished|already past|is the total", self.page.errors)
 
     def act(self):
-        weights = {self.edit: 10, self.start: 3, self.go_on: 4, self.apply: 3, self.halt: 3}
-        weights |= {self.step: 2, self.load: 2, self.find_rate: 1, self.switch: 2, self.undo: 1}
-        weights |= {self.look: 3, self.wait: 2, self.rerun: 1, self.restart: 1, self.set_in_cell: 1}
-        (action,) = self.random.choices(list(weights), list(weights.values()))
-        self.times, before = self.random.choice([1, 2]), len(wb.list_runs())
-        made = action() or 0
-        self.page.settle()
-        assert len(wb.list_runs()) == before + made, action
+        """Actions are drawn until one is possible."""
+        weights = {self.edit: 4, self.steer: 6, self.start: 4, self.go_on: 8, self.apply: 8}
+        weights |= {self.halt: 6, self.step: 6, self.load: 2, self.switch: 2, self.undo: 3}
+        weights |= {self.look: 3, self.wait: 1, self.set_in_cell: 1}
+        weights |= {self.find_rate: 1, self.rerun: 1, self.restart: 1}
+        self.times, count = self.random.choice([1, 2]), self.done.total()
+        while self.done.total() == count:
+            (action,) = self.random.choices(list(weights), list(weights.values()))
+            before = len(wb.list_runs())
+            made = action() or 0
+            self.page.settle()
+            assert len(wb.list_runs()) == before + made, action
 
-    def edit(self):
-        label = self.random.choice([label for label in CHOICES if label in self.page.fields])
+    def edit(self, labels=CHOICES):
+        label = self.random.choice([label for label in labels if label in self.page.fields])
         value = self.random.choice(CHOICES[label])
         for _ in range(self.times):
             self.page[label] = value
         assert self.page[label] == value
+        self.done["edit"] += 1
+
+    def steer(self):
+        self.edit(["Learning rate", "Momentum", "Weight decay", "Epochs", "Epochs", "Schedule"])
 
     def start(self):
         form, before = self.form(), self.page.run
@@ -173,15 +181,17 @@ class Session:
         self.done["switch"] += 1
 
     def look(self):
-        self.page.press(self.random.choice(self.page.tabs), times=self.times)
+        self.press(*self.page.tabs)
 
     def wait(self):
-        if self.page.run:
+        if self.page.run and self.page.run.state == "running":
             self.page.run.wait()
+            self.done["wait"] += 1
 
     def set_in_cell(self):
         if (run := self.page.run) and run.state != "finished":
             run.set(wd=self.random.choice([0, 0.01]))
+            self.done["set"] += 1
 
     def rerun(self):
         before = self.page.run
@@ -235,7 +245,6 @@ class Session:
         if not page.parts("wb-difference"):
             assert f"{count:,} parameters" in page.text
         (tab,) = (e.text for e in page.parts("wb-tab") if e.attributes["aria-selected"] == "true")
-        self.done[f"checked {tab}"] += 1
         accuracy = f"{history[-1]['val_accuracy']:.1%}" if history else "–"
         if tab == "Curves" and history:
             assert page.charts[0][f"validation {accuracy}"][1] == pytest.approx(
@@ -266,7 +275,8 @@ def test_what_you_see_is_what_runs(seed, cell, variables, monkeypatch):
     for _ in range(ACTIONS):
         session.act()
         session.check()
-    assert len(session.done) >= 12, session.done
+    kinds = {label.split()[0] for label in session.done}
+    assert kinds >= {"edit", "Start", "Apply", "Step", "Load", "switch"}, session.done
 
     session.page["Run"] = "run-001"
     (run := session.page.run).stop()

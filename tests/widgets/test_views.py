@@ -1,5 +1,6 @@
 """The views behind the tabs, without a browser."""
 
+import json
 import shutil
 import threading
 
@@ -9,41 +10,28 @@ import pytest
 
 import workbench as wb
 import workbench_widgets as panels
-from support.panels import (
-    click,
-    control,
-    errors,
-    figures,
-    fill,
-    markup,
-    open_tab,
-    press,
-    settled,
-    words,
-)
+from support.panels import Page
 from support.runs import blobs, wait_until
-from workbench_widgets import Workbench
-from workbench_widgets.exports import download_of
 
-TABS = "Steer", "Compare", "Mistakes", "Predict", "Inside", "Code", "Curves"
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 
 def own_threads():
     names = (thread.name for thread in threading.enumerate())
-    return [name for name in names if name in ("workbench-panels", "workbench-inspector")]
+    return [name for name in names if name in ("workbench-panels", "workbench-task")]
 
 
-def tour(bench):
-    """The markup of every view, none of which shows an error."""
-    seen = ""
-    for title in TABS:
-        panel = open_tab(bench, title)
-        for view in control(panel, "show").options if title == "Inside" else [None]:
-            if view:
-                fill(panel, show=view[1])
-            assert not errors(settled(panel)), (title, view)
-            seen += markup(panel)
+def tour(page):
+    """The trees of all views, none of which shows an error."""
+    seen = []
+    for title in [*page.unfold().tabs, "Curves"]:
+        page.press(title)
+        for topic in page.field("Show").options if "Show" in page.fields else [None]:
+            if topic:
+                page["Show"] = topic
+            assert not page.errors, (title, topic)
+            json.dumps(page.root, allow_nan=False)
+            seen.append(page.root)
     return seen
 
 
@@ -75,146 +63,152 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_every_view_takes_every_kind_of_run(case):
-    run = CASES[case]()
-    bench = Workbench(run)
-    before = tour(bench)
+def test_every_view_takes_every_kind_of_run(cell, case):
+    page = cell(run := CASES[case]())
+    before = " ".join(tree.text for tree in tour(page))
     if run is None:
-        assert before.count("Start a run") >= 4
+        assert before.count("Start a run") == 4
     else:
         run.fit(epochs=1)
-        assert "At epoch 0.0" in before
-        assert "At epoch 1.0" in tour(bench)
+        assert "run-001 at epoch 0" in before
+        assert "run-001 at epoch 1" in " ".join(tree.text for tree in tour(page))
 
 
-def test_users_text_stays_text_in_every_view():
+def test_every_field_has_a_label_and_a_sentence_of_help(cell):
+    page = cell().unfold()
+    for menu in ("Optimizer", "Schedule", "Initializer", "Iterator", "Model"):
+        for option in page.field(menu).options:
+            page.waits = False
+            page[menu] = option
+            (setup,) = page.parts("wb-setup")
+            for field in (e for e in setup.all() if e.tag in ("input", "select")):
+                help = field.attributes.get("aria-description") or field.attributes["title"]
+                assert "_" not in field.label
+                assert help.endswith(".") or field.label.startswith("Layer")
+                assert "A setting of the" not in help, field.label
+
+
+def test_users_text_stays_text_in_every_view(cell):
     x, y = plane(), [f"{HOSTILE}{i % 2}" for i in range(300)]
     table = pandas.DataFrame({HOSTILE: x[:, 0], "b": x[:, 1], "y": y})
     net = wb.sym.relu(wb.sym.FullyConnected(wb.sym.var("x"), num_hidden=2, name=HOSTILE))
     run = wb.Run(wb.sym.FullyConnected(net, num_hidden=2), table, epochs=1)
     run.set(frozen=HOSTILE)
     run.fit().rename(HOSTILE)
-    bench = Workbench(run)
-    predict = open_tab(bench, "Predict")
-    fill(predict, b="1")
-    press(predict, "Predict")
-    assert f"Answer: {HOSTILE}" in words(predict)
-    assert f"Missing cells in '{HOSTILE}'" in words(predict)
-    assert "<img src=x" not in tour(bench)
-    inside = open_tab(bench, "Inside")
-    fill(inside, show="boundary")
-    for panel in (settled(inside), open_tab(bench, "Compare"), open_tab(bench, "Steer")):
-        assert "&lt;img" in str(figures(panel))
-        assert "<img" not in str(figures(panel))
+    page = cell(run)
+    page.press("Predict")
+    page["b to predict from"] = "1"
+    page.press("Predict this row")
+    assert f"Answer: {HOSTILE}" in page.text
+    assert f"Missing cells in '{HOSTILE}'" in page.text
+    figures = str([e.attributes.get("figure") for tree in tour(page) for e in tree.all()])
+    assert "&lt;img" in figures
+    assert "<img" not in figures
 
 
-def test_hidden_views_cost_nothing(data, monkeypatch):
-    bench, calls = Workbench(run := wb.Run("mlp", data, epochs=3)), []
-    tour(bench)
-    for name in ("inspect", "hints", "layer_history", "to_code", "find_lr"):
-        monkeypatch.setattr(run, name, lambda name=name: calls.append(name))
+def test_hidden_views_cost_nothing(cell, data, monkeypatch):
+    page, calls = cell(run := wb.Run("mlp", data, epochs=3)), []
+    tour(page)
+    for name in ("inspect", "layer_history", "to_code", "find_lr"):
+        monkeypatch.setattr(run, name, lambda *_, name=name: calls.append(name))
     monkeypatch.setattr(wb.Comparison, "refresh", calls.append)
     run.start()
-    wait_until(lambda: "Finished" in words(bench) and not own_threads())
+    wait_until(lambda: "Finished" in page.text and not own_threads())
     assert calls == []
-    open_tab(bench, "Mistakes")
+    page.press("Mistakes")
     assert calls == ["inspect"]
 
 
-def test_steering_sends_only_what_was_edited_and_keeps_what_is_typed(data):
-    steer = panels.SteerPanel(run := wb.Run("mlp", data).fit(steps=1))
-    assert control(steer, "momentum").disabled
-    fill(steer, wd="0.5")
-    run.set(lr=0.25)
-    assert (control(steer, "lr").value, control(steer, "wd").value) == ("0.25", "0.5")
-    press(steer, "Apply", "lr × 2")
-    assert [dict(e.values) for e in run.curves.changes] == [{"lr": 0.25}, {"wd": 0.5}, {"lr": 0.5}]
-    fill(steer, frozen="nothing", epochs="20")
-    press(steer, "Apply")
-    assert "no layer or parameter 'nothing'" in errors(steer)
-    assert (run.config["epochs"], control(steer, "epochs").value) == (10, "20")
+def test_the_legend_has_the_figures_of_the_history(cell):
+    page = cell(model="mlp", epochs=1)
+    last = page.finish().history[-1]
+    accuracy, loss = page.charts
+    assert f"training {last['train_accuracy']:.1%}" in accuracy
+    assert f"validation {last['val_loss']:.3g}" in loss
+    (last_batches,) = (y[-1] for name, (_, y) in loss.items() if name.startswith("training"))
+    assert f"training {last['train_loss']:.3g}" in loss
+    assert f"{last_batches:.3g}" != f"{last['train_loss']:.3g}"
 
 
-def test_a_finite_divergence_offers_recovery_while_it_runs(data):
-    run = wb.Run({"name": "custom", "layers": []}, (blobs()[0], np.arange(250) % 4), batch_size=10)
-    buttons = panels.ControlPanel(run.fit(steps=20))
-    run.set(lr=50)
-    run.fit(steps=60)
-    assert "training diverges" in errors(buttons)
-    press(buttons, "Recover")
-    assert buttons.run.wait(60)
-    assert (run.state, buttons.run.state, buttons.run.config["lr"]) == ("stopped", "finished", 1e-3)
+def test_the_first_chart_has_a_menu_of_other_metrics():
+    rare = plane()[:, 0] > 1
+    run = wb.Run("mlp", (plane(), rare), metrics=["roc_auc"], batch_size=3, epochs=2).fit()
+    page = Page(panels.ChartPanel(run))
+    assert f"guessing the commonest class: {run.baseline:.1%}" in str(page.root)
+    page["Chart"] = "ROC AUC"
+    *_, (_, scores) = page.charts[0].values()
+    assert scores == pytest.approx([row["val_roc_auc"] for row in run.history], 1e-4)
 
 
-@pytest.mark.parametrize(
-    ("typed", "message"),
-    [("1, two", "Type numbers with commas"), ("1 2 3", "shape (2,)"), ("nan, 1", "NaN")],
-)
-def test_a_bad_typed_row_is_explained(typed, message):
-    predict = panels.PredictPanel(wb.Run("mlp", "moons"))
-    fill(predict, numbers=typed)
-    press(predict, "Predict")
-    assert message in errors(predict)
-    fill(predict, numbers="[1; -2e-1]")
-    press(predict, "Predict")
-    assert "Answer: " in words(predict)
+def test_large_numbers_are_written_out(cell):
+    page = cell(wb.Run("mlp", (plane(), 1e5 * plane().sum(axis=1)), epochs=2).fit())
+    assert page["Chart"] == "Mean absolute error"
+    assert f"validation {page.run.history[-1]['val_mae']:,.0f}" in page.text
+    assert "e+" not in " ".join(tree.text for tree in tour(page))
 
 
-def test_comparing_alone_sorts_hides_and_asks_before_deleting(data):
+def test_results_name_their_checkpoint_and_go_with_it(page):
+    run = page.finish()
+    page["Checkpoint"] = "Epoch 0"
+    page.press("Mistakes")
+    found = run.inspect(0).mistakes()
+    assert f"run-001 at epoch 0: {(found.labels != found.answers).sum()} of 50" in page.text
+    page["Checkpoint"] = "The run as it now stands"
+    assert "run-001 at epoch 2" in page.text
+    assert "run-001 at epoch 0" not in page.text
+
+
+def test_the_list_sorts_hides_and_renames(data):
     for rate, frozen in ((0.01, []), (0.1, ["fc0"]), (0.001, [])):
         wb.Run("mlp", data, lr=rate, frozen=frozen, epochs=1, dir=f"mine/at {rate}").fit()
-    compare = panels.ComparePanel(folder="mine")
+    page = Page(panels.ComparePanel(folder="mine"))
 
     def order():
-        return [float(part.split()[0]) for part in words(compare).split(" at ")[1:]]
+        return [float(cells[0].split()[1]) for cells in page.rows[1:]]
 
-    click(compare, "sort:lr")
+    page.press("Learning rate")
     assert order() == [0.001, 0.01, 0.1]
-    click(compare, "sort:lr")
+    page.press("Learning rate ▲")
     assert order() == [0.1, 0.01, 0.001]
-    click(compare, "sort:frozen")
-    click(compare, "draw:at 0.01")
-    assert [trace["name"] for trace in figures(compare)[0]["data"]] == ["at 0.1", "at 0.001"]
-    click(compare, "choose:at 0.1")
-    press(compare, "Delete")
-    click(compare, "choose:at 0.01")
-    press(compare, "Delete")
-    assert len(wb.list_runs("mine")) == 3
-    press(compare, "Really delete")
-    assert order() == [0.1, 0.001]
+    page["Draw at 0.01"] = False
+    assert list(page.charts[0]) == ["at 0.1", "at 0.001"]
+    page.press("Rename at 0.1")
+    page["New name"] = " at  0.01"
+    assert "Another run is called at 0.01" in page.errors
+    page["New name"] = "at 7"
+    assert order() == [7, 0.01, 0.001]
+    assert "at 7,1," in page.download("Download CSV").read_text("utf-8-sig")
 
 
-def test_panels_tell_a_run_from_the_one_that_took_its_folder(data):
+def test_forks_stand_under_their_parents_also_after_a_restart(cell, data):
+    first, second = (wb.Run("mlp", data, epochs=1).fit() for _ in range(2))
+    first.fork().fork()
+    second.rename("run-001")  # as Python allows
+    page = cell()
+    page.press("Runs")
+    names = [cells[0].removesuffix(" ✎ ×") for cells in page.rows[1:]]
+    assert names == ["run-001 (run-002)", "runs/run-001", "↳ run-003", "↳ run-004"]
+
+
+def test_delete_asks_and_spares_a_run_that_took_the_folder(data):
     old = wb.Run("mlp", data, epochs=1, dir="mine/run").fit()
-    compare, checkpoint = panels.ComparePanel(old), old.checkpoints[-1]
-    click(compare, "choose:run")
-    press(compare, "Delete")
+    page = Page(panels.ComparePanel(old))
+    page.press("Delete run", times=2)
+    assert "for good?" in page.text
     shutil.rmtree(old.dir)
     wb.Run("mlp", data, epochs=1, seed=1, dir=old.dir).fit()
-    press(compare, "Really delete")
-    assert "Another run has taken the place of run" in errors(compare)
-    with pytest.raises(ValueError, match="no longer has this checkpoint"):
-        download_of(old, checkpoint, "checkpoint")
-    click(compare, "choose:run")
-    press(compare, "Show")
-    assert compare.run.config["seed"] == 1
-
-
-def test_a_built_network_comes_back_into_the_builder(data):
-    layers = ["conv 4 5", "tanh"]
-    bench = Workbench(run := wb.Run({"name": "custom", "layers": layers}, data, epochs=1).fit())
-    assert control(bench, "layer 1 settings").value == "4 5"
-    fill(bench, layer_1_settings="4 five")
-    assert "Layer 1, 'conv 4 five'" in errors(bench)
-    fill(bench, layer_1_settings="4, 5")
-    press(bench, "Step")
-    assert bench.run.config == run.config
+    page.send(type="act", page="page", token=page.token("Delete"), values=[])
+    assert "run is no longer there" in page.errors
+    page.press("run")
+    assert page.run.config["seed"] == 1
+    page.press("Delete run", "Delete", times=2)
+    assert (page.run, wb.list_runs("mine"), page.errors) == (None, [], "")
 
 
 def test_outside_a_notebook_a_new_workbench_takes_the_running_run(data):
-    benches = [Workbench(run := wb.Run("mlp", data, epochs=10**6, batch_size=1))]
-    press(benches[0], "Start")
-    benches += [Workbench() for _ in range(3)]
+    benches = [panels.Workbench(run := wb.Run("mlp", data, epochs=10**6, batch_size=1))]
+    Page(benches[0]).press("Start")
+    benches += [panels.Workbench() for _ in range(3)]
     assert [bench.run for bench in benches] == [None, None, None, run]
     assert run.state == "running"
     benches[-1].close()

@@ -44,7 +44,9 @@ class Draft:
         values, base, edits = self.values, self.base, self.edits
         open_keys = settings.SHORTCUTS.values() if "optimizer" in edits else ()
         now = {key: settings.in_effect(key, values) for key in open_keys if key in values}
-        return edits | {k: v for k, v in now.items() if v != settings.in_effect(k, base) and k in base}
+        return edits | {
+            k: v for k, v in now.items() if v != settings.in_effect(k, base) and k in base
+        }
 
     def checked(self) -> Values:
         """`values`, unless something that was typed could not be read."""

@@ -11,6 +11,8 @@ from workbench_widgets.core import settings
 from workbench_widgets.core.settings import FROM_FILE, OWN_FILE, Held, SettingError, Values
 from workbench_widgets.core.tasks import Latest, Task
 
+DATA_IS_GONE = "This run's data was in memory. Run the cell that defines it, and then go on."
+
 
 class Inputs:
     """`on_news` is called, on another thread, as loading goes on and when it ends."""
@@ -65,7 +67,16 @@ class Inputs:
             key = "data"
             return self.data(values).result(within), trained
         except (ValueError, OSError) as error:
-            raise SettingError(key, str(error)) from error
+            raise SettingError(getattr(error, "key", key), str(error)) from error
+
+
+def data_of(run: wb.Run) -> wb.datasets.Dataset:
+    try:
+        return run.data
+    except wb.RunError:
+        if "source" in run.data_arguments:
+            raise
+        raise ValueError(DATA_IS_GONE) from None
 
 
 def usual_network(sample_shape: tuple[int, ...]) -> str:
@@ -86,11 +97,9 @@ def load_data(values: Mapping[str, Any], task: Task | None = None, label: str | 
     """`label` is that of the trained model. It counts unless the form names another."""
     source, arguments = values["data"], settings.load_arguments(values)
     if source == OWN_FILE and not (source := values.get("data.path")):
-        raise ValueError("Type the path of your data, or upload it.")
+        raise SettingError("data.path", "Type the path of your data, or upload it.")
     if isinstance(source, Held) and (source := source.value) is None:
-        raise ValueError(
-            "This run's data was in memory. Run the cell that defines it, and then go on."
-        )
+        raise ValueError(DATA_IS_GONE)
     if isinstance(source, np.ndarray):
         source = _labelled(source, values.get("data.labels"))
     if isinstance(source, wb.datasets.Dataset) and not arguments:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import workbench as wb
 from workbench_widgets.core import library, notebook, origins, settings
 from workbench_widgets.core.draft import Draft
-from workbench_widgets.core.inputs import Inputs, arguments_with, usual_network
+from workbench_widgets.core.inputs import Inputs, arguments_with, data_of, usual_network
 from workbench_widgets.core.settings import Values
 from workbench_widgets.core.stage import Stage, active_runs
 from workbench_widgets.core.tasks import Cancelled, Task, explained
@@ -113,7 +113,8 @@ class Workspace:
             self.say("Cancelled.")
         except Exception as error:
             key, text = labels.reworded(explained(error), self.draft.values)
-            self.message = Message(text, True, getattr(error, "key", key))
+            key = getattr(error, "key", key) or _quoted_in(text, self.draft.values)
+            self.message = Message(text, True, key)
 
     def refresh(self) -> None:
         """Take in what has happened elsewhere: a change to the run, or data that has loaded."""
@@ -224,6 +225,7 @@ class Workspace:
         if obstacle := self.obstacle:
             raise ValueError(obstacle)
         run, values = self._trainable(), self.draft.values
+        data_of(run)  # it raises before anything is changed
         changed = {key.partition(".")[0] for key in self.draft.edits}
         if "epochs" in changed and values.get("schedule.max_update", 0) is None:
             changed.add("schedule")  # its length follows the epochs
@@ -286,3 +288,9 @@ class Workspace:
         if event.kind == "state":
             self.expire()
         self.on_news(event)
+
+
+def _quoted_in(text: str, values: Values) -> str | None:
+    """The key of a list of names, such as the frozen layers, one of which `text` quotes."""
+    lists = {key: value for key, value in values.items() if isinstance(value, list)}
+    return next((key for key in lists for name in lists[key] if f"'{name}'" in text), None)

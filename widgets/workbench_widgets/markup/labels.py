@@ -126,8 +126,10 @@ COLUMN = "data.column."
 
 # How a message of the engine mentions an argument: "name=value", or its name alone.
 _MENTION = re.compile(
-    r"""(?<![\w'"/\\.“-])([a-z][a-z_\d]*)(=(?:"[^"]*"|'[^']*'|[\w.…]*\w)?)?(?![\w'"/\\])"""
+    r"""(?<![\w'"/\\.“-])(?<!dir, )([a-z][a-z_\d]*)"""
+    r"""(=(?:"[^"]*"|'[^']*'|[\w.…]*\w)?)?(?![\w'"/\\])"""
 )
+_STEERING = re.compile(r"run\.set\((\w+)=\.\.\.\)")
 _FLAG = re.compile(r" \(--[a-z-]+[^)]*\)")
 
 
@@ -157,6 +159,7 @@ def reworded(message: str, among: Collection[str]) -> tuple[str | None, str]:
     ordered = sorted(known, key=lambda key: (key in among, -len(key)))  # the last one counts
     by_name = {key.rpartition(".")[2]: key for key in ordered} | {"learning_rate": "lr"}
     blamed: list[str] = []
+    message = _STEERING.sub(lambda call: f"change “{label(call[1])}”", _FLAG.sub("", message))
 
     def relabelled(mention: re.Match[str]) -> str:
         name, setting = mention.groups()
@@ -167,7 +170,7 @@ def reworded(message: str, among: Collection[str]) -> tuple[str | None, str]:
         chosen = {"=True": "yes", "=False": "no"}.get(setting, (setting or "")[1:])
         return f"“{label(by_name[name])}”" + (f" set to {chosen}" if chosen else "")
 
-    told = _MENTION.sub(relabelled, _FLAG.sub("", message))
+    told = _MENTION.sub(relabelled, message)
     return next(iter(blamed), None), re.sub(r"^[\w-]+: (?=“)", "", told)
 
 

@@ -182,6 +182,8 @@ def _ranked(sweep: wb.Sweep, trials: Sequence[wb.Trial]) -> list[wb.Trial]:
 def _described(sweep: wb.Sweep) -> str:
     """What its trials share, which may no longer be what the form shows."""
     shared = settings.completed(settings.from_arguments(sweep.arguments))
-    named = {key: shared[key] for key in ("model", "optimizer", "epochs")} | settings.unusual(shared)
+    named = {key: shared[key] for key in ("model", "optimizer", "epochs")} | settings.unusual(
+        shared
+    )
     own = {key: value for key, value in named.items() if key not in sweep.space}
     return f"The trials of {sweep.dir.name} share: {labels.listed(own)}."

@@ -8,6 +8,7 @@ import numpy as np
 
 import workbench as wb
 from workbench_widgets.core import notebook
+from workbench_widgets.core.inputs import data_of
 from workbench_widgets.core.settings import LEFT_OUT, OWN_FILE, Held
 from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
 from workbench_widgets.core.view import outcome, waiting
@@ -30,7 +31,7 @@ def shown_data(workspace: Workspace) -> Task:
     """The run's own, unless the form names other data."""
     if (run := workspace.run) is None or workspace.differs("data"):
         return workspace.inputs.data(workspace.draft.values)
-    return workspace.inputs.of_run.get(run, lambda _: run.data)
+    return workspace.inputs.of_run.get(run, lambda _: data_of(run))
 
 
 class DataSection(Section):
@@ -66,7 +67,8 @@ class DataSection(Section):
     def overview(self, form: Form) -> Child:
         task = shown_data(self.workspace)
         if form.values["data"] == OWN_FILE and not form.values.get("data.path"):
-            return muted("Type the path of your data, or upload it.")
+            is_told = "data.path" in form.errors
+            return None if is_told else muted("Type the path of your data, or upload it.")
         if not task.is_done:
             return waiting("Reading the data", task)
         if task.error:
@@ -83,6 +85,7 @@ class DataSection(Section):
         columns, data = self._columns_of(form, task), task.value
         path = Path(values.get("data.path") or "").expanduser() if values.get("data.path") else None
         has_photos = path is not None and (path.is_dir() or path.suffix.lower() in _PHOTO_SUFFIXES)
+        has_photos &= not (data and len(data.shape) == 1)  # a zip file may hold a table
         is_file = path is not None and (bool(columns) or not has_photos)
         found = None
         if data and self.is_open:

@@ -7,7 +7,7 @@ import workbench as wb
 from workbench_widgets.charts.diagram import diagram
 from workbench_widgets.core import notebook, settings
 from workbench_widgets.core.inputs import arguments_with
-from workbench_widgets.core.settings import FROM_FILE
+from workbench_widgets.core.settings import FROM_FILE, Held
 from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
 from workbench_widgets.core.view import waiting
 from workbench_widgets.forms.fields import YES_OR_NO, Form, grid, group
@@ -44,7 +44,8 @@ class ModelSection(Section):
             form.errors["start"] = labels.reworded(explained(start.error), _start_keys())[1]
         options: dict[Any, str] = {name: name for name in wb.catalog("network")}
         options |= {held: held.name for held in notebook.networks()}
-        options |= {FROM_FILE: FROM_FILE} if start and start.value and start.value.symbol else {}
+        has_network = start and start.value and start.value.symbol is not None
+        options |= {FROM_FILE: FROM_FILE} if has_network else {}
         return grid(form.field("model", options, is_titled=True))
 
     def overview(self, form: Form) -> Child:
@@ -134,8 +135,9 @@ class ModelSection(Section):
             return wb.summary(**{k: given[k] for k in ("data", "params", *_SHAPING) if k in given})
 
         shaping = {key: value for key, value in values.items() if key.partition(".")[0] in _SHAPING}
-        entry = settings.entries(values).get("model")  # a cell may register it anew
-        return self._summaries.get((data, trained, shaping, entry, is_own and run), summarize)
+        entry = settings.entries(values).get("model")
+        definition = Held("", entry and entry.settings)  # another, once a cell registers it anew
+        return self._summaries.get((data, trained, shaping, definition, is_own and run), summarize)
 
 
 def _start_keys() -> list[str]:
