@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.lab import QUIET, VIEWPORT, Notebook, find_chromium, serve
 
-PASSED_080 = "document.querySelector('.wb-plots > div').data[2].y.some(y => y > 0.8)"
+PASSED_080 = "document.querySelector('.wb-plot')._fullData[2].y?.some(y => y > 0.8)"
 
 
 def press_start(browser, folder, screenshot):
@@ -31,7 +31,7 @@ def press_start(browser, folder, screenshot):
         learned = time.perf_counter() - started
         if screenshot:
             notebook.wait_for_more_points([6, 6], trace=2)
-            notebook.page.locator(".wb-app").screenshot(path=screenshot)
+            notebook.page.locator(".wb-screen").screenshot(path=screenshot)
     return f"first point {first_point:.2f} s, validation accuracy above 0.80 {learned:.1f} s"
 
 

@@ -23,7 +23,7 @@ def showing(module, call):
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=QUIET)
         with serve(Path(scratch, "lab")) as server, browser.new_context(viewport=VIEWPORT) as tabs:
             notebook = Notebook(tabs, server)
-            notebook.run_cell(1, cell)
+            notebook.run_cell(0, cell)
             yield notebook, server.folder
 
 

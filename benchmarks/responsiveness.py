@@ -92,7 +92,7 @@ def _timed(action, costs):
 
 def check_long_chart(rounds):
     with showing("responsiveness", "two_charts()") as (notebook, folder):
-        notebook.page.locator(".wb-plots .main-svg").last.wait_for(timeout=400_000)
+        notebook.page.locator(".wb-plot .main-svg").last.wait_for(timeout=400_000)
         browser = notebook.page.context.new_cdp_session(notebook.page)
         browser.send("Performance.enable", {"timeDomain": "threadTicks"})
         parts = {SHORT: [], LONG: []}

@@ -66,7 +66,8 @@ net = wb.gluon.nn.HybridSequential()
 net.add(*(wb.gluon.nn.Dense(n, activation=f) for n, f in ((40, "tanh"), (40, "relu"), (3, None))))
 line = wb.sym.FullyConnected(wb.sym.var("x"), num_hidden=1, name="slope")
 size, town = np.random.default_rng(0).uniform(20, 200, 1500).round(1), np.arange(1500) % 2
-flats = pandas.DataFrame({"$m^2$": size, "town": np.where(town, "B", "A"), "rent": size**2 + 9000 * town})
+flats = pandas.DataFrame({"$m^2$": size, "town": np.where(town, "B", "A")})
+flats["rent"] = size**2 + 9000 * town
 """
 
 
@@ -82,7 +83,7 @@ def test_the_notebooks_own_networks_on_spirals_and_on_its_own_frame(notebook, se
     notebook.open_tab("Inside")
     notebook.button("Start").click()
     notebook.wait_for_state("Stopped")
-    expect(panel).to_contain_text("has not improved since epoch 1")
+    expect(panel).to_contain_text("the validation loss has not improved since epoch 1")
     expect(page.locator(".wb-hint")).to_contain_text("Stuck.")
     notebook.photograph("hint")
 

@@ -8,6 +8,7 @@ DELAY_SCRIPTS = """() => {
         constructor(parts, options) {
             const delay = "await new Promise((resolve) => setTimeout(resolve, 3000));";
             super(options?.type === "text/javascript" ? [delay, ...parts] : parts, options);
+            window.wasDelayed ||= options?.type === "text/javascript";
         }
     };
 }"""
@@ -21,5 +22,5 @@ def test_widgets_that_start_late_still_hear_the_kernel(context, server):
     notebook.wait_for_more_points(notebook.wait_for_more_points([0, 0]))
     notebook.wait_for_state("Finished")
     notebook.download("Download")
-    assert notebook.errors
+    assert notebook.page.evaluate("window.wasDelayed")
     assert all("Failed to initialize model" in error for error in notebook.errors)

@@ -91,6 +91,14 @@ def test_hidden_controls_stay_hidden_as_fields_appear(cell):
     assert not hidden & {*page.fields, *page.buttons}
 
 
+def test_without_steering_an_edit_needs_a_new_run(cell):
+    page = cell(data="moons", hide="Steer")
+    page.press("Step")
+    page.fill(learning_rate="0.1")
+    assert not [label for label in page.buttons if label.startswith(("Apply", "Resume", "Find"))]
+    assert "Another learning rate needs a new run" in page.text
+
+
 def test_only_keeps_whole_sections_or_none(cell):
     assert {"Model", "Frozen layers"} < set(cell(only="Model").unfold().fields)
     assert not cell(only=[]).parts("wb-setup")
@@ -106,7 +114,7 @@ def test_the_builder_works_under_only(cell, name):
 
 @pytest.mark.parametrize("way", ["Run menu", "Load"])
 def test_hidden_values_stay_the_lessons(cell, data, way):
-    wb.Run("mlp", data, batch_size=50, epochs=1, optimizer="sgd").fit()
+    wb.Run("lenet", data, batch_size=50, epochs=1, optimizer="sgd").fit()
     page = cell(model="mlp", data=data, batch_size=20, schedule="cosine", epochs=1, only="epochs")
     if way == "Load":
         page.finish()

@@ -22,6 +22,7 @@ def test_warnings_of_loading_and_of_starting_are_shown(cell):
     page = cell(epochs=1)
     page.fill(data=OWN, file_or_folder="a.csv")
     assert "Left out footnotes" in page.part("wb-cautions")
+    assert "“Rows as is” set to yes keeps them" in page.part("wb-cautions")
     np.savez("counts.npz", x=np.arange(120, dtype=np.uint8).reshape(40, 3), y=[0, 1] * 20)
     page.fill(file_or_folder="counts.npz")
     page.finish()

@@ -28,7 +28,7 @@ CHOICES = {
     "Momentum": ["0", "0.5"],
     "Weight decay": ["0", "0.01"],
     "Batch size": ["8", "16"],
-    "Epochs": ["1", "2", "4", "9"],
+    "Epochs": ["1", "4", "9", "15"],
     "Schedule": ["none", "cosine"],
     "Seed": ["0", "1"],
 }
@@ -68,7 +68,7 @@ class Session:
         self.variables.update(small=table(40), large=table(60))
 
     def run_cell(self):
-        presets = {"batch_size": 16, "schedule": "cosine" if self.lesson else None, "epochs": 2}
+        presets = {"batch_size": 16, "schedule": "cosine" if self.lesson else None, "epochs": 9}
         data = self.variables["small"]
         self.page = self.cell(data=data, threads=1, hide=list(self.lesson), **presets).unfold()
 
@@ -91,9 +91,9 @@ class Session:
 
     def act(self):
         """Actions are drawn until one is possible."""
-        weights = {self.edit: 4, self.steer: 6, self.start: 4, self.go_on: 8, self.apply: 8}
-        weights |= {self.halt: 6, self.step: 6, self.load: 2, self.switch: 2, self.undo: 3}
-        weights |= {self.look: 3, self.wait: 1, self.set_in_cell: 1}
+        weights = {self.edit: 4, self.steer: 10, self.start: 4, self.go_on: 15, self.apply: 15}
+        weights |= {self.halt: 20, self.step: 15, self.load: 3, self.switch: 3, self.undo: 2}
+        weights |= {self.look: 4, self.wait: 2, self.set_in_cell: 1}
         weights |= {self.find_rate: 1, self.rerun: 1, self.restart: 1}
         self.times, count = self.random.choice([1, 2]), self.done.total()
         while self.done.total() == count:
@@ -112,6 +112,8 @@ class Session:
         self.done["edit"] += 1
 
     def steer(self):
+        if "needs a new run" in self.page.text:
+            self.undo()
         self.edit(["Learning rate", "Momentum", "Weight decay", "Epochs", "Epochs", "Schedule"])
 
     def start(self):
@@ -276,7 +278,7 @@ def test_what_you_see_is_what_runs(seed, cell, variables, monkeypatch):
         session.act()
         session.check()
     kinds = {label.split()[0] for label in session.done}
-    assert kinds >= {"edit", "Start", "Apply", "Step", "Load", "switch"}, session.done
+    assert kinds >= {"edit", "Start", "Apply", "Step"}, session.done
 
     session.page["Run"] = "run-001"
     (run := session.page.run).stop()

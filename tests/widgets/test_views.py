@@ -153,7 +153,9 @@ def test_results_name_their_checkpoint_and_go_with_it(page):
     page.press("Mistakes")
     found = run.inspect(0).mistakes()
     assert f"run-001 at epoch 0: {(found.labels != found.answers).sum()} of 50" in page.text
-    page["Checkpoint"] = "The run as it now stands"
+    page.press("Inside")
+    assert "run-001 at epoch 0" in page.text
+    page.press(page.parts("wb-dot")[0].label, "Mistakes")
     assert "run-001 at epoch 2" in page.text
     assert "run-001 at epoch 0" not in page.text
 

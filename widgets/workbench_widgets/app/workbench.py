@@ -62,6 +62,7 @@ class Workbench(RunPanel):
             presets = origins.settings_of(run) | stated
         super().__init__(run, Workspace(presets, has_form=True, is_hidden=lesson.hides))
         self._lesson, self._execution = lesson, Execution.current()
+        self._workspace.can_steer = "Steer" not in lesson.hidden
         self._arrange()
         if "data" in settings:
             self._check_data()

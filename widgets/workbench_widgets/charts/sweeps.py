@@ -83,8 +83,12 @@ def _parallel_coordinates(sweep: wb.Sweep, looks: list[tuple[wb.Trial, dict[str,
         style = look | {"hovertemplate": "%{fullData.meta}<extra></extra>", "meta": hover}
         traces.append(figures.line(f"trial {trial.number}", range(len(y)), y, dots=True, **style))
     axes[sweep.metric] = outcome
+
+    def told(axis: _Axis, tick: Any) -> str:
+        return words.score(sweep.metric, tick) if axis is outcome else words.value(tick)
+
     ticks = [
-        {"x": x, "y": axis.place(tick), "text": _short(words.value(tick), 12)}
+        {"x": x, "y": axis.place(tick), "text": _short(told(axis, tick), 12)}
         | {"showarrow": False, "xanchor": "left", "yanchor": "bottom", "font": {"size": 10}}
         for x, axis in enumerate(axes.values())
         for tick in axis.ticks()
@@ -96,7 +100,12 @@ def _parallel_coordinates(sweep: wb.Sweep, looks: list[tuple[wb.Trial, dict[str,
         "Settings",
         traces,
         "",
-        x=across | {"tickangle": 0, "range": [-0.06 * len(axes), 1.15 * len(axes) - 1]},
+        x=across
+        | {
+            "tickangle": 0,
+            "ticklabeloverflow": "allow",
+            "range": [-0.15 * len(axes), 1.15 * len(axes) - 1],
+        },
         y=_HIDDEN | {"range": [-0.04, 1.14]},
         margin={"l": 8, "r": 8, "t": 6, "b": 24},
         annotations=ticks,

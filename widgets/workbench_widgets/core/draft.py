@@ -27,7 +27,8 @@ class Draft:
     def __init__(self, base: Mapping[str, Any], is_hidden: Callable[[str], bool]) -> None:
         self.base = self.values = completed(base)
         self.typos: dict[str, Typo] = {}
-        self.follows_data = self._followed_data = "model" not in base
+        self._presets_model = "model" in base
+        self.follows_data = self._followed_data = not self._presets_model
         self._is_hidden, self._lock = is_hidden, threading.RLock()
         # These take the same edits, but no other run's settings: a lesson's hidden values.
         self._own_base = self._own = self.base
@@ -122,6 +123,7 @@ class Draft:
     def replace(self, base: Mapping[str, Any], follows_data: bool) -> None:
         """Show another run's settings, without any edits."""
         with self._lock:
+            follows_data &= not (self._presets_model and self._is_hidden("model"))
             self.base, self._followed_data = completed(base), follows_data
             self.undo()
 

@@ -12,9 +12,10 @@ from workbench_widgets.core import notebook
 from workbench_widgets.core.monitor import Monitor
 from workbench_widgets.core.screen import Screen
 from workbench_widgets.core.still import Picture, Still
+from workbench_widgets.core.tasks import explained
 from workbench_widgets.core.view import View, waiting
 from workbench_widgets.core.workspace import Workspace
-from workbench_widgets.markup.elements import button
+from workbench_widgets.markup.elements import alert, button
 from workbench_widgets.markup.nodes import Child, Node, h
 
 V = TypeVar("V", bound=View)
@@ -42,8 +43,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
             _panels.discard(self)
             self._monitor.close()
             self._workspace.stage.detach()
-            self._screen.layout.close()
-            self._screen.close()
+            for widget in (self._screen.layout, self._screen, self.layout):
+                widget.close()
             self._still = None
         super().close()
 
@@ -82,7 +83,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         return job, h(f"div.wb-{look}.wb-row", h("span.wb-grow", message.text, role=role), dismiss)
 
     def _is_beside_field(self, key: str | None) -> bool:
-        return any(key in view.drawn_keys for view in self._shown())
+        return any(key in view.told_keys for view in self._shown())
 
     def _is_hidden(self, node: Node) -> bool:
         return False
@@ -117,13 +118,17 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         stage, screen = self._workspace.stage, self._screen
         with self._workspace.reporting():
             self._workspace.refresh()
-        turn, content = stage.turn, self._content()
+        turn = stage.turn
+        try:
+            content = self._content()
+        except Exception as error:  # or the writer would end, and leave the panel as it was
+            content = alert(explained(error))
         downloads = [
             h(
                 "div",
-                download={"id": id, "page": page, "name": path.name, "size": path.stat().st_size},
+                download={"id": id, "page": page, "name": path.name, "size": size},
             )
-            for id, (path, page) in screen.transfers.downloads.items()
+            for id, (path, size, page) in screen.transfers.downloads.items()
         ]
         is_live = stage.is_running or stage.is_watching or self._follows_others()
         look = f"div.wb-panel.wb-{type(self).__name__.lower()}"

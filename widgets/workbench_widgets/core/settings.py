@@ -3,11 +3,13 @@
 The keys are those of `markup/labels.py`. A value of None is left for the engine to derive.
 """
 
+import contextlib
 import functools
 import inspect
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -117,7 +119,8 @@ def derived(key: str, values: Mapping[str, Any]) -> Any:
     if key not in SHORTCUTS.values() or (setting := described(values).get(key)) is None:
         return None
     if key == "lr" and setting.default is None:
-        return wb.optimizer.create(values["optimizer"], **under("optimizer", values)).lr
+        with contextlib.suppress(ValueError, TypeError):  # Start will tell what is wrong
+            return wb.optimizer.create(values["optimizer"], **under("optimizer", values)).lr
     return setting.default
 
 
@@ -147,7 +150,7 @@ def from_arguments(arguments: Mapping[str, Any]) -> Values:
         elif name in REGISTRIES and isinstance(given, Mapping):
             values |= _entry_values(name, given)
         elif name in ("model", "params") and is_file(given):
-            values |= {"start": str(given)} | ({"model": FROM_FILE} if name == "model" else {})
+            values |= {"start": _nearby(given)} | ({"model": FROM_FILE} if name == "model" else {})
         elif name == "model" and not isinstance(given, str | Held):
             values[name] = Held("its own network", given)
         elif given is None and (name in values or name in ("loader", "batch_size")):
@@ -168,7 +171,7 @@ def from_load_arguments(arguments: Mapping[str, Any]) -> Values:
     values |= {f"data.{name}": plain(arguments[name]) for name in sorted(others)}
     if isinstance(source, Held) or source in wb.catalog("dataset"):
         return {"data": source} | values
-    return {"data": OWN_FILE, "data.path": str(source)} | values
+    return {"data": OWN_FILE, "data.path": _nearby(source)} | values
 
 
 def load_arguments(values: Mapping[str, Any]) -> Values:
@@ -202,6 +205,12 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _nearby(path: Any) -> str:
+    """A run stores a whole path, which would hide the file's name in a narrow field."""
+    is_below = Path(path).is_relative_to(Path.cwd())
+    return str(Path(path).relative_to(Path.cwd()) if is_below else path)
 
 
 def _entry_values(prefix: str, spec: Mapping[str, Any]) -> Values:

@@ -18,6 +18,7 @@ class Download(NamedTuple):
     """A file that waits for the `page` whose button was clicked."""
 
     path: Path
+    size: int
     page: str
 
 
@@ -36,7 +37,9 @@ class Transfers:
         return Path(tempfile.mkdtemp(dir=self._outbox.name))
 
     def offer(self, path: Path, page: str) -> None:
-        self.downloads = self.downloads | {uuid.uuid4().hex: Download(path, page)}
+        self.downloads = self.downloads | {
+            uuid.uuid4().hex: Download(path, path.stat().st_size, page)
+        }
 
     def read(self, id: str, start: int) -> bytes:
         if id not in self.downloads:

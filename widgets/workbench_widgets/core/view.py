@@ -23,7 +23,7 @@ class View:
 
     follows_others = False  # whether it shows what other processes are writing
     shows_job = False  # whether it tells what the workspace is doing in the background
-    drawn_keys: Collection[str] = ()  # the settings whose fields it last drew
+    told_keys: Collection[str] = ()  # the settings whose errors it last showed
 
     def __init__(self, workspace: Workspace, screen: Screen, pace: Pace) -> None:
         self.workspace, self.screen, self.pace = workspace, screen, pace
@@ -129,4 +129,4 @@ def outcome(task: Task, doing: str, show: Callable[[Any], Child] = lambda value:
     """A task's value as `show` draws it, or else its progress or its error."""
     if not task.is_done:
         return waiting(doing, task, can_cancel=False)
-    return alert(labels.reworded(explained(task.error), ())[1]) if task.error else show(task.value)
+    return alert(labels.reworded(explained(task.error))[1]) if task.error else show(task.value)

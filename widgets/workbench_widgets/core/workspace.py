@@ -42,7 +42,7 @@ class Workspace:
         self.on_news: Callable[[wb.Event | None], None] = lambda event: None
         self.stage = Stage(self._note)
         self.draft, self.inputs = Draft(presets or {}, is_hidden), Inputs(self.notify)
-        self.has_form, self.new_run = has_form, new_run
+        self.has_form, self.new_run, self.can_steer = has_form, new_run, True
         self.folders, self.adds_folders = [Path("runs").resolve()], True
         self.message: Message | None = None
         self.job: tuple[str, Task] | None = None
@@ -74,7 +74,7 @@ class Workspace:
         run, edits = self.run, self.draft.edits
         if run is None or self.stage.is_watching:
             return "Another program is training this run." if run else "There is no run."
-        allowed = set(run.changeable)
+        allowed = set(run.changeable if self.can_steer else ())
         if "schedule" in allowed and self.draft.values.get("schedule.cycle_momentum"):
             allowed.discard("momentum")
         elif "schedule" in allowed and run.config["momentum"] is not None:
@@ -148,7 +148,7 @@ class Workspace:
             with self.reporting():
                 job(task)
             if task.cautions and self.message is None:
-                self.say("\n".join(dict.fromkeys(task.cautions)))
+                self.say(labels.reworded("\n".join(dict.fromkeys(task.cautions)))[1])
             self.expire()
 
         if not self.is_busy:
@@ -231,8 +231,8 @@ class Workspace:
             changed.add("schedule")  # its length follows the epochs
         if changed:
             given = settings.run_arguments(values)
-            usual = {key: settings.derived(key, values) for key in changed if given[key] is None}
-            run.set(**{key: usual.get(key, given[key]) for key in changed})
+            given |= {key: settings.in_effect(key, values) for key in settings.SHORTCUTS.values()}
+            run.set(**{key: value for key, value in given.items() if key in changed})
             self._is_steered = False
             self.draft.rebase(origins.settings_of(run), edited_since=values)
             self.draft.commit()

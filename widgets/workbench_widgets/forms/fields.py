@@ -26,6 +26,7 @@ class Form:
         if (message := workspace.message) and message.key:
             self.errors[message.key] = message.text
         self.drawn: set[str] = set()
+        self.told: set[str] = set()
         self.is_folded = self.has_folded = False
 
     def shows(self, key: str, *other_names: str) -> bool:
@@ -36,6 +37,11 @@ class Form:
             return False
         self.drawn.add(key)
         return True
+
+    def error(self, key: str) -> str:
+        """Whoever asks shows it, so that it is not told again elsewhere."""
+        self.told.add(key)
+        return self.errors.get(key, "")
 
     def field(
         self,
@@ -55,7 +61,7 @@ class Form:
         """
         if not self.shows(key):
             return None
-        label, error = labels.label(key), self.errors.get(key, "")
+        label, error = labels.label(key), self.error(key)
         help = self._help(key)
         is_unset = self.values.get(key) == settings.default_of(key, self.known)
         how = {

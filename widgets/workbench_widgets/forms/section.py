@@ -1,5 +1,7 @@
 """A part of the form: a title, the main fields, and the rest to unfold."""
 
+from collections.abc import Collection
+
 from workbench_widgets.core.view import View
 from workbench_widgets.forms.fields import Form
 from workbench_widgets.forms.lesson import Lesson
@@ -12,6 +14,7 @@ class Section(View):
     unfolds_with = "Details"
     lesson = Lesson()
     is_open = False
+    drawn_keys: Collection[str] = ()
 
     def main(self, form: Form) -> Child:
         raise NotImplementedError
@@ -33,7 +36,7 @@ class Section(View):
         overview = self.overview(form)
         form.is_folded = not self.is_open
         details = h("div.wb-contents", self.details(form))
-        self.drawn_keys = form.drawn
+        self.drawn_keys, self.told_keys = form.drawn, form.told
         if not (form.drawn or form.has_folded):
             return None
         is_open, can_fold = self.is_open, self.is_open or form.has_folded

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from workbench_widgets.markup import labels
 from workbench_widgets.markup.nodes import Action, Child, Node, h
 
 _MOST_NOTES = 50
@@ -92,10 +93,10 @@ def alert(text: str) -> Node | None:
 
 
 def notes(lines: Sequence[str], are_cautions: bool = False) -> Node | None:
-    items = [*lines[:_MOST_NOTES]]
+    items = [labels.reworded(line)[1] for line in lines[:_MOST_NOTES]]
     items += [f"And {len(lines) - _MOST_NOTES:,} more."] * (len(lines) > _MOST_NOTES)
     kind = "ul.wb-cautions" if are_cautions else "ul.wb-notes"
-    return h(kind, (h("li", item) for item in items)) if lines else None
+    return h(kind, (h("li", item) for item in items), tabindex=0) if lines else None
 
 
 def bar(fraction: float | None, label: str = "Progress") -> Node:
@@ -122,9 +123,9 @@ def table(header: Sequence[Child], rows: Iterable[Sequence[Child | int]]) -> Nod
     return h("div.wb-scroll", h("table", h("thead", line(header, "th")), body), tabindex=0)
 
 
-def _distinct(labels: Iterable[str]) -> list[str]:
+def _distinct(texts: Iterable[str]) -> list[str]:
     seen: dict[str, None] = {}
-    for label in labels:
+    for label in texts:
         while label in seen:
             label += " "
         seen[label] = None

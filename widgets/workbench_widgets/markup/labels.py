@@ -152,7 +152,7 @@ def listed(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{words.in_sentence(label(k))} {words.value(v)}" for k, v in values.items())
 
 
-def reworded(message: str, among: Collection[str]) -> tuple[str | None, str]:
+def reworded(message: str, among: Collection[str] = ()) -> tuple[str | None, str]:
     """The key that a message of the engine is about, and the message with labels in place of
     Python's names. Where several keys share a name, one `among` these is meant."""
     known = [*(key for key in _SETTINGS if key[0] != "."), *among]
@@ -164,6 +164,8 @@ def reworded(message: str, among: Collection[str]) -> tuple[str | None, str]:
     def relabelled(mention: re.Match[str]) -> str:
         name, setting = mention.groups()
         is_subject = message[mention.end() :].startswith((" must ", " is for ", " needs "))
+        if name.startswith(("val_", "train_")):
+            return f"the {words.in_sentence(words.metric_title(name))}{setting or ''}"
         if name not in by_name or not (setting or is_subject or "_" in name):
             return mention[0]
         blamed.append(by_name[name])

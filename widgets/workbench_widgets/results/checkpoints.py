@@ -50,37 +50,9 @@ class Checkpoints(View):
         )
         return h(
             "div.wb-checkpoints",
-            row(h("b", "Checkpoints", title=self._usage()), self._timeline(), save),
+            row(h("b", "Checkpoints", title=self._usage()), timeline(workspace.stage), save),
             row(checkpoint_menu(workspace.stage), load, download, form),
         )
-
-    def _timeline(self) -> Node:
-        stage, run = self.workspace.stage, self.run
-        if run is None or not stage.checkpoints:
-            return h("div.wb-grow.wb-muted", "One is saved after each epoch.")
-        stride, best = math.ceil(len(stage.checkpoints) / _MOST_DOTS), run.best
-        by_step = {
-            c.step: c for c in (*stage.checkpoints[::-stride][::-1], best, stage.picked) if c
-        }
-        focus, steps = stage.picked or stage.checkpoints[-1], run.progress.steps
-
-        def dot(checkpoint: wb.Checkpoint) -> Node:
-            told, is_picked = described(run, checkpoint, best), checkpoint == stage.picked
-            return button(
-                "",
-                partial(setattr, stage, "picked", None if is_picked else checkpoint),
-                told,
-                look="dot" + ".wb-best" * (checkpoint == best),
-                about=checkpoint.path,
-                role="radio",
-                aria_label=told,
-                aria_checked=str(is_picked).lower(),
-                tabindex=0 if checkpoint.step == focus.step else -1,
-                style=f"left: {100 * checkpoint.step / steps:.2f}%",
-            )
-
-        dots = [dot(by_step[step]) for step in sorted(by_step)]
-        return h("div.wb-grow.wb-timeline", dots, role="radiogroup", aria_label="Checkpoints")
 
     def _usage(self) -> str | None:
         if (run := self.run) is None:
@@ -100,6 +72,34 @@ class Checkpoints(View):
     def _download(self, picked: wb.Checkpoint | None) -> None:
         if run := self.run:
             self.download(partial(run.pack, format=self.format, at=picked))
+
+
+def timeline(stage: Stage) -> Node:
+    """A dot for each checkpoint, or for some of many."""
+    run = stage.run
+    if run is None or not stage.checkpoints:
+        return h("div.wb-grow.wb-muted", "One is saved after each epoch.")
+    stride, best = math.ceil(len(stage.checkpoints) / _MOST_DOTS), run.best
+    by_step = {c.step: c for c in (*stage.checkpoints[::-stride][::-1], best, stage.picked) if c}
+    focus, steps = stage.picked or stage.checkpoints[-1], run.progress.steps
+
+    def dot(checkpoint: wb.Checkpoint) -> Node:
+        told, is_picked = described(run, checkpoint, best), checkpoint == stage.picked
+        return button(
+            "",
+            partial(setattr, stage, "picked", None if is_picked else checkpoint),
+            told,
+            look="dot" + ".wb-best" * (checkpoint == best),
+            about=checkpoint.path,
+            role="radio",
+            aria_label=told,
+            aria_checked=str(is_picked).lower(),
+            tabindex=0 if checkpoint.step == focus.step else -1,
+            style=f"left: {100 * checkpoint.step / steps:.2f}%",
+        )
+
+    dots = [dot(by_step[step]) for step in sorted(by_step)]
+    return h("div.wb-grow.wb-timeline", dots, role="radiogroup", aria_label="Checkpoints")
 
 
 def checkpoint_menu(stage: Stage) -> Node:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import workbench as wb
 from workbench_widgets.core.stage import Stage, active_runs
 from workbench_widgets.core.view import View, waiting
-from workbench_widgets.markup import words
+from workbench_widgets.markup import labels, words
 from workbench_widgets.markup.elements import alert, bar, button, menu, muted, row
 from workbench_widgets.markup.nodes import Child, Node, h
 
@@ -30,8 +31,8 @@ class Controls(View):
         error = str(run.error or "") if run and not run.is_diverging else ""
         return (
             h("div.wb-row.wb-controls", buttons, h("div.wb-grow", status)),
-            alert(error),
-            h("div.wb-message", ending, role="status") if ending else None,
+            alert(labels.reworded(error)[1]),
+            h("div.wb-message", labels.reworded(ending)[1], role="status") if ending else None,
         )
 
     def _button(
@@ -114,7 +115,7 @@ class UnfinishedRuns(View):
                 "div.wb-message.wb-row",
                 h(
                     "span.wb-grow",
-                    f"{info.name} ({info.model} on {info.data}) is {info.state} at epoch "
+                    f"{info.name} ({_subject(info)}) is {info.state} at epoch "
                     f"{words.epoch(info.epoch)} of {info.epochs}.",
                 ),
                 button("Continue", self._continuing(info.dir), look="small", about=info.id),
@@ -138,7 +139,7 @@ def run_menu(view: View) -> Node:
     for entry in workspace.entries:
         if info := entry.info:
             place = f"{entry.sweep.name} " if entry.sweep and "/" not in entry.name else ""
-            options[entry.dir] = f"{place}{entry.name}: {info.model} on {info.data}"
+            options[entry.dir] = f"{place}{entry.name}: {_subject(info)}"
     if run and run.dir not in options:
         options[run.dir] = run.name
 
@@ -146,6 +147,10 @@ def run_menu(view: View) -> Node:
         workspace.open(folder) if folder else workspace.show(None)
 
     return menu("Run", options, run and run.dir, choose, names=["Run"], title="The run on show")
+
+
+def _subject(info: Any) -> str:
+    return f"{info.model if info.config['model'] else 'own network'} on {info.data}"
 
 
 def _status(stage: Stage, name: Child) -> Child:

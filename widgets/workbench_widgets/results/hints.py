@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import workbench as wb
@@ -20,26 +21,29 @@ class Hints(View):
 
     def set_up(self) -> None:
         self._hints = Measurement(self, _REST)
+        self._closed: list[object] = []
 
     def draw(self) -> Child:
         run, stage = self.run, self.workspace.stage
         if run is None or not (run.progress.step or run.error):
             return None
         # A hint that was acted on goes at once, and so does the lack of one about divergence.
-        subject = run, run.state == "running", len(run.curves.changes), run.is_diverging
+        subject = stage.turn, run.state == "running", len(run.curves.changes), run.is_diverging
         moment = len(run.history), stage.checkpoints[-1:], stage.is_running or run.progress.step
         found = self._hints.get(subject, moment, run.hints).value or ()
-        return [self._hint(run, hint) for hint in found]
+        closed = self._closed
+        return [self._hint(run, hint) for hint in found if (stage.turn, hint.kind) not in closed]
 
     def _hint(self, run: wb.Run, hint: Any) -> Node:
         text = h("span.wb-grow", h("b", f"{hint.kind.capitalize()}. "), hint.message, role="status")
-        remedy = self._remedy(run, hint.kind)
-        if remedy and not self.workspace.stage.is_watching:
+        stage, offer = self.workspace.stage, None
+        if (remedy := self._remedy(run, hint.kind)) and not stage.is_watching:
             label, call, *names = remedy
             is_free = not self.workspace.is_busy
             offer = button(label, call if is_free else None, about=hint.kind, names=names)
-            return h("div.wb-hint.wb-row", text, offer)
-        return h("div.wb-hint.wb-row", text)
+        closing = partial(self._closed.append, (stage.turn, hint.kind))
+        close = button("×", closing, look="icon", about=hint.kind, aria_label="Close this hint")
+        return h("div.wb-hint.wb-row", text, offer, close)
 
     def _remedy(self, run: wb.Run, kind: str) -> tuple[Any, ...] | None:
         """A button's label, what it does, and the names by which a lesson hides it."""

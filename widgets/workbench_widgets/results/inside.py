@@ -11,7 +11,7 @@ from workbench_widgets.core.view import Measurement, View, moment_of, outcome, s
 from workbench_widgets.markup import pictures, words
 from workbench_widgets.markup.elements import menu, muted, row, swatch, table, text_box
 from workbench_widgets.markup.nodes import Child, h
-from workbench_widgets.results.checkpoints import checkpoint_menu
+from workbench_widgets.results.checkpoints import timeline
 
 _BOUNDARY, _LAYERS = "decision boundary", "weights and gradients"
 _FILTERS, _MAPS = "first filters", "feature maps"
@@ -46,7 +46,7 @@ class Inside(View):
             text_box("Sample", self.sample, self.setter("sample"), size=5),
             names=["sample"],
         )
-        return row(checkpoint_menu(stage), choice, sample if topic == _MAPS else None), outcome(
+        return row(choice, sample if topic == _MAPS else None, timeline(stage)), outcome(
             task, "Measuring"
         )
 

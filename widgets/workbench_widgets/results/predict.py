@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import workbench as wb
+from workbench_widgets.core.tasks import Task
 from workbench_widgets.core.view import Measurement, View, moment_of, outcome, source_of
 from workbench_widgets.forms.fields import YES_OR_NO
 from workbench_widgets.forms.reading import READING
@@ -45,6 +46,7 @@ class Predict(View):
     newest checkpoint, so that they can be named and downloaded."""
 
     path = ""
+    _is_unfolded = False
 
     def set_up(self) -> None:
         self._typed: dict[str, str] = {}
@@ -55,6 +57,7 @@ class Predict(View):
     def draw(self) -> Child:
         if (run := self.run) is None:
             return muted("Start a run, and then ask it about your own samples.")
+        task = self._answer(run)
         path = text_box(
             "File to predict",
             self.path,
@@ -69,9 +72,10 @@ class Predict(View):
         return (
             row(checkpoint_menu(self.workspace.stage)),
             row(h("div.wb-grow", path), uploads, names=["file"]),
-            self._reading(run) if self.path else None,
-            self._fields(run),
-            self._answer(run),
+            self._reading(run, task) if self.path else self._fields(run),
+            (outcome(task, "Predicting"), notes(task.cautions, are_cautions=True))
+            if task
+            else None,
         )
 
     def _take(self, path: str | Path) -> None:
@@ -86,7 +90,9 @@ class Predict(View):
         self._options = self._options | {name: None if value == "" else value}
         self._ask(self.path)
 
-    def _reading(self, run: wb.Run) -> Child:
+    def _reading(self, run: wb.Run, task: Task | None) -> Child:
+        """Its fields unfold by themselves when the file could not be read."""
+
         def field(name: str, options: dict[Any, str] | None) -> Child:
             label, value = labels.label(f"data.{name}"), self._options.get(name)
             choose, how = partial(self._choose, name), {"title": labels.help_for(f"data.{name}")}
@@ -104,15 +110,17 @@ class Predict(View):
 
         is_table = Path(self.path).suffix.lower().endswith(("sv", "txt"))
         is_photos = pictures.is_picture(run.sample_shape) and not is_table
-        choices = {} if is_photos else READING | {"as_is": YES_OR_NO}
-        again = button(
-            "Predict the file", partial(self._ask, self.path), "Read it again", names=["Predict"]
+        self._is_unfolded |= bool(task and task.error)
+        choices = READING | {"as_is": YES_OR_NO} if self._is_unfolded and not is_photos else {}
+        unfold = partial(setattr, self, "_is_unfolded", True)
+        buttons = row(
+            button(
+                "Predict the file", partial(self._ask, self.path), "Read it again", look="small"
+            ),
+            None if choices or is_photos else button("How it is written", unfold, look="small"),
+            button("Put the file aside", partial(self._take, ""), look="small"),
         )
-        return h(
-            "div.wb-form.wb-across",
-            (field(*pair) for pair in choices.items()),
-            h("div.wb-field", again),
-        )
+        return buttons, h("div.wb-form.wb-across", (field(*pair) for pair in choices.items()))
 
     def _fields(self, run: wb.Run) -> Child:
         def field(name: str, placeholder: str, categories: Any = ()) -> Child:
@@ -146,7 +154,7 @@ class Predict(View):
         else:
             self._ask([_numbers_in(self._typed.get(_NUMBERS, ""))])
 
-    def _answer(self, run: wb.Run) -> Child:
+    def _answer(self, run: wb.Run) -> Task | None:
         stage, question = self.workspace.stage, self._question
         if question is None or question.samples is None or question.turn != stage.turn:
             return None
@@ -156,10 +164,9 @@ class Predict(View):
         how = {"at": at} | {k: v for k, v in self._options.items() if is_file and v is not None}
         how |= {"skip_damaged": True} if is_file else {}  # its row says so
         moment = at or moment_of(self.workspace)
-        task = self._answers.get(
+        return self._answers.get(
             (question, stage.picked), moment, lambda: self._predict(run, question.samples, how)
         )
-        return outcome(task, "Predicting"), notes(task.cautions, are_cautions=True)
 
     def _predict(self, run: wb.Run, samples: Any, how: dict[str, Any]) -> Child:
         at = how["at"]

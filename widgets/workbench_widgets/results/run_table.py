@@ -45,7 +45,7 @@ def cells_of(
 
 
 def _settings_of(info: Any) -> dict[str, Any]:
-    model = info.config["model"] or {"name": info.model}
+    model = info.config["model"] or {"name": "own network"}
     return {"data": info.data} | settings.from_arguments(info.config | {"model": model})
 
 

@@ -72,7 +72,7 @@ class Runs(View):
             button(
                 "Download CSV",
                 self._download,
-                "Every epoch of every run",
+                f"Every epoch of the runs in {self.workspace.folders[-1]}",
                 look="small",
                 names=["CSV"],
             ),
@@ -226,8 +226,8 @@ class Runs(View):
                 text_box("New name", entry.info.name, rename), keep, muted("Enter renames it.")
             )
         delete = partial(self._carry_out, entry, self.workspace.delete)
-        told = h("span", "Delete it and its checkpoints for good? Its forks stay.", role="alert")
-        return row(told, button("Delete", delete, look="small.wb-danger", about=entry.key), keep)
+        told = h("span", "Delete it for good? Its forks stay.", role="alert")
+        return row(button("Delete", delete, look="small.wb-danger", about=entry.key), keep, told)
 
     def _carry_out(self, entry: Entry, command: Callable[..., None], *arguments: str) -> None:
         if entry.info.id not in {

@@ -59,7 +59,7 @@ class SweepView(View):
     def draw(self) -> Child:
         sweep = self.sweeping.sweep
         self.follows_others = sweep is not None  # a cell may start it, or change one of its trials
-        self.drawn_keys = self.ranges.keys if self.sweeping.can_start else ()
+        self.told_keys = self.ranges.keys if self.sweeping.can_start else ()
         form = self._form(sweep) if self.sweeping.can_start else None
         if sweep is None:
             told = "Each trial is a run with the other settings as they are, and values from above."

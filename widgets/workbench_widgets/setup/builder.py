@@ -36,7 +36,7 @@ def builder(form: Form, summary: Sequence[Any]) -> Child:
     )
     head = h("thead", h("tr", (h("th", heading) for heading in _HEADINGS)))
     look = "table.wb-builder" + ".wb-edited" * (KEY in form.edits)
-    return h(look, head, h("tbody", rows)), alert(form.errors.get(KEY, "")), row(add)
+    return h(look, head, h("tbody", rows)), alert(form.error(KEY)), row(add)
 
 
 def _row(form: Form, layers: list[str], place: int, output: str) -> Node:

@@ -60,18 +60,13 @@ def difference(workspace: Workspace) -> Child:
     start = offer(
         "Start new run", workspace.start_new, "primary" if obstacle else "button", "Start"
     )
-    buttons = row(
-        None if obstacle else apply,
-        start if workspace.has_form else None,
-        button("Undo", draft.undo),
+    buttons = row(None if obstacle else apply, start if workspace.has_form else None)
+    reason = muted(obstacle) if obstacle else None
+    told = h("div.wb-grow", (h("div", line) for line in shown), reason, role="status")
+    undo = button("Undo", draft.undo, look="link")
+    return h(
+        "div.wb-difference", row(told, undo), lesson, buttons, aria_label="Changes", role="group"
     )
-    told = h(
-        "div",
-        (h("div", line) for line in shown),
-        muted(obstacle) if obstacle else None,
-        role="status",
-    )
-    return h("div.wb-difference", told, lesson, buttons, aria_label="Changes", role="group")
 
 
 def _heads(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A dataset at a glance, and in more detail."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from workbench_widgets.markup import pictures, words
 from workbench_widgets.markup.elements import muted, table
 from workbench_widgets.markup.nodes import Child, Node, h
 
+_LONG_DECIMALS = re.compile(r"(?<=\.\d{4})\d{4,}$")
 _MOST_CLASSES, _MOST_COLUMNS, _MOST_POINTS = 50, 30, 1500
 _IN_STRIP, _PER_CLASS, _PICTURE_SIDE, _SCATTER_SIDE = 9, 4, 64, 128
 
@@ -58,7 +60,10 @@ def _scatter(data: wb.datasets.Dataset) -> Node:
 def _first_rows(data: wb.datasets.Dataset) -> Node:
     if (head := data.head(2)) is not None:
         head = head.iloc[:, :_MOST_COLUMNS]
-        rows = [[words.shortened(cell, 24) for cell in row] for row in head.to_numpy()]
+        rows = [
+            [words.shortened(_LONG_DECIMALS.sub("…", cell), 24) for cell in row]
+            for row in head.to_numpy()
+        ]
         return table([words.shortened(name, 24) for name in head.columns], rows)
     x = data.train.arrays(np.arange(min(2, len(data.train))))[0]
     x = x.reshape(len(x), -1)[:, :_MOST_COLUMNS]
