@@ -81,6 +81,9 @@ def test_more_epochs_stretch_a_derived_schedule(page):
     run = page.finish("Apply and go on")
     assert (run.config["schedule"]["max_update"], page["Schedule length"]) == (8, "")
     assert not np.array_equal(run.params["w0"], before["w0"])
+    page["Checkpoint"] = "Epoch 1"
+    page.press("Load as new run")
+    assert (page.run.config["schedule"]["max_update"], page["Schedule length"]) == (8, "")
 
 
 def test_a_schedule_that_has_run_out_is_told_and_mended(cell, data):
