@@ -10,7 +10,7 @@ import workbench_widgets as panels
 from support.panels import Page
 from support.runs import assert_identical
 from workbench_widgets.core import panel
-from workbench_widgets.markup import labels
+from workbench_widgets.markup import messages
 
 X = np.random.default_rng(0).normal(size=(300, 4))
 RARE = np.where(X[:, 0] > 1, "<b>rare</b>", "common")
@@ -122,6 +122,7 @@ def test_a_setting_without_a_field_on_show_is_listed_and_can_be_cleared(cell, da
         ({"learning_rate": "-1"}, "Learning rate", "“Learning rate” must be at least 0"),
         ({"batch_size": "0"}, "Batch size", "“Batch size” must be at least 1"),
         ({"hidden_layers": "big"}, "Hidden layers", "“Hidden layers” must be whole numbers"),
+        ({"hidden_layers": "1,024"}, "Hidden layers", "1024 for one number, or 1, 024"),
         ({"schedule": "factor"}, "After steps", "“After steps” must be a whole number"),
         ({"validation": "20"}, "Validation", "“Validation” must be at least 0 and below 1"),
         ({"frozen_layers": "fc9"}, "Frozen layers", "no layer or parameter 'fc9'"),
@@ -151,12 +152,14 @@ def test_an_error_stands_beside_its_field_even_if_that_is_folded(cell, wrong, la
             "To go on with less, run.set(sub_batches=...)",
             "To go on with less, change “Sub-batches”",
         ),
-        ("If it has moved, use Run.open(dir, data=...)", None),
+        ("Give day_first=True or False", "Set “Day first” to yes or no"),
+        ("Or pass regression=True for quantities", "Or set “Task” to “a quantity” for quantities"),
+        ("Define it, and pass it: Run.open(dir, model=Net(...))", None),
         ("The label has one class", None),
     ],
 )
 def test_only_pythons_names_are_reworded(message, reworded):
-    assert labels.reworded(message, ["optimizer.beta1"])[1] == (reworded or message)
+    assert messages.reworded(message, ["optimizer.beta1"]) == (reworded or message)
 
 
 def test_a_new_optimizer_appears_with_its_settings(cell):

@@ -166,3 +166,16 @@ def test_a_bad_typed_row_is_explained(typed, message):
     page["Numbers to predict from"] = "[1; -2e-1]"
     page.press("Predict this row")
     assert f"Answer: {page.run.predict([[1, -0.2]]).argmax()}" in page.text
+    page["Numbers to predict from"] = "3, 4"
+    assert "Answer" not in page.text
+
+
+def test_a_typed_date_has_a_control_for_its_order():
+    run = wb.Run("mlp", customers()[["joined", "churn"]], epochs=1).fit()
+    page = Page(panels.PredictPanel(run))
+    page["joined to predict from"] = "01/02/2023"
+    page.press("Predict this row")
+    assert "Set “Day first” to yes or no" in page.errors
+    page["Day first to predict"] = "yes"
+    page.press("Predict this row")
+    assert f"{run.predict({'joined': ['2023-02-01']}).max():.1%}" in page.text

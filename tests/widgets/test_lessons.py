@@ -96,7 +96,7 @@ def test_without_steering_an_edit_needs_a_new_run(cell):
     page.press("Step")
     page.fill(learning_rate="0.1")
     assert not [label for label in page.buttons if label.startswith(("Apply", "Resume", "Find"))]
-    assert "Another learning rate needs a new run" in page.text
+    assert "“Learning rate” needs a new run" in page.text
 
 
 def test_only_keeps_whole_sections_or_none(cell):
@@ -145,3 +145,22 @@ def test_hidden_values_stay_the_lessons(cell, data, way):
 def test_a_mistake_in_a_lesson_is_raised(arguments, words):
     with pytest.raises((TypeError, ValueError, OSError), match=re.escape(words)):
         Workbench(**arguments)
+
+
+@pytest.mark.parametrize(("only", "magnitude"), [(["model"], 2.24), (["model", "recipe"], 3)])
+def test_another_model_keeps_what_the_lesson_set_beside_its_recipe(cell, only, magnitude):
+    page = cell(recipe="gluon-mlp", data="moons", epochs=2, lr=0.05, only=only)
+    page.fill(model="logistic")
+    config = first_run(page).config
+    assert (config["model"]["name"], config["lr"], config["epochs"]) == ("logistic", 0.05, 2)
+    assert config["initializer"]["magnitude"] == magnitude
+
+
+def test_a_hints_remedy_changes_its_run_alone(cell):
+    page = cell(model="mlp", epochs=4, lr=1e-4, only="hidden")
+    page.finish()
+    page.fill(hidden_layers="8")
+    assert "Train 2 more epochs" not in page.buttons
+    page.press("Undo")
+    assert len(page.finish("Train 2 more epochs").history) == 6
+    assert len(page.finish("Start new run").history) == 4

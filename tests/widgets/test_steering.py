@@ -61,7 +61,7 @@ def test_an_edit_that_needs_a_new_run_says_so_and_a_late_click_is_dropped(page):
     page.fill(batch_size="64")
     page.act(resume)
     assert page.run.state == "paused"
-    assert "Another batch size needs a new run" in page.part("wb-difference")
+    assert "“Batch size” needs a new run" in page.part("wb-difference")
     page.press("Undo")
     assert page["Batch size"] == "128"
     assert page.finish("Resume").name == "run-001"
@@ -249,3 +249,24 @@ def test_frames_slow_down_only_for_a_browser_that_takes_scarce_cores(
     assert frames.frame_seconds() == pytest.approx(seconds)
     run.step()
     assert frames.frame_seconds() == 0.2
+
+
+def test_the_remedy_for_overfitting_loads_the_epoch_that_the_hint_names(cell):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(300, 30))
+    page = cell(data=(x, x[:, 0] + generator.normal(size=300) > 0), epochs=40, batch_size=32)
+    epoch = min(page.finish().history, key=lambda row: row["val_loss"])["epoch"]
+    assert f"Since epoch {epoch}," in page.part("wb-hint")
+    page.press(f"Load epoch {epoch}")
+    assert (page.run.name, page.run.progress.epoch) == ("run-002", epoch)
+
+
+@pytest.mark.parametrize(
+    ("share", "remedy"), [(0.1, "Start anew, with balanced classes"), (0.5, "Find a learning rate")]
+)
+def test_one_class_is_balanced_only_if_the_classes_are_uneven(cell, share, remedy):
+    page = cell(data=(np.ones((2000, 3)), np.arange(2000) < 2000 * share))
+    page.finish()
+    assert page.part("wb-hint").startswith("One class.")
+    page.press(remedy)
+    assert page.run.config["class_weights"] == ("balanced" if share < 0.5 else None)

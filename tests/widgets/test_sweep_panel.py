@@ -44,7 +44,7 @@ def test_typed_values_become_the_space_and_a_click_opens_a_trial(data):
         ({"learning_rate_to_try": "a to b"}, "between two numbers"),
         ({"learning_rate_to_try": "fast"}, "“Learning rate” must be a finite number"),
         ({"batch_size_to_try": "8.5 to 20"}, "whole number"),
-        ({"trials": "many"}, "trials must be a whole number"),
+        ({"trials": "many"}, "“Trials” must be a whole number"),
     ],
 )
 def test_a_slip_gets_a_message(data, typed, message):
@@ -81,8 +81,9 @@ def test_a_sweep_outlasts_its_cell_and_goes_on_after_a_restart(cell, data):
     lesson = {"model": "mlp", "data": data, "epochs": 400, "checkpoint_bytes": 0}
     (page := cell(**lesson)).press("Sweep")
     start(page)
-    (page := cell(**lesson)).press("Sweep")
+    page = cell(data="moons")
     assert "Running, 0 of 2" in page.text
+    wait_for(page, f"share: data {data.name}, model mlp")
     page.press("Halt")
     wait_for(page, "Stopped")
     page.panel.close()

@@ -134,10 +134,8 @@ def _onnx(symbol: Symbol | None, params: Arrays, card: Card) -> dict[str, bytes]
     if symbol is None or card.input_shape is None:
         missing = "the network (--network)" if symbol is None else "the input's shape (--shape)"
         raise ValueError(f"ONNX needs {missing}, which these files lack")
-    try:
-        from workbench.export.onnx_graph import encode_onnx
-    except ModuleNotFoundError:
-        raise ModuleNotFoundError("ONNX export needs the onnx package: pip install onnx") from None
+    from workbench.export.onnx_graph import encode_onnx
+
     metadata = {CARD_KEY: card.encode(), GRAPH_KEY: symbol.tojson()}
     return {".onnx": encode_onnx(heads_of(symbol), params, card.input_shape, metadata)}
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import json
 import math
 import re
@@ -35,26 +34,19 @@ def is_on_hub(source: object) -> bool:
 
 def download(repository: str, progress: Progress | None = None) -> Path:
     """The weights in Hugging Face's cache, with their config.json beside them."""
-    try:
-        import huggingface_hub
-    except ModuleNotFoundError:
-        raise ModuleNotFoundError(
-            f"Downloading {repository} needs Hugging Face's client: pip install huggingface_hub"
-        ) from None
-    fetch_file = huggingface_hub.hf_hub_download
-    can_report = progress is not None and "tqdm_class" in inspect.signature(fetch_file).parameters
+    import huggingface_hub
 
     def fetch(name: str, report: Report) -> Path:
-        how = {"tqdm_class": functools.partial(_Bar, report)} if can_report else {}
+        how = {"tqdm_class": functools.partial(_Bar, report)} if progress else {}
         try:
-            return Path(fetch_file(repository, name, **how))
+            return Path(huggingface_hub.hf_hub_download(repository, name, **how))
         except Exception as error:  # the client has errors of its own, and of its HTTP library
             raise OSError(
                 f"Could not download {repository}: {error}\nWith its {_WEIGHTS} and {_CONFIG} in "
                 "a folder, give that folder instead."
             ) from None
 
-    with _in_small_pieces() if can_report else contextlib.nullcontext():
+    with _in_small_pieces() if progress else contextlib.nullcontext():
         watched(_CONFIG, functools.partial(fetch, _CONFIG), progress)
         return watched(_WEIGHTS, functools.partial(fetch, _WEIGHTS), progress)
 

@@ -186,5 +186,8 @@ class Workbench(RunPanel):
                 self._workspace.take_over(bench._workspace)
             if is_replaced:
                 self._sweep.take_over(bench._sweep)
+                sweep = self._sweep.sweeping.sweep
+                if sweep and sweep.state == "running" and "Sweep" in self._tabs:
+                    self._tab = "Sweep"
                 bench._workspace.show(None)
                 bench.close()

@@ -58,7 +58,8 @@ def _drawn(block: _Block, side: int, units: int) -> Node:
         channels, rows, columns = block.shape
         height, width = math.sqrt(columns / side), min(34, 5 + 3.6 * math.log2(channels))
         size = f"{channels}×{rows}²" if rows == columns else size
-        size = f"{rows}²" if block.layers > 1 and rows == columns else size
+        size = f"{rows}²" if block.layers > 1 else size
+        size = size if rows == columns else f"{rows}×{columns}"
     else:
         height, width = math.log(1 + math.prod(block.shape)) / math.log(1 + units), 6
     look = f"height: {max(8, 100 * height**1.5):.0f}%; width: {width:.0f}px"

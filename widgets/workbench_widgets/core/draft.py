@@ -29,7 +29,7 @@ class Draft:
         self.typos: dict[str, Typo] = {}
         self._presets_model = "model" in base
         self.follows_data = self._followed_data = not self._presets_model
-        self._is_hidden, self._lock = is_hidden, threading.RLock()
+        self.is_hidden, self._lock = is_hidden, threading.RLock()
         # These take the same edits, but no other run's settings: a lesson's hidden values.
         self._own_base = self._own = self.base
         self._data_before_recipe: Values = {}
@@ -60,14 +60,14 @@ class Draft:
         values, own = self.values, self._own
         for key in sorted(_differing(own, values), key=len):
             heads = [head for head in _HEADS if _depends(key, head)]
-            is_pinned = self._is_hidden(key) and not (key == "model" and self.follows_data)
+            is_pinned = self.is_hidden(key) and not (key == "model" and self.follows_data)
             if is_pinned and all(values.get(head) == own.get(head) for head in heads):
                 values = _with(values, own, key, own.get(key))
         return values
 
     def edit(self, key: str, value: Any) -> None:
         with self._lock:
-            if key == "model" and self.values.get("recipe"):
+            if key == "model" and self.values.get("recipe") and not self.is_hidden("recipe"):
                 self.edit("recipe", None)
             if key == "recipe":
                 self._choose_recipe(value)
@@ -123,7 +123,7 @@ class Draft:
     def replace(self, base: Mapping[str, Any], follows_data: bool) -> None:
         """Show another run's settings, without any edits."""
         with self._lock:
-            follows_data &= not (self._presets_model and self._is_hidden("model"))
+            follows_data &= not (self._presets_model and self.is_hidden("model"))
             self.base, self._followed_data = completed(base), follows_data
             self.undo()
 
@@ -145,7 +145,10 @@ class Draft:
         data = {"data": recipe["data"]} if "data" in recipe else data
 
         def with_recipe(values: Values, base: Values) -> Values:
-            usual = base if name == base.get("recipe") else settings.from_arguments(recipe)
+            if name == base.get("recipe"):
+                usual = base
+            else:
+                usual = settings.from_arguments(recipe) if name else _without_recipe(base)
             return (
                 {k: v for k, v in usual.items() if not is_about_data(k)} | data | {"recipe": name}
             )
@@ -158,6 +161,16 @@ class Draft:
 
 def _differing(values: Values, base: Values) -> Values:
     return {key: values.get(key) for key in values | base if values.get(key) != base.get(key)}
+
+
+def _without_recipe(values: Values) -> Values:
+    """What was set beside the recipe stays."""
+    own = settings.from_arguments(wb.zoo.recipe(values["recipe"]))
+    usual = completed({})
+    for key in sorted(own, key=len, reverse=True):
+        if values.get(key) == own[key]:
+            values = _with(values, usual, key, settings.default_of(key, settings.described(values)))
+    return values
 
 
 def _of_data(values: Values) -> Values:

@@ -11,7 +11,10 @@ from workbench_widgets.core import settings
 from workbench_widgets.core.settings import FROM_FILE, OWN_FILE, Held, SettingError, Values
 from workbench_widgets.core.tasks import Latest, Task
 
-DATA_IS_GONE = "This run's data was in memory. Run the cell that defines it, and then go on."
+DATA_IS_GONE = (
+    "This run's data was in memory, and has gone or changed since. Run the cell that defines it, "
+    "and then go on."
+)
 
 
 class Inputs:

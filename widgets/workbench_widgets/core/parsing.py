@@ -31,6 +31,9 @@ def parsed(key: str, text: str, values: Mapping[str, Any]) -> Any:
         return settings.default_of(key, known)
     if setting.type is object:
         return _guessed(text, is_list=isinstance(setting.default, tuple | list))
+    if setting.type is tuple and re.fullmatch(r"\d,\d{3}", text):
+        one, two = text.replace(",", ""), text.replace(",", ", ")
+        raise ValueError(f"Write {one} for one number, or {two} with a space for two")
     if setting.type is int and _THOUSANDS.fullmatch(text):
         text = re.sub("[, ]", "", text)
     number = _number(text) if issubclass(setting.type, float) else None

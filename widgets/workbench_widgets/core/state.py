@@ -13,7 +13,7 @@ from workbench_widgets.core.inputs import Inputs, arguments_with, usual_network
 from workbench_widgets.core.settings import Values
 from workbench_widgets.core.stage import Stage
 from workbench_widgets.core.tasks import Cancelled, Task, explained
-from workbench_widgets.markup import labels, words
+from workbench_widgets.markup import labels, messages
 
 
 class Message(NamedTuple):
@@ -80,9 +80,7 @@ class State:
         elif "schedule" in allowed and run.config["momentum"] is not None:
             allowed.add("momentum")
         if fixed := [key for key in edits if key.partition(".")[0] not in allowed]:
-            return (
-                f"Another {words.in_sentence(labels.label(min(fixed, key=len)))} needs a new run."
-            )
+            return f"A change of “{labels.label(min(fixed, key=len))}” needs a new run."
         epochs, reached = self.draft.values["epochs"], run.progress.epoch
         if epochs < reached:
             return f"This run is already past epoch {epochs}."
@@ -112,7 +110,7 @@ class State:
         except Cancelled:
             self.say("Cancelled.")
         except Exception as error:
-            key, text = labels.reworded(explained(error), self.draft.values)
+            key, text = messages.blamed(explained(error), self.draft.values)
             key = getattr(error, "key", key) or _quoted_in(text, self.draft.values)
             self.message = Message(text, True, key)
 

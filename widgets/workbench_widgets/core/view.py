@@ -11,7 +11,7 @@ from workbench_widgets.core.screen import Screen
 from workbench_widgets.core.still import Picture
 from workbench_widgets.core.tasks import Latest, Task, explained
 from workbench_widgets.core.workspace import Workspace
-from workbench_widgets.markup import labels, words
+from workbench_widgets.markup import messages, words
 from workbench_widgets.markup.elements import alert, bar, button, muted, row
 from workbench_widgets.markup.nodes import Child, Node, h
 
@@ -129,4 +129,4 @@ def outcome(task: Task, doing: str, show: Callable[[Any], Child] = lambda value:
     """A task's value as `show` draws it, or else its progress or its error."""
     if not task.is_done:
         return waiting(doing, task, can_cancel=False)
-    return alert(labels.reworded(explained(task.error))[1]) if task.error else show(task.value)
+    return alert(messages.reworded(explained(task.error))) if task.error else show(task.value)

@@ -10,7 +10,7 @@ from workbench_widgets.core.inputs import data_of
 from workbench_widgets.core.stage import active_runs
 from workbench_widgets.core.state import Message, State
 from workbench_widgets.core.tasks import Task
-from workbench_widgets.markup import labels, words
+from workbench_widgets.markup import messages, words
 
 
 class Workspace(State):
@@ -23,7 +23,7 @@ class Workspace(State):
             with self.reporting():
                 job(task)
             if task.cautions and self.message is None:
-                self.say(labels.reworded("\n".join(dict.fromkeys(task.cautions)))[1])
+                self.say(messages.reworded("\n".join(dict.fromkeys(task.cautions))))
             self.expire()
 
         if not self.is_busy:
@@ -34,10 +34,21 @@ class Workspace(State):
         self.show(other.stage.release())
         self.stage.claim()
 
-    def open(self, folder: Path) -> None:
+    def open(self, folder: Path | None, goes_on: bool = False) -> None:
+        """Put the run in that folder on show, or with None no run."""
+
+        def open(task: Task) -> None:
+            self.open_now(folder, task)
+            if goes_on:
+                self.apply().start()
+
+        self.work("Opening", open)
+
+    def open_now(self, folder: Path | None, task: Task) -> None:
         before, was_running = self.run, self.stage.is_running
         with wb.cautions() as damage:
-            run = self.opened(folder)
+            run = self.opened(folder) if folder else None
+        task.check()
         if run is not before:
             self.show(run)
         if damage:
@@ -103,6 +114,15 @@ class Workspace(State):
             self.draft.commit()
         return run
 
+    def train_on(self, more_epochs: int) -> None:
+        """With a schedule that lasts to the new end. New runs keep a lesson's hidden epochs."""
+        run = self._trainable()
+        data_of(run)
+        schedule = run.arguments["schedule"] or {}
+        longer = {"schedule": schedule | {"max_update": None}} if "max_update" in schedule else {}
+        run.set(epochs=run.progress.epochs + more_epochs, **longer)
+        run.start()
+
     def fork(self, checkpoint: wb.Checkpoint | None) -> None:
         """From a checkpoint, or with None from the run as it now stands. The form keeps its edits,
         as they are likely what the user went back for."""
@@ -140,8 +160,8 @@ class Workspace(State):
         origins.note(fork, self.draft.base)
         schedule, progress = fork.arguments["schedule"] or {}, fork.progress
         length = schedule.get("max_update")
-        is_outdated = length and length != self.draft.base.get("schedule.max_update")
-        if is_outdated and length % (progress.steps // progress.epochs) == 0:
+        is_outdated = length != self.draft.base.get("schedule.max_update")
+        if length and is_outdated and length % (progress.steps // progress.epochs) == 0:
             fork.set(schedule=schedule | {"max_update": None})
         return fork
 

@@ -7,7 +7,7 @@ import workbench as wb
 from workbench_widgets.core import settings
 from workbench_widgets.core.workspace import Workspace
 from workbench_widgets.forms.lesson import Lesson
-from workbench_widgets.markup import labels, words
+from workbench_widgets.markup import labels, messages, words
 from workbench_widgets.markup.elements import alert, menu, muted, text_box, tick_box
 from workbench_widgets.markup.nodes import Child, Node, h
 
@@ -22,7 +22,7 @@ class Form:
         self.workspace, self.lesson, self.draft = workspace, lesson, workspace.draft
         self.values, self.known = self.draft.values, settings.described(self.draft.values)
         self.edits = self.draft.marked if workspace.run else {}
-        self.errors = {k: labels.reworded(t.message, [k])[1] for k, t in self.draft.typos.items()}
+        self.errors = {k: messages.reworded(t.message, [k]) for k, t in self.draft.typos.items()}
         if (message := workspace.message) and message.key:
             self.errors[message.key] = message.text
         self.drawn: set[str] = set()

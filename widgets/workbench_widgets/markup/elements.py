@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from workbench_widgets.markup import labels
+from workbench_widgets.markup import messages
 from workbench_widgets.markup.nodes import Action, Child, Node, h
 
 _MOST_NOTES = 50
@@ -93,7 +93,7 @@ def alert(text: str) -> Node | None:
 
 
 def notes(lines: Sequence[str], are_cautions: bool = False) -> Node | None:
-    items = [labels.reworded(line)[1] for line in lines[:_MOST_NOTES]]
+    items = [messages.reworded(line) for line in lines[:_MOST_NOTES]]
     items += [f"And {len(lines) - _MOST_NOTES:,} more."] * (len(lines) > _MOST_NOTES)
     kind = "ul.wb-cautions" if are_cautions else "ul.wb-notes"
     return h(kind, (h("li", item) for item in items), tabindex=0) if lines else None

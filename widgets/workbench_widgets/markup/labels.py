@@ -4,8 +4,7 @@ A key is an argument of `Run`, or such an argument with one of its own settings,
 "schedule.step". A key that begins with a dot serves the settings of that name wherever they are.
 """
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from workbench_widgets.markup import words
@@ -124,14 +123,6 @@ _SETTINGS = {
 COLUMN = "data.column."
 """What the key of a table's column begins with."""
 
-# How a message of the engine mentions an argument: "name=value", or its name alone.
-_MENTION = re.compile(
-    r"""(?<![\w'"/\\.“-])(?<!dir, )([a-z][a-z_\d]*)"""
-    r"""(=(?:"[^"]*"|'[^']*'|[\w.…]*\w)?)?(?![\w'"/\\])"""
-)
-_STEERING = re.compile(r"run\.set\((\w+)=\.\.\.\)")
-_FLAG = re.compile(r" \(--[a-z-]+[^)]*\)")
-
 
 def all_keys() -> list[str]:
     return list(_SETTINGS)
@@ -150,30 +141,6 @@ def help_for(key: str) -> str:
 def listed(values: Mapping[str, Any]) -> str:
     """Such as "learning rate 0.1, epochs 3"."""
     return ", ".join(f"{words.in_sentence(label(k))} {words.value(v)}" for k, v in values.items())
-
-
-def reworded(message: str, among: Collection[str] = ()) -> tuple[str | None, str]:
-    """The key that a message of the engine is about, and the message with labels in place of
-    Python's names. Where several keys share a name, one `among` these is meant."""
-    known = [*(key for key in _SETTINGS if key[0] != "."), *among]
-    ordered = sorted(known, key=lambda key: (key in among, -len(key)))  # the last one counts
-    by_name = {key.rpartition(".")[2]: key for key in ordered} | {"learning_rate": "lr"}
-    blamed: list[str] = []
-    message = _STEERING.sub(lambda call: f"change “{label(call[1])}”", _FLAG.sub("", message))
-
-    def relabelled(mention: re.Match[str]) -> str:
-        name, setting = mention.groups()
-        is_subject = message[mention.end() :].startswith((" must ", " is for ", " needs "))
-        if name.startswith(("val_", "train_")):
-            return f"the {words.in_sentence(words.metric_title(name))}{setting or ''}"
-        if name not in by_name or not (setting or is_subject or "_" in name):
-            return mention[0]
-        blamed.append(by_name[name])
-        chosen = {"=True": "yes", "=False": "no"}.get(setting, (setting or "")[1:])
-        return f"“{label(by_name[name])}”" + (f" set to {chosen}" if chosen else "")
-
-    told = _MENTION.sub(relabelled, message)
-    return next(iter(blamed), None), re.sub(r"^[\w-]+: (?=“)", "", told)
 
 
 def _described(key: str) -> tuple[str, str]:

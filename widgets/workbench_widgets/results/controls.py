@@ -1,13 +1,14 @@
 """Start, Pause, Step and Stop, with the run's name and progress."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import workbench as wb
 from workbench_widgets.core.stage import Stage, active_runs
 from workbench_widgets.core.view import View, waiting
-from workbench_widgets.markup import labels, words
+from workbench_widgets.markup import messages, words
 from workbench_widgets.markup.elements import alert, bar, button, menu, muted, row
 from workbench_widgets.markup.nodes import Child, Node, h
 
@@ -21,18 +22,20 @@ class Controls(View):
 
     def draw(self) -> Child:
         workspace, run = self.workspace, self.run
+        name = run_menu(self) if self.has_run_menu else h("b", run.name if run else None)
+        status: Child
         if workspace.job and workspace.is_busy:
-            status = waiting(*workspace.job)
+            status = h("div.wb-status", row(name, h("div.wb-grow", waiting(*workspace.job))))
         else:
-            status = _status(workspace.stage, run_menu(self) if self.has_run_menu else None)
+            status = _status(workspace.stage, name)
         buttons = self._main_button(), self._step_button(), self._last_button()
         last = workspace.stage.last_event
         ending = last.message if last and last.values.get("state") == "stopped" else ""
         error = str(run.error or "") if run and not run.is_diverging else ""
         return (
             h("div.wb-row.wb-controls", buttons, h("div.wb-grow", status)),
-            alert(labels.reworded(error)[1]),
-            h("div.wb-message", labels.reworded(ending)[1], role="status") if ending else None,
+            alert(messages.reworded(error)),
+            h("div.wb-message", messages.reworded(ending), role="status") if ending else None,
         )
 
     def _button(
@@ -54,13 +57,8 @@ class Controls(View):
         if run and workspace.stage.is_running:
             return self._button("Pause", run.pause, "Halt between two batches", look="primary")
         if run and not workspace.obstacle:
-            verb = (
-                "start"
-                if run.progress.step == 0
-                else "go on"
-                if run.state == "finished"
-                else "resume"
-            )
+            verb = "go on" if run.state == "finished" else "resume"
+            verb = verb if run.progress.step else "start"
             label = f"Apply and {verb}" if workspace.draft.edits else verb.capitalize()
             names = ["Start"] if verb == "start" else ["Resume", "Pause"]
             return self._button(
@@ -118,19 +116,17 @@ class UnfinishedRuns(View):
                     f"{info.name} ({_subject(info)}) is {info.state} at epoch "
                     f"{words.epoch(info.epoch)} of {info.epochs}.",
                 ),
-                button("Continue", self._continuing(info.dir), look="small", about=info.id),
+                button(
+                    "Continue",
+                    partial(self.workspace.open, info.dir, goes_on=True),
+                    look="small",
+                    about=info.id,
+                ),
                 dismiss if info is found[0] else None,
                 names=["Unfinished"],
             )
             for info in found[:_MOST_OFFERS]
         ]
-
-    def _continuing(self, folder: Path) -> Callable[[], None]:
-        def go_on() -> None:
-            self.workspace.open(folder)
-            self.workspace.apply().start()
-
-        return go_on
 
 
 def run_menu(view: View) -> Node:
@@ -143,10 +139,9 @@ def run_menu(view: View) -> Node:
     if run and run.dir not in options:
         options[run.dir] = run.name
 
-    def choose(folder: Path | None) -> None:
-        workspace.open(folder) if folder else workspace.show(None)
-
-    return menu("Run", options, run and run.dir, choose, names=["Run"], title="The run on show")
+    return menu(
+        "Run", options, run and run.dir, workspace.open, names=["Run"], title="The run on show"
+    )
 
 
 def _subject(info: Any) -> str:

@@ -39,8 +39,11 @@ class Hints(View):
         stage, offer = self.workspace.stage, None
         if (remedy := self._remedy(run, hint.kind)) and not stage.is_watching:
             label, call, *names = remedy
-            is_free = not self.workspace.is_busy
-            offer = button(label, call if is_free else None, about=hint.kind, names=names)
+            # It would otherwise apply the edits unasked, or train on without them.
+            is_held = "Steer" in names and "Find" not in names and bool(self.workspace.draft.edits)
+            tip = "Apply or undo your edits first" if is_held else ""
+            is_free = not (self.workspace.is_busy or is_held)
+            offer = button(label, call if is_free else None, tip, about=hint.kind, names=names)
         closing = partial(self._closed.append, (stage.turn, hint.kind))
         close = button("×", closing, look="icon", about=hint.kind, aria_label="Close this hint")
         return h("div.wb-hint.wb-row", text, offer, close)
@@ -48,31 +51,41 @@ class Hints(View):
     def _remedy(self, run: wb.Run, kind: str) -> tuple[Any, ...] | None:
         """A button's label, what it does, and the names by which a lesson hides it."""
         workspace, more = self.workspace, math.ceil(run.progress.epochs / 2)
-        longer = f"Train {words.counted(more, 'more epoch')}", lambda: self._train_on(more), "Steer"
+        longer = (
+            f"Train {words.counted(more, 'more epoch')}",
+            partial(workspace.train_on, more),
+            "Steer",
+        )
         match kind:
             case "diverging":
                 return "Recover", workspace.recover
             case "lagging statistics":
                 return "Recalibrate", workspace.recalibrate, "Steer"
             case "schedule ended" if run.state != "finished":
-                return "Stretch the schedule", lambda: self._train_on(0), "Steer"
+                return "Stretch the schedule", partial(workspace.train_on, 0), "Steer"
             case "still improving" | "schedule ended":
                 return longer
-            case "stuck" if self.find_rate:
+            case "one class" if workspace.has_form and self._may_balance(run):
+                return "Start anew, with balanced classes", self._balance, "Start"
+            case "stuck" | "one class" if self.find_rate:
                 return "Find a learning rate", self.find_rate, "Find", "Steer"
-            case "one class" if workspace.has_form and not run.config["class_weights"]:
-                return "Start anew, with balanced classes", self._balance, "Start", "class weights"
-            case "overfitting" if run.best:
-                return "Load the best epoch", lambda: workspace.fork(run.best), "Load"
+            case "overfitting" if scored := [
+                c for c in workspace.stage.checkpoints if "val_loss" in c.metrics
+            ]:
+                lowest = min(scored, key=lambda checkpoint: checkpoint.metrics["val_loss"])
+                return (
+                    f"Load epoch {words.epoch(lowest.epoch)}",
+                    partial(workspace.fork, lowest),
+                    "Load",
+                )
         return None
 
-    def _train_on(self, more_epochs: int) -> None:
-        """With a schedule that lasts to the new end."""
-        draft = self.workspace.draft
-        draft.edit("epochs", draft.base["epochs"] + more_epochs)
-        if "schedule.max_update" in draft.values:
-            draft.edit("schedule.max_update", None)
-        self.workspace.apply().start()
+    def _may_balance(self, run: wb.Run) -> bool:
+        is_uneven = (run.baseline or 0) > 1.5 / len(run.classes)
+        is_open = not (
+            run.config["class_weights"] or self.workspace.draft.is_hidden("class_weights")
+        )
+        return is_uneven and is_open
 
     def _balance(self) -> None:
         self.workspace.draft.edit("class_weights", "balanced")

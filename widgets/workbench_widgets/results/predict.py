@@ -30,7 +30,7 @@ from workbench_widgets.markup.nodes import Child, h
 from workbench_widgets.results.checkpoints import checkpoint_menu
 
 _MOST_FIELDS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 60, 100, 12, 10
-_NUMBERS = "Numbers"
+_NUMBERS, _USUAL = "Numbers", "as in training"
 
 
 class Question(NamedTuple):
@@ -86,28 +86,16 @@ class Predict(View):
         number = self._question.number + 1 if self._question else 0
         self._question = Question(samples, self.workspace.stage.turn, number)
 
+    def _type(self, name: str, text: str) -> None:
+        self._typed[name] = text
+        self._ask(None)
+
     def _choose(self, name: str, value: Any) -> None:
         self._options = self._options | {name: None if value == "" else value}
-        self._ask(self.path)
+        self._ask(self.path or None)
 
     def _reading(self, run: wb.Run, task: Task | None) -> Child:
         """Its fields unfold by themselves when the file could not be read."""
-
-        def field(name: str, options: dict[Any, str] | None) -> Child:
-            label, value = labels.label(f"data.{name}"), self._options.get(name)
-            choose, how = partial(self._choose, name), {"title": labels.help_for(f"data.{name}")}
-            if options is None:
-                box = text_box(
-                    f"{label} to predict", value or "", choose, placeholder="as in training", **how
-                )
-                return labelled(label, box)
-            return labelled(
-                label,
-                menu(
-                    f"{label} to predict", options | {None: "as in training"}, value, choose, **how
-                ),
-            )
-
         is_table = Path(self.path).suffix.lower().endswith(("sv", "txt"))
         is_photos = pictures.is_picture(run.sample_shape) and not is_table
         self._is_unfolded |= bool(task and task.error)
@@ -120,11 +108,26 @@ class Predict(View):
             None if choices or is_photos else button("How it is written", unfold, look="small"),
             button("Put the file aside", partial(self._take, ""), look="small"),
         )
-        return buttons, h("div.wb-form.wb-across", (field(*pair) for pair in choices.items()))
+        return buttons, h(
+            "div.wb-form.wb-across", (self._option(*pair) for pair in choices.items())
+        )
+
+    def _option(self, name: str, options: dict[Any, str] | None) -> Child:
+        label, value = labels.label(f"data.{name}"), self._options.get(name)
+        choose, tip = partial(self._choose, name), labels.help_for(f"data.{name}")
+        if options is None:
+            control = text_box(
+                f"{label} to predict", value or "", choose, placeholder=_USUAL, title=tip
+            )
+        else:
+            control = menu(
+                f"{label} to predict", options | {None: _USUAL}, value, choose, title=tip
+            )
+        return labelled(label, control)
 
     def _fields(self, run: wb.Run) -> Child:
         def field(name: str, placeholder: str, categories: Any = ()) -> Child:
-            text, keep = self._typed.get(name, ""), partial(self._typed.__setitem__, name)
+            text, keep = self._typed.get(name, ""), partial(self._type, name)
             options = {option: option for option in ("", *categories)}
             label = f"{name} to predict from"
             control = (
@@ -143,6 +146,8 @@ class Predict(View):
             fields = [field(_NUMBERS, f"{math.prod(run.sample_shape):,}, such as: 0.5, -2")]
         else:
             return None
+        if any(column.kind == "date" for column in run.columns):
+            fields.append(self._option("day_first", YES_OR_NO))
         ask = button(
             "Predict this row", partial(self._ask_typed, run), look="primary", data_submit=True
         )
@@ -161,7 +166,11 @@ class Predict(View):
         is_training = stage.is_running or stage.is_watching
         at = stage.picked or next(reversed(stage.checkpoints if is_training else ()), None)
         is_file = isinstance(question.samples, str)
-        how = {"at": at} | {k: v for k, v in self._options.items() if is_file and v is not None}
+        how = {"at": at} | {
+            k: v
+            for k, v in self._options.items()
+            if v is not None and (is_file or k == "day_first")
+        }
         how |= {"skip_damaged": True} if is_file else {}  # its row says so
         moment = at or moment_of(self.workspace)
         return self._answers.get(

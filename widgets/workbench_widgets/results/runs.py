@@ -244,5 +244,5 @@ class Runs(View):
 
     def _unpack(self, file: Path) -> None:
         self.workspace.work(
-            "Unpacking the run", lambda _: self.workspace.open(wb.Run.unpack(file).dir)
+            "Unpacking the run", lambda task: self.workspace.open_now(wb.Run.unpack(file).dir, task)
         )

@@ -28,7 +28,7 @@ from workbench_widgets.markup.elements import (
 )
 from workbench_widgets.markup.nodes import Child, h
 
-_SEARCHES = {"tpe": "learn from earlier trials", "random": "at random", "grid": "every combination"}
+_SEARCHES = {"tpe": "learn as it goes", "random": "at random", "grid": "every combination"}
 
 
 class SweepView(View):
@@ -38,6 +38,7 @@ class SweepView(View):
 
     def set_up(self) -> None:
         self.sweeping, self.ranges = Sweeping(self.workspace), Ranges()
+        self._data: tuple[object, str] = None, ""  # the name of a sweep's data
         self._drawn: tuple[object, Child] = None, None
 
     def show(self, sweep: wb.Sweep) -> None:
@@ -77,7 +78,12 @@ class SweepView(View):
     def picture(self) -> Picture:
         if (sweep := self.sweeping.sweep) is None:
             return Picture([], "")
-        return Picture(sweep_charts(sweep, _ranked(sweep, sweep.trials)), _described(sweep))
+        return Picture(sweep_charts(sweep, _ranked(sweep, sweep.trials)), self._described(sweep))
+
+    def _described(self, sweep: wb.Sweep) -> str:
+        if self._data[0] is not sweep and (trials := wb.list_runs(sweep.dir)):
+            self._data = sweep, trials[0].data
+        return _described(sweep, self._data[1] if self._data[0] is sweep else None)
 
     def _form(self, sweep: wb.Sweep | None) -> Child:
         message = self.workspace.message
@@ -131,7 +137,7 @@ class SweepView(View):
         headline = h("span.wb-state", f"{state.capitalize()}, {done} of {sweep.total} trials")
         return row(
             self._sweep_menu(sweep),
-            h("div.wb-grow", headline, bar(done / sweep.total), title=_described(sweep)),
+            h("div.wb-grow", headline, bar(done / sweep.total)),
             button(label, call, about=sweep.dir, names=["Halt"]),
             button(
                 "Open best",
@@ -165,7 +171,7 @@ class SweepView(View):
             figures.cards(sweep_charts(sweep, ranked)),
             h("div.wb-legend.wb-keys", keys),
             h("div.wb-list", table(header, map(line, ranked))),
-            muted(_described(sweep)),
+            muted(self._described(sweep)),
         )
 
     def _put_on_show(self, trial: wb.Trial) -> None:
@@ -179,11 +185,12 @@ def _ranked(sweep: wb.Sweep, trials: Sequence[wb.Trial]) -> list[wb.Trial]:
     return [trials[number] for number in sweep.table().index if number < len(trials)]
 
 
-def _described(sweep: wb.Sweep) -> str:
+def _described(sweep: wb.Sweep, data: str | None) -> str:
     """What its trials share, which may no longer be what the form shows."""
     shared = settings.completed(settings.from_arguments(sweep.arguments))
     named = {key: shared[key] for key in ("model", "optimizer", "epochs")} | settings.unusual(
         shared
     )
+    named = ({"data": data} if data else {}) | named
     own = {key: value for key, value in named.items() if key not in sweep.space}
     return f"The trials of {sweep.dir.name} share: {labels.listed(own)}."

@@ -16,7 +16,7 @@ from workbench_widgets.core.workspace import Workspace
 from workbench_widgets.forms.fields import Form, grid, group
 from workbench_widgets.forms.reading import READING
 from workbench_widgets.forms.section import Section
-from workbench_widgets.markup import labels
+from workbench_widgets.markup import messages
 from workbench_widgets.markup.elements import alert, button, muted, notes, row, upload
 from workbench_widgets.markup.labels import COLUMN
 from workbench_widgets.markup.nodes import Child
@@ -44,7 +44,7 @@ class DataSection(Section):
     def main(self, form: Form) -> Child:
         source, task = form.values["data"], shown_data(self.workspace)
         if task.error:  # it stands below, or beside the field that it is about
-            key, text = labels.reworded(explained(task.error), form.values)
+            key, text = messages.blamed(explained(task.error), form.values)
             form.errors.pop("data", None)
             form.errors |= {key: text} if key and key.startswith("data.") else {}
         options: dict[Any, str] = {name: name for name in wb.catalog("dataset")}
@@ -72,7 +72,7 @@ class DataSection(Section):
         if not task.is_done:
             return waiting("Reading the data", task)
         if task.error:
-            key, text = labels.reworded(explained(task.error), form.values)
+            key, text = messages.blamed(explained(task.error), form.values)
             is_beside = key and key.startswith("data.") and not form.lesson.hides(key)
             again = button("Try again", self._forget, look="small", about="data")
             told = muted(text) if isinstance(task.error, Cancelled) else alert(text)

@@ -12,7 +12,7 @@ from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
 from workbench_widgets.core.view import waiting
 from workbench_widgets.forms.fields import YES_OR_NO, Form, grid, group
 from workbench_widgets.forms.section import Section
-from workbench_widgets.markup import labels, words
+from workbench_widgets.markup import messages, words
 from workbench_widgets.markup.elements import (
     alert,
     button,
@@ -41,7 +41,7 @@ class ModelSection(Section):
     def main(self, form: Form) -> Child:
         start = self._start(form)
         if start and start.error and not isinstance(start.error, Cancelled):
-            form.errors["start"] = labels.reworded(explained(start.error), _start_keys())[1]
+            form.errors["start"] = messages.reworded(explained(start.error), _start_keys())
         options: dict[Any, str] = {name: name for name in wb.catalog("network")}
         options |= {held: held.name for held in notebook.networks()}
         has_network = start and start.value and start.value.symbol is not None
@@ -58,7 +58,7 @@ class ModelSection(Section):
         if task is None or not task.is_done:
             return h("div.wb-network")
         if task.error:
-            text = labels.reworded(explained(task.error), form.values)[1]
+            text = messages.reworded(explained(task.error), form.values)
             is_told = self.workspace.message and self.workspace.message.text == text
             return None if is_told else alert(text)
         return h("div.wb-network", diagram(task.value))
@@ -145,6 +145,6 @@ def _start_keys() -> list[str]:
 
 
 def _layer_table(layers: Any) -> Child:
-    rows = [(x.name, x.operator, words.shape(x.shape), x.parameters) for x in layers]
+    rows = [((x.name, muted(x.operator)), words.shape(x.shape), x.parameters) for x in layers]
     report = notes(str(layers.transfer).splitlines() if layers.transfer else ())
-    return report, table(("Layer", "Type", "Output", "Parameters"), rows)
+    return report, table(("Layer", "Output", "Parameters"), rows)

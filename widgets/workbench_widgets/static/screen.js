@@ -103,7 +103,7 @@ class View {
   constructor(screen, el) {
     Object.assign(this, { screen, line: screen.line });
     this.banner = element("div", { className: "wb-error", role: "alert", hidden: true });
-    this.root = element("div");
+    this.root = element("div", { tabIndex: -1, style: "outline: 0" });
     this.shelf = element("div", { className: "wb-shelf" });
     this.plots = new Plots(this.line, (holder, x) => holder.tree[1].change && this.act(holder.tree[1].change, x));
     el.classList.add("wb-screen");
@@ -118,6 +118,7 @@ class View {
   }
 
   draw() {
+    const hadFocus = this.root.contains(document.activeElement);
     drawChildren(this.root, [this.screen.page.tree], (node, { figure, download: file }) => {
       if (figure) this.plots.show(node, figure);
       if (file?.page === PAGE && !this.screen.downloads.has(file.id)) {
@@ -126,6 +127,7 @@ class View {
       }
     });
     this.plots.forget((holder) => !this.root.contains(holder));
+    if (hadFocus && !this.root.contains(document.activeElement)) this.root.focus({ preventScroll: true });
     showValues(this.root);
     this.showTrouble();
   }
@@ -154,7 +156,9 @@ class View {
     if (event.detail > 1 && !attributes["data-repeats"]) return; // a double click acts once
     if (attributes.upload) return chooseFiles(this.line, this.shelf, attributes);
     const token = event.detail && this.pressed?.button === button ? this.pressed.token : attributes.click;
-    if (token) this.act(token);
+    if (!token) return;
+    closeLinks(this.shelf);
+    this.act(token);
   }
 
   async change({ target: control }) {

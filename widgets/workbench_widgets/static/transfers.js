@@ -83,8 +83,9 @@ function chooseFiles(line, shelf, { upload: token, "data-folder": isFolder }) {
   input.click();
 }
 
+const closeLinks = (shelf) => shelf.querySelectorAll(".wb-transfer:has(a) button").forEach((close) => close.click());
+
 function download(line, shelf, { id, name, size }) {
-  shelf.querySelectorAll(".wb-transfer:has(a) button").forEach((close) => close.click());
   const transfer = new Transfer(line, shelf, id, `Downloading ${name}`, size);
   transfer.carry(async () => {
     const pieces = [];
