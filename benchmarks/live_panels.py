@@ -49,7 +49,7 @@ def compare(name, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=["mlp", "lenet"])
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=41)
     options, met = parser.parse_args(), []
     for name in options.networks:
         with showing("live_panels", f"compare({name!r}, {options.rounds})") as (notebook, folder):

@@ -223,6 +223,7 @@ def test_fit_draws_without_the_writer(data):
 def test_updates_slow_down_while_no_page_answers(data, monkeypatch):
     for module in monitor, pace:
         monkeypatch.setattr(module, "FASTEST_SECONDS", 0)
+    monkeypatch.setattr(pace.Pace, "drawn", lambda *_: None)
     run = wb.Run("mlp", data, epochs=10_000)
     writer = panels.ChartPanel(run)._monitor
     run.start()
@@ -236,15 +237,18 @@ def test_updates_slow_down_while_no_page_answers(data, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cost", "cores", "seconds"), [(0, 2, 0.2), (0.045, 2, 1.5), (0.045, 32, 0.2), (1, 2, 3)]
+    ("in_page", "in_kernel", "cores", "seconds"),
+    [(0, 0, 2, 0.2), (0.045, 0, 2, 1.5), (0.045, 0, 32, 0.2), (0, 0.01, 32, 0.5), (1, 0, 2, 3)],
 )
-def test_frames_slow_down_only_for_a_browser_that_takes_scarce_cores(
-    data, monkeypatch, cost, cores, seconds
+def test_frames_slow_down_only_where_they_take_from_training(
+    data, monkeypatch, in_page, in_kernel, cores, seconds
 ):
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
     page = Page(panels.ChartPanel(run := wb.Run("mlp", data)))
-    page.send(type="seen", cost=cost)
+    page.send(type="seen", cost=in_page)
     frames = page.panel._monitor.pace
+    for _ in range(100):
+        frames.drawn(in_kernel)
     frames._changed_at -= 60
     assert frames.frame_seconds() == pytest.approx(seconds)
     run.step()

@@ -1,6 +1,7 @@
 """The charts of one run: against its epochs, and of a search for its learning rate."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from workbench_widgets.markup import labels, words
 
 _EMPTY = np.zeros(0), np.zeros(0)
 _FIRST_EPOCHS, _MOST_MARKS, _MOST_LABELS = 25, 30, 6
+_MOST_PROBED_EPOCHS = 100
 _FROM_ZERO = "logloss", "loss", "mse", "mae"
 
 
@@ -25,15 +27,15 @@ def main_metric(run: wb.Run | None) -> str:
     return "mae" if run and run.task == "regression" else "accuracy"
 
 
-def metric_chart(run: wb.Run | None, metric: str) -> Figure:
-    """The legend has the figures of the last finished epoch, and before that the latest ones.
+def metric_chart(run: wb.Run | None, metric: str, last_epoch: Mapping[str, float]) -> Figure:
+    """The legend has the figures of `last_epoch`, and before that the latest ones.
 
     The dotted line scores a sample of the validation data mid-epoch. It passes through each
     epoch's end, or it would cut across the solid one."""
-    last_epoch: dict[str, Any] = next(reversed(run.history), {}) if run else {}
+    is_long = last_epoch.get("epoch", 0) > _MOST_PROBED_EPOCHS  # it would only thicken that one
 
     def line(name: str, key: str, colour: str, probes: bool = False, **style: Any) -> Any:
-        x, y = run.curves.get(key, probes=probes) if run else _EMPTY
+        x, y = run.curves.get(key, probes=probes) if run and not (probes and is_long) else _EMPTY
         latest = last_epoch.get(key, y[-1] if len(y) else None)
         label = name if latest is None else f"{name} {words.score(metric, latest)}"
         spelling = ".1%" if words.is_share(metric) else ",.4~r"

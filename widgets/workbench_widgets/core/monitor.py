@@ -31,8 +31,9 @@ class Monitor:
             if self._is_closed:
                 return
             self._is_stale = self._is_urgent = False
-            self._drawn_at = time.monotonic()
+            self._drawn_at, started = time.monotonic(), time.thread_time()
             self._draw()
+            self.pace.drawn(time.thread_time() - started)
         if self._is_polling():
             self._start_writer()
 

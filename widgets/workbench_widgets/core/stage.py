@@ -2,7 +2,7 @@
 
 import contextlib
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import workbench as wb
@@ -28,9 +28,10 @@ class Stage:
         self.is_watching = False
         self.turn = 0
         self._checkpoints: list[wb.Checkpoint] = []
+        self._last_epoch: Mapping[str, float] = {}
         self._on_event = on_event
         self._unsubscribe: Callable[[], None] = lambda: None
-        self._has_trained = self._has_saved = False
+        self._has_trained = self._has_saved = self._has_scored = False
         _stages.add(self)
 
     @property
@@ -45,6 +46,14 @@ class Stage:
             self.picked = self.picked if self.picked in self._checkpoints else None
         return self._checkpoints
 
+    @property
+    def last_epoch(self) -> Mapping[str, float]:
+        """The last row of the run's history, all of which would take long to copy in each frame."""
+        if self._has_scored:
+            self._has_scored = False
+            self._last_epoch = next(reversed(self.run.history if self.run else ()), {})
+        return self._last_epoch
+
     def show(self, run: wb.Run | None) -> None:
         """The run before is stopped if it trained, so that none trains unseen. One that was only
         looked at may be another writer's."""
@@ -54,7 +63,7 @@ class Stage:
         is_watching = run is not None and _has_other_writer(run)
         self._unsubscribe()
         self.run, self.is_watching, self.picked = run, is_watching, None
-        self._has_trained, self._has_saved = self.is_running, True
+        self._has_trained, self._has_saved, self._has_scored = self.is_running, True, True
         self.last_event = next(reversed(run.events if run else ()), None)
         self.turn += 1
         if run is not None:
@@ -83,6 +92,7 @@ class Stage:
     def _note(self, event: wb.Event) -> None:
         self.last_event = event
         self._has_saved |= event.kind == "checkpoint"
+        self._has_scored |= event.kind not in ("progress", "probe", "state")
         self._has_trained |= event.kind == "state" and not self.is_watching
         self._on_event(event)
 

@@ -77,7 +77,7 @@ class Measurement:
     next waits for `rest` times as long as that took."""
 
     def __init__(self, view: View, rest: float = 10) -> None:
-        self._view, self._rest, self._latest = view, rest, Latest(view.workspace.notify)
+        self._view, self._rest, self._latest = view, rest, Latest(self._notify)
         self._subject: object = None
         self._task: Task | None = None
         self._shown: Task | None = None
@@ -95,6 +95,11 @@ class Measurement:
             self._task = self._latest.get((subject, moment), lambda _: measure())
             self._asked_at = self._asked_at if self._task is task else time.monotonic()
         return self._shown or self._task  # type: ignore[return-value]
+
+    def _notify(self) -> None:
+        """While the run trains, a renewed result waits for the next frame."""
+        if self._shown is None or not self._view.workspace.stage.is_running:
+            self._view.workspace.notify()
 
     def _is_resting(self, task: Task) -> bool:
         rest = max(_LEAST_REST_SECONDS, (1 + self._rest) * task.seconds)

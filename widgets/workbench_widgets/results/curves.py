@@ -44,9 +44,9 @@ class Curves(View):
         return Picture(self._charts(), self._caption(run) if run else "")
 
     def _charts(self) -> list[Figure]:
-        run, chosen = self.run, self._chosen()
-        first = rate_chart(run) if chosen == "lr" else metric_chart(run, chosen)
-        return [first, metric_chart(run, loss_of(run))]
+        run, chosen, last = self.run, self._chosen(), self.workspace.stage.last_epoch
+        first = rate_chart(run) if chosen == "lr" else metric_chart(run, chosen, last)
+        return [first, metric_chart(run, loss_of(run), last)]
 
     def _metrics(self) -> list[str]:
         names = self.run.curves.names if self.run else []

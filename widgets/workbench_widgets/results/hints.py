@@ -29,7 +29,11 @@ class Hints(View):
             return None
         # A hint that was acted on goes at once, and so does the lack of one about divergence.
         subject = stage.turn, run.state == "running", len(run.curves.changes), run.is_diverging
-        moment = len(run.history), stage.checkpoints[-1:], stage.is_running or run.progress.step
+        moment = (
+            stage.last_epoch.get("epoch"),
+            stage.checkpoints[-1:],
+            stage.is_running or run.progress.step,
+        )
         found = self._hints.get(subject, moment, run.hints).value or ()
         closed = self._closed
         return [self._hint(run, hint) for hint in found if (stage.turn, hint.kind) not in closed]
