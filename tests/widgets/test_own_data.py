@@ -82,6 +82,10 @@ def test_a_rebound_or_changed_frame_is_what_trains_next(cell, variables):
     variables["frame"] = frame = customers(200)
     panel._catch_up()
     assert "Data: frame (notebook), changed" in page.part("wb-difference")
+    page.press("Undo")
+    panel._catch_up()
+    assert (page["Data"], page.parts("wb-difference")) == ("frame (notebook), as it was", [])
+    page.fill(data="frame (notebook)")
     assert len(page.finish("Start new run").data.train) == 160
     frame.drop(index=range(100), inplace=True)
     assert len(page.finish("Start new run").data.train) == 80
@@ -119,6 +123,22 @@ def test_what_is_unclear_can_be_settled_in_the_panel(cell):
     assert "row 20 has 'oops'" in page.errors
     page.unfold()["Column b"] = "left out"
     assert page.finish().data.train.arrays()[0].max() == 5
+
+
+def test_an_error_is_told_even_if_its_setting_has_no_field_for_this_data(cell, monkeypatch):
+    def refuse(*_, **__):
+        raise ValueError("Give day_first=True or False")
+
+    page = cell(data="moons")
+    monkeypatch.setattr(wb.datasets, "load", refuse)
+    page.fill(data="circles")
+    assert page.errors == "Set “Day first” to yes or no"
+
+
+def test_arrays_have_a_menu_for_their_task(cell):
+    page = cell(data=blobs(), epochs=1)
+    page.fill(task="a quantity")
+    assert page.finish().task == "regression"
 
 
 def test_damaged_photos_are_skipped_on_request():

@@ -33,6 +33,7 @@ class Draft:
         # These take the same edits, but no other run's settings: a lesson's hidden values.
         self._own_base = self._own = self.base
         self._data_before_recipe: Values = {}
+        self._undone: list[settings.Held] = []  # a variable's new value, which was not wanted
 
     @property
     def edits(self) -> Values:
@@ -103,6 +104,7 @@ class Draft:
 
     def undo(self) -> None:
         with self._lock:
+            self._undone = [v for v in self.edits.values() if isinstance(v, settings.Held)]
             self.values, self._own, self.typos = self.base, self._own_base, {}
             self.follows_data = self._followed_data
 
@@ -124,14 +126,19 @@ class Draft:
         """Show another run's settings, without any edits."""
         with self._lock:
             follows_data &= not (self._presets_model and self.is_hidden("model"))
-            self.base, self._followed_data = completed(base), follows_data
+            self.base = self.values = completed(base)
+            self._followed_data = follows_data
             self.undo()
 
     def catch_up(self, renewed: Callable[[Any], Any]) -> None:
         """After a cell, which may have registered an entry anew or rebound a variable."""
+
+        def current(value: Any) -> Any:
+            return value if (new := renewed(value)) in self._undone else new
+
         with self._lock:
             self.base = completed(self.base)
-            self._change(lambda values, _: {key: renewed(v) for key, v in values.items()})
+            self._change(lambda values, _: {key: current(v) for key, v in values.items()})
 
     def _change(self, change: Callable[[Values, Values], Values]) -> None:
         self.values = completed(change(self.values, self.base))

@@ -121,7 +121,8 @@ class Form:
         values, texts = list(options), list(options.values())
         for own in (self.draft.base.get(key) if key in self.edits else None, self.values.get(key)):
             if own not in values and own is not None:
-                values, texts = [*values, own], [*texts, words.value(own)]
+                text = words.value(own)
+                values, texts = [*values, own], [*texts, text + ", as it was" * (text in texts)]
         chosen = values.index(self.values.get(key)) if self.values.get(key) in values else None
         return menu(
             labels.label(key),

@@ -33,9 +33,9 @@ class Section(View):
     def draw(self) -> Child:
         form = Form(self.workspace, self.lesson)
         main = h("div.wb-contents", self.main(form))
-        overview = self.overview(form)
         form.is_folded = not self.is_open
         details = h("div.wb-contents", self.details(form))
+        overview = self.overview(form)  # last, as it tells the errors that no field has
         self.drawn_keys, self.told_keys = form.drawn, form.told
         if not (form.drawn or form.has_folded):
             return None

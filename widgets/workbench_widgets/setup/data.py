@@ -23,6 +23,7 @@ from workbench_widgets.markup.nodes import Child
 from workbench_widgets.setup.preview import preview
 
 _USES = "number", "category", "date", LEFT_OUT
+_TASKS: dict[Any, str] = {None: "auto", False: "classes", True: "a quantity"}
 _PHOTO_SUFFIXES = ".zip", ".rec", ".idx", ".lst", ".bin"
 _MOST_COLUMNS = 100
 
@@ -73,7 +74,7 @@ class DataSection(Section):
             return waiting("Reading the data", task)
         if task.error:
             key, text = messages.blamed(explained(task.error), form.values)
-            is_beside = key and key.startswith("data.") and not form.lesson.hides(key)
+            is_beside = key in form.told and form.errors.get(key) == text
             again = button("Try again", self._forget, look="small", about="data")
             told = muted(text) if isinstance(task.error, Cancelled) else alert(text)
             return None if is_beside else told, row(again)
@@ -130,13 +131,14 @@ class DataSection(Section):
             arrays: dict[Any, str] = {None: "one of its columns" if samples.ndim == 2 else "choose"}
             arrays |= {held: held.name for held in notebook.labels_for(samples)}
             fields.append(form.field("data.labels", arrays, is_wide=True))
-        if columns := self._columns_of(form, task):
+        columns = self._columns_of(form, task)
+        if columns:
             label = next((name for name, use in columns.items() if use == "label"), None)
             is_found = label and not form.values.get("data.label")
             options: dict[Any, str] = {None: f"auto: {label}" if is_found else "auto"}
-            tasks: dict[Any, str] = {None: "auto", False: "classes", True: "a quantity"}
             fields.append(form.field("data.label", options | {name: name for name in columns}))
-            fields.append(form.field("data.regression", tasks))
+        if columns or isinstance(samples, np.ndarray | tuple) or "data.regression" in form.errors:
+            fields.append(form.field("data.regression", _TASKS))
         return fields
 
     def _table_fields(self, form: Form, columns: Mapping[str, str]) -> Child:
@@ -145,19 +147,13 @@ class DataSection(Section):
         start = self.workspace.inputs.start(form.values) if self.is_open else None
         is_fixed = bool(start and start.value and start.value.columns)
         reason = "The trained model decides how this is read." if is_fixed else ""
-        fields = [
-            form.field(
-                COLUMN + name,
-                {
-                    None: f"auto: {columns[name]}"
-                    if columns[name] and not form.values.get(COLUMN + name)
-                    else "auto"
-                }
-                | {use: use for use in _USES},
-                cannot_count=reason,
-            )
-            for name in names[:_MOST_COLUMNS]
-        ]
+
+        def use_of(name: str) -> Child:
+            is_found = columns[name] and not form.values.get(COLUMN + name)
+            uses: dict[Any, str] = {None: f"auto: {columns[name]}" if is_found else "auto"}
+            return form.field(COLUMN + name, uses | {u: u for u in _USES}, cannot_count=reason)
+
+        fields = list(map(use_of, names[:_MOST_COLUMNS]))
         unlisted = len(names) - len(fields)
         rest = muted(f"And {unlisted:,} more columns.") if unlisted and any(fields) else None
         splits = grid(form.field("data.group_by", by), form.field("data.order_by", by))
