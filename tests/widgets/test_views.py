@@ -216,3 +216,9 @@ def test_outside_a_notebook_a_new_workbench_takes_the_running_run(data):
     benches[-1].close()
     assert run.state == "stopped"
     wait_until(lambda: not own_threads())
+
+
+def test_a_long_runs_first_checkpoints_stand_apart(data):
+    page = Page(panels.CheckpointPanel(wb.Run("mlp", data, epochs=9999).fit(steps=4)))
+    places = [dot.attributes["style"] for dot in page.parts("wb-dot")]
+    assert places == ["left: 0.00%", "left: 4.00%", "left: 8.00%"]

@@ -92,14 +92,14 @@ def _over_epochs(run: wb.Run | None, metric: str, traces: list[Any], from_zero: 
         words.metric_title(metric),
         traces,
         "epoch",
-        x={"range": [0, 1.02 * _last_epoch_shown(run)], "showgrid": False},
+        x={"range": [0, 1.02 * last_epoch_shown(run)], "showgrid": False},
         y=figures.metric_axis(metric) | (vertical if has_points else empty),
         uirevision=f"{run and run.dir} {has_points} {metric}",
         **_change_marks(run),
     )
 
 
-def _last_epoch_shown(run: wb.Run | None) -> float:
+def last_epoch_shown(run: wb.Run | None) -> float:
     """A long run's axis doubles as it is needed, or its curves would long be squashed."""
     if run is None:
         return 10

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import workbench as wb
-from workbench_widgets.charts.curves import main_metric
+from workbench_widgets.charts.curves import last_epoch_shown, main_metric
 from workbench_widgets.core.stage import Stage
 from workbench_widgets.core.view import View
 from workbench_widgets.markup import words
@@ -81,7 +81,8 @@ def timeline(stage: Stage) -> Node:
         return h("div.wb-grow.wb-muted", "One is saved after each epoch.")
     stride, best = math.ceil(len(stage.checkpoints) / _MOST_DOTS), run.best
     by_step = {c.step: c for c in (*stage.checkpoints[::-stride][::-1], best, stage.picked) if c}
-    focus, steps = stage.picked or stage.checkpoints[-1], run.progress.steps
+    focus = stage.picked or stage.checkpoints[-1]
+    end = max(last_epoch_shown(run), stage.checkpoints[-1].epoch)
 
     def dot(checkpoint: wb.Checkpoint) -> Node:
         told, is_picked = described(run, checkpoint, best), checkpoint == stage.picked
@@ -95,7 +96,7 @@ def timeline(stage: Stage) -> Node:
             aria_label=told,
             aria_checked=str(is_picked).lower(),
             tabindex=0 if checkpoint.step == focus.step else -1,
-            style=f"left: {100 * checkpoint.step / steps:.2f}%",
+            style=f"left: {100 * checkpoint.epoch / end:.2f}%",
         )
 
     dots = [dot(by_step[step]) for step in sorted(by_step)]

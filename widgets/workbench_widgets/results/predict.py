@@ -188,7 +188,9 @@ class Predict(View):
                 self.download_text, name, partial(run.predict_csv, samples, **how), "utf-8-sig"
             )
             save = button(
-                f"Download all {words.counted(len(answers), 'row')}", write, names=["Download"]
+                f"Download all {len(answers):,} rows" if len(answers) > 1 else "Download the row",
+                write,
+                names=["Download"],
             )
         shown = (
             _one_answer(run, answers, samples, at)
