@@ -6,6 +6,7 @@ import gc
 import math
 import random
 import re
+import threading
 import time
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas
 import pytest
 
 import workbench as wb
-from support.runs import assert_identical
+from support.runs import assert_identical, wait_until
 from workbench.runs.training import Training
 from workbench_widgets.core import origins
 
@@ -54,10 +55,37 @@ def trained_with(run):
     }
 
 
+class Brake:
+    """A run in the background trains only the turns that it is allowed. Actions thus meet runs that
+    are under way, and a seed gives the same session on any machine."""
+
+    def __init__(self, monkeypatch):
+        self.turns, turn = 0, Training.turn
+
+        def braked(training):
+            if threading.current_thread().name != "workbench-run":
+                turn(training)
+            elif self.turns:
+                turn(training)
+                self.turns -= 1
+            else:
+                time.sleep(0.002)
+
+        monkeypatch.setattr(Training, "turn", braked)
+
+    def allow(self, run, turns):
+        if run and run.state == "running":
+            self.turns = turns
+            wait_until(lambda: not self.turns or run.wait(0))
+            self.turns = 0
+            run.refresh()  # as a command, it waits until the turn's events have arrived
+
+
 class Session:
     """`lesson` hides fields, whose values every new run must then have."""
 
-    def __init__(self, seed, cell, variables):
+    def __init__(self, seed, cell, variables, brake):
+        self.brake = brake
         self.random, self.cell, self.variables = random.Random(seed), cell, variables
         self.lesson = {"Batch size": 16, "Schedule": "cosine"} if seed % 4 == 3 else {}
         self.done = collections.Counter()
@@ -81,13 +109,9 @@ class Session:
         if offered := [label for label in labels if label in self.page.buttons]:
             self.page.press(label := self.random.choice(offered), times=self.times)
             self.done[label.split(" 0")[0]] += 1
-            assert not self.page.errors or self.has_just_finished()
+            assert not self.page.errors
             return label
         return None
-
-    def has_just_finished(self):
-        """A run may end, or pass an epoch, while a click is on its way."""
-        return re.search("has finished|already past|is the total", self.page.errors)
 
     def act(self):
         """Actions are drawn until one is possible."""
@@ -102,6 +126,8 @@ class Session:
             made = action() or 0
             self.page.settle()
             assert len(wb.list_runs()) == before + made, action
+        self.brake.allow(self.page.run, self.random.randrange(4))
+        self.page.settle()
 
     def edit(self, labels=CHOICES):
         label = self.random.choice([label for label in labels if label in self.page.fields])
@@ -126,7 +152,7 @@ class Session:
 
     def continued_by(self, *labels):
         form, run = self.form(), self.page.run
-        if run is None or not self.press(*labels) or self.page.errors:
+        if run is None or not self.press(*labels):
             return False
         assert self.page.run.dir == run.dir
         assert trained_with(self.page.run).items() >= form.items()
@@ -187,7 +213,7 @@ class Session:
 
     def wait(self):
         if self.page.run and self.page.run.state == "running":
-            self.page.run.wait()
+            self.brake.allow(self.page.run, 10**6)
             self.done["wait"] += 1
 
     def set_in_cell(self):
@@ -271,9 +297,7 @@ class Session:
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_what_you_see_is_what_runs(seed, cell, variables, monkeypatch):
-    turn = Training.turn  # slowed, so that actions also meet runs that are under way
-    monkeypatch.setattr(Training, "turn", lambda self: (time.sleep(0.02), turn(self))[1])
-    session = Session(seed, cell, variables)
+    session = Session(seed, cell, variables, Brake(monkeypatch))
     for _ in range(ACTIONS):
         session.act()
         session.check()
