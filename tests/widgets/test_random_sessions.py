@@ -14,7 +14,7 @@ import pandas
 import pytest
 
 import workbench as wb
-from support.runs import assert_identical, wait_until
+from support.runs import assert_same_params, scores, wait_until
 from workbench.runs.training import Training
 from workbench_widgets.core import origins
 
@@ -169,7 +169,7 @@ class Session:
     def step(self):
         before = self.page.run and self.page.run.progress.step
         if self.continued_by("Step"):
-            assert self.page.run.progress.step == before + 1
+            assert self.page.run.progress.step == min(before + 1, self.page.run.progress.steps)
 
     def halt(self):
         if label := self.press("Pause", "Stop"):
@@ -307,4 +307,5 @@ def test_what_you_see_is_what_runs(seed, cell, variables, monkeypatch):
     session.page["Run"] = "run-001"
     (run := session.page.run).stop()
     exec(run.to_code(), names := {"data": run.data})
-    assert_identical(names["run"], run)
+    assert_same_params(names["run"].params, run.params)
+    assert scores(names["run"])[: len(run.history)] == scores(run)  # it may have halted unscored

@@ -274,3 +274,10 @@ def test_one_class_is_balanced_only_if_the_classes_are_uneven(cell, share, remed
     assert page.part("wb-hint").startswith("One class.")
     page.press(remedy)
     assert page.run.config["class_weights"] == ("balanced" if share < 0.5 else None)
+
+
+def test_a_run_that_halted_before_its_last_validation_can_go_on(cell, data):
+    run = wb.Run("mlp", data, epochs=1)
+    run.subscribe(lambda _: run.pause(), every=2)
+    assert (run.fit().progress.epoch, run.history) == (1, [])
+    assert len(cell(run).finish("Resume").history) == 1

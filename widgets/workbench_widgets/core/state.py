@@ -84,7 +84,8 @@ class State:
         epochs, reached = self.draft.values["epochs"], run.progress.epoch
         if epochs < reached:
             return f"This run is already past epoch {epochs}."
-        if epochs == reached and run.state != "running":
+        is_scored = self.stage.last_epoch.get("epoch") == epochs  # it may halt just before that
+        if epochs == reached and is_scored and run.state != "running":
             return "This run has finished. With more epochs it can go on."
         return None
 
