@@ -25,14 +25,14 @@ from workbench.backend.devices import cpu, gpu, num_gpus
 from workbench.base.notes import cautions
 from workbench.base.registry import catalog
 from workbench.graph.executor import Executor
-from workbench.runs.checkpoints import Checkpoint
-from workbench.runs.comparison import Comparison
 from workbench.runs.errors import RunError
-from workbench.runs.events import Event
-from workbench.runs.listing import list_runs
-from workbench.runs.placement import auto_device
+from workbench.runs.reports.comparison import Comparison
 from workbench.runs.run import Run
-from workbench.runs.summary import summary
+from workbench.runs.setup.summary import summary
+from workbench.runs.state.devices import auto_device
+from workbench.runs.storage.checkpoints import Checkpoint
+from workbench.runs.storage.events import Event
+from workbench.runs.storage.listing import list_runs
 from workbench.sweeps.folder import list_sweeps
 from workbench.sweeps.sweep import Sweep, sweep
 from workbench.sweeps.trial import Trial

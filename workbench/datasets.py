@@ -2,6 +2,6 @@
 
 from workbench.data.dataset import Dataset
 from workbench.data.load import load
-from workbench.data.sources import TableError
+from workbench.data.sources.opening import TableError
 
 __all__ = ["Dataset", "TableError", "load"]

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 import workbench as wb
-from workbench.backend.cuda import library
+from workbench.backend import cuda_runtime
 
 
 @pytest.fixture(autouse=True)
@@ -20,8 +20,8 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def afresh(monkeypatch):
     """Forgets what was found out about the machine, before and after the test."""
-    monkeypatch.setattr(library, "survey", functools.cache(library.survey.__wrapped__))
-    monkeypatch.setattr(library, "_used", set())
+    monkeypatch.setattr(cuda_runtime, "survey", functools.cache(cuda_runtime.survey.__wrapped__))
+    monkeypatch.setattr(cuda_runtime, "_used", set())
     wb.auto_device.cache_clear()
     yield
     wb.auto_device.cache_clear()
@@ -35,8 +35,8 @@ def machine(afresh, monkeypatch):
     from strict_cupy import machine
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(library, "_MODULE", "strict_cupy")
-    monkeypatch.setattr(library, "_has_driver", lambda: True)
+    monkeypatch.setattr(cuda_runtime, "_MODULE", "strict_cupy")
+    monkeypatch.setattr(cuda_runtime, "_has_driver", lambda: True)
     machine.reset()
     yield machine
     if machine.used(0) > 1 << 20:
@@ -50,7 +50,7 @@ def gpu(request):
         request.getfixturevalue("machine")
         return wb.gpu(1)
     request.getfixturevalue("afresh")
-    assert wb.num_gpus(), library.survey().problem
+    assert wb.num_gpus(), cuda_runtime.survey().problem
     return wb.gpu(0)
 
 

@@ -10,7 +10,8 @@ import workbench.backend.cuda.kernels.convolution as tuned_convolution
 from support import kernels
 from workbench.backend.arrays import library_of
 from workbench.backend.cuda import program as cuda_program
-from workbench.backend.devices import new_pool, new_program, run_once, using
+from workbench.backend.devices import new_pool, using
+from workbench.backend.launching import new_program, run_once
 from workbench.backend.reference import activation, convolution, dense, pooling, updates
 from workbench.backend.transfers import to_device, to_host
 from workbench.backend.window import Window

@@ -6,7 +6,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical, assert_same_params, blobs, python
-from workbench.backend.cuda import library
+from workbench.backend import cuda_runtime
 from workbench.backend.cuda.program import CudaProgram
 from workbench.cli import main
 
@@ -17,7 +17,7 @@ def images():
 
 
 def forget():
-    library.survey.cache_clear()
+    cuda_runtime.survey.cache_clear()
     wb.auto_device.cache_clear()
 
 
@@ -56,8 +56,8 @@ def test_auto_refuses_a_gpu_that_computes_wrongly(machine, images, monkeypatch, 
 @pytest.mark.usefixtures("afresh")
 def test_what_is_missing_is_named(monkeypatch, images, has_driver, module, remedy, warns):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(library, "_MODULE", module)
-    monkeypatch.setattr(library, "_has_driver", lambda: has_driver)
+    monkeypatch.setattr(cuda_runtime, "_MODULE", module)
+    monkeypatch.setattr(cuda_runtime, "_has_driver", lambda: has_driver)
     with pytest.raises(ValueError, match=rf"gpu\(0\) is not available: .*{remedy}") as error:
         wb.Run("mlp", images, device="gpu", dir="never")
     with warnings.catch_warnings(record=True) as caught:
@@ -70,8 +70,8 @@ def test_what_is_missing_is_named(monkeypatch, images, has_driver, module, remed
 def test_the_real_cupy_without_a_visible_gpu_is_explained(machine):
     code = """
 import workbench as wb
-from workbench.backend.cuda import library
-library._has_driver = lambda: True
+from workbench.backend import cuda_runtime
+cuda_runtime._has_driver = lambda: True
 print(wb.auto_device())
 """
     assert "cpu(0), as CuPy cannot use CUDA (cudaError" in python(code, CUDA_VISIBLE_DEVICES="99")

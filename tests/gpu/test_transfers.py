@@ -7,7 +7,8 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical, blobs
-from workbench.runs import loop, residents
+from workbench.runs.step import residents
+from workbench.runs.training import loop
 
 NORMALIZING = {"name": "custom", "layers": ["conv 4 3", "batchnorm", "relu", "dropout", "avgpool"]}
 POINT = 4  # steps between two points of a curve

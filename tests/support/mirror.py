@@ -7,7 +7,7 @@ import http.server
 import threading
 
 from support.runs import write_idx_folder
-from workbench.data import download, public
+from workbench.data.sources import download, public
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_same_params, scores, wait_until
-from workbench.runs.training import Training
+from workbench.runs.training.controller import Training
 from workbench_widgets.core import origins
 
 ACTIONS = 150

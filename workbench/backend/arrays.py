@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.backend.cuda.library import is_cupys
+from workbench.backend.cuda_runtime import is_cupys
 from workbench.backend.limits import require_room
 
 Array = Any

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backend import cuda_runtime as cuda
 from workbench.backend import limits
 from workbench.backend.arrays import Array, Shape, is_on_gpu
-from workbench.backend.cuda import library as cuda
-from workbench.backend.limits import confine_blas, usable_cpus
+from workbench.backend.limits import confine_blas
 from workbench.backend.memory import Pool
-from workbench.backend.program import Kernel, Program
 
 
 @dataclass(frozen=True)
@@ -110,28 +109,6 @@ def free_memory(device: Device) -> float:
 
 def new_pool(device: Device) -> Pool:
     return Pool(library_for(device))
-
-
-def new_program(
-    device: Device, pool: Pool, threads: int | None = None, tf32: bool = False
-) -> Program:
-    """An empty program that uses the best kernels that `device` has, and scratch from `pool`."""
-    if as_device(device).device_type == "gpu":
-        import workbench.backend.cuda.kernels  # noqa: F401 (it registers the twins)
-        from workbench.backend.cuda.program import CudaProgram
-
-        return CudaProgram(device.device_id, pool, tf32)
-    from workbench.backend.cpu import CpuProgram  # late, because it loads LLVM
-
-    return CpuProgram(threads or usable_cpus(), pool)
-
-
-def run_once(device: Device, kernel: Kernel, *args: Any) -> None:
-    """One call of a kernel, or of its tuned twin."""
-    with using(device):
-        program = new_program(device, new_pool(device))
-        program.add(kernel, *args)
-        program.run()
 
 
 def _parsed(choice: Device | str | None) -> Device:

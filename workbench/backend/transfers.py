@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array, is_on_gpu
-from workbench.backend.cuda.library import cupy
+from workbench.backend.cuda_runtime import cupy
 from workbench.backend.devices import Device, device_of, library_for, using
 from workbench.backend.limits import require_room
 

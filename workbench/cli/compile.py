@@ -10,7 +10,8 @@ def add_command(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from workbench.backend.cpu.native import ahead, cache, target
+    from workbench.backend.cpu import ahead
+    from workbench.backend.cpu.native import cache, target
 
     kernels = list(ahead.all_kernels())
     for kernel in tqdm(kernels, unit="kernel", leave=False, disable=None):

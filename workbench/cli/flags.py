@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.base.settings import to_ratio
-from workbench.runs.importing import load
+from workbench.runs.setup.loading import load
 from workbench.trained.model import TrainedModel
 
 INTERRUPTED = 130

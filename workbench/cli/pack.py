@@ -3,7 +3,7 @@
 import argparse
 
 from workbench.cli import flags
-from workbench.data.photos.packing import pack_folder
+from workbench.data.sources.photos.packing import pack_folder
 
 _ARGUMENTS = "resize", "quality", "val", "seed", "skip_damaged"
 

@@ -10,6 +10,10 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
+Progress = Callable[[str, int, int], None]
+"""Told a file's name, the bytes received, and the bytes in all (0 if unknown); or "photos", and
+how many of how many have been read."""
+
 
 def even_sizes(total: int, parts: int) -> list[int]:
     """Sizes that differ by at most 1, the larger first. None is 0, so there may be fewer."""

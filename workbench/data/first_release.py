@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from workbench.data.public import DATASETS
+from workbench.data.sources.public import DATASETS
 
 
 def released_arguments(origin: Mapping[str, Any], notes: Sequence[str]) -> dict[str, Any]:

@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.base.notes import Caution
-from workbench.data.alignment import has_index, indexed
-from workbench.data.arrays import as_samples
-from workbench.data.checks import scale_notes
 from workbench.data.columns import Schema
-from workbench.data.conforming import taken_in
 from workbench.data.dataset import Dataset, Samples, Split
 from workbench.data.intake import Intake
 from workbench.data.options import Options, PhotoOptions
 from workbench.data.photos.checking import problems_of, report_damage
 from workbench.data.photos.files import FileAlbum, PhotoFile
 from workbench.data.photos.geometry import is_image
-from workbench.data.photos.listing import file_at, find_photos, is_photo_collection
 from workbench.data.photos.photos import Photos
 from workbench.data.photos.records import scan
-from workbench.data.sources import Tabular, existing_path, is_frame, open_source
+from workbench.data.preprocess.alignment import has_index, indexed
+from workbench.data.preprocess.arrays import as_samples
+from workbench.data.preprocess.checks import scale_notes
+from workbench.data.preprocess.conforming import taken_in
+from workbench.data.sources.opening import Tabular, existing_path, is_frame, open_source
+from workbench.data.sources.photos.listing import file_at, find_photos, is_photo_collection
 from workbench.formats.damage import blaming
 from workbench.formats.images import has_photo_suffix, starts_like_photo
 

@@ -8,18 +8,18 @@ from typing import Any, Literal
 from workbench.backend.arrays import Shape
 from workbench.base.notes import warn_of
 from workbench.base.settings import check_range
-from workbench.data.channels import with_channels_first
-from workbench.data.checks import with_label_checks
-from workbench.data.conforming import validated_on
+from workbench.data.batches import Progress
 from workbench.data.dataset import Dataset, Split
-from workbench.data.download import Progress
-from workbench.data.holdout import Holdout
 from workbench.data.inputs import read_like
 from workbench.data.options import Options, PhotoOptions, lasting_choices
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.photos.in_memory import resized
 from workbench.data.photos.photos import Photos
-from workbench.data.sources import Tabular, open_source, where_from
+from workbench.data.preprocess.channels import with_channels_first
+from workbench.data.preprocess.checks import with_label_checks
+from workbench.data.preprocess.conforming import validated_on
+from workbench.data.preprocess.holdout import Holdout
+from workbench.data.sources.opening import Tabular, open_source, where_from
 
 _DEFAULT_VAL = 0.2
 _ABOUT_FEATURES = "drop", "types", "group_by", "order_by"

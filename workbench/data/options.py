@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, check_range, from_json
-from workbench.data.download import Progress
+from workbench.data.batches import Progress
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.formats.dialect import Dialect
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out, library_of, new_array
-from workbench.backend.devices import Device, run_once, using
+from workbench.backend.devices import Device, using
+from workbench.backend.launching import run_once
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.window import Window
 from workbench.eager.scopes import current_mode

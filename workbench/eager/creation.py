@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Shape, new_array
-from workbench.backend.cuda.library import wait_for_all
+from workbench.backend.cuda_runtime import wait_for_all
 from workbench.backend.devices import Device, as_device, library_for, using
 from workbench.backend.limits import require_room
 from workbench.backend.transfers import copy_to, write

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, is_on_gpu, library_of
-from workbench.backend.cuda.library import wait_for_all
+from workbench.backend.cuda_runtime import wait_for_all
 from workbench.backend.devices import Device, as_device, using, zeros_on
 from workbench.backend.transfers import beside, copy_to, to_host, write
 from workbench.eager.at_once import run_operator

@@ -10,7 +10,7 @@ from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, from_json
 from workbench.data.intake import Intake
 from workbench.data.options import Options
-from workbench.data.scaling import Scaling
+from workbench.data.preprocess.scaling import Scaling
 
 FORMAT_VERSION = 2
 

@@ -10,7 +10,7 @@ from workbench.backend.transfers import to_host
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, settings_of
 from workbench.data.batches import made_ahead
-from workbench.data.live import Reader
+from workbench.data.iterators.live import Reader
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
 

@@ -8,7 +8,8 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out
-from workbench.backend.devices import Device, new_pool, new_program, using, zeros_on
+from workbench.backend.devices import Device, new_pool, using, zeros_on
+from workbench.backend.launching import new_program
 from workbench.backend.memory import Pool
 from workbench.backend.program import Program
 from workbench.graph.calls import Buffer, Call

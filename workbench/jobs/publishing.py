@@ -8,9 +8,9 @@ from workbench.formats.damage import blaming
 from workbench.jobs.documents import get, put
 from workbench.jobs.opening import Place, open_store
 from workbench.jobs.results import check_name, record
-from workbench.runs.folder import RunFolder
 from workbench.runs.run import Run
-from workbench.runs.transport import files_of, unpack
+from workbench.runs.storage.bundle import files_of, unpack
+from workbench.runs.storage.folder import RunFolder
 
 FORMAT, FORMAT_VERSION = "training-workbench run", 1
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar
 
-from workbench.backend.devices import run_once
+from workbench.backend.launching import run_once
 from workbench.backend.program import Kernel
 from workbench.backend.transfers import copy_to, to_device
 from workbench.base.registry import Configurable, Registry

@@ -12,18 +12,18 @@ from workbench.base.files import PathLike
 from workbench.data.columns import Column
 from workbench.data.dataset import Dataset, load_arguments, task_of
 from workbench.graph.symbol import Symbol
-from workbench.runs.checkpoints import Checkpoint, best_of
-from workbench.runs.curves import Curves
-from workbench.runs.driver import Driver
 from workbench.runs.errors import FolderGone, MissingDefinition, RunError
-from workbench.runs.events import Event
-from workbench.runs.given import arguments_of
 from workbench.runs.inspection.divergence import divergence
-from workbench.runs.position import Progress
-from workbench.runs.spreadsheets import as_csv
-from workbench.runs.steering import changeable
-from workbench.runs.training import Training
-from workbench.runs.transfer import Transfer
+from workbench.runs.reports.spreadsheets import as_csv
+from workbench.runs.setup.fine_tuning import Transfer
+from workbench.runs.setup.given import arguments_of
+from workbench.runs.state.changes import changeable
+from workbench.runs.state.progress import Progress
+from workbench.runs.storage.checkpoints import Checkpoint, best_of
+from workbench.runs.storage.curves import Curves
+from workbench.runs.storage.events import Event
+from workbench.runs.training.background import Driver
+from workbench.runs.training.controller import Training
 
 
 class Readings:

@@ -17,35 +17,42 @@ from workbench.data.options import Reading
 from workbench.export.card import Card
 from workbench.export.files import Format, pack_model, write_model
 from workbench.graph.symbol import Symbol
-from workbench.runs.checkpoints import Checkpoint, Moment, find
-from workbench.runs.console import Console
-from workbench.runs.creation import create
-from workbench.runs.curves import Curves
-from workbench.runs.driver import Driver
-from workbench.runs.events import Event
-from workbench.runs.folder import GRAPH, RunFolder
-from workbench.runs.forking import fork_folder
-from workbench.runs.graphs import symbol_again
-from workbench.runs.importing import card_of
 from workbench.runs.inspection.hints import Hint, hints
 from workbench.runs.inspection.inspection import Inspection
 from workbench.runs.inspection.rates import RangeTest, range_test
 from workbench.runs.inspection.recovery import gentler_rate, last_good
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.inspection.weights import SizesOverTime
-from workbench.runs.learner import Learner, values_in
-from workbench.runs.matching import DEFAULT_BATCH_SIZE
-from workbench.runs.network import Network
-from workbench.runs.packing import ENDINGS, PackFormat, file_for, last_to_pack, pack_run, packed_run
-from workbench.runs.parts import Parts
+from workbench.runs.model.build import symbol_again
+from workbench.runs.model.parts import Parts
 from workbench.runs.readings import Readings
-from workbench.runs.recalibration import Recalibration
-from workbench.runs.scoring import evaluate
-from workbench.runs.scripts import script_of
-from workbench.runs.sources import given_again, to_evaluate
-from workbench.runs.spreadsheets import as_csv
-from workbench.runs.training import Training
-from workbench.runs.transport import files_of, unpack
+from workbench.runs.reports.console import Console
+from workbench.runs.reports.script import script_of
+from workbench.runs.reports.spreadsheets import as_csv
+from workbench.runs.setup.create import create
+from workbench.runs.setup.data import given_again, to_evaluate
+from workbench.runs.setup.loading import card_of
+from workbench.runs.setup.matching import DEFAULT_BATCH_SIZE
+from workbench.runs.step.learner import Learner, values_in
+from workbench.runs.step.network import Network
+from workbench.runs.storage.bundle import files_of, unpack
+from workbench.runs.storage.checkpoints import Checkpoint, Moment, find
+from workbench.runs.storage.curves import Curves
+from workbench.runs.storage.events import Event
+from workbench.runs.storage.folder import GRAPH, RunFolder
+from workbench.runs.training.background import Driver
+from workbench.runs.training.controller import Training
+from workbench.runs.training.evaluation import evaluate
+from workbench.runs.training.fork import fork_folder
+from workbench.runs.training.packing import (
+    ENDINGS,
+    PackFormat,
+    file_for,
+    last_to_pack,
+    pack_run,
+    packed_run,
+)
+from workbench.runs.training.recalibration import Recalibration
 from workbench.trained.answers import as_table, inputs_for
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import recipe

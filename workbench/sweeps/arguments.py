@@ -13,9 +13,9 @@ from workbench.backend.devices import Device
 from workbench.base.registry import Configurable, as_given
 from workbench.base.settings import parse_settings
 from workbench.gluon.loss import Loss
-from workbench.runs import transfer
-from workbench.runs.objectives import loss_name
+from workbench.runs.model.losses import loss_name
 from workbench.runs.run import Run
+from workbench.runs.setup import fine_tuning
 
 IN_MEMORY = "(in memory)"
 
@@ -35,7 +35,7 @@ def loaded(arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = {
         k: v if k in ("model", "data", "params") else storable(v) for k, v in arguments.items()
     }
-    if parent := transfer.parent_of(given["model"], given.get("params")):
+    if parent := fine_tuning.parent_of(given["model"], given.get("params")):
         given["model" if given.get("params") is None else "params"] = parent
     return given
 
@@ -44,7 +44,7 @@ def sources_of(arguments: Mapping[str, Any]) -> dict[str, str]:
     """Where `loaded` reads from, spelled so that it holds in any working folder."""
     sources = {}
     for name in ("model", "params"):
-        if (value := arguments.get(name)) is not None and transfer.is_file_name(value):
+        if (value := arguments.get(name)) is not None and fine_tuning.is_file_name(value):
             path = Path(value).expanduser().absolute()
             is_here = path.exists() or any(path.parent.glob(f"{glob.escape(path.name)}[-.]*"))
             sources[name] = str(path if is_here else value)  # or else it is a hub's

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.gluon.block import Block
-from workbench.runs.endings import reason_to_stop_early
 from workbench.runs.errors import RunError
-from workbench.runs.events import Event
-from workbench.runs.folder import MANIFEST
-from workbench.runs.lock import Locked
 from workbench.runs.run import Run
+from workbench.runs.storage.events import Event
+from workbench.runs.storage.folder import MANIFEST
+from workbench.runs.storage.lock import Locked
+from workbench.runs.training.stopping import reason_to_stop_early
 from workbench.sweeps.trial import State
 
 

@@ -14,9 +14,9 @@ from urllib.parse import urlsplit
 import distributed
 
 from workbench.runs.errors import RunError
-from workbench.runs.events import decode_event
-from workbench.runs.folder import MANIFEST, RunFolder
-from workbench.runs.transport import files_of, unpack, update
+from workbench.runs.storage.bundle import files_of, unpack, update
+from workbench.runs.storage.events import decode_event
+from workbench.runs.storage.folder import MANIFEST, RunFolder
 from workbench.sweeps.attempt import Outcome
 from workbench.sweeps.connection import ask, connected
 from workbench.sweeps.folder import SweepFolder

@@ -5,8 +5,8 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from workbench.runs.curves import Curves
-from workbench.runs.events import Event
+from workbench.runs.storage.curves import Curves
+from workbench.runs.storage.events import Event
 from workbench.sweeps.attempt import Outcome
 from workbench.sweeps.folder import Contents, SweepFolder
 from workbench.sweeps.pools import Pool

@@ -12,8 +12,8 @@ from workbench.base.files import PARTIAL_SUFFIX, PathLike, writing_atomically
 from workbench.base.settings import check_range, from_json
 from workbench.formats import documents
 from workbench.runs.errors import RunError
-from workbench.runs.folder import DEFAULT_ROOT, SWEEP
-from workbench.runs.manifest import new_id
+from workbench.runs.state.manifest import new_id
+from workbench.runs.storage.folder import DEFAULT_ROOT, SWEEP
 from workbench.sweeps.plan import Plan
 from workbench.sweeps.trial import Record
 

@@ -11,12 +11,12 @@ from typing import Any, Literal
 from workbench.base.settings import from_json
 from workbench.data.dataset import Dataset
 from workbench.formats.damage import blaming
-from workbench.runs.creation import prepare
 from workbench.runs.errors import RunError
-from workbench.runs.manifest import DataFacts, Manifest
-from workbench.runs.matching import Setup
-from workbench.runs.parts import Parts
-from workbench.runs.sources import given_again, is_iterator
+from workbench.runs.model.parts import Parts
+from workbench.runs.setup.create import prepare
+from workbench.runs.setup.data import given_again, is_iterator
+from workbench.runs.setup.matching import Setup
+from workbench.runs.state.manifest import DataFacts, Manifest
 from workbench.sweeps.arguments import IN_MEMORY, in_full, loaded, sources_of, stored
 from workbench.sweeps.space import Dimension, read_space, with_settings
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from workbench.runs.events import Event
-from workbench.runs.handovers import prompt_handovers
+from workbench.runs.storage.events import Event
+from workbench.runs.training.handovers import prompt_handovers
 from workbench.sweeps.attempt import Outcome, attempt
 from workbench.sweeps.space import with_settings
 from workbench.sweeps.trial import Record

@@ -18,9 +18,9 @@ from workbench.backend.limits import usable_cpus
 from workbench.base.registry import register_again, users_entries
 from workbench.graph.compose import load_json
 from workbench.graph.symbol import Symbol
-from workbench.runs.events import Event, encode_event
-from workbench.runs.folder import MANIFEST, RunFolder
-from workbench.runs.transport import files_of, unpack
+from workbench.runs.storage.bundle import files_of, unpack
+from workbench.runs.storage.events import Event, encode_event
+from workbench.runs.storage.folder import MANIFEST, RunFolder
 from workbench.sweeps.attempt import Outcome, attempt
 from workbench.sweeps.space import with_settings
 

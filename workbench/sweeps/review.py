@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from workbench.runs.curves import Curves
 from workbench.runs.errors import RunError
-from workbench.runs.folder import LOG, RunFolder
-from workbench.runs.journal import Journal, changes_in, last_state
 from workbench.runs.run import Run
+from workbench.runs.storage.curves import Curves
+from workbench.runs.storage.folder import LOG, RunFolder
+from workbench.runs.storage.journal import Journal, changes_in, last_state
 from workbench.sweeps.attempt import outcome_of
 from workbench.sweeps.trial import UNDONE, Record, with_event
 

@@ -11,11 +11,11 @@ from typing import Any, Literal, Self
 
 from workbench.base.files import PathLike
 from workbench.base.settings import Setting, check_range
-from workbench.runs.curves import Curves
-from workbench.runs.endings import explain
 from workbench.runs.errors import RunError
-from workbench.runs.folder import DEFAULT_ROOT, fresh_folder
 from workbench.runs.run import Run
+from workbench.runs.storage.curves import Curves
+from workbench.runs.storage.folder import DEFAULT_ROOT, fresh_folder
+from workbench.runs.training.stopping import explain
 from workbench.sweeps.attempt import reopen
 from workbench.sweeps.coordinator import Coordinator
 from workbench.sweeps.folder import SweepFolder

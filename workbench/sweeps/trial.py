@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from workbench.runs.events import Event
 from workbench.runs.run import Run
+from workbench.runs.storage.events import Event
 
 State = Literal[
     "running", "stopped", "finished", "pruned", "diverged", "failed", "changed", "deleted"

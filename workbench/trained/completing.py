@@ -11,7 +11,7 @@ from workbench.backend.arrays import Shape
 from workbench.base.settings import Levels, check_range, settings_of
 from workbench.data.intake import Intake
 from workbench.data.photos.geometry import Geometry, is_image
-from workbench.data.scaling import Scaling
+from workbench.data.preprocess.scaling import Scaling
 from workbench.eager.storage import load_mean_image
 from workbench.export.card import Card
 from workbench.formats.text import read_names

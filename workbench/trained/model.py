@@ -10,13 +10,13 @@ from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
 from workbench.base.notes import warn_of
 from workbench.data.columns import Schema
-from workbench.data.conforming import conform
 from workbench.data.dataset import Samples
 from workbench.data.inputs import read_like
 from workbench.data.intake import Intake
 from workbench.data.options import Reading
 from workbench.data.photos.records import RecordAlbum
-from workbench.data.scaling import Scaling
+from workbench.data.preprocess.conforming import conform
+from workbench.data.preprocess.scaling import Scaling
 from workbench.export.files import Format, write_model
 from workbench.graph.inference import last_computation, probability_function, without_labels
 from workbench.graph.symbol import Symbol, heads_of

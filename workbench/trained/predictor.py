@@ -9,7 +9,7 @@ from workbench.backend.arrays import Shape
 from workbench.backend.devices import cpu
 from workbench.base.recent import Recent, take_one
 from workbench.data.dataset import Samples, in_batches
-from workbench.data.scaling import Scaling
+from workbench.data.preprocess.scaling import Scaling
 from workbench.eager.creation import array, zeros
 from workbench.formats.graph_upgrades import MAY_ROUND_UP
 from workbench.graph.executor import Executor

@@ -12,7 +12,7 @@ from pathlib import Path
 from workbench.base.settings import from_json
 from workbench.data.intake import Intake
 from workbench.data.photos.geometry import Geometry
-from workbench.data.scaling import Scaling
+from workbench.data.preprocess.scaling import Scaling
 from workbench.export.card import Card
 from workbench.formats.damage import blaming
 from workbench.trained.fetching import CHUNK_BYTES, Progress, Report, watched

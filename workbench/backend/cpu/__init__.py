@@ -1,6 +1,6 @@
-"""The tuned float32 CPU kernels. Each module overrides the reference module of its name."""
+"""The tuned float32 CPU kernels. Importing this package registers them."""
 
-from workbench.backend.cpu import (
+from workbench.backend.cpu.kernels import (
     activation,
     convolution,
     dense,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.copying import copy_matrix
-from workbench.backend.cpu.matrix import as_matrix
+from workbench.backend.cpu.gemm.copying import copy_matrix
+from workbench.backend.cpu.gemm.matrix import as_matrix
 from workbench.backend.cpu.native.language import Floats, Task, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import splat, store

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backend import cuda_runtime
 from workbench.backend.arrays import Array
-from workbench.backend.cuda import library
 from workbench.backend.memory import Pool
 from workbench.backend.tuning import TunedProgram, Twins
 
@@ -36,13 +36,13 @@ class CudaProgram(TunedProgram):
         self._index, self._tf32 = index, tf32
 
     def run(self, times: int = 1) -> None:
-        with library.current(self._index):
+        with cuda_runtime.current(self._index):
             super().run(times)
 
     def launch(self, name: str, grid: tuple[int, ...], block: tuple[int, ...], *args: Any) -> None:
         """Append the kernel `name`, such as "pooling.maximum". Python's numbers become 32 bits,
         a list becomes a struct of ints, and None a null pointer."""
-        kernel = _kernel(library.cupy(), self._index, name)
+        kernel = _kernel(cuda_runtime.cupy(), self._index, name)
         self._calls.append(functools.partial(kernel, grid, block, tuple(map(_for_cuda, args))))
 
     def launch_each(self, name: str, count: int, *args: Any) -> None:
@@ -52,7 +52,7 @@ class CudaProgram(TunedProgram):
     def multiply(self, out: Array, left: Array, right: Array, add: bool = False) -> None:
         """Append out = left @ right, or with `add` +=. All are contiguous, or a factor's
         transpose is."""
-        cuda = library.cupy().cuda
+        cuda = cuda_runtime.cupy().cuda
         cublas, real = cuda.cublas, cuda.runtime.CUDA_R_32F
         # cuBLAS reads by columns, and so sees transposes: it computes outᵀ = rightᵀ leftᵀ.
         (first_op, first_step), (second_op, second_step) = (
@@ -81,7 +81,7 @@ def source_of(family: str) -> str:
 def _kernel(cupy: Any, index: int, name: str) -> Callable[..., None]:
     """CuPy compiles each source once, and keeps the result on disk."""
     family, function = name.split(".")
-    with library.current(index):
+    with cuda_runtime.current(index):
         module = cupy.RawModule(code=source_of(family), options=OPTIONS)
         kernel: Callable[..., None] = module.get_function(function)
     return kernel

@@ -7,8 +7,7 @@ import numpy as np
 
 from workbench.backend.limits import usable_cpus
 from workbench.base.notes import left_out, some
-from workbench.data.batches import made_ahead, row_ranges
-from workbench.data.download import Progress
+from workbench.data.batches import Progress, made_ahead, row_ranges
 from workbench.data.photos.photos import DamagedImage, Photos
 
 R = TypeVar("R")

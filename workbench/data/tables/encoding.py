@@ -9,8 +9,8 @@ import pyarrow as pa
 from workbench.backend.limits import free_memory
 from workbench.base.notes import Caution
 from workbench.data.columns import CYCLE_DAYS, Column, Schema
-from workbench.data.precision import is_blurred
-from workbench.data.spellings import respelt
+from workbench.data.preprocess.precision import is_blurred
+from workbench.data.preprocess.spellings import respelt
 from workbench.data.tables.kinds import MOST_CATEGORIES
 from workbench.data.tables.pixels import as_images
 from workbench.data.tables.values import Values

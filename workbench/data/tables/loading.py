@@ -9,10 +9,10 @@ import numpy as np
 from workbench.base.notes import Caution
 from workbench.data.columns import Column, Schema
 from workbench.data.dataset import Dataset, Split
-from workbench.data.holdout import Holdout
 from workbench.data.options import TableOptions
-from workbench.data.precision import blur_notes
-from workbench.data.spellings import look_alikes, respelt
+from workbench.data.preprocess.holdout import Holdout
+from workbench.data.preprocess.precision import blur_notes
+from workbench.data.preprocess.spellings import look_alikes, respelt
 from workbench.data.tables.encoding import encode, learn
 from workbench.data.tables.kinds import LeftOut, doubt_about, has_id_name, is_numeric, kind_of
 from workbench.data.tables.pixels import look_like_pixels

@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench.backend.transfers import to_host
 from workbench.base.notes import Caution
-from workbench.data.alignment import aligned, has_index, indexed
+from workbench.data.preprocess.alignment import aligned, has_index, indexed
 from workbench.formats.dialect import Dialect
 from workbench.formats.tables.files import decode_table
 from workbench.formats.tables.frames import as_cells, from_columns, from_frame

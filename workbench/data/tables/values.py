@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from workbench.data.columns import Schema
-from workbench.data.spellings import without_zeros
+from workbench.data.preprocess.spellings import without_zeros
 from workbench.formats.tables.cells import (
     MISSING,
     NO_FIGURE,

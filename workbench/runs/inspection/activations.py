@@ -15,7 +15,7 @@ from workbench.graph.passes import ForwardPass
 from workbench.ops.activation import Increasing
 from workbench.ops.plan import Mode
 from workbench.runs.inspection.snapshot import Snapshot
-from workbench.runs.learner import Learner
+from workbench.runs.step.learner import Learner
 
 _MOST_SAMPLES, _FEWEST_SAMPLES = 512, 32
 _VALUES_IN_ALL, _VALUES_AT_ONCE = 1 << 26, 1 << 22

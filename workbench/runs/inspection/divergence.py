@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.runs.curves import Curves
-from workbench.runs.journal import last_state
-from workbench.runs.manifest import Manifest
-from workbench.runs.parts import class_weights
-from workbench.runs.training import Training
+from workbench.runs.model.parts import class_weights
+from workbench.runs.state.manifest import Manifest
+from workbench.runs.storage.curves import Curves
+from workbench.runs.storage.journal import last_state
+from workbench.runs.training.controller import Training
 
 RECENT = 5  # points
 _RECENT_IF_HIGH = 3

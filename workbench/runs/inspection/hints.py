@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.data.dataset import Split
-from workbench.runs.curves import Curves
-from workbench.runs.endings import History, scored_split
 from workbench.runs.errors import RunError
 from workbench.runs.inspection.divergence import RECENT, divergence, figure, recent_skill, skill
 from workbench.runs.inspection.mistakes import Mistakes
 from workbench.runs.inspection.snapshot import Snapshot
-from workbench.runs.recalibration import Recalibration, recalibrate
-from workbench.runs.training import Training
+from workbench.runs.state.progress import scored_split
+from workbench.runs.storage.curves import Curves
+from workbench.runs.training.controller import Training
+from workbench.runs.training.recalibration import Recalibration, recalibrate
+from workbench.runs.training.stopping import History
 
 _FEWEST_STEPS = 100  # in which a slow start and lagging statistics are normal
 _SAMPLES, _LARGE_SAMPLES, _LARGE = 512, 128, 3 * 64 * 64  # the last is values in a sample

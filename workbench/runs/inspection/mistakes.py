@@ -7,8 +7,8 @@ import numpy as np
 from workbench.data.dataset import Split
 from workbench.data.photos.photos import Photos
 from workbench.metrics.decisions import decide
-from workbench.runs.arguments import class_named
 from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.setup.arguments import class_named
 
 
 class Mistakes:

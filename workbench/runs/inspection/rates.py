@@ -7,8 +7,8 @@ import numpy as np
 
 from workbench.base.settings import check_range
 from workbench.runs.inspection.snapshot import Snapshot
-from workbench.runs.steering import checked, steered
-from workbench.runs.streams import RANGE_TEST, stream
+from workbench.runs.state.changes import checked, steered
+from workbench.runs.state.rng import RANGE_TEST, stream
 
 _WINDOW = 7  # steps whose losses are averaged
 _BLOWN_UP = 4  # times the first loss

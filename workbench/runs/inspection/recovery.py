@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from workbench.optim.optimizer import OPTIMIZERS
-from workbench.runs.checkpoints import Checkpoint, find
-from workbench.runs.curves import Curves
 from workbench.runs.inspection.divergence import collapse
 from workbench.runs.inspection.snapshot import Snapshot
-from workbench.runs.scoring import evaluate
-from workbench.runs.steering import checked, steered
-from workbench.runs.training import Training
+from workbench.runs.state.changes import checked, steered
+from workbench.runs.storage.checkpoints import Checkpoint, find
+from workbench.runs.storage.curves import Curves
+from workbench.runs.training.controller import Training
+from workbench.runs.training.evaluation import evaluate
 
 _SAMPLES, _CANDIDATES = 256, 6
 

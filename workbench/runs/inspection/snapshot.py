@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from workbench.data.dataset import Dataset
-from workbench.runs.checkpoints import Moment, find
-from workbench.runs.config import Config
-from workbench.runs.learner import Learner
-from workbench.runs.manifest import Manifest
-from workbench.runs.position import Position
-from workbench.runs.steering import steered
-from workbench.runs.training import Training
+from workbench.runs.state.changes import steered
+from workbench.runs.state.config import Config
+from workbench.runs.state.manifest import Manifest
+from workbench.runs.state.progress import Position
+from workbench.runs.step.learner import Learner
+from workbench.runs.storage.checkpoints import Moment, find
+from workbench.runs.training.controller import Training
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 from workbench.backend.arrays import Array
 from workbench.backend.devices import cpu
 from workbench.backend.transfers import copy_to, to_host
-from workbench.runs.checkpoints import Checkpoint
 from workbench.runs.inspection.snapshot import Snapshot
-from workbench.runs.learner import Learner
-from workbench.runs.loop import epoch_order
-from workbench.runs.model import Model
+from workbench.runs.model.graph import Model
+from workbench.runs.step.learner import Learner
+from workbench.runs.storage.checkpoints import Checkpoint
+from workbench.runs.training.loop import epoch_order
 
 Row = dict[str, Any]
 

@@ -1,0 +1,115 @@
+"""Each tuned kernel against its reference twin in float64, on random shapes and layouts."""
+
+import inspect
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import workbench as wb
+from support.kernels import (
+    Case,
+    assert_as_expected,
+    convolution_args,
+    dense_args,
+    expected_of,
+    name_of,
+)
+from workbench.backend.cpu.native.team import Replay
+from workbench.backend.cpu.program import OVERRIDES, CpuProgram
+from workbench.backend.cpu.winograd.tiling import Tiling, best_tiling
+from workbench.backend.devices import new_pool
+from workbench.backend.reference import activation, movement
+from workbench.backend.window import Window
+
+SEEDS = st.integers(0, 1 << 30)
+PASSES = {
+    name: [k for k in OVERRIDES if k.__module__.endswith(name) and "bias" not in k.__name__]
+    for name in ("convolution", "dense")
+}
+
+
+@pytest.mark.parametrize("kernel", OVERRIDES, ids=name_of)
+@given(SEEDS, st.sampled_from([1, 2, 3, 8]))
+def test_tuned_kernel_matches_reference(kernel, seed, threads):
+    case = Case(seed)
+    assert_matches_reference(kernel, case.arguments(kernel), threads, case)
+
+
+@pytest.mark.parametrize("kernel", PASSES["convolution"], ids=name_of)
+@settings(max_examples=12)
+@given(SEEDS, st.sampled_from([1, 2, 5]), st.sampled_from([(3, 4), (3, 6), (5, 6), (2, 6)]))
+def test_winograd_matches_reference(kernel, seed, threads, form):
+    case, (taps, side) = Case(seed), form
+    window, groups = (
+        Window((taps, taps), pad=case.pair(0, 3)),
+        case.pick(1, 1, 2),
+    )
+    channels, filters = (case.pick(3, 35, 16, 147) for _ in range(2))
+    shape = case.size(5), groups * channels, taps - 1 + case.size(30), taps - 1 + case.size(30)
+    args = convolution_args(inspect.unwrap(kernel), case, shape, groups * filters, groups, window)
+    with mock.patch("workbench.backend.cpu.kernels.convolution.best_tiling") as choice:
+        choice.side_effect = lambda out, channels, window: Tiling(side, window, out)
+        assert_matches_reference(kernel, args, threads, case)
+    assert choice.called
+
+
+@pytest.mark.parametrize(
+    ("out", "channels", "window", "side"),
+    [
+        ((16, 64, 56, 56), 64, Window((3, 3), pad=(1, 1)), 6),
+        ((16, 256, 27, 27), 96, Window((5, 5)), 6),
+        ((64, 256, 2, 2), 256, Window((3, 3), pad=(1, 1)), 4),
+        ((16, 64, 56, 56), 1, Window((3, 3)), None),  # transforms would cost more than they save
+        ((1, 512, 4, 4), 512, Window((3, 3)), None),
+        ((16, 64, 56, 56), 64, Window((3, 3), stride=(2, 2)), None),
+        ((16, 64, 56, 56), 64, Window((3, 3), dilate=(2, 2)), None),
+        ((16, 4096, 56, 56), 4096, Window((3, 3)), None),  # too wide for the workspace
+    ],
+)
+def test_winograd_is_chosen_where_it_applies_and_pays(out, channels, window, side):
+    assert getattr(best_tiling(out, channels, window), "side", None) == side
+
+
+@pytest.mark.parametrize("kernel", PASSES["dense"], ids=name_of)
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs"),
+    [(5, 2500, 1100), (1300, 600, 333), (40, 9000, 50), (9000, 70, 20)],
+)
+@settings(max_examples=3)
+@given(SEEDS, st.sampled_from([1, 2, 6]))
+def test_products_of_many_blocks_match_reference(kernel, rows, inputs, outputs, seed, threads):
+    case = Case(seed)
+    args = dense_args(inspect.unwrap(kernel), case, (rows, inputs), outputs)
+    assert_matches_reference(kernel, args, threads, case)
+
+
+def assert_matches_reference(kernel, args, threads, case):
+    expected, program = expected_of(kernel, args), CpuProgram(threads, new_pool(wb.cpu()))
+    program.add(kernel, *args)
+    program.run()
+    assert [type(call) for call in program._calls] == [Replay]
+    assert_as_expected(args, expected, case)
+
+
+@pytest.mark.parametrize("kind", ["relu", "tanh", "sigmoid"])
+def test_activations_are_accurate_everywhere_and_keep_nan(kind):
+    sizes = np.geomspace(1e-20, 1e30, 5000)
+    x = np.float32([*sizes, *-sizes, 0, np.inf, -np.inf, np.nan])
+    actual, expected = np.empty_like(x), np.empty(len(x))
+    with np.errstate(invalid="ignore"):
+        activation.forward(expected, x.astype(np.float64), kind)
+    program = CpuProgram(1, new_pool(wb.cpu()))
+    program.add(activation.forward, actual, x, kind)
+    program.run()
+    np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-37)
+
+
+def test_replay_leaves_the_callers_denormals_alone():
+    program, out = CpuProgram(2, new_pool(wb.cpu())), np.ones(100_000, np.float32)
+    program.add(movement.fill, out, 0.0)
+    program.run()
+    assert not out.any()
+    assert np.float32(1e-38) / np.float32(100) > 0

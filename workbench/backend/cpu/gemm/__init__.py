@@ -1,0 +1,1 @@
+"""The matrix product that serves every dense and convolution pass."""

@@ -1,0 +1,1 @@
+"""Each module overrides the reference kernels of its name."""

@@ -1,0 +1,1 @@
+"""From what was read to what a network sees: checked, matched, split and scaled."""

@@ -1,0 +1,64 @@
+"""Turning a user's arrays into a dataset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.transfers import to_host
+from workbench.data.dataset import Dataset, Samples, Split
+from workbench.data.labels import as_labels, class_doubts, label_array, label_type, number_classes
+from workbench.data.photos.photos import Photos
+from workbench.data.preprocess.precision import blur_notes
+
+
+def from_arrays(
+    name: str,
+    x: Any,
+    y: Any,
+    classes: Sequence[str] | None = None,
+    regression: bool | None = None,
+    notes: Sequence[str] = (),
+) -> Dataset:
+    """A dataset with only a training split. Arrays that could still change are copied."""
+    samples: Samples = x if isinstance(x, Photos) else np.array(as_samples(x), order="C")
+    given = label_array(y)
+    labels, notes = as_labels(given, regression), list(notes)
+    if len(samples) != len(labels):
+        raise ValueError(f"There are {len(samples):,} samples but {len(labels):,} labels")
+    if 0 in samples.shape:
+        raise ValueError(f"There are no samples: the array has shape {samples.shape}")
+    if isinstance(samples, np.ndarray) and samples.ndim in (1, 3):  # one feature, or one channel
+        samples = samples[:, None]
+    notes += blur_notes("samples", to_host(x)) if isinstance(samples, np.ndarray) else []
+    kind = label_type(given) if classes is None else "text"
+    if labels.dtype.kind == "f":
+        classes = []
+        notes += blur_notes("targets", given)
+    elif classes is None:
+        notes += class_doubts(labels, is_chosen=regression is False)
+        classes, labels = number_classes(labels)
+    elif (is_unknown := (labels < 0) | (labels >= len(classes))).any():
+        row = is_unknown.argmax()
+        raise ValueError(
+            f"Sample {row:,} has the label {labels[row]}, but {len(classes)} classes are named"
+        )
+    split = Split(samples, labels.copy())
+    return Dataset(name, split, None, list(classes), tuple(notes), _label_type=kind)
+
+
+def as_samples(x: Any) -> np.ndarray:
+    """Bytes stay bytes; every other number becomes a finite float32."""
+    if np.ma.is_masked(x):
+        raise ValueError(f"Sample {np.argwhere(x.mask)[0, 0]} has masked values; fill them in")
+    samples = to_host(x)
+    if samples.dtype == np.uint8:
+        return samples
+    if samples.dtype.kind not in "biuf" or samples.ndim == 0:
+        found = f"{samples.dtype} {samples.shape}" if samples.ndim else type(x).__name__
+        raise ValueError(f"Samples must be a dense array of numbers, not {found}")
+    with np.errstate(over="ignore"):
+        samples = samples.astype(np.float32, copy=False)
+    if not np.isfinite(samples).all():
+        raise ValueError(f"Sample {np.argwhere(~np.isfinite(samples))[0, 0]} holds NaN or infinity")
+    return samples

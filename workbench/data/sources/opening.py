@@ -1,0 +1,140 @@
+"""Recognising a source, and reading it as it is."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from workbench.base.files import finish_writing
+from workbench.data.dataset import Dataset, Split
+from workbench.data.options import Options
+from workbench.data.preprocess.alignment import aligned, has_index, indexed
+from workbench.data.preprocess.arrays import from_arrays
+from workbench.data.sources.cifar import holds_cifar, read_cifar_files
+from workbench.data.sources.idx import holds_idx, read_folder
+from workbench.data.sources.npz import as_columns, as_labelled
+from workbench.data.sources.photos import record_sets
+from workbench.data.sources.photos.folders import read_photos
+from workbench.data.sources.photos.listing import is_photo_collection
+from workbench.data.sources.public import DATASETS
+from workbench.formats.damage import blaming
+from workbench.formats.npz import read_arrays
+from workbench.formats.text import ENCODING_DOUBT
+
+
+class TableError(ValueError):
+    """A table cannot be used as it is. `columns` has their names, if it got as far as those."""
+
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tabular:
+    """A table that has yet to be read: a path, a DataFrame, or columns by name."""
+
+    source: Any
+    path: Path | None = None
+    labels: Any = None  # if they are given beside it
+    notes: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path else "table"
+
+    @contextlib.contextmanager
+    def opened(
+        self, options: Options, known: set[str], keeps_rows: bool = False
+    ) -> Iterator[tuple[Any, str | None]]:
+        """The table, and the name that any `labels` have in it. Errors get the file's name."""
+        from workbench.data.tables.reading import as_table, with_labels
+        from workbench.formats.tables.asides import without_asides
+
+        table = label = None
+        try:
+            table = as_table(self.source, options.dialect, known)
+            table = replace(table, notes=(*table.notes, *self.notes))
+            if self.labels is not None:
+                table, label = with_labels(table, self.labels, "label")
+            yield table if keeps_rows else without_asides(table), label
+        except ValueError as error:
+            doubts = [note for note in table.notes if ENCODING_DOUBT in note] if table else []
+            problem = TableError(". ".join([f"{self.path or 'The table'}: {error}", *doubts]))
+            problem.columns = tuple(table.columns if table else ())
+            raise problem from None
+
+
+def is_frame(source: Any) -> bool:
+    is_series = getattr(source, "ndim", 2) != 2
+    speaks_arrow = hasattr(source, "__arrow_c_stream__") or has_index(source)
+    return isinstance(source, Mapping) or (speaks_arrow and not is_series)
+
+
+def existing_path(source: Any) -> Path:
+    path = Path(source).expanduser().resolve()
+    if path.suffix.lower() in record_sets.SUFFIXES:
+        finish_writing(path.parent, path.stem)
+    if not path.exists():
+        raise FileNotFoundError(
+            f"{source} is no file or folder, nor one of the datasets {', '.join(DATASETS)}"
+        )
+    return path
+
+
+def where_from(source: Any) -> str | None:
+    """What finds a source again, unless it only lives in memory."""
+    if source in DATASETS:
+        return DATASETS.resolve(source)
+    return str(existing_path(source)) if isinstance(source, str | os.PathLike) else None
+
+
+def open_source(source: Any, options: Options) -> Dataset | Tabular:
+    """With a validation split only if the source has its own. `regression` applies only where
+    the source does not say what its labels are."""
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, Split):
+        if source.labels.dtype.kind == "f":
+            return Dataset("arrays", source, None, [])
+        return Dataset("arrays", source, None, list(map(str, range(source.labels.max() + 1))))
+    if is_frame(source):
+        return Tabular(source)
+    if isinstance(source, tuple | list) and len(source) == 2:
+        x, y = source
+        if _is_pair_of_arrays(x) and _is_pair_of_arrays(y):
+            raise ValueError("For two pairs of (x, y), use datasets.load(first, val=second)")
+        y, notes = aligned(y, None if options.dialect.as_is else indexed(x), "the labels")
+        if is_frame(x):
+            return Tabular(x, labels=y, notes=notes)
+        return from_arrays("arrays", x, y, regression=options.regression, notes=notes)
+    if source in DATASETS:
+        name = DATASETS.resolve(source)
+        return replace(DATASETS.create(name, options.progress), name=name)
+    if not isinstance(source, str | os.PathLike):
+        kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
+        raise TypeError(f"Data must be a name, a path, a DataFrame or (x, y), not {kind}")
+    return _open_path(existing_path(source), options)
+
+
+def _is_pair_of_arrays(value: Any) -> bool:
+    return isinstance(value, tuple) and [bool(getattr(a, "shape", ())) for a in value] == [True] * 2
+
+
+def _open_path(path: Path, options: Options) -> Dataset | Tabular:
+    suffix = path.suffix.lower()
+    if path.is_dir() and holds_idx(path):
+        return read_folder(path)
+    if holds_cifar(path) if path.is_dir() else suffix == ".bin":
+        return read_cifar_files(path)
+    if is_photo_collection(path):
+        return read_photos(path, options)
+    if suffix in record_sets.SUFFIXES:
+        return record_sets.read_records(path, options)
+    if suffix not in (".npz", ".npy"):
+        return Tabular(path, path)
+    arrays = read_arrays(path)
+    if (columns := as_columns(arrays)) is not None:
+        return Tabular(columns, path)
+    with blaming(path):
+        return as_labelled(path.name, arrays, options.table.label, options.regression)

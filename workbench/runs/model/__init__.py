@@ -1,0 +1,1 @@
+"""The graph that a run trains, with its loss and its parameters."""

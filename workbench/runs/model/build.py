@@ -1,0 +1,153 @@
+"""From what a user gives as a model, to the graph that a run trains."""
+
+import contextlib
+import json
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from workbench.base.notes import warn
+from workbench.base.registry import Spec
+from workbench.gluon.block import Block
+from workbench.gluon.graphs import traced
+from workbench.gluon.opaque import as_opaque_symbol
+from workbench.graph.node import in_order, variable_roles
+from workbench.graph.symbol import Symbol, heads_of
+from workbench.ops.operator import STATISTICS
+from workbench.ops.outputs import LogisticRegressionOutput
+from workbench.runs.model.graph import open_inputs
+from workbench.runs.model.loss_heads import final_function, with_head
+from workbench.runs.model.losses import (
+    LOSSES,
+    SIGMOID,
+    SOFTMAX,
+    loss_name,
+    loss_of_head,
+    objective_for,
+)
+from workbench.runs.state.manifest import DataFacts, Manifest
+from workbench.trained.heads import head_size, with_outputs
+from workbench.trained.model import TrainedModel
+from workbench.zoo.registries import NETWORKS
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A symbol that ends in the head of `loss`, with what a block knows of its parameters."""
+
+    symbol: Symbol
+    loss: str
+    network: Spec | None = None  # if it is one of the zoo's
+    starts: dict[str, Any] = field(default_factory=dict)  # arrays, or initializers
+    frozen: list[str] = field(default_factory=list)
+
+
+def graph_for(
+    model: Any,
+    data: DataFacts,
+    loss: Any,
+    *,
+    has_probabilities: bool = False,
+    takes_scores: bool = False,
+) -> Graph:
+    """A `loss` that is given replaces the model's own head. `has_probabilities` tells whether the
+    data has targets from 0 to 1, and `takes_scores` is that of `with_head`."""
+    loss = None if loss is None else loss_name(loss)
+    network = None if isinstance(model, Symbol | Block | TrainedModel) else NETWORKS.spec(model)
+    if network is not None:
+        model = _from_zoo(network, _outputs(data, loss))
+    if isinstance(model, TrainedModel) and model.symbol is not None:
+        loss = loss or _loss_to_go_on_with(model.symbol, data, has_probabilities)
+        model = with_outputs(model.symbol, _outputs(data, loss))
+    if isinstance(model, Symbol):
+        # The heads of the zoo's own networks are only what they use for classes.
+        is_users = not (network and NETWORKS[network["name"]].__module__.startswith("workbench."))
+        if loss is None and is_users and not data.classes and _has_sigmoid_head(model):
+            loss = _loss_for_sigmoid_head(data, has_probabilities)
+        return Graph(*with_head(model, data, loss, takes_scores), network)
+    graph = Graph(*with_head(_block_symbol(model, data), data, loss, takes_scores), network)
+    roles = variable_roles(heads_of(graph.symbol))
+    for name, parameter in model._by_path().items():
+        if name in roles and (start := parameter._start()) is not None:
+            graph.starts[name] = start
+        if name in roles and parameter.grad_req == "null" and roles[name] not in STATISTICS:
+            graph.frozen.append(name)
+    return graph
+
+
+def symbol_again(model: Any, manifest: Manifest, stored: Path) -> Symbol:
+    """The graph of a run that is reopened with its `model`. Release 0.1.0 put the head after any
+    final sigmoid or softmax, and a run whose `stored` graph is like that goes on so."""
+    usual, as_released = (
+        graph_for(model, manifest.data, manifest.config.loss, takes_scores=takes_scores).symbol
+        for takes_scores in (False, True)
+    )
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # it may be damaged
+        if _operator_names(stored.read_bytes()) == _operator_names(as_released.tojson()):
+            return as_released
+    return usual
+
+
+def expects_regression(model: Any, loss: Any) -> bool | None:
+    """What the loss or the model's head says of the labels, if anything."""
+    if loss is None and isinstance(model, Symbol) and (head := heads_of(model)[0]).operator:
+        is_known = head.is_loss and LOSSES.create(loss_of_head(head.operator)).is_regression
+        has_tags = _has_sigmoid_head(model) and (head_size(model) or 1) > 1
+        return is_known or has_tags or None
+    return None if loss is None else LOSSES.create(loss_name(loss)).is_regression
+
+
+def _outputs(data: DataFacts, loss: str | None) -> int:
+    objective = objective_for(loss or (SOFTMAX if data.classes else "mse"), data.classes)
+    return max(1, objective.outputs_for(len(data.classes), math.prod(data.target_shape)))
+
+
+def _has_sigmoid_head(symbol: Symbol) -> bool:
+    return isinstance(heads_of(symbol)[0].operator, LogisticRegressionOutput)
+
+
+def _loss_for_sigmoid_head(data: DataFacts, has_probabilities: bool) -> str:
+    if has_probabilities:
+        return SIGMOID
+    warn(
+        f"The targets of {data.name} are not all from 0 to 1, so the run leaves out the network's "
+        "LogisticRegressionOutput, and its loss is mse"
+    )
+    return "mse"
+
+
+def _loss_to_go_on_with(symbol: Symbol, data: DataFacts, has_probabilities: bool) -> str | None:
+    """A trained network's sigmoid stays where it suits the data."""
+    if _has_sigmoid_head(symbol):
+        return SIGMOID if len(data.classes) == 2 or has_probabilities else None
+    is_one_probability = final_function(symbol) == "sigmoid" and head_size(symbol) == 1
+    return SIGMOID if is_one_probability and len(data.classes) == 2 else None
+
+
+def _from_zoo(network: Spec, outputs: int) -> Symbol | Block:
+    model = NETWORKS.build(network, outputs)
+    if not isinstance(model, Symbol | Block):
+        raise TypeError(f"A network's function must return a Symbol or a Block, not {model!r}")
+    return model
+
+
+def _block_symbol(block: Block, data: DataFacts) -> Symbol:
+    """Its graph if it has one, and else the block itself as one operator."""
+    block.collect_params()  # refuses layers that are not registered
+    if block._is_traceable():
+        with contextlib.suppress(TypeError, AttributeError):
+            predicting, training = (traced(block, is_train) for is_train in (False, True))
+            shapes_follow = len(open_inputs(heads_of(training))) == 1
+            if shapes_follow and _structure(predicting) == _structure(training):
+                return training
+    return as_opaque_symbol(block, data.input_shape)
+
+
+def _structure(symbol: Symbol) -> list[Any]:
+    places = {node: place for place, node in enumerate(in_order(heads_of(symbol)))}
+    return [(node.operator or node.name, [places[i] for i in node.inputs]) for node in places]
+
+
+def _operator_names(graph_json: str | bytes) -> list[str]:
+    return [node["op"] for node in json.loads(graph_json)["nodes"]]

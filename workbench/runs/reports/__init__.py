@@ -1,0 +1,1 @@
+"""A run as text: printed progress, tables and scripts."""

@@ -1,0 +1,1 @@
+"""From the arguments of `Run` to a new folder."""

@@ -1,0 +1,67 @@
+"""Making a new run. Every check comes before a folder is claimed."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from workbench.base.notes import warn, warn_of
+from workbench.data.dataset import Dataset
+from workbench.gluon.opaque import OpaqueBlock
+from workbench.graph.symbol import Symbol
+from workbench.runs.model.initialization import check_initializers, starting_values
+from workbench.runs.model.memory import check_memory
+from workbench.runs.model.param_groups import paces
+from workbench.runs.model.parts import Parts
+from workbench.runs.setup.arguments import chosen_schedule, resolve
+from workbench.runs.setup.fine_tuning import frozen_layers
+from workbench.runs.setup.given import given_at_creation, given_in
+from workbench.runs.setup.matching import Setup, set_up
+from workbench.runs.state.manifest import Manifest, new_id
+from workbench.runs.state.progress import Position
+from workbench.runs.step.learner import labelled
+from workbench.runs.storage.folder import RunFolder
+from workbench.trained.heads import head_arrays
+
+_NOT_STORED = "data", "params", "new_head", "dir"
+
+
+def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
+    setup, manifest = prepare(arguments)
+    graph, model, config = setup.graph, setup.model, manifest.config
+    check_memory(model, config, Parts().new_optimizer(config))
+    first = None
+    if starts := graph.starts | setup.values:
+        first = labelled(starting_values(model, config, starts), model), Position()
+    with RunFolder.creating(arguments["dir"], manifest.encode()) as folder:
+        folder.write_symbol(graph.symbol)
+        if first is not None:  # or else it follows from the seed
+            folder.checkpoints.write(*first, 0.0, "start")
+    return folder, setup.dataset, graph.symbol
+
+
+def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
+    """Check all that does not depend on this machine's memory."""
+    setup = set_up(arguments)
+    graph, model, transfer = setup.graph, setup.model, setup.transfer
+    given = {name: value for name, value in arguments.items() if name not in _NOT_STORED}
+    given |= {"loss": graph.loss, "loader": setup.loader, "batch_size": setup.batch_size}
+    is_opaque = any(isinstance(node.operator, OpaqueBlock) for node in model.shapes)
+    if is_opaque and given["device"] == "auto":  # its code may make arrays on the CPU
+        given["device"] = "cpu"
+    config = resolve(given | {"model": graph.network}, setup.facts)
+    frozen = config.frozen + [name for name in graph.frozen if name not in config.frozen]
+    config.frozen[:] = frozen_layers(frozen, model, transfer)
+    is_given = bool(setup.values or (graph.starts and graph.network is None))
+    left_open = given_at_creation(arguments, setup) | given_in(
+        {"device": arguments["device"], "frozen": frozen, "schedule": chosen_schedule(arguments)}
+    )
+    manifest, parts = Manifest(config, setup.facts, new_id(), is_given, given=left_open), Parts()
+    manifest = replace(manifest, transfer=asdict(transfer)) if transfer else manifest
+    check_initializers(model, config)
+    paces(model, config)
+    parts.scoreboard(manifest)
+    parts.new_optimizer(config)
+    warn_of(setup.notes)
+    if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
+        warn(f"More than the head starts anew. {transfer}")
+    return setup, manifest

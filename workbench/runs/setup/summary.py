@@ -1,0 +1,50 @@
+"""A network's layers, shapes and parameter counts, without making a run."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.backend.arrays import Shape
+from workbench.ops.operator import STATISTICS
+from workbench.runs.setup.fine_tuning import Transfer
+from workbench.runs.setup.matching import set_up
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One row of `summary`: the shape that one sample has after it, and its learned values."""
+
+    name: str
+    operator: str
+    shape: Shape
+    parameters: int
+
+
+class Summary(list[Layer]):
+    """The layers. `transfer` is what `Run.transfer` would be."""
+
+    transfer: Transfer | None = None
+
+
+def summary(
+    model: Any,
+    data: Any,
+    *,
+    loader: Any = None,
+    loss: Any = None,
+    params: Any = None,
+    new_head: bool | None = None,
+) -> Summary:
+    """The layers that `Run` would train with these arguments, starting with the input."""
+    setup = set_up(locals() | {"batch_size": 1})
+    network = setup.model
+    uncounted = {
+        n: math.prod(p.shape) for n, p in network.parameters.items() if p.role not in STATISTICS
+    }
+    layers = Summary([Layer(network.input_name, "Input", setup.facts.input_shape, 0)])
+    layers.transfer = setup.transfer
+    for node, shape in network.shapes.items():
+        if node.operator is not None:
+            count = sum(uncounted.pop(v.name, 0) for v in node.inputs if v.operator is None)
+            layers.append(Layer(node.name, node.operator.op_name, shape[1:], count))
+    return layers

@@ -1,0 +1,49 @@
+"""How far a run has come: all of a checkpoint but its parameters and optimizer state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Position:
+    step: int = 0
+    batch: int = 0  # within the current epoch
+    seconds: float = 0.0  # spent on this run
+    epoch_seconds: float = 0.0  # spent on the current epoch's training batches
+    revision: int = 0  # the number of acts since the last step
+    history: list[dict[str, Any]] = field(default_factory=list)
+    # The row of the epoch that just ended, or else this epoch's training metrics so far.
+    scores: dict[str, float] = field(default_factory=dict)
+    # The state of this epoch's training metrics, and the arrays that it refers to.
+    totals: dict[str, Any] = field(default_factory=dict)
+    total_arrays: dict[str, Any] = field(default_factory=dict)
+    # What was done to it between steps: "step", "seconds", and the arguments of a "set" or a
+    # "recalibrate_batchnorm". Beside a "set", "given" has what was left open in it.
+    acts: list[dict[str, Any]] = field(default_factory=list)
+
+    def note(self, method: str, arguments: dict[str, Any], given: Any = None) -> None:
+        act = {"step": self.step, "seconds": self.seconds, method: arguments}
+        self.acts.append(act | ({"given": given} if given else {}))
+        self.revision += 1
+
+    def changes(self) -> list[dict[str, Any]]:
+        return [act["set"] for act in self.acts if "set" in act]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands. `epoch` is a fraction; the rates are None before the first batch."""
+
+    step: int
+    steps: int
+    epoch: float
+    epochs: int
+    seconds: float
+    samples_per_sec: float | None
+    seconds_left: float | None
+
+
+def scored_split(row: Mapping[str, Any]) -> str:
+    """Validation counts if there is any, and otherwise training."""
+    return "val" if "val_loss" in row else "train"

@@ -1,0 +1,1 @@
+"""One training step, compiled, and the arrays that it works on."""

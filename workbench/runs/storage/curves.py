@@ -1,0 +1,146 @@
+"""A run's curves, which stay small and cheap to ask for however long it trains."""
+
+import math
+import threading
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from workbench.base.settings import check_range, settings_of
+from workbench.runs.storage.events import POINTS, Event, rescored
+from workbench.runs.storage.journal import Journal
+
+_MOST_BUCKETS = 200
+# The columns of a point. A sum of points has their count first, too.
+_COUNT, _NUMBER, _STEP, _EPOCH, _SECONDS, _VALUE = range(6)
+_AXES = {"step": _STEP, "epoch": _EPOCH, "time": _SECONDS}
+
+
+class Curve(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+
+
+class Curves:
+    """What a run has logged, ready to draw. Any thread may use it, and it never waits."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self._lock = journal, threading.Lock()
+        self._start_over()
+
+    @property
+    def names(self) -> list[str]:
+        """Such as "train_loss", "val_accuracy" and "lr"."""
+        with self._lock:
+            self._catch_up()
+            return [name for name in self._names if name != "epoch"]
+
+    @property
+    def changes(self) -> list[Event]:
+        with self._lock:
+            self._catch_up()
+            return list(self._changes)
+
+    def get(
+        self,
+        name: str,
+        *,
+        by: Literal["epoch", "step", "time"] = "epoch",
+        smoothing: float = 0.0,
+        probes: bool = False,
+        since: int = 0,
+    ) -> Curve:
+        """About 400 points at most: the highest and the lowest of each stretch, so that no spike
+        hides. It is empty until something of that name is logged.
+
+        With `smoothing`, from 0 to below 1, it is a moving average of the stretches' means.
+        `probes` adds the mid-epoch scores to a val_ curve. `since` is a step to begin at.
+        """
+        axis = _AXES[settings_of(Curves.get)["by"].parse(by)]
+        check_range("smoothing", smoothing, at_least=0, below=1)
+        kinds = ("epoch", *["probe"] * probes) if name.startswith("val_") else ("progress",)
+        with self._lock:
+            self._catch_up()
+            if (name, kinds) not in self._series:
+                self._series[name, kinds] = _Series(name, kinds)
+            series = self._series[name, kinds]
+            series.catch_up(self._timeline[series.read : self._read], self._rescored)
+            points = series.smoothed(smoothing) if smoothing else series.extremes()
+        first = max(0, int(np.searchsorted(points[:, _STEP], since, "right")) - 1)
+        return Curve(points[first:, axis].copy(), points[first:, _VALUE].copy())
+
+    def _start_over(self) -> None:
+        self._timeline, self._read = self._journal.timeline, 0
+        self._names: dict[str, object] = {}
+        self._changes: list[Event] = []
+        self._rescored: dict[int, dict[str, float]] = {}  # by step
+        self._series: dict[tuple[str, tuple[str, ...]], _Series] = {}
+
+    def _catch_up(self) -> None:
+        if self._timeline is not self._journal.timeline:
+            self._start_over()
+        for event in self._timeline[self._read :]:
+            self._read += 1
+            if event.kind == "change":
+                self._changes.append(event)
+            elif event.kind in POINTS:
+                self._names.update(event.values)
+                if event.kind == "epoch":  # one that is trained again has its own scores
+                    self._rescored.pop(event.step, None)
+            elif scores := rescored(event):
+                self._rescored[event.step] = scores
+                self._series.clear()  # the old point may have been merged with others
+
+
+class _Series:
+    """Neighbouring points share a bucket. When the buckets run out, pairs of them merge."""
+
+    def __init__(self, name: str, kinds: tuple[str, ...]) -> None:
+        self._name, self._kinds = name, kinds
+        self.read = self._count = 0
+        self._bucket_size = 1
+        self._kept = self._sums = self._last = np.zeros((0, _VALUE + 1))
+
+    def catch_up(self, events: list[Event], new_scores: Mapping[int, Mapping[str, float]]) -> None:
+        def value_of(event: Event) -> float:
+            values = new_scores.get(event.step, {}) if event.kind == "epoch" else {}
+            return float(values.get(self._name, event.values.get(self._name, math.nan)))
+
+        self.read += len(events)
+        rows = [
+            (1, 0, event.step, event.epoch, event.seconds, value)
+            for event in events
+            if event.kind in self._kinds and math.isfinite(value := value_of(event))
+        ]
+        if rows:
+            self._add(np.array(rows, np.float64))
+
+    def extremes(self) -> np.ndarray:
+        has_last = not self._count or self._kept[-1, _NUMBER] == self._count - 1
+        return self._kept if has_last else np.concatenate([self._kept, self._last])
+
+    def smoothed(self, smoothing: float) -> np.ndarray:
+        means = self._sums / self._sums[:, :1]
+        if len(means):
+            weights = smoothing ** np.arange(len(means))
+            sums = np.convolve(means[:, _VALUE], weights)[: len(means)]
+            means[:, _VALUE] = sums / weights.cumsum()  # the start is not drawn towards 0
+        return means
+
+    def _add(self, points: np.ndarray) -> None:
+        points[:, _NUMBER] = self._count + np.arange(len(points))
+        self._count, self._last = self._count + len(points), points[-1:].copy()
+        while self._count > _MOST_BUCKETS * self._bucket_size:
+            self._bucket_size *= 2
+        sums, kept = (np.concatenate([old, points]) for old in (self._sums, self._kept))
+        self._sums = np.add.reduceat(sums, self._bucket_starts(sums))
+        starts = self._bucket_starts(kept)
+        rising = np.lexsort((kept[:, _VALUE], kept[:, _NUMBER] // self._bucket_size))
+        is_kept = np.zeros(len(kept), bool)
+        is_kept[rising[starts]] = is_kept[rising[starts - 1]] = True
+        self._kept = kept[is_kept]
+
+    def _bucket_starts(self, points: np.ndarray) -> np.ndarray:
+        buckets = points[:, _NUMBER] // (points[:, _COUNT] * self._bucket_size)
+        return np.flatnonzero(np.diff(buckets, prepend=-1))

@@ -1,0 +1,71 @@
+"""A quick look at the runs in a folder."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from workbench.base.files import PathLike
+from workbench.runs.errors import RunError
+from workbench.runs.state.changes import steered
+from workbench.runs.storage.events import Event
+from workbench.runs.storage.folder import DEFAULT_ROOT, MANIFEST, RunFolder
+from workbench.runs.storage.journal import changes_in, last_state, read_milestones
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """A run as its folder describes it; `epoch` is that of its newest checkpoint.
+
+    `state` is the last one logged, or "interrupted" if it was running or paused and has no
+    writer any more. `config` has the settings in force. `id` stays the same when the run is renamed
+    or moved. A fork has the id of the run that it came from as `parent_id`, even if that run is
+    gone, and the step at which it left as `parent_step`.
+    """
+
+    dir: Path
+    name: str
+    model: str
+    data: str
+    state: str
+    epoch: float
+    epochs: int
+    config: dict[str, Any]
+    id: str = ""
+    parent_id: str | None = None
+    parent_step: int | None = None
+
+
+def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
+    """The runs directly under `folder`, oldest first. Those that cannot be read are left out."""
+
+    def look_at(path: Path) -> RunInfo:
+        run = RunFolder(path)
+        return describe(run, read_milestones(run))
+
+    return each_run(Path(folder), look_at)
+
+
+def each_run(root: Path, look_at: Callable[[Path], RunInfo]) -> list[RunInfo]:
+    found = []
+    for manifest in root.expanduser().glob(f"*/{MANIFEST}"):
+        with contextlib.suppress(RunError, OSError, ValueError):
+            found.append((manifest.stat().st_mtime_ns, look_at(manifest.parent.resolve())))
+    return [info for _, info in sorted(found, key=lambda entry: (entry[0], entry[1].dir))]
+
+
+def describe(folder: RunFolder, milestones: Sequence[Event]) -> RunInfo:
+    manifest = folder.manifest
+    config = steered(manifest.config, changes_in(milestones))
+    epoch = newest.epoch if (newest := folder.checkpoints.newest()) else 0.0
+    state = last_state(milestones).values["state"]
+    if state in ("running", "paused") and not folder.has_other_writer():
+        state = "interrupted" if epoch < config.epochs else "finished"
+    elif state in ("ready", "finished") and epoch > 0:  # a fork, or one that was given more epochs
+        state = "paused" if epoch < config.epochs else "finished"
+    model = config.model["name"] if config.model else "Symbol"
+    facts = folder.name, model, manifest.data.name, state, epoch, config.epochs
+    parent = manifest.parent or {}
+    lineage = manifest.id, parent.get("id"), parent.get("step")
+    return RunInfo(folder.path, *facts, asdict(config), *lineage)

@@ -1,0 +1,409 @@
+"""A run's state and what changes it. Only the owning thread calls these methods."""
+
+import contextlib
+import itertools
+import math
+import statistics
+import time
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.backend.program import on_compile
+from workbench.data.dataset import Dataset
+from workbench.runs.errors import Diverged, FolderGone, RunError
+from workbench.runs.setup.arguments import listed
+from workbench.runs.setup.data import find_again
+from workbench.runs.setup.fine_tuning import LOADED, Transfer, frozen_layers
+from workbench.runs.setup.given import given_in
+from workbench.runs.state.changes import LIMITS, Change, checked, limits_in, steered, with_schedule
+from workbench.runs.state.config import Config
+from workbench.runs.state.devices import stand_ins_for
+from workbench.runs.state.progress import Position, Progress
+from workbench.runs.step.network import Network
+from workbench.runs.storage.checkpoints import Checkpoint, file_name
+from workbench.runs.storage.events import Event
+from workbench.runs.storage.folder import RunFolder
+from workbench.runs.storage.journal import Journal, changes_in, last_state
+from workbench.runs.training.evaluation import evaluate
+from workbench.runs.training.loop import Loop
+from workbench.runs.training.recalibration import Recalibration, recalibrate
+from workbench.runs.training.stopping import Ending, ending_after, explain
+
+_SPEED_SAMPLES = 5
+_COMPILING = "Compiling kernels for this processor. This takes some seconds, only the first time."
+
+
+class Training:
+    """`manifest` has the settings in force, and `first_manifest` those that the folder stores."""
+
+    def __init__(self, folder: RunFolder, network: Network, data: Dataset | None) -> None:
+        self.folder, self.network, self.data = folder, network, data
+        self.manifest = self.first_manifest = folder.manifest
+        self.journal = Journal()
+        self.position = Position()
+        self.state = "ready"
+        self.error: RunError | None = None
+        self._loop: Loop | None = None
+        self._pause_at: int | None = None  # a step
+        self._damaged: list[Path] = []
+        self._saved_at: tuple[int, ...] | None = None
+        self._saved_time = 0.0
+        self._take_on(self.journal.catch_up(folder), restore=True)
+
+    @property
+    def epoch(self) -> float:
+        return self.position.step / self.manifest.steps_per_epoch
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.position.history) >= self.manifest.config.epochs
+
+    def progress(self) -> Progress:
+        """Safe to call from any thread."""
+        position, epochs = self.position, self.manifest.config.epochs
+        step, steps = position.step, epochs * self.manifest.steps_per_epoch
+        recent = (e for e in reversed(self.journal.timeline) if e.kind == "progress")
+        speeds = [e.values["samples_per_sec"] for e in itertools.islice(recent, _SPEED_SAMPLES)]
+        speed = statistics.median(speeds) if speeds else None
+        left = position.seconds / step * (steps - step) if step > 1 else None
+        return Progress(step, steps, self.epoch, epochs, position.seconds, speed, left)
+
+    def loaded_data(self) -> Dataset:
+        self.data = self.data or find_again(self.manifest.data)
+        return self.data
+
+    def begin(self, epochs: int | None = None, steps: int | None = None) -> None:
+        """Become the writer and enter "running", unless all epochs are done."""
+        if epochs is None and self.state == "finished":
+            return
+        data = self.loaded_data()
+        with self._as_writer(keep=True):
+            if steps is not None and steps < self.position.step:
+                raise ValueError(
+                    f"steps={steps} is the total, but the run is at step {self.position.step}"
+                )
+            if epochs is not None:
+                self.set({"epochs": epochs})
+            if stand_ins := stand_ins_for(self.manifest.config.device):
+                self.set({"device": stand_ins})
+            self._loop = self._loop or self._new_loop(data)
+            if steps is not None or self.state != "running":
+                self._pause_at = steps
+            if self.state != "running":
+                self._saved_time = time.monotonic()
+                self.journal.subscribers.forget_failures()
+                if self.position.batch == 0 and self._saved_at != self._moment():
+                    self._mark_epoch()  # the start, or an end that a full disk left unsaved
+                self._record("state", {"state": "running"})
+                self.state, self.error = "running", None
+
+    def turn(self) -> None:
+        """Do a little work. Whatever goes wrong ends in the state "failed"."""
+        assert self._loop is not None
+        with self._failing_safely(), on_compile(self._announce_compiling):
+            self._keep_lock()
+            if self.is_complete and (ending := self._ending()):
+                self._settle(ending)
+            elif self._pause_at == self.position.step and not self._loop.is_validating:
+                self._loop.end_point()
+                self.halt("paused")
+            elif self._work(self._loop):
+                self._end_epoch()
+            elif self._timer_is_due():
+                self._checkpoint("timer")
+
+    def single_step(self) -> None:
+        """One batch, and the end of its epoch if it is the last. Leaves the run paused."""
+        self.begin()
+        self._pause_at = goal = self.position.step + 1
+        while self.state == "running" and self._loop:
+            if self.position.step == goal and not self._loop.is_validating:
+                with self._failing_safely():
+                    self._loop.end_point()
+                    self._settle(Ending("paused"))
+            else:
+                self.turn()
+
+    def set(self, change: Change) -> None:
+        """Whatever affects the results is saved in a checkpoint at once, so no crash undoes it."""
+        with self._as_writer(keep=False):
+            asked, change = change, self.checked(self.manifest.config, change, self.epoch)
+            config, position = self._config_with(change), self.position
+            if lasting := {name: value for name, value in change.items() if name not in LIMITS}:
+                self.network.check(config)
+                self._steer(config)
+                position.note(
+                    "set", lasting, given_in({n: asked[n] for n in lasting if n in asked})
+                )
+            self.manifest = replace(self.manifest, config=config)
+            if self.state == "finished" and not self.is_complete:
+                self.state = "paused"
+            event = self._event("change", change)
+            try:
+                if lasting:
+                    self._checkpoint("change", event)
+            finally:  # it is in force, even if it could not be saved
+                if change and event not in self.journal.timeline[-1:]:
+                    self._log(event)
+
+    def checked(self, config: Config, change: Change, epoch: float) -> dict[str, Any]:
+        """What `change` alters in `config`, with all that it leaves open spelled out."""
+        change = with_schedule(config, change, self.manifest.steps_per_epoch)
+        if self.manifest.transfer and LOADED in (names := listed(change.get("frozen"))):
+            transfer = Transfer(**self.manifest.transfer)
+            change = {**change, "frozen": frozen_layers(names, self.network.model, transfer)}
+        return checked(config, change, epoch)
+
+    def halt(self, state: str) -> None:
+        """Enter "paused" or "stopped", with a checkpoint."""
+        is_running = self.state == "running"
+        if is_running or (state == "stopped" and self.state in ("paused", "ready")):
+            # A running run halts whatever has become of its folder, if only by failing.
+            writer = contextlib.nullcontext() if is_running else self._as_writer(keep=True)
+            with writer, self._failing_safely():
+                self._keep_lock()
+                if self._saved_at != self._moment():
+                    self._checkpoint("pause" if state == "paused" else "stop")
+                self._settle(Ending(state))
+
+    def save(self) -> Checkpoint:
+        with self._as_writer(keep=False):
+            return self._checkpoint("saved")
+
+    def recalibrate(self, how: Recalibration) -> Checkpoint:
+        """Measure the statistics again, score the result, and save it."""
+        data, learner = self.loaded_data(), self.network.learner
+        with self._as_writer(keep=False):
+            position = self.position  # catching up with another writer replaces it
+            if self._saved_at != self._moment():
+                self._checkpoint("pause" if position.step else "start")  # what to go back to
+            recalibrate(learner, data.train, how)
+            position.note("recalibrate_batchnorm", how.arguments(self.manifest.config))
+            scores = evaluate(learner, data.val, "val_") if data.val else {}
+            position.scores |= scores
+            if self._loop:
+                self._loop.restart_validation()
+            values, probes = {"method": how.method} | scores, []
+            if position.history and not position.batch:
+                position.history[-1] = position.history[-1] | scores  # snapshots share the old row
+                values["epoch"] = len(position.history)
+            elif scores:
+                probes.append(self._event("probe", scores))
+            return self._checkpoint("recalibrated", *probes, self._event("recalibration", values))
+
+    def let_go(self) -> None:
+        """Pause and give up the lock, as if the run had just been opened."""
+        self.halt("paused")
+        self.folder.unlock()
+
+    def refresh(self) -> bool:
+        """Take on what another writer has logged. Returns whether one holds the folder."""
+        has_other_writer = self.folder.has_other_writer()  # first, or its last events might be lost
+        if not self.folder.is_mine and self.state != "running":
+            self._catch_up()
+        self.folder.check()
+        return has_other_writer
+
+    def delete(self) -> None:
+        with self._as_writer(keep=True):
+            if self.state in ("running", "paused", "ready"):
+                self._settle(Ending("stopped"))
+                self.folder.lock()
+            self.folder.delete()
+
+    def _work(self, loop: Loop) -> bool:
+        """A turn of the loop, which passes no step that someone waits for."""
+        before = self.position.step
+        awaited = self.journal.subscribers.awaited_steps(before)
+        last = min(*awaited, self._pause_at or math.inf, before + self.manifest.steps_per_epoch)
+        has_ended_epoch = loop.turn(int(last) - before)
+        if self.position.step in awaited:
+            self.journal.subscribers.announce(self._event("step", {}))
+        return has_ended_epoch
+
+    def _new_loop(self, data: Dataset) -> Loop:
+        return Loop(self.network.learner, self.manifest, data, self.position, self._record)
+
+    def _steer(self, config: Config) -> None:
+        if self._loop:
+            self._loop.end_point()
+            self._loop.note_scores()
+        learner = self._loop and self.network.learner
+        self.network.steer(config)
+        if self._loop and self.network.learner is not learner:
+            self._loop = self._new_loop(self.loaded_data())
+
+    def _config_with(self, change: Change) -> Config:
+        limits = limits_in([vars(self.manifest.config)])
+        return steered(self.first_manifest.config, [*self.position.changes(), limits, change])
+
+    def _ending(self) -> Ending | None:
+        return ending_after(self.position.history, self.manifest.config)
+
+    def _end_epoch(self) -> None:
+        if ending := self._ending():
+            self._mark_epoch(self._event("state", ending.values, ending.message))
+            self._enter(ending)
+        else:
+            self._mark_epoch()
+
+    def _mark_epoch(self, *later: Event) -> None:
+        if history := self.position.history:
+            self._checkpoint("epoch", self._event("epoch", history[-1]), *later)
+        else:
+            self._checkpoint("start")
+
+    def _settle(self, ending: Ending, cause: Exception | None = None) -> None:
+        # The checkpoints already tell the truth, so a full disk must not undo this.
+        with contextlib.suppress(OSError, FolderGone):
+            self._record("state", ending.values, ending.message)
+        self._enter(ending, cause)
+
+    def _enter(self, ending: Ending, cause: Exception | None = None) -> None:
+        if ending.state == "failed":
+            self.error = RunError(ending.message)
+            self.error.__cause__ = cause
+        self.state = ending.state
+        if ending.state != "paused":
+            self.folder.unlock()
+            self.network.release_plans()
+
+    @contextlib.contextmanager
+    def _failing_safely(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as cause:
+            message = self._explain(cause)
+            if isinstance(cause, MemoryError):  # they hold the very memory that is short
+                traceback.clear_frames(cause.__traceback__)
+            if not isinstance(cause, OSError | RunError):  # the arrays may be half updated
+                with contextlib.suppress(OSError, RunError):
+                    self._restore_newest()
+                    message += (
+                        f" The run is back at its last good checkpoint, step {self.position.step}."
+                    )
+            is_worded = isinstance(cause, Diverged | RunError | MemoryError)
+            ending = Ending("failed", message, has_diverged=isinstance(cause, Diverged))
+            self._settle(ending, None if is_worded else cause)
+        except BaseException:  # an interrupt mid-step: only the checkpoint can be trusted
+            with contextlib.suppress(FolderGone):
+                self._restore_newest()
+            self._settle(Ending("paused"))
+            raise
+
+    @contextlib.contextmanager
+    def _as_writer(self, keep: bool) -> Iterator[None]:
+        was_writer = self.folder.is_mine
+        try:
+            if not was_writer:
+                self.folder.lock()
+                self._catch_up()
+                while self._damaged:
+                    self.folder.checkpoints.set_aside(self._damaged.pop())
+                self.journal.flush(self.folder)
+            yield
+        except BaseException as error:
+            keep = False
+            if isinstance(error, OSError | Diverged):
+                raise RunError(self._explain(error)) from error
+            raise
+        finally:
+            if not (keep or was_writer):
+                self.folder.unlock()
+
+    def _keep_lock(self) -> None:
+        """For a running run, whose folder or lock file someone may have removed or replaced."""
+        if not self.folder.is_mine:
+            self.folder.lock()
+            if self.folder.log.growth:
+                self.folder.unlock()
+                raise RunError(f"Someone else changed {self.folder.path} while this run trained")
+
+    def _explain(self, cause: Exception) -> str:
+        if isinstance(cause, OSError):
+            try:
+                self.folder.check()
+            except FolderGone as gone:
+                return str(gone)
+        return explain(cause, self.folder.path)
+
+    def _catch_up(self) -> None:
+        events = self.journal.catch_up(self.folder)
+        is_behind = self.folder.checkpoints.files()[-1:] != self._newest_files
+        if events or is_behind:
+            self._take_on(events, restore=is_behind or self._saved_at != self._moment())
+
+    def _take_on(self, events: list[Event], restore: bool) -> None:
+        """Stand where the folder's last writer left the run."""
+        if not self.folder.checkpoints.files() and any(e.kind == "checkpoint" for e in events):
+            raise RunError(f"The checkpoints of {self.folder.path} are missing")
+        if restore:
+            self._restore_newest()
+        limits = limits_in([vars(self.manifest.config), *changes_in(events)])
+        limits["epochs"] = max(limits["epochs"], math.ceil(self.epoch))  # if the log is lost
+        self.manifest = replace(self.manifest, config=self._config_with(limits))
+        last = last_state(self.journal.milestones)
+        self.error = RunError(last.message) if last.values["state"] == "failed" else None
+        if self.error:
+            self.state = "failed"
+        elif self.is_complete:
+            self.state = "finished"
+        elif last.values["state"] == "stopped":
+            self.state = "stopped"
+        else:
+            self.state = "paused" if self.position.step else "ready"
+
+    def _restore_newest(self) -> None:
+        self._newest_files = self.folder.checkpoints.files()[-1:]
+        saved, self._damaged = self.folder.checkpoints.newest_intact()
+        arrays, self.position = saved or (None, Position())
+        self.manifest, self._loop = replace(self.manifest, config=self._config_with({})), None
+        self.network.load(arrays, self.manifest.config)
+        self._saved_at = self._moment() if saved else None
+
+    def _checkpoint(self, reason: str, *events: Event) -> Checkpoint:
+        """It holds the `events` that tell of it, so that no crash can part them from it."""
+        if self._loop:
+            self._loop.note_scores()
+        arrays, position = self.network.arrays(), self.position
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise Diverged(
+                f"The weights or their updates became NaN or infinite by step {position.step}"
+            )
+        saving = self._event("checkpoint", {"file": file_name(position, reason), "reason": reason})
+        events = saving, *events
+        checkpoint = self.folder.checkpoints.write(arrays, position, self.epoch, reason, events)
+        self._saved_at, self._saved_time = self._moment(), time.monotonic()
+        self._newest_files = self.folder.checkpoints.files()[-1:]
+        budget = self.manifest.config.checkpoint_bytes
+        self.folder.checkpoints.prune(budget, self.manifest.has_given_start)
+        self._log(*events)
+        return checkpoint
+
+    def _timer_is_due(self) -> bool:
+        seconds = self.manifest.config.checkpoint_seconds
+        is_late = seconds is not None and time.monotonic() - self._saved_time >= seconds
+        return is_late and self._saved_at != self._moment()
+
+    def _moment(self) -> tuple[int, ...]:
+        return self.position.step, len(self.position.history), self.position.revision
+
+    def _announce_compiling(self) -> None:
+        if not any(event.kind == "compiling" for event in self.journal.timeline[-3:]):
+            self._record("compiling", {}, _COMPILING)
+            self.journal.subscribers.deliver(may_warn=False)
+
+    def _record(self, kind: str, values: Mapping[str, Any], message: str = "") -> None:
+        self._log(self._event(kind, values, message))
+
+    def _log(self, *events: Event) -> None:
+        self.journal.record(*events)
+        self.journal.flush(self.folder)
+
+    def _event(self, kind: str, values: Mapping[str, Any], message: str = "") -> Event:
+        return Event(kind, self.position.step, self.epoch, values, message, self.position.seconds)
