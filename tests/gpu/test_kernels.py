@@ -1,4 +1,4 @@
-"""Each CUDA kernel against its reference twin in float64, on random shapes and layouts."""
+"""Each CUDA kernel against its reference in float64, on random shapes and layouts."""
 
 import inspect
 

@@ -1,4 +1,4 @@
-"""Seeded random arguments for every kernel that has a tuned twin, and how results are compared."""
+"""Seeded random arguments for every kernel that has an override, and how results are compared."""
 
 import inspect
 import math
@@ -156,7 +156,7 @@ def normalization_call(kernel, case):
     sides = case.pick((), (case.size(12), case.size(12)))
     shape = case.size(40 if sides else 3000), case.size(40), *sides
     x, y, d_x = (case.array(*shape) for _ in range(3))
-    x += 5  # a mean that is large beside the spread
+    x += 5  # a mean that is large beside the deviation
     mean, variance, gamma, beta, d_gamma, d_beta = (case.array(shape[1]) for _ in range(6))
     known = x, mean, np.add(abs(variance), 0.1, out=variance)
     return {

@@ -13,7 +13,7 @@ def new_program(
 ) -> Program:
     """An empty program that uses the best kernels that `device` has, and scratch from `pool`."""
     if as_device(device).device_type == "gpu":
-        import workbench.backend.cuda.kernels  # noqa: F401 (it registers the twins)
+        import workbench.backend.cuda.kernels  # noqa: F401 (it registers the overrides)
         from workbench.backend.cuda.program import CudaProgram
 
         return CudaProgram(device.device_id, pool, tf32)
@@ -23,7 +23,7 @@ def new_program(
 
 
 def run_once(device: Device, kernel: Kernel, *args: Any) -> None:
-    """One call of a kernel, or of its tuned twin."""
+    """One call of a kernel, or of its override."""
     with using(device):
         program = new_program(device, new_pool(device))
         program.add(kernel, *args)

@@ -19,9 +19,9 @@ def is_packed(array: Array, by_rows: bool = False) -> bool:
 
 def packed(program: TunedProgram, array: Array, by_rows: bool = False) -> Array:
     """`array` itself if it is packed, or else a packed copy."""
-    if (twin := _room_for(program, array, by_rows)) is not array:
-        program.copy(twin, array)
-    return twin
+    if (room := _room_for(program, array, by_rows)) is not array:
+        program.copy(room, array)
+    return room
 
 
 @contextlib.contextmanager

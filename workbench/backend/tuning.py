@@ -1,4 +1,4 @@
-"""What the devices' programs share: tuned twins of reference kernels, and scratch memory."""
+"""What the devices' programs share: tuned overrides of reference kernels, and scratch memory."""
 
 import math
 from collections.abc import Callable
@@ -15,9 +15,9 @@ from workbench.backend.reference import fused, movement
 Tuned = TypeVar("Tuned", bound=Callable[..., None])
 
 
-class Twins(dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]]):
-    """For a reference kernel, its twin and a test of its arguments. Every array among those must
-    also be `usable`."""
+class Overrides(dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]]):
+    """For a reference kernel, its override and a test of its arguments. Every array among those
+    must also be `usable`."""
 
     def __init__(self, usable: Callable[[Array], bool]) -> None:
         self._usable = usable
@@ -52,7 +52,7 @@ class Twins(dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]]):
 
 
 class TunedProgram(Program):
-    _twins: ClassVar[Twins]
+    _overrides: ClassVar[Overrides]
 
     def __init__(self, pool: Pool) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class TunedProgram(Program):
         self._borrowed: list[Array] = []
 
     def add(self, kernel: Kernel, *args: Any) -> None:
-        tuned, accepts = self._twins.get(kernel, (None, None))
+        tuned, accepts = self._overrides.get(kernel, (None, None))
         if tuned and accepts and accepts(*args):
             tuned(self, *args)
             while self._borrowed:
@@ -74,8 +74,8 @@ class TunedProgram(Program):
         return lay_out(self._borrowed[-1], shape)
 
     def copy(self, out: Array, source: Array) -> None:
-        """For a twin: append a copy between two layouts of one shape."""
-        tuned, _ = self._twins[movement.copy]
+        """For an override: append a copy between two layouts of one shape."""
+        tuned, _ = self._overrides[movement.copy]
         tuned(self, out, source)
 
     def _add_untuned(self, kernel: Kernel, *args: Any) -> None:

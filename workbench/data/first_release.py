@@ -1,4 +1,4 @@
-"""Reading a run's data again as release 0.1 read it, so that its runs go on with the same bits."""
+"""Reading a run's data again as release 0.1 read it, so that its runs go on bit-identically."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

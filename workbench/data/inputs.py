@@ -39,7 +39,7 @@ class Inputs(NamedTuple):
     own_columns: Callable[[], Any] | None = None  # gives a DataFrame, or columns by name
     problems: Sequence[str] = ()  # if any row has no sample: for each row why, or else ""
 
-    def spread(self, outputs: np.ndarray) -> np.ndarray:
+    def for_each_row(self, outputs: np.ndarray) -> np.ndarray:
         """From one for each sample, one for each row. Those without a sample get NaN."""
         if not self.problems:
             return outputs

@@ -30,7 +30,7 @@ class Plan(Protocol):
         """An array that lasts for as long as kernels use it."""
 
     def launch(self, kernel: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
-        """Call a reference kernel, or the device's tuned twin of it."""
+        """Call a reference kernel, or the device's override of it."""
 
     def noise(self) -> tuple[Array, int]:
         """An array that holds a new seed in each pass, and a number of the caller's own."""

@@ -270,7 +270,7 @@ class Run(Readings):
         """Measure BatchNorm's statistics anew on all the training data, and save a checkpoint.
 
         "population" gives the exact variance. "matconvnet" averages the batches' sigmas, which
-        leaves out the spread between batches. The other settings default to the run's.
+        leaves out the variance between batches. The other settings default to the run's.
         """
         batching = {"batch_size": batch_size, "sub_batches": sub_batches, "device": device}
         how = Recalibration.of(self._training.manifest.config, method, batching, prefetch)
@@ -310,7 +310,7 @@ class Run(Readings):
         return hints(self._training, self._curves, lambda: self._snapshot(None))
 
     def to_code(self) -> str:
-        """A script that trains this run again, bit for bit, with every change that it was given."""
+        """A script that trains this run again, with every change, to bit-identical parameters."""
         return script_of(self._training, self.settings())
 
     def predict(
@@ -332,7 +332,7 @@ class Run(Readings):
         `skip_damaged` leaves it out instead.
         """
         inputs = inputs_for(self._card, x, skip_damaged, reading)
-        return inputs.spread(self._predict(inputs, at))
+        return inputs.for_each_row(self._predict(inputs, at))
 
     def predict_table(
         self,

@@ -50,7 +50,7 @@ def _answers(card: Card, inputs: Inputs, rows: np.ndarray) -> Any:
     else:
         count = rows.shape[1]
         titles = ["prediction"] if count == 1 else [f"prediction {i}" for i in range(count)]
-    table = pandas.DataFrame(inputs.spread(rows), columns=titles)
+    table = pandas.DataFrame(inputs.for_each_row(rows), columns=titles)
     if classes:
         names = in_own_type(classes, card.intake.label_type)
         labels: Any = [names[answer] for answer in decide(rows, *card.decision).tolist()]

@@ -78,7 +78,7 @@ class TrainedModel:
         inputs = inputs_for(self._card, x, skip_damaged, reading)
         outputs = self._predict_all(inputs.samples, bool(self.classes))
         is_list = isinstance(outputs, list)
-        return list(map(inputs.spread, outputs)) if is_list else inputs.spread(outputs)
+        return list(map(inputs.for_each_row, outputs)) if is_list else inputs.for_each_row(outputs)
 
     def predict_table(
         self,

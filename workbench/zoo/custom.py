@@ -67,7 +67,7 @@ def globalpool(net: Symbol, name: str, /) -> Symbol:
 
 @LAYERS.register
 def batchnorm(net: Symbol, name: str, /) -> Symbol:
-    """Gives each channel mean 0 and spread 1, and then a learned mean and spread."""
+    """Gives each channel mean 0 and standard deviation 1, and then learned ones."""
     return kit.batch_norm(net, name)
 
 

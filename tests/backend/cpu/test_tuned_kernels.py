@@ -1,4 +1,4 @@
-"""Each tuned kernel against its reference twin in float64, on random shapes and layouts."""
+"""Each tuned kernel against its reference in float64, on random shapes and layouts."""
 
 import inspect
 from unittest import mock

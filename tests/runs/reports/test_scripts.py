@@ -1,4 +1,4 @@
-"""`to_code` gives a script that ends with the same bits."""
+"""`to_code` gives a script that ends bit-identical."""
 
 import ast
 import json

@@ -140,12 +140,12 @@ def _residuals(mistakes: Any) -> Node:
     scatter = figures.trace("error", predictions[::stride], residuals[::stride], **dots)
     counts, edges = np.histogram(residuals[np.isfinite(residuals)].astype(np.float64), 30)
     bars = {"type": "bar", "marker": {"color": figures.BLUE}, "showlegend": False}
-    spread = figures.trace("samples", (edges[:-1] + edges[1:]) / 2, counts, **bars)
+    histogram = figures.trace("samples", (edges[:-1] + edges[1:]) / 2, counts, **bars)
     zero = {"zeroline": True, "zerolinecolor": figures.GREY}
     return figures.cards(
         [
             figures.figure("Errors: label − prediction", [scatter], "prediction", y=zero),
-            figures.figure("How many samples have each error", [spread], "label − prediction"),
+            figures.figure("How many samples have each error", [histogram], "label − prediction"),
         ]
     )
 

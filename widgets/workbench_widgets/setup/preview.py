@@ -48,8 +48,8 @@ def _pictures(data: wb.datasets.Dataset) -> Node:
 def _scatter(data: wb.datasets.Dataset) -> Node:
     x, y = data.train.arrays(np.arange(min(len(data.train), _MOST_POINTS)))
     x = np.nan_to_num(x.astype(np.float64))
-    spread = np.maximum(np.ptp(x, axis=0), 1e-12)
-    across, up = ((x - x.min(axis=0)) / spread * (_SCATTER_SIDE - 2)).astype(int).T
+    extent = np.maximum(np.ptp(x, axis=0), 1e-12)
+    across, up = ((x - x.min(axis=0)) / extent * (_SCATTER_SIDE - 2)).astype(int).T
     colours = [ImageColor.getcolor(figures.colour(i), "RGBA") for i in range(len(data.classes))]
     pixels = np.zeros((_SCATTER_SIDE, _SCATTER_SIDE, 4), np.uint8)
     for right, down in np.ndindex(2, 2):

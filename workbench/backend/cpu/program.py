@@ -13,7 +13,7 @@ from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.team import Replay
 from workbench.backend.memory import Pool
 from workbench.backend.program import Kernel
-from workbench.backend.tuning import TunedProgram, Twins
+from workbench.backend.tuning import Overrides, TunedProgram
 
 P = ParamSpec("P")
 
@@ -21,14 +21,14 @@ _SMALLEST_TASK = 8192  # elements; handing over fewer costs more than it saves
 # Spare tasks let a quick thread relieve a delayed one. Short work is better left where its data is.
 _SMALLEST_SPARE_TASK, _MOST_TASKS_PER_THREAD = 1 << 17, 16
 
-OVERRIDES = Twins(usable=lambda array: array.flags.aligned)
+OVERRIDES = Overrides(usable=lambda array: array.flags.aligned)
 overrides = OVERRIDES.overrides
 
 
 class CpuProgram(TunedProgram):
     """Neighbouring native calls join into one replay, so a step seldom needs the GIL."""
 
-    _twins = OVERRIDES
+    _overrides = OVERRIDES
 
     def __init__(self, threads: int, pool: Pool) -> None:
         super().__init__(pool)

@@ -11,7 +11,7 @@ import numpy as np
 from workbench.backend import cuda_runtime
 from workbench.backend.arrays import Array
 from workbench.backend.memory import Pool
-from workbench.backend.tuning import TunedProgram, Twins
+from workbench.backend.tuning import Overrides, TunedProgram
 
 SOURCES = Path(__file__).parent / "kernels"
 OPTIONS = ("--std=c++17",)
@@ -19,7 +19,7 @@ OPTIONS = ("--std=c++17",)
 MOST_VALUES = 1 << 30
 """Kernels count in 32 bits, which is much quicker. They leave larger arrays to CuPy."""
 
-OVERRIDES = Twins(usable=lambda array: array.dtype == np.uint8 or _span(array) <= MOST_VALUES)
+OVERRIDES = Overrides(usable=lambda array: array.dtype == np.uint8 or _span(array) <= MOST_VALUES)
 overrides = OVERRIDES.overrides
 
 _THREADS, _MOST_BLOCKS = 256, 8192
@@ -29,7 +29,7 @@ _ZERO, _ONE = np.zeros(1, np.float32), np.ones(1, np.float32)  # cuBLAS takes th
 class CudaProgram(TunedProgram):
     """Running it only queues work. With `tf32`, products round their factors to 10 bits."""
 
-    _twins = OVERRIDES
+    _overrides = OVERRIDES
 
     def __init__(self, index: int, pool: Pool, tf32: bool = False) -> None:
         super().__init__(pool)

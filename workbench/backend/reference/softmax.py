@@ -16,7 +16,7 @@ def loss_gradient(
     xp = library_of(probabilities)
     classes = probabilities.shape[axis]
     numbers = xp.arange(classes).reshape(-1, *[1] * (probabilities.ndim - axis - 1))
-    is_label = xp.floor(_spread(labels, probabilities, axis)) == numbers
+    is_label = xp.floor(_along_classes(labels, probabilities, axis)) == numbers
     target = xp.where(is_label, 1 - smoothing, smoothing / max(classes - 1, 1))
     d_scores[...] = scale * (probabilities - target)
 
@@ -25,13 +25,13 @@ def ignore_labels(
     d_scores: Array, labels: Array, axis: int, ignored: float, zero_them: bool, average_rest: bool
 ) -> None:
     """Treat the labels equal to `ignored` as absent from the gradient, its divisor, or both."""
-    valid = _spread(labels, d_scores, axis) != ignored
+    valid = _along_classes(labels, d_scores, axis) != ignored
     if zero_them:
         d_scores *= valid
     if average_rest:
         d_scores /= library_of(labels).maximum(valid.sum(), 1)
 
 
-def _spread(labels: Array, scores: Array, axis: int) -> Array:
+def _along_classes(labels: Array, scores: Array, axis: int) -> Array:
     """The labels, shaped to broadcast along the class axis."""
     return labels.reshape(*scores.shape[:axis], 1, *scores.shape[axis + 1 :])

@@ -67,8 +67,8 @@ class Scaling:
 
 
 def standardizing(data: Dataset) -> Scaling:
-    """Gives each feature or channel of the training split, and any targets, mean 0 and spread 1.
-    A table's features that are 0 or 1, sines or cosines stay as they are."""
+    """Gives each feature or channel of the training split, and any targets, mean 0 and standard
+    deviation 1. A table's features that are 0 or 1, sines or cosines stay as they are."""
     mean, std = _moments(data.train)
     is_measured = data._schema.measured() if data._schema and not data._schema.has_pixels else True
     mean, std = np.where(is_measured, mean, 0), np.where(is_measured & (std > 0), std, 1)
@@ -84,7 +84,7 @@ def _moments(split: Split) -> tuple[np.ndarray, np.ndarray]:
     x = split._x
     count = len(x) if isinstance(x, np.ndarray) else min(len(x), _MOST_PHOTOS)
     rows, size = np.arange(count) * len(x) // count, math.prod(x.shape[1:])
-    # Measuring from a sample keeps the spread exact where it is tiny beside the mean.
+    # Measuring from a sample keeps the variance exact where it is tiny beside the mean.
     origin = x[rows[:1]].reshape(x.shape[1], -1)[:, :1].astype(np.float64)
     sums = np.zeros((2, x.shape[1]))
     for chunk in row_ranges(count, max(1, _CHUNK_VALUES // size)):

@@ -59,7 +59,7 @@ def _fill_categories(features: np.ndarray, values: Values, column: Column) -> It
     texts = values.categories(column.name)
     places = {name: place for place, name in enumerate(column.categories)}
     names = respelt(texts.distinct, places)
-    chosen = texts.spread([places.get(name, -1) for name in names])
+    chosen = texts.for_each_row([places.get(name, -1) for name in names])
     rows = np.flatnonzero(chosen >= 0)
     features[rows, chosen[rows]] = 1
     if "" in names and "" in places:

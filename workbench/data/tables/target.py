@@ -74,7 +74,7 @@ def _has_label(values: Values, name: str, is_verbatim: bool) -> np.ndarray:
     if is_numeric(values, name) and not is_verbatim:
         return np.asarray(~np.isnan(values.figures(name)))
     texts = values.categories(name, frozenset([""]) if is_verbatim else MISSING)
-    return texts.spread([bool(text) for text in texts.distinct])
+    return texts.for_each_row([bool(text) for text in texts.distinct])
 
 
 def read_labels(values: Values, name: str, regression: bool | None) -> tuple[list[str], np.ndarray]:
@@ -92,7 +92,7 @@ def read_labels(values: Values, name: str, regression: bool | None) -> tuple[lis
     order = list(range(count))
     if all(text.removeprefix("-").isdecimal() and len(text) < 20 for text in texts.distinct):
         order.sort(key=lambda code: int(texts.distinct[code]))
-    return [texts.distinct[code] for code in order], texts.spread(np.argsort(order))
+    return [texts.distinct[code] for code in order], texts.for_each_row(np.argsort(order))
 
 
 def type_of_labels(table: Table, name: str, classes: Sequence[str]) -> LabelType:

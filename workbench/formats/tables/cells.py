@@ -28,7 +28,7 @@ class Texts(NamedTuple):
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.distinct))
 
-    def spread(self, values: object) -> np.ndarray:
+    def for_each_row(self, values: object) -> np.ndarray:
         """From one value for each distinct text, one for each cell."""
         return np.take(np.asarray(values), self.codes)
 
@@ -80,4 +80,4 @@ def categories(cells: Cells, missing: frozenset[str] = MISSING, keeps_zeros: boo
     texts = distinct_texts(cells)
     spelled = list(map(usual, texts.distinct))
     places = {name: place for place, name in enumerate(sorted(set(spelled)))}
-    return Texts(list(places), texts.spread([places[name] for name in spelled]))
+    return Texts(list(places), texts.for_each_row([places[name] for name in spelled]))

@@ -72,8 +72,8 @@ def read_dates(table: Table, name: str, usual: bool | None = None) -> tuple[Figu
     texts = distinct_texts(table.columns[name])
     parts = list(map(_parts, texts.distinct))
     day_first = _is_day_first(table, name, texts, parts, usual)
-    values = texts.spread([_days(found, day_first) for found in parts])
-    is_missing = texts.spread([text.lower() in NO_FIGURE for text in texts.distinct])
+    values = texts.for_each_row([_days(found, day_first) for found in parts])
+    is_missing = texts.for_each_row([text.lower() in NO_FIGURE for text in texts.distinct])
     return Figures(values, np.isnan(values) & ~is_missing), day_first
 
 

@@ -30,7 +30,7 @@ def boundary(snapshot: Snapshot, side: int) -> Boundary:
         raise ValueError(f"A boundary needs samples of two numbers, not of shape {shape}")
     points, labels = snapshot.data.train._some(_MOST_POINTS).arrays()
     points = points.reshape(-1, 2).astype(np.float32)
-    margin = _MARGIN * np.where(spread := np.ptp(points, axis=0), spread, 1)
+    margin = _MARGIN * np.where(extent := np.ptp(points, axis=0), extent, 1)
     x, y = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, side).T
     grid = np.stack(np.meshgrid(x, y), axis=-1).astype(np.float32)
     predictions = snapshot.learner.predict_all(grid.reshape(-1, *shape))

@@ -137,8 +137,10 @@ def _lagging(now: Snapshot, sample: Split, before: Mistakes) -> Iterator[Hint]:
 def _balanced_skill(result: Mistakes) -> float:
     """0 for any constant answer or worse, and 1 for no mistake. Each class counts the same."""
     if not result.classes:
-        spread = result.labels.var(axis=0).mean()
-        return max(0.0, float(1 - np.square(result.residuals).mean() / spread)) if spread else 0.0
+        variance = result.labels.var(axis=0).mean()
+        return (
+            max(0.0, float(1 - np.square(result.residuals).mean() / variance)) if variance else 0.0
+        )
     confusion = result.confusion
     counts = confusion.sum(axis=1)
     recalls = confusion.diagonal()[counts > 0] / counts[counts > 0]
@@ -148,12 +150,12 @@ def _balanced_skill(result: Mistakes) -> float:
 def _idle_answers(result: Mistakes) -> Iterator[Hint]:
     count, advice = len(result.labels), "Search for a better learning rate, or try another network."
     if not result.classes:
-        error, spread = np.square(result.residuals).mean(), result.labels.var(axis=0).mean()
-        if error > 0.98 * spread > 0:
+        error, variance = np.square(result.residuals).mean(), result.labels.var(axis=0).mean()
+        if error > 0.98 * variance > 0:
             yield Hint(
                 "stuck",
                 f"The network is typically off by {figure(math.sqrt(error))}. Always answering "
-                f"the average would be off by {figure(math.sqrt(spread))}. {advice}",
+                f"the average would be off by {figure(math.sqrt(variance))}. {advice}",
             )
         return
     shares = result.confusion / count

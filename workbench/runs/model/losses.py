@@ -21,7 +21,7 @@ SOFTMAX, SIGMOID = "softmax_cross_entropy", "sigmoid_binary_cross_entropy"
 
 class Objective:
     head: ClassVar[str] = "SoftmaxOutput"
-    twin: ClassVar[type[gluon_loss.Loss]]
+    gluon: ClassVar[type[gluon_loss.Loss]]
     is_regression: ClassVar[bool] = False
     error: ClassVar[tuple[str, float] | None] = None  # any metric that it is a multiple of
 
@@ -52,14 +52,14 @@ class Objective:
 class SoftmaxCrossEntropy(Objective):
     """For classes, from one score each."""
 
-    twin = gluon_loss.SoftmaxCrossEntropyLoss
+    gluon = gluon_loss.SoftmaxCrossEntropyLoss
 
 
 @LOSSES.named(SIGMOID, "sigmoid_cross_entropy", "binary_cross_entropy")
 class SigmoidCrossEntropy(Objective):
     """For two classes, from one score for the second; or for targets from 0 to 1, such as tags."""
 
-    head, twin = "LogisticRegressionOutput", gluon_loss.SigmoidBinaryCrossEntropyLoss
+    head, gluon = "LogisticRegressionOutput", gluon_loss.SigmoidBinaryCrossEntropyLoss
 
     def outputs_for(self, classes: int, targets: int) -> int:
         if classes > 2:
@@ -88,24 +88,24 @@ class NegativeLogLikelihood(Objective):
     """For classes, from log-probabilities."""
 
     # Softmax of log-probabilities gives them back as probabilities, so the head is the same.
-    twin = gluon_loss.NLLLoss
+    gluon = gluon_loss.NLLLoss
 
 
 @LOSSES.named("categorical_cross_entropy")
 class CategoricalCrossEntropy(Objective):
     """For classes, from probabilities."""
 
-    twin = gluon_loss.CategoricalCrossEntropyLoss
+    gluon = gluon_loss.CategoricalCrossEntropyLoss
 
     def attach(self, scores: Symbol) -> Symbol:
-        return super().attach(self.twin()._log_probabilities(scores))
+        return super().attach(self.gluon()._log_probabilities(scores))
 
 
 @LOSSES.named("l2")
 class HalfSquaredError(Objective):
     """For regression: half the mean squared error."""
 
-    head, twin, is_regression = "LinearRegressionOutput", gluon_loss.L2Loss, True
+    head, gluon, is_regression = "LinearRegressionOutput", gluon_loss.L2Loss, True
     error = "mse", 0.5
 
     def is_made_by(self, operator: Operator) -> bool:
@@ -116,7 +116,7 @@ class HalfSquaredError(Objective):
 class SquaredError(Objective):
     """For regression: the mean squared error."""
 
-    head, twin, is_regression = "LinearRegressionOutput", gluon_loss.MSELoss, True
+    head, gluon, is_regression = "LinearRegressionOutput", gluon_loss.MSELoss, True
     error = "mse", 1
 
     def attach(self, scores: Symbol) -> Symbol:
@@ -130,7 +130,7 @@ class SquaredError(Objective):
 class AbsoluteError(Objective):
     """For regression: the mean absolute error, which outliers sway less."""
 
-    head, twin, is_regression = "MAERegressionOutput", gluon_loss.L1Loss, True
+    head, gluon, is_regression = "MAERegressionOutput", gluon_loss.L1Loss, True
     error = "mae", 1
 
 
@@ -156,8 +156,8 @@ def loss_name(choice: Any) -> str:
     if isinstance(choice, str):
         return LOSSES.resolve(choice)
     for name in LOSSES:
-        twin = LOSSES.create(name).twin
-        if type(choice) is twin and _settings(choice) == _settings(twin()):
+        gluon = LOSSES.create(name).gluon
+        if type(choice) is gluon and _settings(choice) == _settings(gluon()):
             return name
     raise ValueError(
         f"A run cannot store the loss {choice!r}. Give one of Gluon's with its default settings, "
