@@ -8,7 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from workbench.backend.arrays import Shape
-from workbench.export.onnx_builder import RULES, Builder, Rule, Value, translates
+from workbench.export.onnx_builder import RULES, Builder, Rule, Tensor, translates
 from workbench.ops.binary import scalar_name
 from workbench.ops.operator import axis_in
 
@@ -34,12 +34,12 @@ _FURTHEST = np.iinfo(np.int32).max
 
 
 @translates(*_UNARY, *_COMPOSED)
-def _unary(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _unary(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     return add(_UNARY[op.op_name], x) if op.op_name in _UNARY else _COMPOSED[op.op_name](add, x)
 
 
 def _binary(
-    function: str, number_first: bool, add: Builder, op: Any, out: Shape, *inputs: Value
+    function: str, number_first: bool, add: Builder, op: Any, out: Shape, *inputs: Tensor
 ) -> str:
     operands = inputs if len(inputs) == 2 else (*inputs, op.scalar)[:: -1 if number_first else 1]
     if function in _ARITHMETIC:
@@ -56,28 +56,28 @@ for _function in ("sub", "div", "power"):
 
 
 @translates("clip")
-def _clip(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _clip(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     return add("Clip", x, op.a_min, op.a_max)
 
 
 @translates("Cast")
-def _cast(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _cast(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     return add.as_float(add("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(op.dtype))))
 
 
 @translates("add_n")
-def _sum(add: Builder, op: Any, out: Shape, *terms: Value) -> str:
+def _sum(add: Builder, op: Any, out: Shape, *terms: Tensor) -> str:
     return add("Sum", *terms)
 
 
 @translates("where")
-def _where(add: Builder, op: Any, out: Shape, condition: Value, x: Value, y: Value) -> str:
+def _where(add: Builder, op: Any, out: Shape, condition: Tensor, x: Tensor, y: Tensor) -> str:
     sides = (*condition.shape, *[1] * (len(out) - len(condition.shape)))
     return add("Where", add("Equal", add.reshaped(condition, sides), 0), y, x)
 
 
 @translates("dot")
-def _dot(add: Builder, op: Any, out: Shape, a: Value, b: Value) -> str:
+def _dot(add: Builder, op: Any, out: Shape, a: Tensor, b: Tensor) -> str:
     left, right = ascii_lowercase[: len(a.shape) - 1], ascii_lowercase[12:][: len(b.shape) - 1]
     first = "z" + left if op.transpose_a else left + "z"
     second = right + "z" if op.transpose_b else "z" + right
@@ -85,13 +85,13 @@ def _dot(add: Builder, op: Any, out: Shape, a: Value, b: Value) -> str:
 
 
 @translates("batch_dot")
-def _batch_dot(add: Builder, op: Any, out: Shape, a: Value, b: Value) -> str:
+def _batch_dot(add: Builder, op: Any, out: Shape, a: Tensor, b: Tensor) -> str:
     first, second = "zi" if op.transpose_a else "iz", "jz" if op.transpose_b else "zj"
     return add("Einsum", a, b, equation=f"...{first},...{second}->...ij")
 
 
 @translates(*_REDUCTIONS, "norm")
-def _reduction(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _reduction(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     if not (axes := op._axes(x.shape)):
         return x.name
     kind = _REDUCTIONS.get(op.op_name) or f"ReduceL{op.ord}"
@@ -99,42 +99,42 @@ def _reduction(add: Builder, op: Any, out: Shape, x: Value) -> str:
 
 
 @translates("argmax", "argmin")
-def _position(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _position(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     data = add.reshaped(x, (-1,)) if op.axis is None else x
     kind = "ArgMax" if op.op_name == "argmax" else "ArgMin"
     return add.reshaped(add.as_float(add(kind, data, axis=op.axis or 0)), out)
 
 
 @translates("_copy", "Flatten", "Reshape", "reshape_like", "expand_dims", "squeeze")
-def _reshape(add: Builder, op: Any, out: Shape, x: Value, *_: Value) -> str:
+def _reshape(add: Builder, op: Any, out: Shape, x: Tensor, *_: Tensor) -> str:
     return x.name if out == x.shape else add.reshaped(x, out)
 
 
 @translates("transpose")
-def _transpose(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _transpose(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     return add("Transpose", x, perm=op._order(x.shape))
 
 
 @translates("SwapAxis")
-def _swap(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _swap(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     order = list(range(len(out)))
     order[op.dim1], order[op.dim2] = order[op.dim2], order[op.dim1]
     return add("Transpose", x, perm=order)
 
 
 @translates("Concat")
-def _concat(add: Builder, op: Any, out: Shape, *parts: Value) -> str:
+def _concat(add: Builder, op: Any, out: Shape, *parts: Tensor) -> str:
     return add("Concat", *parts, axis=op.dim)
 
 
 @translates("stack")
-def _stack(add: Builder, op: Any, out: Shape, *parts: Value) -> str:
+def _stack(add: Builder, op: Any, out: Shape, *parts: Tensor) -> str:
     axis = add.integers([axis_in(out, op.axis)])
     return add("Concat", *(add("Unsqueeze", part, axis) for part in parts), axis=op.axis)
 
 
 @translates("slice", "slice_axis")
-def _slice(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _slice(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     rows = []
     for axis, part in enumerate(op._key(x.shape)):
         step = part.step or 1
@@ -145,7 +145,7 @@ def _slice(add: Builder, op: Any, out: Shape, x: Value) -> str:
 
 
 @translates("pick")
-def _pick(add: Builder, op: Any, out: Shape, x: Value, index: Value) -> str:
+def _pick(add: Builder, op: Any, out: Shape, x: Tensor, index: Tensor) -> str:
     axis = axis_in(x.shape, op.axis)
     places = add(
         "Cast",
@@ -159,7 +159,7 @@ def _pick(add: Builder, op: Any, out: Shape, x: Value, index: Value) -> str:
 
 
 @translates("one_hot")
-def _one_hot(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _one_hot(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     positions = add("Unsqueeze", add("Cast", x, to=TensorProto.INT64), add.integers([-1]))
     is_on = add("Equal", positions, add.integers(np.arange(op.depth)))
     return add("Where", is_on, op.on_value, op.off_value)

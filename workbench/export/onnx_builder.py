@@ -15,7 +15,7 @@ BATCH = -1
 
 
 @dataclass(frozen=True)
-class Value:
+class Tensor:
     name: str
     shape: Shape
 
@@ -27,11 +27,11 @@ class Builder:
         self.scope = ""
 
     def __call__(
-        self, kind: str, *inputs: Value | str | float | np.ndarray, **attributes: Any
+        self, kind: str, *inputs: Tensor | str | float | np.ndarray, **attributes: Any
     ) -> str:
         """Add a node, and give the name of its output. Numbers and arrays become constants."""
         names = [
-            x.name if isinstance(x, Value) else x if isinstance(x, str) else self.constant(x)
+            x.name if isinstance(x, Tensor) else x if isinstance(x, str) else self.constant(x)
             for x in inputs
         ]
         output = f"{self.scope}/{kind}_{len(self.nodes)}"
@@ -49,7 +49,7 @@ class Builder:
     def as_float(self, x: str) -> str:
         return self("Cast", x, to=TensorProto.FLOAT)
 
-    def reshaped(self, x: Value | str, shape: Shape) -> str:
+    def reshaped(self, x: Tensor | str, shape: Shape) -> str:
         if shape.count(BATCH) > 1:
             raise ValueError("more than one of its axes depends on the batch size")
         return self("Reshape", x, self.integers(shape))

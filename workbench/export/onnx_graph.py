@@ -9,10 +9,10 @@ from onnx import TensorProto, helper
 
 from workbench.backend.arrays import Shape
 from workbench.export import onnx_arrays, onnx_layers  # noqa: F401 (they register their rules)
-from workbench.export.onnx_builder import BATCH, RULES, Builder, Value
+from workbench.export.onnx_builder import BATCH, RULES, Builder, Tensor
 from workbench.formats.damage import blaming
 from workbench.graph.inference import data_input, without_labels
-from workbench.graph.node import Node, variable_roles
+from workbench.graph.node import Value, in_order, variable_roles
 from workbench.graph.shapes import infer
 
 PRODUCER = "training-workbench"
@@ -24,7 +24,7 @@ _MOST_BYTES = 2**31 - 2**24  # of one protobuf message
 
 
 def encode_onnx(
-    heads: Sequence[Node], params: Mapping[str, np.ndarray], shape: Shape, metadata: dict[str, str]
+    heads: Sequence[Value], params: Mapping[str, np.ndarray], shape: Shape, metadata: dict[str, str]
 ) -> bytes:
     """Its one input takes any number of samples of `shape`."""
     stored, heads = variable_roles(heads), without_labels(heads)
@@ -35,8 +35,8 @@ def encode_onnx(
     with blaming("ONNX needs a network that takes batches of any size"):
         small, large = (infer(heads, known | {name: (size, *shape)}) for size in TRIAL_BATCHES)
     shapes = {
-        node: tuple(a if a == b else BATCH for a, b in zip(sides, large[node], strict=True))
-        for node, sides in small.items()
+        value: tuple(a if a == b else BATCH for a, b in zip(sides, large[value], strict=True))
+        for value, sides in small.items()
     }
     model = translate(heads, params, shapes)
     used = {tensor.name for tensor in model.graph.initializer}
@@ -46,13 +46,14 @@ def encode_onnx(
 
 
 def translate(
-    heads: Sequence[Node], params: Mapping[str, np.ndarray], shapes: Mapping[Node, Shape]
+    heads: Sequence[Value], params: Mapping[str, np.ndarray], shapes: Mapping[Value, Shape]
 ) -> Any:
-    """`shapes` has every node, each after its inputs."""
-    add, values, inputs = Builder(), dict[Node, Value](), dict[str, Any]()
-    for node, shape in shapes.items():
+    """`shapes` has every value."""
+    add, values, inputs = Builder(), dict[Value, Tensor](), dict[str, Any]()
+    for node in in_order(heads):
+        shape = shapes[Value(node)]
         if node.operator is None:
-            values[node] = Value(node.name, shape)
+            values[Value(node)] = Tensor(node.name, shape)
             if node.name not in params:
                 inputs[node.name] = _declared(node.name, shape)
             continue
@@ -61,7 +62,7 @@ def translate(
                 raise ValueError("ONNX has no such operator")
             add.scope, sources = node.name, (values[source] for source in node.inputs)
             output = RULES[node.operator.op_name](add, node.operator, shape, *sources)
-        values[node] = Value(output, shape)
+        values[Value(node)] = Tensor(output, shape)
     outputs = []
     for number, head in enumerate(heads):
         name = "output" if len(heads) == 1 else f"output_{number}"

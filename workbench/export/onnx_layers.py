@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.reference.pooling import divisors
-from workbench.export.onnx_builder import Builder, Value, translates
+from workbench.export.onnx_builder import Builder, Tensor, translates
 from workbench.ops.operator import axis_in
 
 _ACTIVATIONS = {
@@ -20,7 +20,7 @@ _ACTIVATIONS = {
 
 
 @translates("FullyConnected")
-def _dense(add: Builder, op: Any, out: Shape, x: Value, weight: Value, *bias: Value) -> str:
+def _dense(add: Builder, op: Any, out: Shape, x: Tensor, weight: Tensor, *bias: Tensor) -> str:
     if op.flatten:
         return add("Gemm", x if len(x.shape) == 2 else add("Flatten", x), weight, *bias, transB=1)
     product = add("MatMul", x, add("Transpose", weight))
@@ -28,14 +28,14 @@ def _dense(add: Builder, op: Any, out: Shape, x: Value, weight: Value, *bias: Va
 
 
 @translates("Convolution")
-def _convolution(add: Builder, op: Any, out: Shape, *inputs: Value) -> str:
+def _convolution(add: Builder, op: Any, out: Shape, *inputs: Tensor) -> str:
     window = op.window()
     geometry = {"strides": window.stride, "pads": window.pad * 2, "dilations": window.dilate}
     return add("Conv", *inputs, kernel_shape=window.kernel, group=op.num_group, **geometry)
 
 
 @translates("Pooling")
-def _pooling(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _pooling(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     if op.global_pool and op.pool_type in ("max", "avg"):
         return add("GlobalMaxPool" if op.pool_type == "max" else "GlobalAveragePool", x)
     window, (height, width) = op.window(x.shape), x.shape[2:]
@@ -43,7 +43,7 @@ def _pooling(add: Builder, op: Any, out: Shape, x: Value) -> str:
     (top, left), (*_, full_height, full_width) = window.pad, window.padded_shape(x.shape)
     pads = top, left, full_height - height - top, full_width - width - left
 
-    def pooled(kind: str, data: Value | str, fill: float, **attributes: Any) -> str:
+    def pooled(kind: str, data: Tensor | str, fill: float, **attributes: Any) -> str:
         if all(pad < side for pad, side in zip(pads, window.kernel * 2, strict=True)):
             attributes["pads"] = pads
         else:
@@ -65,7 +65,7 @@ def _pooling(add: Builder, op: Any, out: Shape, x: Value) -> str:
 
 
 @translates("BatchNorm")
-def _batch_norm(add: Builder, op: Any, out: Shape, x: Value, gamma: Value, *rest: Value) -> str:
+def _batch_norm(add: Builder, op: Any, out: Shape, x: Tensor, gamma: Tensor, *rest: Tensor) -> str:
     scale, axis = np.ones(gamma.shape) if op.fix_gamma else gamma, axis_in(x.shape, op.axis)
     if axis == 1:
         return add("BatchNormalization", x, scale, *rest, epsilon=op.eps)
@@ -76,24 +76,24 @@ def _batch_norm(add: Builder, op: Any, out: Shape, x: Value, gamma: Value, *rest
 
 
 @translates("LRN")
-def _lrn(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _lrn(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     return add("LRN", x, size=op.nsize, alpha=op.alpha, beta=op.beta, bias=op.knorm)
 
 
 @translates("Dropout")
-def _dropout(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _dropout(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     if op.mode == "always" and op.p:
         raise ValueError("its outputs are random even when it predicts")
     return x.name
 
 
 @translates("Activation", *_ACTIVATIONS)
-def _activation(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _activation(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     return add(_ACTIVATIONS[op.act_type], x)
 
 
 @translates("LeakyReLU")
-def _leaky_relu(add: Builder, op: Any, out: Shape, x: Value, *gamma: Value) -> str:
+def _leaky_relu(add: Builder, op: Any, out: Shape, x: Tensor, *gamma: Tensor) -> str:
     match op.act_type:
         case "prelu":
             return add("PRelu", x, add.reshaped(gamma[0], (*gamma[0].shape, *[1] * (len(out) - 2))))
@@ -108,7 +108,7 @@ def _leaky_relu(add: Builder, op: Any, out: Shape, x: Value, *gamma: Value) -> s
 
 
 @translates("softmax", "log_softmax", "SoftmaxActivation")
-def _softmax(add: Builder, op: Any, out: Shape, x: Value) -> str:
+def _softmax(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     op = op._softmax() if op.op_name == "SoftmaxActivation" else op
     scores = add("Div", x, op.temperature) if op.temperature else x
     return add("LogSoftmax" if op.op_name == "log_softmax" else "Softmax", scores, axis=op.axis)

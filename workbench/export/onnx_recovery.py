@@ -13,9 +13,9 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 from workbench.backend.arrays import Shape
-from workbench.export.onnx_builder import BATCH, RULES, Builder, Value, is_constant
+from workbench.export.onnx_builder import BATCH, RULES, Builder, Tensor, is_constant
 from workbench.export.onnx_graph import TRIAL_BATCHES
-from workbench.graph.node import Node
+from workbench.graph.node import Node, Value
 from workbench.ops.operator import Operator, create_operator, infer_shapes
 
 Arrays = Mapping[str, np.ndarray]
@@ -34,7 +34,7 @@ class _Known(NamedTuple):
         return tuple(a if a == b else BATCH for a, b in zip(*self.shapes, strict=True))
 
 
-def recovered(graph: Any, arrays: Arrays, shape: Shape) -> tuple[list[Node], Arrays]:
+def recovered(graph: Any, arrays: Arrays, shape: Shape) -> tuple[list[Value], Arrays]:
     """The heads, and the arrays that they need beyond the file's."""
     known = {
         x.name: _Known(Node(x.name), [(n, *shape) for n in TRIAL_BATCHES]) for x in graph.input
@@ -45,7 +45,7 @@ def recovered(graph: Any, arrays: Arrays, shape: Shape) -> tuple[list[Node], Arr
         nodes = list(group)
         while nodes:
             if nodes[0].op_type == "Identity" and (head := known.get("".join(nodes[0].input))):
-                heads.append(head.node)
+                heads.append(Value(head.node))
                 del nodes[0]
                 continue
             counts = range(min(len(nodes), _MOST_NODES), 0, -1)  # two may have had one name
@@ -85,7 +85,7 @@ def _explanations(
                 inputs.insert(1, (gamma, _Known(Node(gamma), inputs[1][1].shapes)))
             result = _applied(scope, operator, [source for _, source in inputs])
             add = Builder()
-            RULES[kind](add, operator, result.shape, *(Value(n, k.shape) for n, k in inputs))
+            RULES[kind](add, operator, result.shape, *(Tensor(n, k.shape) for n, k in inputs))
             own = {tensor.name: numpy_helper.to_array(tensor) for tensor in add.constants}
             if _spelling(add.nodes, own) == wanted:
                 yield result
@@ -97,7 +97,7 @@ def _applied(name: str, operator: Operator, inputs: Sequence[_Known]) -> _Known:
         infer_shapes(operator, dict(zip(operator.inputs(), each, strict=True)))["output"]
         for each in given
     ]
-    return _Known(Node(name, operator, tuple(source.node for source in inputs)), shapes)
+    return _Known(Node(name, operator, tuple(Value(source.node) for source in inputs)), shapes)
 
 
 def _spelling(nodes: Sequence[Any], arrays: Arrays) -> list[Any]:

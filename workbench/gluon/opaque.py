@@ -104,8 +104,9 @@ def as_opaque_symbol(original: Block, sample: Shape) -> Symbol:
     variables = Variable("data"), *(p._variable(name) for name, p in parameters.items())
     for parameter in parameters.values():
         parameter._copies = {}  # the plan's arrays stand in from here on
+    inputs = tuple(heads_of(variable)[0] for variable in variables)
     operator = OpaqueBlock(block, parameters, result.shape[1:], last)
-    return Symbol([Node(type(block).__name__, operator, tuple(heads_of(v)[0] for v in variables))])
+    return Symbol(Node(type(block).__name__, operator, inputs).outputs)
 
 
 def _last_operator(block: Block, batch: NDArray) -> Operator | None:

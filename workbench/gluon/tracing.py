@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from workbench.eager.ndarray import NDArray
 from workbench.gluon.parameter import Parameter, standing_in
 from workbench.graph.compose import Group
-from workbench.graph.node import Node, variable_roles
+from workbench.graph.node import Node, Value, variable_roles
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, heads_of
 
@@ -26,7 +26,7 @@ class _ForAnArray(Symbol):
 class Traced:
     """`inputs` gives the position of each argument that the graph uses."""
 
-    heads: tuple[Node, ...]
+    heads: tuple[Value, ...]
     inputs: dict[str, int]
     parameters: dict[str, Parameter]
     container: type | None  # what `forward` returned its outputs in, if there are several
@@ -34,9 +34,9 @@ class Traced:
     def settle_shapes(self, args: Sequence[Any]) -> None:
         """Tell the parameters their shapes, so that those that wait for that can start."""
         shapes = infer(self.heads, {name: args[i].shape for name, i in self.inputs.items()})
-        for node, shape in shapes.items():
-            if node.operator is None and node.name in self.parameters:
-                self.parameters[node.name].shape = shape
+        for value, shape in shapes.items():
+            if value.operator is None and value.name in self.parameters:
+                self.parameters[value.name].shape = shape
 
 
 def trace(
@@ -47,7 +47,7 @@ def trace(
     inputs = {"data" if len(positions) == 1 else f"data{n}": i for n, i in enumerate(positions)}
     arguments = list(args)
     for name, position in inputs.items():
-        arguments[position] = _ForAnArray([Node(name)])
+        arguments[position] = _ForAnArray(Node(name).outputs)
     names = {p: name for name, p in reversed(list(parameters.items()))}  # the first, if shared
     with standing_in({p: _ForAnArray(heads_of(p._variable(name))) for p, name in names.items()}):
         result = forward(*arguments)

@@ -27,7 +27,7 @@ def Variable(
         init = init.dumps()
     given = {"shape": shape, "lr_mult": lr_mult, "wd_mult": wd_mult, "init": init}
     annotations = {f"__{key}__": str(value) for key, value in given.items() if value is not None}
-    return Symbol([Node(name, annotations=annotations)])
+    return Symbol(Node(name, annotations=annotations).outputs)
 
 
 def Group(symbols: Iterable[Symbol]) -> Symbol:

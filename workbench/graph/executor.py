@@ -14,7 +14,7 @@ from workbench.backend.transfers import write
 from workbench.eager.creation import array, zeros
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.graph.footprint import require_memory, working_bytes
-from workbench.graph.node import Node
+from workbench.graph.node import Value
 from workbench.graph.passes import ForwardPass
 from workbench.graph.shapes import infer
 from workbench.graph.trace import Trace
@@ -40,7 +40,7 @@ class Executor:
 
     def __init__(
         self,
-        heads: Sequence[Node],
+        heads: Sequence[Value],
         device: Device,
         arguments: dict[str, NDArray],
         gradients: dict[str, NDArray],
@@ -130,7 +130,7 @@ class Executor:
         there, back = trace.build()
         return _Passes(there, back, trace.seed)
 
-    def _dtype_of(self, head: Node) -> Any:
+    def _dtype_of(self, head: Value) -> Any:
         dtypes = [self._dtype] * len(head.inputs)
         return head.operator._output_dtype(*dtypes) if head.operator else self._dtype
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, cpu, free_memory
-from workbench.graph.node import Node
+from workbench.graph.node import Value
 from workbench.graph.passes import ForwardPass
 from workbench.graph.trace import Trace
 from workbench.ops.plan import Mode
@@ -21,7 +21,7 @@ class _Elsewhere(NamedTuple):
 
 
 def working_bytes(
-    heads: Sequence[Node], shapes: Mapping[str, Shape], learned: Collection[str], dtype: Any
+    heads: Sequence[Value], shapes: Mapping[str, Shape], learned: Collection[str], dtype: Any
 ) -> int:
     """For a training pass, not counting the variables and the gradients of the `learned` ones."""
     trace = Trace(cpu(), dtype, Mode(is_train=True))

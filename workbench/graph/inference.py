@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from workbench.graph.node import Node, rebuilt, variable_roles
+from workbench.graph.node import Node, Value, rebuilt, variable_roles
 from workbench.ops.activation import Increasing
 from workbench.ops.indexing import Indexing
 from workbench.ops.operator import Operator, create_operator
@@ -14,7 +14,7 @@ from workbench.ops.softmax import Softmax, SoftmaxActivation
 from workbench.ops.softmax_output import SoftmaxOutput
 
 
-def without_labels(heads: Sequence[Node]) -> list[Node]:
+def without_labels(heads: Sequence[Value]) -> list[Value]:
     """Each loss gives way to the function that it outputs."""
 
     def change(_: Node, node: Node) -> Node:
@@ -25,7 +25,7 @@ def without_labels(heads: Sequence[Node]) -> list[Node]:
     return rebuilt(heads, change)
 
 
-def data_input(heads: Sequence[Node], filled: Container[str]) -> str:
+def data_input(heads: Sequence[Value], filled: Container[str]) -> str:
     """The one variable, apart from labels, that has no values."""
     roles = {n: role for n, role in variable_roles(heads).items() if n not in filled}
     if lacking := [name for name, role in roles.items() if role not in ("data", "label")]:
@@ -36,8 +36,8 @@ def data_input(heads: Sequence[Node], filled: Container[str]) -> str:
     return names[0]
 
 
-def last_computation(head: Node) -> Node:
-    """The node that gives `head` its values."""
+def last_computation(head: Value) -> Value:
+    """The value that `head` is a copy or a part of, or else `head` itself."""
     while only_moves_values(head.operator):
         head = head.inputs[0]
     return head

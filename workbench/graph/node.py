@@ -1,4 +1,4 @@
-"""The nodes of a graph, and walks over them."""
+"""The nodes of a graph, the values that pass between them, and walks over them."""
 
 import itertools
 from collections import defaultdict
@@ -16,8 +16,13 @@ class Node:
 
     name: str
     operator: Operator | None = None
-    inputs: tuple["Node", ...] = field(default=(), repr=False)
+    inputs: tuple["Value", ...] = field(default=(), repr=False)
     annotations: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def outputs(self) -> tuple["Value", ...]:
+        count = len(self.operator._output_names()) if self.operator else 1
+        return tuple(Value(self, index) for index in range(count))
 
     @property
     def is_loss(self) -> bool:
@@ -27,34 +32,69 @@ class Node:
         return f"{self.operator.op_name if self.operator else 'Variable'} {self.name}".strip()
 
 
+@dataclass(frozen=True)
+class Value:
+    """An edge of a graph: the output of `node` at `index`. Compare values with `==`."""
+
+    node: Node
+    index: int = 0
+
+    @property
+    def name(self) -> str:
+        """Its node's name, or its `output_name` if the node has several outputs."""
+        return self.output_name if len(self.node.outputs) > 1 else self.node.name
+
+    @property
+    def output_name(self) -> str:
+        """As MXNet lists it: "data", "fc1_output" or "split0_output1"."""
+        name, operator = self.node.name, self.operator
+        return f"{name}_{operator._output_names()[self.index]}" if operator else name
+
+    @property
+    def operator(self) -> Operator | None:
+        return self.node.operator
+
+    @property
+    def inputs(self) -> tuple["Value", ...]:
+        return self.node.inputs
+
+    @property
+    def is_loss(self) -> bool:
+        return self.node.is_loss
+
+
 def fresh_name(operator: Operator) -> str:
     """A name such as "convolution3" for a node that was given none."""
     return f"{operator.op_name.lower()}{next(_counters[operator.op_name])}"
 
 
-def in_order(heads: Sequence[Node]) -> list[Node]:
+def in_order(heads: Sequence[Value]) -> list[Node]:
     """Every node once, after its inputs, in MXNet's order."""
     ordered: dict[Node, None] = {}
-    stack = [(head, False) for head in reversed(heads)]  # deep graphs would overflow recursion
+    stack = [(head.node, False) for head in reversed(heads)]  # deep graphs would overflow recursion
     while stack:
         node, inputs_done = stack.pop()
         if inputs_done:
             ordered[node] = None
         elif node not in ordered:
-            stack += [(node, True), *((source, False) for source in reversed(node.inputs))]
+            stack += [(node, True), *((source.node, False) for source in reversed(node.inputs))]
     return list(ordered)
 
 
-def rebuilt(heads: Sequence[Node], change: Callable[[Node, Node], Node]) -> list[Node]:
-    """A copy of a graph. `change` gets each node, and its copy with the new inputs."""
-    copies: dict[Node, Node] = {}
+def rebuilt(heads: Sequence[Value], change: Callable[[Node, Node], Node | Value]) -> list[Value]:
+    """A copy of a graph. `change` gets each node, and its copy with the new inputs. It gives the
+    node to take its place, or a value to take that of its only output."""
+    copies: dict[Value, Value] = {}
     for node in in_order(heads):
         inputs = tuple(copies[source] for source in node.inputs)
-        copies[node] = change(node, replace(node, inputs=inputs) if inputs else node)
+        new = change(node, replace(node, inputs=inputs) if inputs else node)
+        copies.update(
+            zip(node.outputs, new.outputs if isinstance(new, Node) else [new], strict=True)
+        )
     return [copies[head] for head in heads]
 
 
-def variable_roles(heads: Sequence[Node]) -> dict[str, Role]:
+def variable_roles(heads: Sequence[Value]) -> dict[str, Role]:
     """Each variable's role, which comes from the operator input that it feeds."""
     nodes = in_order(heads)
     roles: dict[str, Role] = {node.name: "data" for node in nodes if node.operator is None}

@@ -4,31 +4,31 @@ from collections.abc import Collection, Mapping, Sequence
 
 from workbench.backend.arrays import Array
 from workbench.backend.reference import movement
-from workbench.graph.node import Node, in_order
+from workbench.graph.node import Node, Value, in_order
 from workbench.graph.rewrite import optimize
 from workbench.graph.shapes import infer
 from workbench.ops.operator import Backward, has_gradient
 from workbench.ops.plan import Plan
 
-_Key = Node | str  # a variable is known by its name, even if the graph declares it twice
+_Key = Value | str  # a variable is known by its name, even if the graph declares it twice
 
 
 class ForwardPass:
     """Launches the forward kernels on `plan`, and remembers the way back."""
 
-    def __init__(self, plan: Plan, heads: Sequence[Node], variables: Mapping[str, Array]) -> None:
+    def __init__(self, plan: Plan, heads: Sequence[Value], variables: Mapping[str, Array]) -> None:
         self._plan = plan
         self._heads = optimize(heads)
         self._shapes = infer(self._heads, {name: a.shape for name, a in variables.items()})
         self._backwards: dict[Node, Backward] = {}
-        values: dict[Node, Array] = {}
+        values: dict[Value, Array] = {}
         for node in in_order(self._heads):
             if node.operator is None:
-                values[node] = variables[node.name]
+                values[Value(node)] = variables[node.name]
             else:
-                values[node] = plan.empty(self._shapes[node])
+                values[Value(node)] = plan.empty(self._shapes[Value(node)])
                 inputs = (values[source] for source in node.inputs)
-                self._backwards[node] = node.operator.apply(plan, values[node], *inputs)
+                self._backwards[node] = node.operator.apply(plan, values[Value(node)], *inputs)
         self.outputs = [values[head] for head in self._heads]
 
     def backward(
@@ -49,12 +49,12 @@ class ForwardPass:
                 self._plan.launch(movement.copy, sums.term_for(head, self._shapes[head]), gradient)
                 sums.add_up()
         for node, backward in reversed(self._backwards.items()):
-            if node in needed and (node.is_loss or node in sums.totals):
+            if Value(node) in needed and (node.is_loss or Value(node) in sums.totals):
                 terms = [
                     sums.term_for(source, self._shapes[source]) if wanted else None
                     for source, wanted in zip(node.inputs, _wanted(node, needed), strict=True)
                 ]
-                backward(None if node.is_loss else sums.totals[node], *terms)
+                backward(None if node.is_loss else sums.totals[Value(node)], *terms)
                 sums.add_up()
         for name, gradient in gradients.items():
             if name not in sums.totals:
@@ -64,7 +64,7 @@ class ForwardPass:
         needed: set[_Key] = set(variables)
         for node in self._backwards:
             if any(_wanted(node, needed)):
-                needed.add(node)
+                needed.update(node.outputs)
         return needed
 
 
@@ -77,8 +77,8 @@ class _GradientSums:
         self._terms: list[tuple[Array, Array]] = []
         self.totals: dict[_Key, Array] = {name: targets[name] for name in started}
 
-    def term_for(self, node: Node, shape: tuple[int, ...]) -> Array:
-        key = _key(node)
+    def term_for(self, value: Value, shape: tuple[int, ...]) -> Array:
+        key = _key(value)
         if key in self.totals:
             self._terms.append((self.totals[key], self._plan.empty(shape)))
             return self._terms[-1][1]
@@ -90,8 +90,8 @@ class _GradientSums:
             self._plan.launch(movement.add_to, *self._terms.pop())
 
 
-def _key(node: Node) -> _Key:
-    return node if node.operator else node.name
+def _key(value: Value) -> _Key:
+    return value if value.operator else value.name
 
 
 def _wanted(node: Node, needed: Collection[_Key]) -> list[bool]:

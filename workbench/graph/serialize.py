@@ -5,33 +5,33 @@ from collections.abc import Sequence
 from workbench.base.settings import settings_of
 from workbench.formats.graph_json import VARIABLE, NodeRecord, decode_graph, encode_graph
 from workbench.formats.graph_upgrades import for_input, upgraded
-from workbench.graph.node import Node, in_order
+from workbench.graph.node import Node, Value, in_order
 from workbench.ops.operator import OPERATORS, create_operator
 
 
-def to_json(heads: Sequence[Node]) -> str:
+def to_json(heads: Sequence[Value]) -> str:
     index = {node: position for position, node in enumerate(in_order(heads))}
     records = [
         NodeRecord(
             node.operator.op_name if node.operator else VARIABLE,
             node.name,
             {**_attributes(node), **node.annotations},
-            tuple(index[source] for source in node.inputs),
+            tuple(index[source.node] for source in node.inputs),
         )
         for node in index
     ]
-    return encode_graph(records, [index[head] for head in heads])
+    return encode_graph(records, [index[head.node] for head in heads])
 
 
-def from_json(text: str | bytes) -> list[Node]:
+def from_json(text: str | bytes) -> list[Value]:
     records, heads = upgraded(*decode_graph(text))
     nodes: list[Node] = []
     for record in records:
         try:
-            nodes.append(_node(record, tuple(nodes[index] for index in record.inputs)))
+            nodes.append(_node(record, tuple(Value(nodes[index]) for index in record.inputs)))
         except ValueError as error:
             raise ValueError(f"Node {len(nodes)} ({record.name!r}): {error}") from None
-    return [nodes[index] for index in heads]
+    return [Value(nodes[index]) for index in heads]
 
 
 def unknown_operators(text: str | bytes) -> dict[str, str]:
@@ -48,7 +48,7 @@ def _attributes(node: Node) -> dict[str, str]:
     return {s.name: str(getattr(node.operator, s.name)) for s in settings if s.type is not object}
 
 
-def _node(record: NodeRecord, inputs: tuple[Node, ...]) -> Node:
+def _node(record: NodeRecord, inputs: tuple[Value, ...]) -> Node:
     given = record.attributes
     annotations = {k: v for k, v in given.items() if k.startswith("__") and k.endswith("__")}
     if record.op == VARIABLE:  # its other keys are stray copies of its operator's
@@ -61,6 +61,6 @@ def _node(record: NodeRecord, inputs: tuple[Node, ...]) -> Node:
         raise ValueError(f"{record.op} takes {count} inputs, not {len(inputs)}")
     sources = dict(zip(operator.inputs(), inputs, strict=True))
     for key, (role, annotation) in handed_on.items():
-        if role in sources and isinstance(notes := sources[role].annotations, dict):
+        if role in sources and isinstance(notes := sources[role].node.annotations, dict):
             notes[annotation] = given[key]
     return Node(record.name, operator, inputs, annotations)

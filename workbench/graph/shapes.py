@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting
-from workbench.graph.node import Node, in_order, variable_roles
+from workbench.graph.node import Node, Value, in_order, variable_roles
 from workbench.ops.operator import infer_shapes
 
 _LARGEST_SIDE_TRIED = 600
@@ -15,8 +15,9 @@ class _Misfit(ValueError):
     """An operator refuses the shapes of its inputs."""
 
 
-def infer(heads: Sequence[Node], given: Mapping[str, Shape]) -> dict[Node, Shape]:
-    """The shape of every node. An error names the layer, and the smallest input that fits."""
+def infer(heads: Sequence[Value], given: Mapping[str, Shape]) -> dict[Value, Shape]:
+    """The shape of every value, in order. An error names the layer, and the smallest input that
+    fits."""
     nodes = in_order(heads)
     variables = _starting_shapes(nodes, given)
     try:
@@ -30,15 +31,16 @@ def declared_shape(variable: Node) -> Shape | None:
     return declared if min(declared, default=0) > 0 else None  # 0 stands for an unknown side
 
 
-def _propagate(nodes: list[Node], given: Mapping[str, Shape]) -> dict[Node, Shape]:
-    variables, results = dict(given), dict[Node, Shape]()
+def _propagate(nodes: list[Node], given: Mapping[str, Shape]) -> dict[Value, Shape]:
+    variables, results = dict(given), dict[Value, Shape]()
 
-    def shape_of(node: Node) -> Shape | None:
-        return results[node] if node.operator else variables.get(node.name)
+    def shape_of(value: Value) -> Shape | None:
+        return results[value] if value.operator else variables.get(value.name)
 
-    def required_shape(node: Node) -> Shape:
-        if (shape := shape_of(node)) is None:
-            raise ValueError(f"The shape of {node.name!r} is unknown; give it as {node.name}=(...)")
+    def required_shape(value: Value) -> Shape:
+        if (shape := shape_of(value)) is None:
+            name = value.name
+            raise ValueError(f"The shape of {name!r} is unknown; give it as {name}=(...)")
         return shape
 
     for node in nodes:
@@ -55,12 +57,14 @@ def _propagate(nodes: list[Node], given: Mapping[str, Shape]) -> dict[Node, Shap
             shapes = infer_shapes(node.operator, known)
         except ValueError as error:
             raise _Misfit(f"{node.describe()}: {error}") from None
-        results[node] = shapes["output"]
+        results |= {
+            Value(node, i): shapes[key] for i, key in enumerate(node.operator._output_names())
+        }
         variables |= {s.name: shapes[key] for key, s in sources.items() if s.operator is None}
-    return {node: required_shape(node) for node in nodes}
+    return {value: required_shape(value) for node in nodes for value in node.outputs}
 
 
-def _advice(heads: Sequence[Node], nodes: list[Node], variables: Mapping[str, Shape]) -> str:
+def _advice(heads: Sequence[Value], nodes: list[Node], variables: Mapping[str, Shape]) -> str:
     inputs = [name for name, role in variable_roles(heads).items() if role == "data"]
     if not inputs or not (shape := variables.get(inputs[0])):
         return ""

@@ -15,7 +15,7 @@ from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, check_grad_req, unwrap
 from workbench.graph.executor import Executor, advice
 from workbench.graph.footprint import require_memory, working_bytes
-from workbench.graph.node import Node, fresh_name, in_order, variable_roles
+from workbench.graph.node import Node, Value, fresh_name, in_order, variable_roles
 from workbench.graph.serialize import to_json
 from workbench.graph.shapes import infer
 from workbench.ops.calling import split_arguments
@@ -30,13 +30,13 @@ ByName = Mapping[str, T] | Sequence[T]
 class Symbol(Operand):
     """One or more outputs of a graph. Made by `sym.Variable`, the operators and `sym.load`."""
 
-    def __init__(self, heads: Sequence[Node]) -> None:
+    def __init__(self, heads: Sequence[Value]) -> None:
         self._heads = tuple(heads)
 
     @property
     def name(self) -> str | None:
         """The output's name, or None for a group."""
-        return self._heads[0].name if len(self._heads) == 1 else None
+        return self._heads[0].node.name if len(self._heads) == 1 else None
 
     def list_arguments(self) -> list[str]:
         """The inputs and learned parameters, in the order of their first use."""
@@ -49,11 +49,11 @@ class Symbol(Operand):
         return [name for name, role in variable_roles(self._heads).items() if role in STATISTICS]
 
     def list_outputs(self) -> list[str]:
-        return [f"{head.name}_output" if head.operator else head.name for head in self._heads]
+        return [head.output_name for head in self._heads]
 
     def get_internals(self) -> "Symbol":
-        """A group of every node; pick one as in `net.get_internals()["fc1_output"]`."""
-        return Symbol(in_order(self._heads))
+        """A group of every value; pick one as in `net.get_internals()["fc1_output"]`."""
+        return Symbol([value for node in in_order(self._heads) for value in node.outputs])
 
     def infer_shape(
         self, *args: Shape | None, **kwargs: Shape
@@ -61,7 +61,7 @@ class Symbol(Operand):
         """The shapes of the arguments, outputs and auxiliary states, from those of the data."""
         positional = zip(self.list_arguments(), args, strict=False)
         shapes = infer(self._heads, {name: s for name, s in positional if s is not None} | kwargs)
-        variables = {node.name: shape for node, shape in shapes.items() if node.operator is None}
+        variables = {value.name: shape for value, shape in shapes.items() if not value.operator}
         return (
             [variables[name] for name in self.list_arguments()],
             [shapes[head] for head in self._heads],
@@ -183,7 +183,7 @@ class Symbol(Operand):
         return {name: requests[name] for name in names if requests.get(name, "null") != "null"}
 
 
-def heads_of(symbol: Symbol) -> tuple[Node, ...]:
+def heads_of(symbol: Symbol) -> tuple[Value, ...]:
     return symbol._heads
 
 
@@ -197,14 +197,14 @@ def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -
     name = name or fresh_name(operator)
     inputs = []
     for key in operator.inputs():
-        heads = heads_of(given[key]) if key in given else (Node(f"{name}_{key}"),)
+        heads = heads_of(given[key]) if key in given else Node(f"{name}_{key}").outputs
         if len(heads) != 1:
             raise ValueError(
                 f"{operator.op_name} {name}: the input {key} is a group; pick one output"
             )
         inputs.append(heads[0])
     kind = next((type(symbol) for symbol in given.values() if type(symbol) is not Symbol), Symbol)
-    return kind([Node(name, operator, tuple(inputs))])
+    return kind(Node(name, operator, tuple(inputs)).outputs)
 
 
 def _one_dtype(type_dict: Mapping[str, Any], names: Sequence[str]) -> np.dtype:

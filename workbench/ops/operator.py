@@ -52,6 +52,10 @@ class Operator(ABC):
         The arrays may be placeholders: use their shapes, and pass them on to kernels.
         """
 
+    def _output_names(self) -> tuple[str, ...]:
+        """The keys of the outputs in `shapes`."""
+        return ("output",)
+
     def _also_accepts(self, given: Shape, shapes: Mapping[str, Shape]) -> bool:
         """Whether the label may have the `given` shape, in place of the one in `shapes`."""
         return False

@@ -24,7 +24,7 @@ def head_arrays(symbol: Symbol) -> set[str]:
     head = head_of(symbol)
     after = {head} if head else set()
     for node in in_order(heads_of(symbol)):
-        if after.intersection(node.inputs):
+        if after.intersection(source.node for source in node.inputs):
             after.add(node)
     return {
         source.name
@@ -54,7 +54,7 @@ def with_outputs(symbol: Symbol, count: int) -> Symbol:
         return replace(new, operator=operator) if old is head else new
 
     (scores,) = rebuilt(heads_of(symbol), change)
-    while scores.is_loss or _name(scores) in _SOFTMAXES:
+    while scores.is_loss or _name(scores.node) in _SOFTMAXES:
         scores = scores.inputs[0]
     return Symbol([scores])
 

@@ -10,7 +10,7 @@ from workbench.backend.devices import zeros_on
 from workbench.backend.reference import movement
 from workbench.backend.transfers import to_host, write
 from workbench.data.dataset import Samples, in_batches
-from workbench.graph.node import Node, variable_roles
+from workbench.graph.node import Value, variable_roles
 from workbench.graph.passes import ForwardPass
 from workbench.ops.activation import Increasing
 from workbench.ops.plan import Mode
@@ -25,10 +25,10 @@ _EDGE, _MOSTLY = 0.01, 0.9  # saturated: this near the end of its range, this of
 
 def feature_maps(learner: Learner, sample: Samples) -> dict[str, np.ndarray]:
     model = learner.model
-    nodes = [node for node in model.shapes if node.operator and not node.is_loss]
-    batch, *outputs = next(_outputs(learner, nodes, sample, 1))
+    layers = [layer for layer in model.shapes if layer.operator and not layer.is_loss]
+    batch, *outputs = next(_outputs(learner, layers, sample, 1))
     return {model.input_name: batch[0]} | {
-        node.name: values[0] for node, values in zip(nodes, outputs, strict=True)
+        layer.name: values[0] for layer, values in zip(layers, outputs, strict=True)
     }
 
 
@@ -38,26 +38,26 @@ def units(snapshot: Snapshot) -> Any:
     learner = snapshot.learner
     shapes = learner.model.shapes
     kinds = {n: n.operator.act_type for n in shapes if isinstance(n.operator, Increasing)}
-    idle = {node: np.zeros(shapes[node][1]) for node in kinds}  # each unit's share of the time
+    idle = {layer: np.zeros(shapes[layer][1]) for layer in kinds}  # each unit's share of the time
     if kinds:
-        size = sum(math.prod(shapes[node]) for node in kinds)
+        size = sum(math.prod(shapes[layer]) for layer in kinds)
         count = int(np.clip(_VALUES_IN_ALL // size, _FEWEST_SAMPLES, _MOST_SAMPLES))
         x = snapshot.data.train._some(count)._x
         for _, *outputs in _outputs(learner, list(kinds), x, max(1, _VALUES_AT_ONCE // size)):
-            for (node, kind), values in zip(kinds.items(), outputs, strict=True):
+            for (layer, kind), values in zip(kinds.items(), outputs, strict=True):
                 is_idle = _is_idle(values, kind).reshape(*values.shape[:2], -1)
-                idle[node] += is_idle.mean(axis=2).sum(axis=0) / len(x)
+                idle[layer] += is_idle.mean(axis=2).sum(axis=0) / len(x)
     rows = [
         (
             kind,
-            len(idle[node]),
-            np.count_nonzero(idle[node] > 1 - 1e-9) if kind not in _RANGES else 0,
-            np.count_nonzero(idle[node] >= _MOSTLY) if kind in _RANGES else 0,
+            len(idle[layer]),
+            np.count_nonzero(idle[layer] > 1 - 1e-9) if kind not in _RANGES else 0,
+            np.count_nonzero(idle[layer] >= _MOSTLY) if kind in _RANGES else 0,
         )
-        for node, kind in kinds.items()
+        for layer, kind in kinds.items()
     ]
     columns = ["activation", "units", "dead", "saturated"]
-    return pandas.DataFrame(rows, [node.name for node in kinds], columns)
+    return pandas.DataFrame(rows, [layer.name for layer in kinds], columns)
 
 
 def _is_idle(values: np.ndarray, kind: str) -> np.ndarray:
@@ -68,17 +68,17 @@ def _is_idle(values: np.ndarray, kind: str) -> np.ndarray:
 
 
 def _outputs(
-    learner: Learner, nodes: Sequence[Node], x: Samples, batch_size: int
+    learner: Learner, layers: Sequence[Value], x: Samples, batch_size: int
 ) -> Iterator[list[np.ndarray]]:
-    """For each batch, the scaled input and then the nodes' values, which the next overwrites.
+    """For each batch, the scaled input and then the layers' values, which the next overwrites.
     Since they are the plan's outputs, none of them is fused away."""
     model, place = learner.model, learner.workplace
     mean, factor = model.data.scaling.terms(x.shape[1:])
     batch_size = min(batch_size, len(x))
     batch = zeros_on(place.device, (batch_size, *model.data.input_shape))
     trace, known = place.new_trace(Mode()), place.parameters.values | {model.input_name: batch}
-    used = variable_roles(nodes)
-    forward = ForwardPass(trace, nodes, {name: a for name, a in known.items() if name in used})
+    used = variable_roles(layers)
+    forward = ForwardPass(trace, layers, {name: a for name, a in known.items() if name in used})
     outputs = [zeros_on(place.device, value.shape) for value in forward.outputs]
     for output, value in zip(outputs, forward.outputs, strict=True):
         trace.launch(movement.copy, output, value)

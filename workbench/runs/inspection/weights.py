@@ -82,7 +82,7 @@ def first_filters(learner: Learner) -> np.ndarray:
 def _weights_by_layer(model: Model) -> dict[str, str]:
     """A layer with several weights, such as an untraced block, goes by their names."""
     found: dict[str, str] = {}
-    for node in model.shapes:
+    for node in model.nodes:
         own = [model.parameters.get(v.name) for v in node.inputs if v.operator is None]
         names = [parameter.name for parameter in own if parameter and parameter.role == "weight"]
         found |= {node.name if len(names) == 1 else name: name for name in names}

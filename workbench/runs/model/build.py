@@ -146,7 +146,10 @@ def _block_symbol(block: Block, data: DataFacts) -> Symbol:
 
 def _structure(symbol: Symbol) -> list[Any]:
     places = {node: place for place, node in enumerate(in_order(heads_of(symbol)))}
-    return [(node.operator or node.name, [places[i] for i in node.inputs]) for node in places]
+    return [
+        (node.operator or node.name, [(places[v.node], v.index) for v in node.inputs])
+        for node in places
+    ]
 
 
 def _operator_names(graph_json: str | bytes) -> list[str]:

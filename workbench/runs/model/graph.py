@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import elementwise, movement
-from workbench.graph.node import Node, in_order, variable_roles
+from workbench.graph.node import Node, Value, in_order, variable_roles
 from workbench.graph.shapes import declared_shape, infer
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.ops.operator import Backward, Operator, Role
@@ -40,7 +40,7 @@ class Model:
         if not (self.objective.is_regression or data.classes):
             raise ValueError(f"The loss {loss} is for classes, but {data.name} has numeric targets")
         self.heads = (head,) = heads_of(symbol)
-        roles = variable_roles(self.heads)
+        self.nodes, roles = in_order(self.heads), variable_roles(self.heads)
         labels = [name for name, role in roles.items() if role == "label"]
         if labels != [head.inputs[1].name]:
             raise ValueError(f"A run needs a network with one label variable, not {labels}")
@@ -50,8 +50,10 @@ class Model:
         del roles[self.input_name], roles[self.label_name]
         roles |= {name: "weight" for name, role in roles.items() if role == "data"}
         self.parameters = {
-            node.name: Parameter(node.name, shape, roles[node.name], node.annotations)
-            for node, shape in self.shapes.items()
+            node.name: Parameter(
+                node.name, self.shapes[Value(node)], roles[node.name], node.annotations
+            )
+            for node in self.nodes
             if node.operator is None and node.name in roles
         }
 
@@ -62,16 +64,17 @@ class Model:
             self.label_name: (size, *data.target_shape),
         }
 
-    def training_heads(self, is_weighted: bool, share: float) -> list[Node]:
+    def training_heads(self, is_weighted: bool, share: float) -> list[Value]:
         """The graph for a piece that is `share` of its batch. If weighted, it has one more
         variable: SAMPLE_WEIGHTS."""
-        (head,) = self.heads
+        head = self.heads[0].node
         if isinstance(loss := head.operator, SoftmaxOutput) and loss.normalization != "null":
             head = replace(head, operator=replace(loss, grad_scale=loss.grad_scale * share))
         if is_weighted:
-            scores = Node("weighted", _WeightedGradient(), (head.inputs[0], Node(SAMPLE_WEIGHTS)))
+            weights = Value(Node(SAMPLE_WEIGHTS))
+            scores = Value(Node("weighted", _WeightedGradient(), (head.inputs[0], weights)))
             head = replace(head, inputs=(scores, head.inputs[1]))
-        return [head]
+        return [Value(head)]
 
     def _checked_outputs(self, shape: Shape) -> int:
         classes, targets = len(self.data.classes), math.prod(self.data.target_shape)
@@ -87,14 +90,14 @@ class Model:
         return shape[0]
 
 
-def open_inputs(heads: Sequence[Node]) -> list[str]:
+def open_inputs(heads: Sequence[Value]) -> list[str]:
     """The variables that only data can fill. One with a declared shape may be a parameter."""
     declared = {n.name for n in in_order(heads) if n.operator is None and declared_shape(n)}
     names = [name for name, role in variable_roles(heads).items() if role == "data"]
     return [name for name in names if name not in declared] or names
 
 
-def input_name(heads: Sequence[Node]) -> str:
+def input_name(heads: Sequence[Value]) -> str:
     if len(names := open_inputs(heads)) != 1:
         raise ValueError(
             f"A run needs a network with one data variable, not {names}. "

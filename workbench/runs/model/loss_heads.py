@@ -10,7 +10,7 @@ from workbench.data.dataset import Dataset
 from workbench.gluon.loss import CategoricalCrossEntropyLoss
 from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.inference import last_computation, probability_function, without_labels
-from workbench.graph.node import Node, rebuilt
+from workbench.graph.node import Value, rebuilt
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.softmax import Softmax, SoftmaxActivation
@@ -75,7 +75,7 @@ def for_outputs_of(symbol: Symbol, loss: str, facts: DataFacts, data: Dataset) -
     return facts
 
 
-def _warn_if_bounded(output: Node) -> None:
+def _warn_if_bounded(output: Value) -> None:
     last = last_computation(output).operator
     last = last.last if isinstance(last, OpaqueBlock) else last
     if last is not None and last.op_name in _MAY_END_A_PROBABILITY:
@@ -91,20 +91,22 @@ def _usual_loss(outputs: int, data: DataFacts) -> str:
     return SIGMOID if len(data.classes) == 2 and outputs == 1 else SOFTMAX
 
 
-def _scores(output: Node, shapes: Mapping[Node, Shape], loss: str) -> Symbol:
+def _scores(output: Value, shapes: Mapping[Value, Shape], loss: str) -> Symbol:
     """What the head of `loss` turns into the network's own probabilities. That is the input of the
     last function where the head can stand in for it, so that no gradient vanishes."""
     network, last = Symbol([output]), last_computation(output)
     if loss not in (SIGMOID, SOFTMAX, "nll") or final_function(network) is None:
         return network
     if _head_can_replace(last, shapes[last], math.prod(shapes[output]), loss):
-        return Symbol(rebuilt([output], lambda old, new: new.inputs[0] if old is last else new))
+        return Symbol(
+            rebuilt([output], lambda old, new: new.inputs[0] if old is last.node else new)
+        )
     log = CategoricalCrossEntropyLoss()._log_probabilities
     scores: Symbol = log(network) - log(1 - network) if loss == SIGMOID else log(network)
     return scores
 
 
-def _head_can_replace(last: Node, shape: Shape, outputs: int, loss: str) -> bool:
+def _head_can_replace(last: Value, shape: Shape, outputs: int, loss: str) -> bool:
     if loss == SIGMOID:
         return probability_function(last.operator) == "sigmoid"
     softmax = last.operator

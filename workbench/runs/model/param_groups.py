@@ -42,7 +42,7 @@ def paces(model: Model, config: Config) -> dict[str, Pace]:
 def selected(model: Model, names: Iterable[str]) -> set[str]:
     """The parameters meant by names of parameters or layers, or by how their paths start."""
     layers: dict[str, set[str]] = {}
-    for node in model.shapes:
+    for node in model.nodes:
         if own := {v.name for v in node.inputs if v.operator is None} & model.parameters.keys():
             layers[node.name] = layers.get(node.name, set()) | own
     choices = layers | {name: {name} for name in model.parameters}

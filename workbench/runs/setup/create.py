@@ -45,7 +45,7 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     graph, model, transfer = setup.graph, setup.model, setup.transfer
     given = {name: value for name, value in arguments.items() if name not in _NOT_STORED}
     given |= {"loss": graph.loss, "loader": setup.loader, "batch_size": setup.batch_size}
-    is_opaque = any(isinstance(node.operator, OpaqueBlock) for node in model.shapes)
+    is_opaque = any(isinstance(node.operator, OpaqueBlock) for node in model.nodes)
     if is_opaque and given["device"] == "auto":  # its code may make arrays on the CPU
         given["device"] = "cpu"
     config = resolve(given | {"model": graph.network}, setup.facts)

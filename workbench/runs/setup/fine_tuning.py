@@ -120,7 +120,7 @@ def frozen_layers(names: list[str], model: Model, transfer: Transfer | None) -> 
     if LOADED not in names or transfer is None:
         return names
     loaded, layers = set(transfer.loaded) - head_arrays(model.symbol), []
-    for node in model.shapes:
+    for node in model.nodes:
         own = [v.name for v in node.inputs if v.operator is None and v.name in model.parameters]
         if own and loaded.issuperset(own):
             layers += [node.name] if selected(model, [node.name]) == set(own) else own

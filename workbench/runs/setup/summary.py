@@ -43,8 +43,8 @@ def summary(
     }
     layers = Summary([Layer(network.input_name, "Input", setup.facts.input_shape, 0)])
     layers.transfer = setup.transfer
-    for node, shape in network.shapes.items():
-        if node.operator is not None:
-            count = sum(uncounted.pop(v.name, 0) for v in node.inputs if v.operator is None)
-            layers.append(Layer(node.name, node.operator.op_name, shape[1:], count))
+    for value, shape in network.shapes.items():
+        if value.operator is not None:
+            count = sum(uncounted.pop(v.name, 0) for v in value.inputs if v.operator is None)
+            layers.append(Layer(value.name, value.operator.op_name, shape[1:], count))
     return layers

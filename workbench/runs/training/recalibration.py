@@ -105,7 +105,7 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
 
 def _statistics(model: Model) -> Iterator[tuple[str, str]]:
     """The names of each layer's running mean and variance."""
-    for node in model.shapes:
+    for node in model.nodes:
         for first, second in pairwise(source.name for source in node.inputs):
             if first in model.parameters and model.parameters[first].role == "mean":
                 yield first, second
