@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> _typing.Callable[..., NDArray]:
+def __getattr__(name: str) -> _typing.Callable[..., _typing.Any]:
     return _calling.operator_function("nd", name, _ndarray.invoke)
 
 

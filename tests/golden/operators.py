@@ -39,7 +39,8 @@ class Case(NamedTuple):
         namespace = mx.sym
         if self.operator.startswith("_") and not hasattr(namespace, self.operator):
             namespace = mx.sym._internal  # where MXNet keeps these
-        return getattr(namespace, self.operator)(*variables, name="op", **self.attributes)
+        outputs = getattr(namespace, self.operator)(*variables, name="op", **self.attributes)
+        return outputs if len(outputs) == 1 else joined(mx.sym, outputs)
 
     def values(self, symbol):
         given = {
@@ -54,6 +55,11 @@ class Case(NamedTuple):
             )
             for name, shape in zip(names, arguments + statistics, strict=True)
         }
+
+
+def joined(F, outputs):
+    """Several outputs as one. The second is left out, and so gets no gradient."""
+    return F.stack(*(output for index, output in enumerate(outputs) if index != 1))
 
 
 IMAGES, CUBE, ROWS = (2, 4, 6, 5), (2, 3, 4), (4, 3)
@@ -234,6 +240,15 @@ def shape_cases():
         *cases("SwapAxis", [CUBE], {"dim1": 0, "dim2": 2}),
         *cases("Concat", [IMAGES, (2, 3, 6, 5), IMAGES]),
         *cases("Concat", [ROWS, ROWS], *grid(dim=[0, -1])),
+        *cases(
+            "SliceChannel",
+            [IMAGES],
+            *grid(num_outputs=[1, 2, 4]),
+            {"num_outputs": 3, "axis": -2},
+            {"num_outputs": 2, "axis": 0, "squeeze_axis": True},
+            {"num_outputs": 4, "squeeze_axis": True},
+            {"num_outputs": 5, "axis": 3, "squeeze_axis": True},
+        ),
         *cases("stack", [ROWS, ROWS, ROWS], *grid(axis=[0, 1, -1])),
         *cases("stack", [IMAGES, IMAGES], {"axis": 2}),
         *cases(

@@ -39,6 +39,7 @@ def taped(case, device):
         array.attach_grad()
     with wb.autograd.record(case.is_train):
         output = getattr(wb.nd, case.operator)(*arrays.values(), **case.attributes)
+        output = operators.joined(wb.nd, output) if isinstance(output, list) else output
     weights = np.random.default_rng(0).normal(size=output.shape)
     output.backward(wb.nd.array(weights, device, output.dtype))
     assert output.context == device

@@ -155,6 +155,7 @@ def test_arrays_and_reloaded_graphs_compute_as_symbols_do(case):
         array.attach_grad()
     with wb.autograd.record(case.is_train):
         output = getattr(wb.nd, case.operator)(*arrays.values(), **case.attributes)
+        output = operators.joined(wb.nd, output) if isinstance(output, list) else output
     output.backward(
         wb.nd.array(np.random.RandomState(1).normal(size=output.shape), dtype=output.dtype)
     )

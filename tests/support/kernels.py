@@ -213,9 +213,10 @@ def movement_call(kernel, case):
     other = case.pick(shape, (math.prod(shape),))
     axis = case.number(0, len(shape) - 1)
     whole = case.array(*shape[:axis], shape[axis] + 3, *shape[axis + 1 :])
+    part = case.array(*case.pick(shape, (*shape[:axis], *shape[axis + 1 :]) or shape))
     return {
-        movement.place: (whole, case.array(*shape), axis, 2),
-        movement.extract: (case.array(*shape), whole, axis, 2),
+        movement.place: (whole, part, axis, 2),
+        movement.extract: (part, whole, axis, 2),
         movement.copy: (case.array(*other), case.array(*shape))[:: case.pick(1, -1)],
         movement.add_to: (case.array(*shape), case.array(*shape)),
         movement.fill: (case.array(*shape), 2.5),

@@ -43,8 +43,8 @@ class _AtOnce:
 
 def run_operator(
     operator: Operator, inputs: Sequence[Array], wanted: Sequence[bool], device: Device, name: str
-) -> tuple[Array, Pull]:
-    """The output, and the way back to the gradients of the `wanted` inputs."""
+) -> tuple[list[Array], Pull]:
+    """The outputs, and the way back to the gradients of the `wanted` inputs."""
     xp, first = library_of(inputs[0]), inputs[0]
     if first.dtype.kind != "f" and not operator._takes_integers:
         raise TypeError(
@@ -52,12 +52,13 @@ def run_operator(
         )
     known = {key: array.shape for key, array in zip(operator.inputs(), inputs, strict=True)}
     try:
-        shape = infer_shapes(operator, known)["output"]
+        shapes = infer_shapes(operator, known)
     except ValueError as error:
         raise ValueError(f"{operator.op_name} {name}".strip() + f": {error}") from None
     with using(device), np.errstate(all="ignore"):
-        out = new_array(xp, shape, operator._output_dtype(*(array.dtype for array in inputs)))
-        backward = operator.apply(_AtOnce(device, first), out, *inputs)
+        dtype = operator._output_dtype(*[array.dtype for array in inputs])
+        outputs = [new_array(xp, shapes[key], dtype) for key in operator._output_names()]
+        backward = operator.apply(_AtOnce(device, first), *outputs, *inputs)
 
     def pull(arriving: list[Array | None]) -> list[Array | None]:
         with using(device):
@@ -65,7 +66,7 @@ def run_operator(
                 xp.empty(a.shape, np.result_type(a.dtype, np.float32)) if is_wanted else None
                 for a, is_wanted in zip(inputs, wanted, strict=True)
             ]
-            backward(arriving[0], *gradients)
+            backward(*arriving, *gradients)
         return gradients
 
-    return out, pull
+    return outputs, pull

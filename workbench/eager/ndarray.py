@@ -183,19 +183,12 @@ class NDArray(Operand):
     __iadd__, __isub__ = _in_place("add", operator.iadd), _in_place("sub", operator.isub)
     __imul__, __itruediv__ = _in_place("mul", operator.imul), _in_place("div", operator.itruediv)
 
-    def _apply(self, operator: Operator, *others: "NDArray", name: str = "") -> "NDArray":
-        inputs = [self, *others]
-        sources = [
-            array._source if is_recording() and has_gradient(role) else None
-            for array, role in zip(inputs, operator.inputs().values(), strict=True)
-        ]
-        wanted, device = [source is not None for source in sources], common_device(inputs)
-        out, pull = run_operator(operator, [array._array for array in inputs], wanted, device, name)
-        step = Step(sources, pull, operator=operator) if any(wanted) else None
-        return NDArray(out, device, Output(step, 0) if step else None)
+    def _apply(self, operator: Operator, *others: "NDArray") -> "NDArray":
+        return _outputs(operator, [self, *others])[0]
 
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "NDArray":
-        return invoke(name, self, *args, **kwargs)
+        result: NDArray = invoke(name, self, *args, **kwargs)
+        return result
 
     def _as_operand(self, other: Any) -> "NDArray | None":
         if isinstance(other, np.ndarray | list | tuple):
@@ -226,15 +219,33 @@ class NDArray(Operand):
 
 
 def invoke(
-    operator_name: str, /, *args: Any, out: NDArray | None = None, name: str = "", **kwargs: Any
-) -> NDArray:
-    """`nd.<operator_name>`. A `name` appears in errors."""
+    operator_name: str, /, *args: Any, out: Any = None, name: str = "", **kwargs: Any
+) -> Any:
+    """`nd.<operator_name>`: an array, or a list if there are several. They are copied into `out`,
+    if that is given in the same form. A `name` appears in errors."""
     definition, given = split_arguments(operator_name, args, kwargs, NDArray)
     if missing := [key for key in definition.inputs() if key not in given]:
         raise TypeError(f"{operator_name} needs the input {missing[0]}")
-    first, *others = (given[key] for key in definition.inputs())
-    result = first._apply(definition, *others, name=name)
-    return result if out is None else result.copyto(out)
+    results = _outputs(definition, [given[key] for key in definition.inputs()], name)
+    if out is not None:
+        targets = out if isinstance(out, list | tuple) else [out]
+        if len(targets) != len(results):
+            raise ValueError(
+                f"{operator_name} has {len(results)} outputs, but out has {len(targets)}"
+            )
+        results = list(map(NDArray.copyto, results, targets))
+    return results[0] if len(results) == 1 else results
+
+
+def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> list[NDArray]:
+    sources = [
+        array._source if is_recording() and has_gradient(role) else None
+        for array, role in zip(inputs, operator.inputs().values(), strict=True)
+    ]
+    wanted, device = [source is not None for source in sources], common_device(inputs)
+    arrays, pull = run_operator(operator, [array._array for array in inputs], wanted, device, name)
+    step = Step(sources, pull, len(arrays), operator) if any(wanted) else None
+    return [NDArray(a, device, Output(step, i) if step else None) for i, a in enumerate(arrays)]
 
 
 def backward(

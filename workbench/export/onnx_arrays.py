@@ -1,6 +1,7 @@
 """Arithmetic, reductions and reshaping in ONNX."""
 
 import functools
+from collections.abc import Callable
 from string import ascii_lowercase
 from typing import Any
 
@@ -8,13 +9,13 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from workbench.backend.arrays import Shape
-from workbench.export.onnx_builder import RULES, Builder, Rule, Tensor, translates
+from workbench.export.onnx_builder import RULES, Builder, Tensor, translates
 from workbench.ops.binary import scalar_name
 from workbench.ops.operator import axis_in
 
 _ALIKE = "reciprocal", "abs", "sqrt", "exp", "log", "sin", "cos", "sign", "floor", "ceil"
 _UNARY = {"negative": "Neg"} | {name: name.title() for name in _ALIKE}
-_COMPOSED: dict[str, Rule] = {
+_COMPOSED: dict[str, Callable[..., str]] = {
     "square": lambda add, x: add("Mul", x, x),
     "rsqrt": lambda add, x: add("Reciprocal", add("Sqrt", x)),
     "expm1": lambda add, x: add("Sub", add("Exp", x), 1),
@@ -125,6 +126,16 @@ def _swap(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
 @translates("Concat")
 def _concat(add: Builder, op: Any, out: Shape, *parts: Tensor) -> str:
     return add("Concat", *parts, axis=op.dim)
+
+
+@translates("SliceChannel")
+def _split(add: Builder, op: Any, out: Shape, *rest: Any) -> list[str]:
+    x, count = rest[-1], op.num_outputs
+    parts = add.several(count, "Split", x, axis=op.axis, num_outputs=count)
+    if len(out) == len(x.shape):
+        return parts
+    axis = add.integers([op.axis])
+    return [add("Squeeze", part, axis) for part in parts]
 
 
 @translates("stack")

@@ -38,6 +38,12 @@ class Builder:
         self.nodes.append(helper.make_node(kind, names, [output], output, **attributes))
         return output
 
+    def several(self, count: int, kind: str, *inputs: Tensor, **attributes: Any) -> list[str]:
+        """Add a node with `count` outputs, and give their names."""
+        first = self(kind, *inputs, **attributes)
+        self.nodes[-1].output.extend(f"{first}_{index}" for index in range(1, count))
+        return list(self.nodes[-1].output)
+
     def constant(self, values: Any, dtype: Any = np.float32, name: str | None = None) -> str:
         name = name or f"{self.scope}/constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
@@ -60,8 +66,9 @@ def is_constant(name: str) -> bool:
     return re.search(r"/constant_\d+$", name) is not None
 
 
-Rule = Callable[..., str]
-"""Takes the builder, the operator, the output's shape and the inputs; gives the output's name."""
+Rule = Callable[..., Any]
+"""Takes the builder, the operator, each output's shape and the inputs. Gives the output's name, or
+a list of names."""
 
 RULES: dict[str, Rule] = {}
 

@@ -51,8 +51,8 @@ def translate(
     """`shapes` has every value."""
     add, values, inputs = Builder(), dict[Value, Tensor](), dict[str, Any]()
     for node in in_order(heads):
-        shape = shapes[Value(node)]
         if node.operator is None:
+            shape = shapes[Value(node)]
             values[Value(node)] = Tensor(node.name, shape)
             if node.name not in params:
                 inputs[node.name] = _declared(node.name, shape)
@@ -61,8 +61,12 @@ def translate(
             if not node.operator._is_mxnets or node.operator.op_name not in RULES:
                 raise ValueError("ONNX has no such operator")
             add.scope, sources = node.name, (values[source] for source in node.inputs)
-            output = RULES[node.operator.op_name](add, node.operator, shape, *sources)
-        values[Value(node)] = Tensor(output, shape)
+            sides = (shapes[value] for value in node.outputs)
+            names = RULES[node.operator.op_name](add, node.operator, *sides, *sources)
+        for value, name in zip(
+            node.outputs, [names] if isinstance(names, str) else names, strict=True
+        ):
+            values[value] = Tensor(name, shapes[value])
     outputs = []
     for number, head in enumerate(heads):
         name = "output" if len(heads) == 1 else f"output_{number}"

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.formats.limits import MOST_GRAPH_BYTES, MOST_GRAPH_NODES, check_count
 
@@ -12,36 +12,43 @@ VARIABLE = "null"
 _MXNET_VERSION, _UNVERSIONED = 10901, 800
 
 
+class Link(NamedTuple):
+    """A node's place in the list, and which of its outputs is meant."""
+
+    node: int
+    output: int = 0
+
+
 @dataclass(frozen=True)
 class NodeRecord:
     op: str
     name: str
     attributes: dict[str, str]
-    inputs: tuple[int, ...]
+    inputs: tuple[Link, ...]
     version: int = _MXNET_VERSION  # of the MXNet that wrote it
     has_param: bool = False  # whether it is in the oldest dialect, which spells out every default
 
 
-def encode_graph(nodes: list[NodeRecord], heads: list[int]) -> str:
+def encode_graph(nodes: list[NodeRecord], heads: list[Link]) -> str:
     document = {
         "nodes": [
             {
                 "op": node.op,
                 "name": node.name,
                 **({"attrs": node.attributes} if node.attributes else {}),
-                "inputs": [[index, 0, 0] for index in node.inputs],
+                "inputs": [[*link, 0] for link in node.inputs],
             }
             for node in nodes
         ],
         "arg_nodes": [index for index, node in enumerate(nodes) if node.op == VARIABLE],
-        "heads": [[index, 0, 0] for index in heads],
+        "heads": [[*link, 0] for link in heads],
         "attrs": {"mxnet_version": ["int", _MXNET_VERSION]},
     }
     return json.dumps(document, indent=2)
 
 
-def decode_graph(text: str | bytes) -> tuple[list[NodeRecord], list[int]]:
-    """The nodes, and the indices of those that are outputs."""
+def decode_graph(text: str | bytes) -> tuple[list[NodeRecord], list[Link]]:
+    """The nodes, and the graph's outputs."""
     try:
         check_count(len(text), MOST_GRAPH_BYTES, "bytes")
         document = json.loads(text)
@@ -67,8 +74,8 @@ def _node(entry: Any, index: int, version: int) -> NodeRecord:
     )
 
 
-def _link(entry: Any, limit: int, owner: str) -> int:
+def _link(entry: Any, limit: int, owner: str) -> Link:
     match entry:
-        case [int() as index, 0, *_] if 0 <= index < limit:
-            return index
+        case [int() as node, int() as output, *_] if 0 <= node < limit and output >= 0:
+            return Link(node, output)
     raise ValueError(f"{owner} refers to {entry!r}, which is not the output of an earlier node")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from workbench.base.settings import Setting
-from workbench.formats.graph_json import VARIABLE, NodeRecord
+from workbench.formats.graph_json import VARIABLE, Link, NodeRecord
 
 _ANNOTATIONS = "lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage"
 _STATISTICS = "moving_mean", "moving_var"
@@ -14,17 +14,17 @@ MAY_ROUND_UP = "__may_round_up__"
 """Marks pooling from the months in which MXNet went from rounding its size up to rounding down."""
 
 
-def upgraded(records: list[NodeRecord], heads: list[int]) -> tuple[list[NodeRecord], list[int]]:
+def upgraded(records: list[NodeRecord], heads: list[Link]) -> tuple[list[NodeRecord], list[Link]]:
     nodes: list[NodeRecord] = []
     places: list[int] = []
     for record in records:
-        inputs = [places[index] for index in record.inputs]
+        inputs = [Link(places[node], output) for node, output in record.inputs]
         if record.op in ("BatchNorm", "BatchNorm_v1") and len(inputs) == 3:
-            inputs += len(nodes), len(nodes) + 1
+            inputs += Link(len(nodes)), Link(len(nodes) + 1)
             nodes += (NodeRecord(VARIABLE, f"{record.name}_{s}", {}, ()) for s in _STATISTICS)
         places.append(len(nodes))
         nodes.append(replace(record, attributes=_attributes(record), inputs=tuple(inputs)))
-    return nodes, [places[index] for index in heads]
+    return nodes, [Link(places[node], output) for node, output in heads]
 
 
 def for_input(key: str) -> tuple[str, str] | None:

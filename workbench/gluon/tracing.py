@@ -21,6 +21,11 @@ class _ForAnArray(Symbol):
 
     __len__ = __iter__ = __getitem__ = _refuse
 
+    @classmethod
+    def _from_outputs(cls, outputs: Sequence[Value]) -> Any:
+        """Several come as a list, as they do from `nd`."""
+        return cls(outputs) if len(outputs) == 1 else [cls([output]) for output in outputs]
+
 
 @dataclass(frozen=True, eq=False)
 class Traced:

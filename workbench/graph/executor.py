@@ -14,7 +14,7 @@ from workbench.backend.transfers import write
 from workbench.eager.creation import array, zeros
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.graph.footprint import require_memory, working_bytes
-from workbench.graph.node import Value
+from workbench.graph.node import Value, in_order
 from workbench.graph.passes import ForwardPass
 from workbench.graph.shapes import infer
 from workbench.graph.trace import Trace
@@ -110,7 +110,8 @@ class Executor:
         _copy_into(self.aux_dict, aux_params or {}, allow_extra_params)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_plans": {}, "_last": None}  # they hold these arrays' addresses
+        # The nodes come first as in Symbol. The plans hold these arrays' addresses.
+        return {"_nodes": in_order(self._heads)} | vars(self) | {"_plans": {}, "_last": None}
 
     def _forward(self, mode: Mode) -> None:
         if mode not in self._plans:

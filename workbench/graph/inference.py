@@ -7,6 +7,7 @@ from typing import Literal
 from workbench.graph.node import Node, Value, rebuilt, variable_roles
 from workbench.ops.activation import Increasing
 from workbench.ops.indexing import Indexing
+from workbench.ops.joining import Split
 from workbench.ops.operator import Operator, create_operator
 from workbench.ops.outputs import LogisticRegressionOutput
 from workbench.ops.reshaping import Copying
@@ -44,7 +45,7 @@ def last_computation(head: Value) -> Value:
 
 
 def only_moves_values(operator: Operator | None) -> bool:
-    return isinstance(operator, Copying | Indexing)
+    return isinstance(operator, Copying | Indexing | Split)
 
 
 def probability_function(operator: Operator | None) -> Literal["sigmoid", "softmax"] | None:

@@ -42,7 +42,8 @@ class Value:
     @property
     def name(self) -> str:
         """Its node's name, or its `output_name` if the node has several outputs."""
-        return self.output_name if len(self.node.outputs) > 1 else self.node.name
+        has_several = self.operator and len(self.operator._output_names()) > 1
+        return self.output_name if has_several else self.node.name
 
     @property
     def output_name(self) -> str:
@@ -62,10 +63,13 @@ class Value:
     def is_loss(self) -> bool:
         return self.node.is_loss
 
+    def __deepcopy__(self, memo: object) -> "Value":
+        return self  # it never changes, and copying a deep graph would overflow the stack
+
 
 def fresh_name(operator: Operator) -> str:
     """A name such as "convolution3" for a node that was given none."""
-    return f"{operator.op_name.lower()}{next(_counters[operator.op_name])}"
+    return f"{operator._stem or operator.op_name.lower()}{next(_counters[operator.op_name])}"
 
 
 def in_order(heads: Sequence[Value]) -> list[Node]:

@@ -26,9 +26,9 @@ class ForwardPass:
             if node.operator is None:
                 values[Value(node)] = variables[node.name]
             else:
-                values[Value(node)] = plan.empty(self._shapes[Value(node)])
-                inputs = (values[source] for source in node.inputs)
-                self._backwards[node] = node.operator.apply(plan, values[Value(node)], *inputs)
+                values |= {value: plan.empty(self._shapes[value]) for value in node.outputs}
+                arrays = (values[value] for value in (*node.outputs, *node.inputs))
+                self._backwards[node] = node.operator.apply(plan, *arrays)
         self.outputs = [values[head] for head in self._heads]
 
     def backward(
@@ -49,12 +49,13 @@ class ForwardPass:
                 self._plan.launch(movement.copy, sums.term_for(head, self._shapes[head]), gradient)
                 sums.add_up()
         for node, backward in reversed(self._backwards.items()):
-            if Value(node) in needed and (node.is_loss or Value(node) in sums.totals):
+            arriving = [None if node.is_loss else sums.totals.get(value) for value in node.outputs]
+            if Value(node) in needed and (node.is_loss or any(a is not None for a in arriving)):
                 terms = [
                     sums.term_for(source, self._shapes[source]) if wanted else None
                     for source, wanted in zip(node.inputs, _wanted(node, needed), strict=True)
                 ]
-                backward(None if node.is_loss else sums.totals[Value(node)], *terms)
+                backward(*arriving, *terms)
                 sums.add_up()
         for name, gradient in gradients.items():
             if name not in sums.totals:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from workbench.base.settings import settings_of
-from workbench.formats.graph_json import VARIABLE, NodeRecord, decode_graph, encode_graph
+from workbench.formats.graph_json import VARIABLE, Link, NodeRecord, decode_graph, encode_graph
 from workbench.formats.graph_upgrades import for_input, upgraded
 from workbench.graph.node import Node, Value, in_order
 from workbench.ops.operator import OPERATORS, create_operator
@@ -16,11 +16,11 @@ def to_json(heads: Sequence[Value]) -> str:
             node.operator.op_name if node.operator else VARIABLE,
             node.name,
             {**_attributes(node), **node.annotations},
-            tuple(index[source.node] for source in node.inputs),
+            tuple(Link(index[source.node], source.index) for source in node.inputs),
         )
         for node in index
     ]
-    return encode_graph(records, [index[head.node] for head in heads])
+    return encode_graph(records, [Link(index[head.node], head.index) for head in heads])
 
 
 def from_json(text: str | bytes) -> list[Value]:
@@ -28,16 +28,23 @@ def from_json(text: str | bytes) -> list[Value]:
     nodes: list[Node] = []
     for record in records:
         try:
-            nodes.append(_node(record, tuple(Value(nodes[index]) for index in record.inputs)))
+            nodes.append(_node(record, tuple(_value(nodes, link) for link in record.inputs)))
         except ValueError as error:
             raise ValueError(f"Node {len(nodes)} ({record.name!r}): {error}") from None
-    return [Value(nodes[index]) for index in heads]
+    return [_value(nodes, link) for link in heads]
 
 
 def unknown_operators(text: str | bytes) -> dict[str, str]:
     """Those in a graph that are not registered, each with the name of a node that uses it."""
     records, _ = decode_graph(text)
     return {r.op: r.name for r in records if r.op != VARIABLE and r.op not in OPERATORS}
+
+
+def _value(nodes: Sequence[Node], link: Link) -> Value:
+    node = nodes[link.node]
+    if link.output >= (len(node.operator._output_names()) if node.operator else 1):
+        raise ValueError(f"{node.describe()} has no output {link.output}")
+    return Value(node, link.output)
 
 
 def _attributes(node: Node) -> dict[str, str]:

@@ -35,8 +35,9 @@ class Symbol(Operand):
 
     @property
     def name(self) -> str | None:
-        """The output's name, or None for a group."""
-        return self._heads[0].node.name if len(self._heads) == 1 else None
+        """The name of the node that gives the outputs, or None for a group."""
+        node = self._heads[0].node
+        return node.name if len(self._heads) == 1 or self._heads == node.outputs else None
 
     def list_arguments(self) -> list[str]:
         """The inputs and learned parameters, in the order of their first use."""
@@ -49,6 +50,7 @@ class Symbol(Operand):
         return [name for name, role in variable_roles(self._heads).items() if role in STATISTICS]
 
     def list_outputs(self) -> list[str]:
+        """Names such as "fc1_output", or "split0_output1" where an operator has several."""
         return [head.output_name for head in self._heads]
 
     def get_internals(self) -> "Symbol":
@@ -147,6 +149,15 @@ class Symbol(Operand):
     def __bool__(self) -> bool:
         raise TypeError("A symbol has no values yet, so it is neither true nor false")
 
+    def __getstate__(self) -> dict[str, Any]:
+        # With each node after its inputs, pickle never has to recurse through a deep graph.
+        return {"_nodes": in_order(self._heads)} | vars(self)
+
+    @classmethod
+    def _from_outputs(cls, outputs: Sequence[Value]) -> Any:
+        """What the call of an operator returns."""
+        return cls(outputs)
+
     def _apply(self, operator: Operator, *others: "Symbol") -> "Symbol":
         return _joined(operator, None, dict(zip(operator.inputs(), (self, *others), strict=True)))
 
@@ -204,7 +215,8 @@ def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -
             )
         inputs.append(heads[0])
     kind = next((type(symbol) for symbol in given.values() if type(symbol) is not Symbol), Symbol)
-    return kind(Node(name, operator, tuple(inputs)).outputs)
+    result: Symbol = kind._from_outputs(Node(name, operator, tuple(inputs)).outputs)
+    return result
 
 
 def _one_dtype(type_dict: Mapping[str, Any], names: Sequence[str]) -> np.dtype:

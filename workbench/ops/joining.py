@@ -1,5 +1,6 @@
-"""Operators of any number of inputs."""
+"""Operators of any number of inputs or outputs."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from workbench.base.settings import check_range
 from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.operator import Backward, Operator, Role, axis_in, defines
 from workbench.ops.plan import Plan
+
+_MOST_PARTS = 1 << 16  # a graph file must not ask for endless outputs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +54,61 @@ class Concat(_Variadic):
                     plan.launch(movement.extract, d_part, d_out, axis, start)
 
         return backward
+
+
+@defines("SliceChannel", "split")
+class Split(Operator):
+    """Cuts its data along `axis` into `num_outputs` parts of equal length. With `squeeze_axis`,
+    that length must be 1, and the parts lack the axis."""
+
+    _stem = "split"
+    _takes_integers = True
+
+    num_outputs: int
+    axis: int = 1
+    squeeze_axis: bool = False
+
+    def __post_init__(self) -> None:
+        check_range("num_outputs", self.num_outputs, at_least=1, at_most=_MOST_PARTS)
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        axis = axis_in(data, self.axis)
+        length, rest = divmod(data[axis], self.num_outputs)
+        if rest:
+            raise ValueError(
+                f"it cannot cut axis {axis} of shape {data} into {self.num_outputs} equal parts"
+            )
+        if self.squeeze_axis and length != 1:
+            raise ValueError(
+                f"squeeze_axis needs parts of length 1, but those of shape {data} have {length}"
+            )
+        kept = () if self.squeeze_axis and len(data) > 1 else (length,)
+        return dict.fromkeys(self._output_names(), (*data[:axis], *kept, *data[axis + 1 :]))
+
+    def apply(self, plan: Plan, *arrays: Array) -> Backward:
+        *parts, data = arrays
+        axis = axis_in(data.shape, self.axis)
+        starts = range(0, data.shape[axis], data.shape[axis] // self.num_outputs)
+        for part, start in zip(parts, starts, strict=True):
+            plan.launch(movement.extract, part, data, axis, start)
+
+        def backward(*gradients: Array) -> None:
+            *d_parts, d_data = gradients
+            if any(d_part is None for d_part in d_parts):
+                plan.launch(movement.fill, d_data, 0.0)
+            for d_part, start in zip(d_parts, starts, strict=True):
+                if d_part is not None:
+                    plan.launch(movement.place, d_data, d_part, axis, start)
+
+        return backward
+
+    def _output_names(self) -> tuple[str, ...]:
+        return _numbered_outputs(self.num_outputs)
+
+
+@functools.lru_cache(16)
+def _numbered_outputs(count: int) -> tuple[str, ...]:
+    return tuple(f"output{index}" for index in range(count))
 
 
 @defines("stack")

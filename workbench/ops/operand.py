@@ -79,7 +79,7 @@ class Operand(ABC):
     softmax, log_softmax = map(_method, ("softmax", "log_softmax"))
     flatten, expand_dims, squeeze = map(_method, ("flatten", "expand_dims", "squeeze"))
     reshape_like, swapaxes = map(_method, ("reshape_like", "swapaxes"))
-    slice, slice_axis = map(_method, ("slice", "slice_axis"))
+    slice, slice_axis, split = map(_method, ("slice", "slice_axis", "split"))
 
 
 def maximum(lhs: Any, rhs: Any) -> Any:

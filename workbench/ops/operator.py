@@ -17,7 +17,8 @@ Role = Literal["data", "label", "weight", "bias", "gamma", "beta", "slope", "mea
 STATISTICS: tuple[Role, ...] = "mean", "variance"
 
 Backward = Callable[..., None]
-"""Takes the output's gradient, then for each input an array to fill, or None to skip it."""
+"""Takes the gradient of each output, then for each input an array to fill, or None to skip it.
+Of several outputs, those that got no gradient have None."""
 
 _TUNING_HINTS = {"workspace", "cudnn_tune", "cudnn_off", "min_calib_range", "max_calib_range"}
 
@@ -26,6 +27,7 @@ class Operator(ABC):
     """A subclass's annotated fields are its attributes, in the order of MXNet's arguments."""
 
     op_name: ClassVar[str]
+    _stem: ClassVar[str] = ""  # of its nodes' default names, if that is not `op_name`
     _takes_integers: ClassVar[bool] = False
 
     @property
@@ -43,13 +45,14 @@ class Operator(ABC):
 
     @abstractmethod
     def shapes(self, *data: Any, **unused: Any) -> dict[str, Shape]:
-        """From the shapes of the "data" inputs, those of the others and of "output"."""
+        """From the shapes of the "data" inputs, those of the others and of the outputs."""
 
     @abstractmethod
     def apply(self, plan: Plan, out: Array, *inputs: Any, **unused: Any) -> Backward:
         """Launch the forward kernels and return the function that launches the backward ones.
 
-        The arrays may be placeholders: use their shapes, and pass them on to kernels.
+        The arrays may be placeholders: use their shapes, and pass them on to kernels. An operator
+        with several outputs gets all of them in the place of `out`.
         """
 
     def _output_names(self) -> tuple[str, ...]:
@@ -95,7 +98,7 @@ def create_operator(name: str, attributes: Mapping[str, Any]) -> Operator:
 
 
 def infer_shapes(operator: Operator, known: Mapping[str, Shape]) -> dict[str, Shape]:
-    """The shapes of all inputs and of "output", checked against the `known` inputs."""
+    """The shapes of all inputs and outputs, checked against the `known` inputs."""
     roles = operator.inputs()
     data = [known[name] for name, role in roles.items() if role == "data"]
     shapes = operator.shapes(*data)

@@ -25,8 +25,10 @@ def extract(part: Array, whole: Array, axis: int, start: int) -> None:
 
 
 def section(whole: Array, part: Array, axis: int, start: int) -> Array:
-    """The view of `whole` that is shaped like `part`, from `start` on along `axis`."""
-    return whole[(slice(None),) * axis + (slice(start, start + part.shape[axis]),)]
+    """The view of `whole` that is shaped like `part`, from `start` on along `axis`. A part
+    one element long may lack that axis."""
+    along = start if part.ndim < whole.ndim else slice(start, start + part.shape[axis])
+    return whole[(slice(None),) * axis + (along,)]
 
 
 def gather(out: Array, source: Array, indices: Array, scale: float) -> None:
