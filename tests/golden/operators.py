@@ -284,6 +284,9 @@ def corner_cases():
         *cases("where", [Values(ROWS, 2), ROWS, ROWS]),
         *cases("where", [Values((4,), 2), ROWS, ROWS]),
         *cases("Cast", [ROWS], {"dtype": "float16"}),
+        *cases("Embedding", [Values((2, 9), 5)], *grid(input_dim=[3, 7], output_dim=[4])),
+        *cases("Embedding", [Values(CUBE, 5)], {"input_dim": 5, "output_dim": 19}),
+        *cases("Embedding", [(20,)], {"input_dim": 2, "output_dim": 1}),  # fractions, some below 0
         *cases(
             "one_hot",
             [Values((2, 3), 5)],
@@ -303,6 +306,8 @@ def results(mx, case):
     arrays = {name: mx.nd.array(values) for name, values in case.values(symbol).items()}
     statistics = {name: arrays.pop(name) for name in symbol.list_auxiliary_states()}
     gradients = {name: mx.nd.zeros(array.shape) for name, array in arrays.items()}
+    if case.operator == "Embedding":
+        del gradients["in0"]  # MXNet refuses to differentiate by the indices
     executor = symbol.bind(mx.cpu(), arrays, gradients, aux_states=statistics)
     output = executor.forward(is_train=case.is_train)[0]
     found = {"output": output.asnumpy()}

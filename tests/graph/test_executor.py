@@ -121,22 +121,6 @@ def test_a_training_loop_in_mxnets_idiom_learns(data):
     assert accuracy.get()[1] > 0.95
 
 
-@pytest.mark.parametrize(
-    ("type_dict", "dtype", "message"),
-    [
-        ({"data": "float16"}, np.float32, "data is bound as float32, not float16"),
-        ({"data": "int32"}, np.float64, "data is bound as float64, not int32"),
-        ({"data": "float32", "fc_bias": "float64"}, np.float64, "data is bound as float64"),
-        ({"date": "float32"}, np.float32, "'date', which is no variable"),
-    ],
-)
-def test_a_dtype_that_a_graph_cannot_have_is_warned_of(type_dict, dtype, message):
-    net = wb.sym.FullyConnected(wb.sym.var("data"), num_hidden=2, name="fc")
-    with pytest.warns(UserWarning, match=message):
-        executor = net.simple_bind(wb.cpu(), type_dict=type_dict, data=(2, 3))
-    assert executor.arg_dict["data"].dtype == dtype
-
-
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
 def test_a_copy_of_an_executor_computes_on_its_own_arrays(clone):
     executor = wb.sym.Activation(wb.sym.var("data"), "relu").simple_bind(wb.cpu(), data=(2,))

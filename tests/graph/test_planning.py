@@ -83,6 +83,12 @@ def test_a_chain_of_elementwise_calls_needs_one_buffer_and_no_copy():
     assert [(born, dying) for _, born, dying in schedule] == [([a], []), ([], []), ([], [a])]
 
 
+def test_a_result_does_not_overwrite_an_input_of_another_dtype():
+    ids, floats = Buffer(SHAPE, np.dtype(np.int32)), Buffer(SHAPE)
+    schedule = lifetimes([Call(movement.fill, (ids, 1), 0), Call(movement.copy, (floats, ids), 0)])
+    assert [born for _, born, _ in schedule] == [[ids], [floats]]
+
+
 @pytest.mark.parametrize(
     ("network", "side", "optimizer"),
     [

@@ -10,6 +10,7 @@ from workbench.backend.reference import (
     convolution,
     dense,
     elementwise,
+    embedding,
     lrn,
     movement,
     normalization,
@@ -145,6 +146,17 @@ def elementwise_call(kernel, case):
     return *(case.array(*shape) for _ in range(3)), *[0.25] * (kernel is elementwise.leak)
 
 
+def embedding_call(kernel, case):
+    shape, (height, width) = case.tensor_shape()[:3], (case.size(300), case.size(70))
+    if kernel is embedding.find_rows:
+        indices = case.generator.uniform(-3, height + 3, shape)
+        dtype = case.pick(np.float32, np.int32, np.int64)
+        return np.full(indices.size, -1), indices.astype(dtype), height
+    rows = case.generator.integers(0, height, math.prod(shape))
+    out, weight = case.array(*shape, width), case.array(height, width)
+    return (out, rows, weight) if kernel is embedding.forward else (weight, out, rows)
+
+
 def lrn_call(kernel, case):
     shape = case.size(5), case.size(70), case.size(12), case.size(12)
     constant, weight = (case.pick(1e-3, 0.7, 2, 500) for _ in range(2))
@@ -214,7 +226,9 @@ def movement_call(kernel, case):
     axis = case.number(0, len(shape) - 1)
     whole = case.array(*shape[:axis], shape[axis] + 3, *shape[axis + 1 :])
     part = case.array(*case.pick(shape, (*shape[:axis], *shape[axis + 1 :]) or shape))
+    ids = case.generator.integers(-(1 << 62), 1 << 62, table.shape)
     return {
+        movement.take: (np.zeros((len(indices), *other), np.int64), ids, indices),
         movement.place: (whole, part, axis, 2),
         movement.extract: (part, whole, axis, 2),
         movement.copy: (case.array(*other), case.array(*shape))[:: case.pick(1, -1)],
@@ -254,7 +268,9 @@ def expected_of(kernel, args):
 
 def assert_as_expected(args, expected, case):
     for place, (actual, wanted) in enumerate(zip(args, expected, strict=True)):
-        if isinstance(actual, np.ndarray) and (place == 0 or actual is not args[0]):
+        if isinstance(actual, np.ndarray) and actual.dtype.kind in "iu":
+            np.testing.assert_array_equal(actual, wanted)
+        elif isinstance(actual, np.ndarray) and (place == 0 or actual is not args[0]):
             wanted = np.maximum(wanted, np.finfo(np.float32).min)  # a window wholly in the padding
             scale = abs(wanted[abs(wanted) < 1e38]).max(initial=1)
             np.testing.assert_allclose(

@@ -10,9 +10,10 @@ def run_onnx(model, **inputs):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    names = [declared.name for declared in session.get_inputs()]
-    values = inputs.values() if len(inputs) == 1 else map(inputs.get, names)
-    return session.run(None, {n: np.float32(x) for n, x in zip(names, values, strict=True)})
+    floats = {given.name: given.type == "tensor(float)" for given in session.get_inputs()}
+    values = inputs.values() if len(inputs) == 1 else map(inputs.get, floats)
+    pairs = zip(floats, values, strict=True)
+    return session.run(None, {name: np.float32(x) if floats[name] else x for name, x in pairs})
 
 
 def assert_close(found, expected):

@@ -14,6 +14,9 @@ from workbench.backend.reference import fused, movement
 
 Tuned = TypeVar("Tuned", bound=Callable[..., None])
 
+INTEGERS = np.int64, np.uint8
+"""Those of row numbers and of stored samples."""
+
 
 class Overrides(dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]]):
     """For a reference kernel, its override and a test of its arguments. Every array among those
@@ -26,15 +29,15 @@ class Overrides(dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]]):
         self,
         reference: Kernel,
         when: Callable[..., bool] = lambda *args: True,
-        integers: bool = False,
+        also: tuple[type, ...] = (),
     ) -> Callable[[Tuned], Tuned]:
         """Use the decorated function in place of `reference`, for arguments that `when` accepts.
-        Arrays must be float32, or with `integers` also int64 or uint8.
+        Arrays must be float32, or of a dtype in `also`.
 
         It takes the program and then the reference's arguments, and launches kernels. If the
         reference has a fused form, it also takes `rectify` or `add`.
         """
-        dtypes = (np.float32, np.int64, np.uint8) if integers else (np.float32,)
+        dtypes = np.float32, *also
 
         def accepts(*args: Any) -> bool:
             arrays = (arg for arg in args if hasattr(arg, "data") and not np.isscalar(arg))

@@ -24,11 +24,11 @@ class _AtOnce:
 
     def __init__(self, device: Device, example: Array) -> None:
         self.mode = current_mode()
-        self._device, self._xp, self._dtype = device, library_of(example), example.dtype
+        self._device, self._xp = device, library_of(example)
         self._is_large = example.ndim == 4 and example.size >= _WORTH_TUNING
 
-    def empty(self, shape: Shape) -> Array:
-        return lay_out(self._xp.empty(math.prod(shape), self._dtype), shape)
+    def empty(self, shape: Shape, dtype: Any) -> Array:
+        return lay_out(self._xp.empty(math.prod(shape), dtype), shape)
 
     def launch(self, kernel: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         is_heavy = self._is_large and any(isinstance(arg, Window) for arg in args)

@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto
 
 from workbench.backend.arrays import Shape
 from workbench.export.onnx_builder import RULES, Builder, Tensor, translates
@@ -63,7 +63,8 @@ def _clip(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
 
 @translates("Cast")
 def _cast(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
-    return add.as_float(add("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(op.dtype))))
+    converted = add.cast(x, op.dtype)
+    return add.as_float(converted) if np.dtype(op.dtype).kind == "f" else converted
 
 
 @translates("add_n")
@@ -74,7 +75,8 @@ def _sum(add: Builder, op: Any, out: Shape, *terms: Tensor) -> str:
 @translates("where")
 def _where(add: Builder, op: Any, out: Shape, condition: Tensor, x: Tensor, y: Tensor) -> str:
     sides = (*condition.shape, *[1] * (len(out) - len(condition.shape)))
-    return add("Where", add("Equal", add.reshaped(condition, sides), 0), y, x)
+    numbers = condition if condition.dtype == np.float32 else add.as_float(condition)
+    return add("Where", add("Equal", add.reshaped(numbers, sides), 0), y, x)
 
 
 @translates("dot")

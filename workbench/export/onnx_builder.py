@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
 from workbench.backend.arrays import Shape
 
@@ -18,6 +18,7 @@ BATCH = -1
 class Tensor:
     name: str
     shape: Shape
+    dtype: Any = np.float32
 
 
 class Builder:
@@ -29,9 +30,15 @@ class Builder:
     def __call__(
         self, kind: str, *inputs: Tensor | str | float | np.ndarray, **attributes: Any
     ) -> str:
-        """Add a node, and give the name of its output. Numbers and arrays become constants."""
+        """Add a node, and give the name of its output. Numbers and arrays become constants, of
+        the dtype of the first tensor among `inputs`."""
+        dtype = next((x.dtype for x in inputs if isinstance(x, Tensor)), np.float32)
         names = [
-            x.name if isinstance(x, Tensor) else x if isinstance(x, str) else self.constant(x)
+            x.name
+            if isinstance(x, Tensor)
+            else x
+            if isinstance(x, str)
+            else self.constant(x, dtype)
             for x in inputs
         ]
         output = f"{self.scope}/{kind}_{len(self.nodes)}"
@@ -52,8 +59,11 @@ class Builder:
     def integers(self, values: Any) -> str:
         return self.constant(values, np.int64)
 
-    def as_float(self, x: str) -> str:
-        return self("Cast", x, to=TensorProto.FLOAT)
+    def cast(self, x: Tensor | str, dtype: Any) -> str:
+        return self("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def as_float(self, x: Tensor | str) -> str:
+        return self.cast(x, np.float32)
 
     def reshaped(self, x: Tensor | str, shape: Shape) -> str:
         if shape.count(BATCH) > 1:

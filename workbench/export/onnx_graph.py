@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import helper
 
 from workbench.backend.arrays import Shape
 from workbench.export import onnx_arrays, onnx_layers  # noqa: F401 (they register their rules)
 from workbench.export.onnx_builder import BATCH, RULES, Builder, Tensor
 from workbench.formats.damage import blaming
+from workbench.graph.dtypes import infer_dtypes
 from workbench.graph.inference import data_input, without_labels
 from workbench.graph.node import Value, in_order, variable_roles
 from workbench.graph.shapes import infer
@@ -46,32 +47,45 @@ def encode_onnx(
 
 
 def translate(
-    heads: Sequence[Value], params: Mapping[str, np.ndarray], shapes: Mapping[Value, Shape]
+    heads: Sequence[Value],
+    params: Mapping[str, np.ndarray],
+    shapes: Mapping[Value, Shape],
+    dtypes: Mapping[str, Any] | None = None,
 ) -> Any:
-    """`shapes` has every value."""
+    """`shapes` has every value. `dtypes` gives inputs theirs, in place of the declared ones.
+    Integers and bools stay as they are, and all floats become float32."""
+    stored = {name: np.float32 for name in variable_roles(heads) if name in params}
+    found, needed = infer_dtypes(heads, {**(dtypes or {}), **stored})
     add, values, inputs = Builder(), dict[Value, Tensor](), dict[str, Any]()
+
+    def keep(value: Value, name: str) -> None:
+        values[value] = Tensor(name, shapes[value], _in_onnx(found[value]))
+
+    def converted(x: Tensor, dtype: np.dtype) -> Tensor:
+        return x if x.dtype == dtype else Tensor(add.cast(x, dtype), x.shape, dtype)
+
     for node in in_order(heads):
         if node.operator is None:
-            shape = shapes[Value(node)]
-            values[Value(node)] = Tensor(node.name, shape)
+            keep(Value(node), node.name)
             if node.name not in params:
-                inputs[node.name] = _declared(node.name, shape)
+                inputs[node.name] = _declared(node.name, values[Value(node)])
             continue
         with blaming(f"{node.describe()} cannot be written as ONNX"):
             if not node.operator._is_mxnets or node.operator.op_name not in RULES:
                 raise ValueError("ONNX has no such operator")
-            add.scope, sources = node.name, (values[source] for source in node.inputs)
-            sides = (shapes[value] for value in node.outputs)
-            names = RULES[node.operator.op_name](add, node.operator, *sides, *sources)
-        for value, name in zip(
-            node.outputs, [names] if isinstance(names, str) else names, strict=True
-        ):
-            values[value] = Tensor(name, shapes[value])
+            add.scope, sides = node.name, (shapes[value] for value in node.outputs)
+            pairs = zip(node.inputs, needed[node], strict=True)
+            sources = [converted(values[source], _in_onnx(dtype)) for source, dtype in pairs]
+            result = RULES[node.operator.op_name](add, node.operator, *sides, *sources)
+        names = [result] if isinstance(result, str) else result
+        for value, name in zip(node.outputs, names, strict=True):
+            # A rule may give floats for integers, as those of comparisons and one_hot do.
+            keep(value, name if found[value].kind == "f" else add.cast(name, found[value]))
     outputs = []
     for number, head in enumerate(heads):
         name = "output" if len(heads) == 1 else f"output_{number}"
         add.nodes.append(helper.make_node("Identity", [values[head].name], [name]))
-        outputs.append(_declared(name, shapes[head]))
+        outputs.append(_declared(name, values[head]))
     for name in dict.fromkeys(name for node in add.nodes for name in node.input if name in params):
         add.constant(params[name], name=name)
     graph = helper.make_graph(add.nodes, "network", list(inputs.values()), outputs, add.constants)
@@ -82,6 +96,10 @@ def translate(
     return helper.make_model(graph, producer_name=PRODUCER, **versions)
 
 
-def _declared(name: str, shape: Shape) -> Any:
-    sides = ["batch" if side == BATCH else side for side in shape]
-    return helper.make_tensor_value_info(name, TensorProto.FLOAT, sides)
+def _in_onnx(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.float32) if dtype.kind == "f" else dtype
+
+
+def _declared(name: str, like: Tensor) -> Any:
+    sides = ["batch" if side == BATCH else side for side in like.shape]
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(like.dtype), sides)

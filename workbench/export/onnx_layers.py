@@ -27,6 +27,14 @@ def _dense(add: Builder, op: Any, out: Shape, x: Tensor, weight: Tensor, *bias: 
     return add("Add", product, *bias) if bias else product
 
 
+@translates("Embedding")
+def _embedding(add: Builder, op: Any, out: Shape, x: Tensor, weight: Tensor) -> str:
+    # Converting a float beyond int64 is undefined, so floats are limited before as well.
+    indices = add("Clip", x, 0, op.input_dim) if x.dtype == np.float32 else x
+    rows = add("Clip", add.cast(indices, np.int64), add.integers(0), add.integers(op.input_dim - 1))
+    return add("Gather", weight, rows)
+
+
 @translates("Convolution")
 def _convolution(add: Builder, op: Any, out: Shape, *inputs: Tensor) -> str:
     window = op.window()

@@ -12,10 +12,11 @@ from workbench.formats.damage import blaming
 _FILE_MAGIC = 0x112
 _V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _MOST_AXES = 32
-_DTYPES = [
+DTYPES = [
     np.dtype(code)
     for code in ("<f4", "<f8", "<f2", "u1", "<i4", "i1", "<i8", "?", "<i2", "<u2", "<u4", "<u8")
 ]
+"""In the order of MXNet's numbers for them."""
 _BFLOAT16 = 12
 
 
@@ -24,9 +25,9 @@ def encode_params(arrays: Sequence[np.ndarray], names: Sequence[str]) -> bytes:
     parts = [struct.pack("<3Q", _FILE_MAGIC, 0, len(arrays))]
     for array in map(np.atleast_1d, arrays):
         dtype = array.dtype.newbyteorder("<")
-        if dtype not in _DTYPES:
+        if dtype not in DTYPES:
             raise ValueError(f"A .params file cannot hold {array.dtype}")
-        header = _V2, 0, array.ndim, *array.shape, 1, 0, _DTYPES.index(dtype)
+        header = _V2, 0, array.ndim, *array.shape, 1, 0, DTYPES.index(dtype)
         parts += struct.pack(f"<I2i{array.ndim}q3i", *header), array.astype(dtype).tobytes()
     parts.append(struct.pack("<Q", len(names)))
     for name in map(str.encode, names):
@@ -101,6 +102,6 @@ def _read_array(reader: _Reader) -> np.ndarray:
     *_, code = reader.numbers("3i")
     if min(shape, default=0) < 0 or not 0 <= code <= _BFLOAT16:
         raise ValueError(f"the file is damaged: an array claims shape {shape} and type {code}")
-    dtype = np.dtype("<u2") if code == _BFLOAT16 else _DTYPES[code]
+    dtype = np.dtype("<u2") if code == _BFLOAT16 else DTYPES[code]
     values = np.frombuffer(reader.take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
     return from_bfloat16(values) if code == _BFLOAT16 else values

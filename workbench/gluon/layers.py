@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from workbench.backend.arrays import Shape
 from workbench.gluon.hybrid import HybridBlock
 from workbench.gluon.parameter import Parameter
@@ -69,6 +71,29 @@ class Dense(WeightedLayer):
         super().__init__("FullyConnected", attributes, **naming)
         initializers = weight_initializer, bias_initializer
         self._add_parts((units, in_units), initializers, activation, dtype=dtype)
+
+
+class Embedding(Layer):
+    """Turns each index below `input_dim` into a learned vector of `output_dim` values.
+
+    Indices of shape (...) give (..., output_dim). The weight is of `dtype`, and starts from
+    `weight_initializer`. Its gradient is dense, so `sparse_grad` must be False.
+    """
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        dtype: Any = "float32",
+        weight_initializer: Any = None,
+        sparse_grad: bool = False,
+        **naming: Any,
+    ) -> None:
+        sizes = {"input_dim": input_dim, "output_dim": output_dim}
+        storage = {"dtype": np.dtype(dtype).name, "sparse_grad": sparse_grad}
+        super().__init__("Embedding", sizes | storage, **naming)
+        shape = input_dim, output_dim
+        self.weight = self._parameter("weight", shape, weight_initializer, dtype=dtype)
 
 
 class BatchNorm(Layer):

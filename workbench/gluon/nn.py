@@ -10,7 +10,15 @@ from workbench.gluon.image_layers import (
     GlobalMaxPool2D,
     MaxPool2D,
 )
-from workbench.gluon.layers import Activation, BatchNorm, Dense, Dropout, Flatten, LeakyReLU
+from workbench.gluon.layers import (
+    Activation,
+    BatchNorm,
+    Dense,
+    Dropout,
+    Embedding,
+    Flatten,
+    LeakyReLU,
+)
 
 __all__ = [
     "Activation",
@@ -20,6 +28,7 @@ __all__ = [
     "Conv2D",
     "Dense",
     "Dropout",
+    "Embedding",
     "Flatten",
     "GlobalAvgPool2D",
     "GlobalMaxPool2D",

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,17 @@ from workbench.eager.ndarray import NDArray, common_device, is_tracked, unwrap
 from workbench.eager.scopes import current_mode
 from workbench.eager.tape import Output, Step
 from workbench.gluon.tracing import Traced
+from workbench.graph.dtypes import gradient_dtype, rounded_variables
 from workbench.graph.executor import Executor
 
 _MOST_TRACES = 64  # one for each mode and each value of the arguments that are no arrays
 _MOST_KINDS = 16  # of trace, input shapes and device
+
+
+@dataclass(frozen=True)
+class _Bound:
+    executor: Executor
+    rounded: set[str]  # the integer inputs that it computes on as float32
 
 
 class Plans:
@@ -29,7 +37,7 @@ class Plans:
     def __init__(self, below: Sequence[object] = ()) -> None:
         self._below = below  # the blocks that were traced: held, so that their ids stay their own
         self.traces: Recent[Traced | None] = Recent(_MOST_TRACES)
-        self._idle: Recent[list[Executor]] = Recent(_MOST_KINDS)
+        self._idle: Recent[list[_Bound]] = Recent(_MOST_KINDS)
 
     def call(self, traced: Traced, args: Sequence[Any]) -> Any:
         device = common_device([arg for arg in args if isinstance(arg, NDArray)])
@@ -42,9 +50,12 @@ class Plans:
             (traced, device, tuple(tracked)),
         )
         idle = self._idle.get(kind, list)
-        executor = take_one(idle) or _bind(traced, inputs, parameters, tracked, device)
+        bound = take_one(idle) or _bind(traced, inputs, parameters, tracked, device)
+        executor = bound.executor
         for name, array in inputs.items():
-            _copy_input(unwrap(executor.arg_dict[name]), unwrap(array))
+            write(unwrap(executor.arg_dict[name]), unwrap(array))
+            if name in bound.rounded:
+                _warn_if_rounded(unwrap(array))
         executor._forward(current_mode())
 
         def pull(arriving: list[Array | None]) -> list[Array]:
@@ -56,7 +67,7 @@ class Plans:
             )
             return [copy_to(unwrap(executor.grad_dict[name]), device) for name in tracked]
 
-        weakref.finalize(pull, idle.append, executor)
+        weakref.finalize(pull, idle.append, bound)
         step = Step([array._source for array in tracked.values()], pull, len(executor.outputs))
         outputs = [
             NDArray(copy_to(unwrap(output), device), device, Output(step, i) if tracked else None)
@@ -71,18 +82,20 @@ def _bind(
     parameters: dict[str, NDArray],
     tracked: dict[str, NDArray],
     device: Device,
-) -> Executor:
+) -> _Bound:
+    own_inputs = {name: zeros(array.shape, device, array.dtype) for name, array in inputs.items()}
+    gradients = {
+        name: zeros(a.shape, device, gradient_dtype(a.dtype)) for name, a in tracked.items()
+    }
+    executor = Executor(traced.heads, device, own_inputs | parameters, gradients, set(), {})
     floats = {a.dtype for a in (inputs | parameters).values() if np.dtype(a.dtype).kind == "f"}
-    dtype = np.result_type(np.float32, *floats)
-    if floats == {np.float16}:
-        warn(f"A hybridized block computes in {dtype}, not in float16")
-    own_inputs = {name: zeros(array.shape, device, dtype) for name, array in inputs.items()}
-    gradients = {name: zeros(array.shape, device, dtype) for name, array in tracked.items()}
-    return Executor(traced.heads, device, own_inputs | parameters, gradients, set(), {})
+    if floats == {np.float16} and any(output.dtype == np.float32 for output in executor.outputs):
+        warn("A hybridized block computes in float32, not in float16")
+    dtypes = {name: array.dtype for name, array in executor.arg_dict.items()}
+    return _Bound(executor, rounded_variables(traced.heads, dtypes))
 
 
-def _copy_input(target: Array, values: Array) -> None:
-    write(target, values)
-    may_round = isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.itemsize > 2
-    if may_round and (target.astype(values.dtype) != values).any():
-        warn(f"A hybridized block computes in {target.dtype}, which rounds these large integers")
+def _warn_if_rounded(integers: Array) -> None:
+    is_on_host = isinstance(integers, np.ndarray)  # a GPU would have to be waited for
+    if is_on_host and (integers.astype(np.float32).astype(integers.dtype) != integers).any():
+        warn("A hybridized block computes in float32, which rounds these large integers")

@@ -5,8 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from workbench.backend.arrays import Shape
 from workbench.backend.program import Kernel
+
+_FLOAT32 = np.dtype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,10 +18,15 @@ class Buffer:
     """Stands for an array until the trace knows how long each one is needed."""
 
     shape: Shape
+    dtype: np.dtype = _FLOAT32
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
 
 
 class Call(NamedTuple):

@@ -13,6 +13,7 @@ from workbench.backend.reference import movement
 from workbench.backend.transfers import write
 from workbench.eager.creation import array, zeros
 from workbench.eager.ndarray import NDArray, unwrap
+from workbench.graph.dtypes import gradient_dtype, infer_dtypes
 from workbench.graph.footprint import require_memory, working_bytes
 from workbench.graph.node import Value, in_order
 from workbench.graph.passes import ForwardPass
@@ -49,17 +50,19 @@ class Executor:
     ) -> None:
         self._heads, self._device, self._accumulate = heads, device, accumulate
         self._variables, self._gradients = _unwrapped(arguments | statistics), _unwrapped(gradients)
-        self._dtype = np.result_type(np.float32, *(a.dtype for a in self._variables.values()))
         given = {name: a.shape for name, a in self._variables.items()}
-        shapes = infer(heads, given)
-        working = working_bytes(heads, given, gradients, self._dtype)
+        bound = {name: a.dtype for name, a in self._variables.items()}
+        shapes, dtypes = infer(heads, given), infer_dtypes(heads, bound).of_values
+        working = working_bytes(heads, given, gradients, np.float32, bound)
         require_memory("This graph", device, 0, working, advice)
         self.arg_dict = arguments
         self.grad_dict = {name: gradients.get(name) for name in arguments}
         self.aux_dict = statistics
-        self.outputs = [zeros(shapes[head], device, self._dtype_of(head)) for head in heads]
+        self.outputs = [zeros(shapes[head], device, dtypes[head]) for head in heads]
         self._head_gradients = [
-            None if head.is_loss else unwrap(zeros(shapes[head], device, self._dtype))
+            None
+            if head.is_loss or dtypes[head].kind != "f"
+            else unwrap(zeros(shapes[head], device, gradient_dtype(dtypes[head])))
             for head in heads
         ]
         self._plans: dict[Mode, _Passes] = {}
@@ -84,8 +87,8 @@ class Executor:
         return self.outputs
 
     def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
-        """Compute the gradients of the last forward pass. Outputs that are losses need no
-        entry in `out_grads`."""
+        """Compute the gradients of the last forward pass. Outputs that are losses or integers
+        need no entry in `out_grads`."""
         given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
         if len(given) > len(self.outputs):
             raise ValueError(f"out_grads has {len(given)} arrays for {len(self.outputs)} outputs")
@@ -122,7 +125,7 @@ class Executor:
         self._last.forward.run()
 
     def _plan(self, mode: Mode) -> _Passes:
-        trace = Trace(self._device, self._dtype, mode)
+        trace = Trace(self._device, np.float32, mode)
         forward = ForwardPass(trace, self._heads, self._variables)
         for output, value in zip(self.outputs, forward.outputs, strict=True):
             trace.launch(movement.copy, unwrap(output), value)
@@ -130,10 +133,6 @@ class Executor:
         forward.backward(self._gradients, self._head_gradients, self._accumulate)
         there, back = trace.build()
         return _Passes(there, back, trace.seed)
-
-    def _dtype_of(self, head: Value) -> Any:
-        dtypes = [self._dtype] * len(head.inputs)
-        return head.operator._output_dtype(*dtypes) if head.operator else self._dtype
 
 
 def _unwrapped(arrays: Mapping[str, NDArray]) -> dict[str, Array]:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, cpu, free_memory
 from workbench.graph.node import Value
@@ -18,19 +20,27 @@ class _Elsewhere(NamedTuple):
     """An array that is no part of the plan's own memory."""
 
     shape: Shape
+    dtype: np.dtype
 
 
 def working_bytes(
-    heads: Sequence[Value], shapes: Mapping[str, Shape], learned: Collection[str], dtype: Any
+    heads: Sequence[Value],
+    shapes: Mapping[str, Shape],
+    learned: Collection[str],
+    dtype: Any,
+    dtypes: Mapping[str, Any] | None = None,
 ) -> int:
-    """For a training pass, not counting the variables and the gradients of the `learned` ones."""
+    """For a training pass, not counting the variables and the gradients of the `learned` ones.
+    Variables are of `dtype`, unless `dtypes` gives theirs."""
+    own = dtypes or {}
+    variables = {name: _Elsewhere(s, np.dtype(own.get(name, dtype))) for name, s in shapes.items()}
     trace = Trace(cpu(), dtype, Mode(is_train=True))
-    forward = ForwardPass(trace, heads, {name: _Elsewhere(s) for name, s in shapes.items()})
+    forward = ForwardPass(trace, heads, variables)
     seeds = [
-        None if head.is_loss else _Elsewhere(output.shape)
+        None if head.is_loss else _Elsewhere(output.shape, output.dtype)
         for head, output in zip(heads, forward.outputs, strict=True)
     ]
-    forward.backward({name: _Elsewhere(shapes[name]) for name in learned}, seeds)
+    forward.backward({name: variables[name] for name in learned}, seeds)
     return trace.nbytes()
 
 

@@ -1,11 +1,13 @@
 """A graph that only predicts, and so needs no label."""
 
+from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from workbench.graph.node import Node, Value, rebuilt, variable_roles
+from workbench.graph.node import Node, Value, in_order, rebuilt, variable_roles
 from workbench.ops.activation import Increasing
+from workbench.ops.embedding import Embedding
 from workbench.ops.indexing import Indexing
 from workbench.ops.joining import Split
 from workbench.ops.operator import Operator, create_operator
@@ -35,6 +37,30 @@ def data_input(heads: Sequence[Value], filled: Container[str]) -> str:
     if len(names := [name for name, role in roles.items() if role == "data"]) != 1:
         raise ValueError(f"The network needs one input without values, but has {names}")
     return names[0]
+
+
+def index_inputs(heads: Sequence[Value]) -> dict[str, int]:
+    """The variables that `heads` use only as indices, each with the most rows that it may index.
+    On the way there, they may pass through operators that move or cast values."""
+    nodes = in_order(heads)
+    # What each value is used for: so many rows, or None for anything but indexing.
+    uses: dict[Value | str, set[int | None]] = defaultdict(set)
+    for head in heads:
+        uses[head if head.operator else head.name].add(None)
+    for node in reversed(nodes):
+        if (operator := node.operator) is None:
+            continue
+        onward = set().union(*(uses[value] for value in node.outputs))
+        for key, source in zip(operator.inputs(), node.inputs, strict=True):
+            found = uses[source if source.operator else source.name]
+            if isinstance(operator, Embedding) and key == "data":
+                found.add(operator.input_dim)
+            else:
+                found |= (
+                    onward if operator._moves_values and key not in operator._selectors else {None}
+                )
+    names = (node.name for node in nodes if node.operator is None)
+    return {name: max(filter(None, uses[name])) for name in names if None not in uses[name]}
 
 
 def last_computation(head: Value) -> Value:

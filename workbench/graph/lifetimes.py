@@ -36,7 +36,8 @@ def _in_place(calls: Sequence[Call]) -> Iterator[Call]:
         out = call.args[0] if call.kernel in IN_PLACE else None
         if isinstance(out, Buffer) and first[out] == position:
             for source in call.buffers():
-                if source is not out and source.shape == out.shape and last.get(source) == position:
+                is_alike = (source.shape, source.dtype) == (out.shape, out.dtype)
+                if source is not out and is_alike and last.get(source) == position:
                     homes[out] = homes.get(source, source)
                     break
         call = call.using(homes)

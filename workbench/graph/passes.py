@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from workbench.backend.arrays import Array
 from workbench.backend.reference import movement
+from workbench.graph.dtypes import gradient_dtype, infer_dtypes, with_casts
 from workbench.graph.node import Node, Value, in_order
 from workbench.graph.rewrite import optimize
 from workbench.graph.shapes import infer
@@ -14,19 +15,25 @@ _Key = Value | str  # a variable is known by its name, even if the graph declare
 
 
 class ForwardPass:
-    """Launches the forward kernels on `plan`, and remembers the way back."""
+    """Launches the forward kernels on `plan`, and remembers the way back. The shapes and dtypes of
+    all values follow from those of `variables`."""
 
     def __init__(self, plan: Plan, heads: Sequence[Value], variables: Mapping[str, Array]) -> None:
         self._plan = plan
-        self._heads = optimize(heads)
-        self._shapes = infer(self._heads, {name: a.shape for name, a in variables.items()})
+        given = {name: array.dtype for name, array in variables.items()}
+        self._heads = optimize(with_casts(heads, given))
+        shapes = infer(self._heads, {name: array.shape for name, array in variables.items()})
+        dtypes = infer_dtypes(self._heads, given).of_values
         self._backwards: dict[Node, Backward] = {}
-        values: dict[Value, Array] = {}
+        self._values: dict[Value, Array] = {}
+        values = self._values
         for node in in_order(self._heads):
             if node.operator is None:
                 values[Value(node)] = variables[node.name]
             else:
-                values |= {value: plan.empty(self._shapes[value]) for value in node.outputs}
+                values |= {
+                    value: plan.empty(shapes[value], dtypes[value]) for value in node.outputs
+                }
                 arrays = (values[value] for value in (*node.outputs, *node.inputs))
                 self._backwards[node] = node.operator.apply(plan, *arrays)
         self.outputs = [values[head] for head in self._heads]
@@ -40,19 +47,19 @@ class ForwardPass:
         """Launch the kernels that write `gradients`, or add to those named in `accumulate`.
 
         `head_gradients` has one entry per output; a loss needs none. Nothing is computed for
-        a node that leads to none of `gradients`.
+        a node that leads to none of `gradients`, or only through integers, whose gradient is 0.
         """
         needed = self._leading_to(gradients)
         sums = _GradientSums(self._plan, gradients, accumulate)
         for head, gradient in zip(self._heads, head_gradients, strict=True):
             if gradient is not None and _key(head) in needed:
-                self._plan.launch(movement.copy, sums.term_for(head, self._shapes[head]), gradient)
+                self._plan.launch(movement.copy, sums.term_for(head, self._values[head]), gradient)
                 sums.add_up()
         for node, backward in reversed(self._backwards.items()):
             arriving = [None if node.is_loss else sums.totals.get(value) for value in node.outputs]
             if Value(node) in needed and (node.is_loss or any(a is not None for a in arriving)):
                 terms = [
-                    sums.term_for(source, self._shapes[source]) if wanted else None
+                    sums.term_for(source, self._values[source]) if wanted else None
                     for source, wanted in zip(node.inputs, _wanted(node, needed), strict=True)
                 ]
                 backward(*arriving, *terms)
@@ -62,10 +69,11 @@ class ForwardPass:
                 self._plan.launch(movement.fill, gradient, 0.0)
 
     def _leading_to(self, variables: Collection[str]) -> set[_Key]:
-        needed: set[_Key] = set(variables)
-        for node in self._backwards:
-            if any(_wanted(node, needed)):
-                needed.update(node.outputs)
+        needed: set[_Key] = set()
+        for value, array in self._values.items():
+            leads = any(_wanted(value.node, needed)) if value.operator else value.name in variables
+            if leads and array.dtype.kind == "f":
+                needed.add(_key(value))
         return needed
 
 
@@ -78,12 +86,12 @@ class _GradientSums:
         self._terms: list[tuple[Array, Array]] = []
         self.totals: dict[_Key, Array] = {name: targets[name] for name in started}
 
-    def term_for(self, value: Value, shape: tuple[int, ...]) -> Array:
-        key = _key(value)
+    def term_for(self, value: Value, array: Array) -> Array:
+        key, like = _key(value), (array.shape, gradient_dtype(array.dtype))
         if key in self.totals:
-            self._terms.append((self.totals[key], self._plan.empty(shape)))
+            self._terms.append((self.totals[key], self._plan.empty(*like)))
             return self._terms[-1][1]
-        self.totals[key] = self._targets[key] if isinstance(key, str) else self._plan.empty(shape)
+        self.totals[key] = self._targets[key] if isinstance(key, str) else self._plan.empty(*like)
         return self.totals[key]
 
     def add_up(self) -> None:

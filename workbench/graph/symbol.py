@@ -13,6 +13,7 @@ from workbench.base.files import PathLike, write_atomically
 from workbench.base.notes import warn
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, check_grad_req, unwrap
+from workbench.graph.dtypes import checked_dtype, infer_dtypes
 from workbench.graph.executor import Executor, advice
 from workbench.graph.footprint import require_memory, working_bytes
 from workbench.graph.node import Node, Value, fresh_name, in_order, variable_roles
@@ -62,13 +63,17 @@ class Symbol(Operand):
     ) -> tuple[list[Shape], list[Shape], list[Shape]]:
         """The shapes of the arguments, outputs and auxiliary states, from those of the data."""
         positional = zip(self.list_arguments(), args, strict=False)
-        shapes = infer(self._heads, {name: s for name, s in positional if s is not None} | kwargs)
-        variables = {value.name: shape for value, shape in shapes.items() if not value.operator}
-        return (
-            [variables[name] for name in self.list_arguments()],
-            [shapes[head] for head in self._heads],
-            [variables[name] for name in self.list_auxiliary_states()],
-        )
+        given = {name: shape for name, shape in positional if shape is not None} | kwargs
+        return self._listed(infer(self._heads, given))
+
+    def infer_type(self, *args: Any, **kwargs: Any) -> tuple[list[Any], list[Any], list[Any]]:
+        """The dtypes of the arguments, outputs and auxiliary states. Give those of some variables
+        by name, or in the order of the arguments with None for unknown. The others are as they
+        were declared, or else float32, or float64 where they meet that."""
+        positional = zip(self.list_arguments(), args, strict=False)
+        given = {name: dtype for name, dtype in positional if dtype is not None} | kwargs
+        dtypes = infer_dtypes(self._heads, given).of_values
+        return self._listed({value: dtype.type for value, dtype in dtypes.items()})
 
     def simple_bind(
         self,
@@ -77,26 +82,33 @@ class Symbol(Operand):
         type_dict: Mapping[str, Any] | None = None,
         **shapes: Shape,
     ) -> Executor:
-        """Bind to new arrays of zeros, sized from the data's `shapes`. All have one dtype: float32,
-        or float64 if `type_dict` needs it. A request there that is not met gives a warning."""
+        """Bind to new arrays of zeros, sized from the data's `shapes`. `type_dict` gives variables
+        their dtypes by name, and `infer_type` the rest. `grad_req` is as for `bind`."""
         argument_shapes, _, statistic_shapes = self.infer_shape(**shapes)
         requests = self._requests(grad_req)
         names = *self.list_arguments(), *self.list_auxiliary_states()
-        dtype = _one_dtype(type_dict or {}, names)
+        given = {name: dtype for name, dtype in (type_dict or {}).items() if name in names}
+        for name in (name for name in type_dict or () if name not in names):
+            warn(f"type_dict has {name!r}, which is no variable")
+        argument_types, _, statistic_types = self._listed(
+            infer_dtypes(self._heads, given).of_values
+        )
         self._check_fits(
             as_device(ctx),
             dict(zip(names, argument_shapes + statistic_shapes, strict=True)),
             shapes,
             requests,
-            dtype,
+            dict(zip(names, argument_types + statistic_types, strict=True)),
         )
-        arguments = [zeros(shape, ctx, dtype) for shape in argument_shapes]
+        arguments = [zeros(s, ctx, t) for s, t in zip(argument_shapes, argument_types, strict=True)]
         gradients = {
             name: argument.copy()
             for name, argument in zip(self.list_arguments(), arguments, strict=True)
             if name in requests
         }
-        statistics = [zeros(shape, ctx, dtype) for shape in statistic_shapes]
+        statistics = [
+            zeros(s, ctx, t) for s, t in zip(statistic_shapes, statistic_types, strict=True)
+        ]
         return self.bind(ctx, arguments, gradients, grad_req, statistics)
 
     def bind(
@@ -107,7 +119,8 @@ class Symbol(Operand):
         grad_req: str | ByName[str] = "write",
         aux_states: ByName[NDArray] | None = None,
     ) -> Executor:
-        """Bind to the caller's arrays. `grad_req` is "write", "add" or "null"."""
+        """Bind to the caller's arrays, each in its own dtype. `grad_req` is "write", "add" or
+        "null". The gradient of integers is 0."""
         device, names = as_device(ctx), self.list_arguments()
         arguments = _arrays("args", args, names, device)
         statistics = _arrays("aux_states", aux_states or {}, self.list_auxiliary_states(), device)
@@ -167,20 +180,29 @@ class Symbol(Operand):
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "Symbol":
         return compose(name, self, *args, **kwargs)
 
+    def _listed(self, found: Mapping[Value, T]) -> tuple[list[T], list[T], list[T]]:
+        """What was `found` for the arguments, the outputs and the auxiliary states."""
+        variables = {value.name: each for value, each in found.items() if not value.operator}
+        return (
+            [variables[name] for name in self.list_arguments()],
+            [found[head] for head in self._heads],
+            [variables[name] for name in self.list_auxiliary_states()],
+        )
+
     def _check_fits(
         self,
         device: Device,
         shapes: Mapping[str, Shape],
         batched: Collection[str],
         learned: Collection[str],
-        dtype: Any,
+        dtypes: Mapping[str, np.dtype],
     ) -> None:
         nbytes = {
-            name: math.prod(s) * dtype.itemsize * (1 + (name in learned))
+            name: math.prod(s) * dtypes[name].itemsize * (1 + (name in learned))
             for name, s in shapes.items()
         }
         per_batch = sum(map(nbytes.pop, batched)) + working_bytes(
-            self._heads, shapes, learned, dtype
+            self._heads, shapes, learned, np.float32, dtypes
         )
         require_memory("This graph", device, sum(nbytes.values()), per_batch, advice)
 
@@ -219,19 +241,6 @@ def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -
     return result
 
 
-def _one_dtype(type_dict: Mapping[str, Any], names: Sequence[str]) -> np.dtype:
-    dtype = np.result_type(np.float32, *type_dict.values())
-    for name, wanted in type_dict.items():
-        if name not in names:
-            warn(f"type_dict has {name!r}, which is no variable")
-        elif np.dtype(wanted) != dtype:
-            warn(
-                f"{name} is bound as {dtype}, not {np.dtype(wanted)}: a graph computes in one "
-                "precision, float32 or float64"
-            )
-    return dtype
-
-
 def _by_name(what: str, values: ByName[T], names: list[str]) -> Mapping[str, T]:
     if isinstance(values, Mapping):
         return values
@@ -245,10 +254,7 @@ def _arrays(what: str, values: ByName[Any], names: list[str], device: Device) ->
     for name in names:
         if not isinstance(arrays.get(name), NDArray):
             raise ValueError(f"{what} needs an NDArray for {name!r}")
-        if arrays[name].dtype not in (np.float32, np.float64):
-            raise ValueError(
-                f"{name} must be float32 or float64, not {np.dtype(arrays[name].dtype)}"
-            )
+        checked_dtype(name, arrays[name].dtype)
         if arrays[name].context != device:
             raise ValueError(f"{name} is on {arrays[name].context}, not on {device}")
     return {name: arrays[name] for name in names}

@@ -23,7 +23,7 @@ _SCRATCH_COPIES = 3  # of the largest buffer: what a kernel may need for padding
 
 
 class Trace:
-    """A `Plan` that records."""
+    """A `Plan` that records. `dtype` is that of the buffers for which no other is asked."""
 
     def __init__(self, device: Device, dtype: Any, mode: Mode) -> None:
         self.mode = mode
@@ -34,8 +34,8 @@ class Trace:
         self._phase = 0
         self._noisy_layers = itertools.count()
 
-    def empty(self, shape: Shape) -> Array:
-        return Buffer(shape)
+    def empty(self, shape: Shape, dtype: Any = None) -> Array:
+        return Buffer(shape, self._dtype if dtype is None else np.dtype(dtype))
 
     def launch(self, kernel: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
         self._calls.append(Call(partial(kernel, **kwargs) if kwargs else kernel, args, self._phase))
@@ -59,7 +59,7 @@ class Trace:
         with using(self._device):
             pool.reserve(self._nbytes(schedule))
             for call, born, dying in schedule:
-                blocks |= {buffer: pool.take(buffer.size, self._dtype) for buffer in born}
+                blocks |= {buffer: pool.take(buffer.size, buffer.dtype) for buffer in born}
                 arrays = (
                     lay_out(blocks[a], a.shape) if isinstance(a, Buffer) else a for a in call.args
                 )
@@ -75,7 +75,7 @@ class Trace:
     def _nbytes(self, schedule: list[Lifetime]) -> int:
         alive = peak = largest = 0
         for _, born, dying in schedule:
-            alive += sum(buffer.size for buffer in born)
-            peak, largest = max(peak, alive), max([largest, *(buffer.size for buffer in born)])
-            alive -= sum(buffer.size for buffer in dying)
-        return (peak + _SCRATCH_COPIES * largest) * int(self._dtype.itemsize)
+            alive += sum(buffer.nbytes for buffer in born)
+            peak, largest = max(peak, alive), max([largest, *(buffer.nbytes for buffer in born)])
+            alive -= sum(buffer.nbytes for buffer in dying)
+        return peak + _SCRATCH_COPIES * largest

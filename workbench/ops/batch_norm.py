@@ -44,12 +44,12 @@ class BatchNorm(Operator):
         learns = mode.is_train and not self.use_global_stats and id(running[0]) not in mode.frozen
         mean, variance = self._measure(plan, data, axis, running) if learns else running
         if self.fix_gamma:
-            gamma = gamma if learns and not mode.on_moments else plan.empty(channels)
+            gamma = gamma if learns and not mode.on_moments else plan.empty(channels, out.dtype)
             plan.launch(movement.fill, gamma, 1.0)
         plan.launch(normalization.forward, out, data, mean, variance, gamma, beta, self.eps, axis)
 
         def backward(d_out: Array, d_data: Array, d_gamma: Array, d_beta: Array, *_: None) -> None:
-            sums = [plan.empty(channels) if d is None else d for d in (d_gamma, d_beta)]
+            sums = [plan.empty(channels, out.dtype) if d is None else d for d in (d_gamma, d_beta)]
             known, setup = (d_out, data, mean, variance), (self.eps, axis)
             plan.launch(normalization.parameter_gradients, sums[0], sums[1], *known, *setup)
             if d_data is not None:
@@ -64,7 +64,7 @@ class BatchNorm(Operator):
     def _measure(
         self, plan: Plan, data: Array, axis: int, running: tuple[Array, ...]
     ) -> tuple[Array, ...]:
-        mean, variance = (plan.empty(statistic.shape) for statistic in running)
+        mean, variance = (plan.empty(statistic.shape, data.dtype) for statistic in running)
         plan.launch(normalization.moments, mean, variance, data, axis)
         if plan.mode.on_moments:
             plan.launch(plan.mode.on_moments, id(running[0]), mean, variance, self.eps)

@@ -9,7 +9,7 @@ from workbench.backend.arrays import Array, Shape
 from workbench.base.settings import Unbounded
 from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.joining import launch_sum, same_shape
-from workbench.ops.operator import Backward, Role, as_numbers, defines
+from workbench.ops.operator import Backward, Role, as_numbers, defines, is_wide_integer
 from workbench.ops.plan import Plan
 
 _Slope = Callable[[Array, Array, Array], Any] | None  # from the inputs a and b, and the output y
@@ -45,6 +45,7 @@ _SWAPPED = {
     "lesser_equal": "greater_equal",
 }
 _HAS_REVERSED_FORM = "sub", "div", "power"
+_MAKE_FRACTIONS = np.divide, np.power
 
 
 def scalar_name(function: str, number_first: bool = False) -> str:
@@ -76,6 +77,9 @@ def _define_pairwise(rule: _Rule, broadcasts: bool, *names: str) -> None:
                 return launch_sum(plan, out, a, b)
             return super().apply(plan, out, a, b)
 
+        def _is_exact_in(self, dtype: np.dtype) -> bool:
+            return rule.value not in _MAKE_FRACTIONS and is_wide_integer(dtype)
+
 
 def _define_scalar(rule: _Rule, number_first: bool, *names: str) -> None:
     slope = rule.slope_b if number_first else rule.slope_a
@@ -95,6 +99,9 @@ def _define_scalar(rule: _Rule, number_first: bool, *names: str) -> None:
 
         def _output_dtype(self, *inputs: Any) -> Any:
             return as_numbers(inputs[0]) if slope else inputs[0]
+
+        def _is_exact_in(self, dtype: np.dtype) -> bool:
+            return rule.value not in _MAKE_FRACTIONS and is_wide_integer(dtype, self.scalar)
 
         def _operands(self, data: Array) -> tuple[Array, Array]:
             number = data.dtype.type(self.scalar) if data.dtype.kind == "f" else self.scalar
@@ -123,6 +130,8 @@ for _name, _rule in _RULES.items():
 class Where(ArrayOperator):
     """x where `condition` is not 0, and y elsewhere. A vector of conditions picks whole rows."""
 
+    _selectors = ("condition",)
+
     def inputs(self) -> dict[str, Role]:
         return {"condition": "data", "x": "data", "y": "data"}
 
@@ -138,3 +147,6 @@ class Where(ArrayOperator):
 
     def _output_dtype(self, *inputs: Any) -> Any:
         return super()._output_dtype(*inputs[1:])
+
+    def _is_exact_in(self, dtype: np.dtype) -> bool:
+        return is_wide_integer(dtype)

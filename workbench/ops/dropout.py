@@ -31,7 +31,7 @@ class Dropout(Operator):
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
         if self.p == 0 or not (plan.mode.is_train or self.mode == "always"):
             return Copy().apply(plan, out, data)
-        mask = plan.empty(self._mask_shape(data.shape))
+        mask = plan.empty(self._mask_shape(data.shape), out.dtype)
         plan.launch(dropout.mask, mask, *plan.noise(), 1 - self.p)
         plan.launch(elementwise.multiply, out, data, mask)
         return lambda d_out, d_data: plan.launch(elementwise.multiply, d_data, d_out, mask)

@@ -17,6 +17,8 @@ from workbench.ops.unary import DType
 class Indexing(ArrayOperator):
     """Its output is some of its input's values."""
 
+    _moves_values = True
+
     @abstractmethod
     def _key(self, data: Shape) -> Any:
         """What goes between the brackets."""
@@ -79,6 +81,9 @@ class SliceAxis(Indexing):
 class Pick(ArrayOperator):
     """One element along `axis` for each index. An index out of range is clipped or wrapped."""
 
+    _moves_values = True
+    _selectors = ("index",)
+
     axis: int = -1
     keepdims: bool = False
     mode: Literal["clip", "wrap"] = "clip"
@@ -117,6 +122,8 @@ class Pick(ArrayOperator):
 @defines("one_hot")
 class OneHot(Stepwise):
     """Adds a last axis of length `depth`, which is `on_value` at each index."""
+
+    _selectors = ("indices",)
 
     depth: int
     on_value: float = 1.0

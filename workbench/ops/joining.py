@@ -32,6 +32,8 @@ class _Variadic(Operator):
 class Concat(_Variadic):
     """Joins its inputs along the axis `dim`."""
 
+    _moves_values = True
+
     dim: int = 1
 
     def shapes(self, first: Shape, *others: Shape) -> dict[str, Shape]:
@@ -63,6 +65,7 @@ class Split(Operator):
 
     _stem = "split"
     _takes_integers = True
+    _moves_values = True
 
     num_outputs: int
     axis: int = 1
@@ -114,6 +117,8 @@ def _numbered_outputs(count: int) -> tuple[str, ...]:
 @defines("stack")
 class Stack(_Variadic, ArrayOperator):
     """Joins inputs of one shape along a new axis."""
+
+    _moves_values = True
 
     axis: int = 0
 

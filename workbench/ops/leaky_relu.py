@@ -56,7 +56,7 @@ class LeakyReLU(ArrayOperator):
             slope = self._fixed_slope()
             plan.launch(elementwise.leak, out, data, data, slope)
             return lambda d_out, d_data: plan.launch(elementwise.leak, d_data, d_out, data, slope)
-        slopes = plan.empty(out.shape)
+        slopes = plan.empty(out.shape, out.dtype)
         plan.launch(dropout.uniform, slopes, *plan.noise(), self.lower_bound, self.upper_bound)
         plan.launch(_set_slopes_above_zero, slopes, data)
         plan.launch(elementwise.multiply, out, data, slopes)

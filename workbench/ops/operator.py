@@ -29,6 +29,8 @@ class Operator(ABC):
     op_name: ClassVar[str]
     _stem: ClassVar[str] = ""  # of its nodes' default names, if that is not `op_name`
     _takes_integers: ClassVar[bool] = False
+    _moves_values: ClassVar[bool] = False  # its outputs hold only values of its operands
+    _selectors: ClassVar[tuple[str, ...]] = ()  # inputs that are no operands, and of any dtype
 
     @property
     def is_loss(self) -> bool:
@@ -66,6 +68,14 @@ class Operator(ABC):
     def _output_dtype(self, *inputs: Any) -> Any:
         """From those of the inputs: the first floating one, so that nothing is truncated."""
         return next((dtype for dtype in inputs if dtype.kind == "f"), inputs[0])
+
+    def _is_exact_in(self, dtype: np.dtype) -> bool:
+        """Whether a graph may leave its operands in `dtype`, rather than make them floats."""
+        return self._moves_values
+
+    def _usual_dtype(self, key: str, beside: np.dtype) -> np.dtype:
+        """Of a variable at the input `key` that has none. `beside` suits the other inputs."""
+        return beside
 
 
 OPERATORS: Registry[Operator] = Registry("operator", case_sensitive=True)
@@ -120,6 +130,12 @@ def has_gradient(role: Role) -> bool:
 def as_numbers(dtype: np.dtype) -> np.dtype:
     """The dtype of sums and the like. In a mask's own, every count above 0 would be True."""
     return np.dtype(np.float32) if dtype.kind == "b" else dtype
+
+
+def is_wide_integer(dtype: np.dtype, *numbers: float) -> bool:
+    """Whether `dtype` has room for everyday sums and products, and holds `numbers` exactly."""
+    are_whole = all(abs(number) < 2**31 and number == int(number) for number in numbers)
+    return dtype in (np.int32, np.int64) and are_whole
 
 
 def axis_in(shape: Shape, axis: int) -> int:

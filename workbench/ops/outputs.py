@@ -87,6 +87,7 @@ class BlockGrad(_Head):
     """Outputs its data, and lets no gradient through."""
 
     _takes_integers = True
+    _moves_values = True
 
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
         plan.launch(movement.copy, out, data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ParamSpec, Protocol
+from typing import Any, ParamSpec, Protocol
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.program import Kernel
@@ -26,7 +26,7 @@ class Plan(Protocol):
 
     mode: Mode
 
-    def empty(self, shape: Shape) -> Array:
+    def empty(self, shape: Shape, dtype: Any) -> Array:
         """An array that lasts for as long as kernels use it."""
 
     def launch(self, kernel: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:

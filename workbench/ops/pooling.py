@@ -45,7 +45,7 @@ class Pooling(Operator):
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
         window = self.window(data.shape)
         if self.pool_type == "max":
-            winners = plan.empty(out.shape)
+            winners = plan.empty(out.shape, out.dtype)
             plan.launch(pooling.maximum, out, winners, data, window)
             return lambda d_out, d_data: plan.launch(
                 pooling.maximum_gradient, d_data, d_out, winners, window

@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape
 from workbench.ops.array_operator import ArrayOperator, Stepwise
-from workbench.ops.operator import as_numbers, axis_in, defines
+from workbench.ops.operator import as_numbers, axis_in, defines, is_wide_integer
 
 
 class _Reducing(ArrayOperator):
@@ -63,6 +63,9 @@ class Sum(_OverAxes):
     def _reduce(self, data: Array, axes: Shape) -> Array:
         return data.sum(axes, np.float32 if data.dtype == np.float16 else None)
 
+    def _is_exact_in(self, dtype: np.dtype) -> bool:
+        return is_wide_integer(dtype)
+
 
 @defines("mean")
 class Mean(_OverAxes):
@@ -84,6 +87,9 @@ class Max(_OverAxes):
 
     def _slope(self, data: Array, out: Array) -> Array:
         return data == out
+
+    def _is_exact_in(self, dtype: np.dtype) -> bool:
+        return is_wide_integer(dtype)
 
 
 @defines("min", "min_axis")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ class Copying(Operator):
     """Its output has the values of its first input, in their order."""
 
     _takes_integers = True
+    _moves_values = True
 
     def apply(self, plan: Plan, out: Array, data: Array, *unused: Array) -> Backward:
         plan.launch(movement.copy, out, data)
@@ -74,11 +76,16 @@ class Reshape(Copying):
 class ReshapeLike(Copying):
     """The values of lhs in the shape of rhs."""
 
+    _selectors = ("rhs",)
+
     def inputs(self) -> dict[str, Role]:
         return {"lhs": "data", "rhs": "data"}
 
     def shapes(self, lhs: Shape, rhs: Shape) -> dict[str, Shape]:
         return Reshape(shape=rhs).shapes(lhs)
+
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return inputs[0]
 
 
 @defines("expand_dims")
@@ -110,6 +117,8 @@ class Squeeze(Copying):
 class Transpose(ArrayOperator):
     """Puts the axes in the order `axes`, or by default reverses them."""
 
+    _moves_values = True
+
     axes: Shape = ()
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
@@ -131,6 +140,8 @@ class Transpose(ArrayOperator):
 @defines("SwapAxis", "swapaxes")
 class SwapAxis(ArrayOperator):
     """Exchanges two axes."""
+
+    _moves_values = True
 
     dim1: int = 0
     dim2: int = 0

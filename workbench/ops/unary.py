@@ -8,7 +8,7 @@ import numpy as np
 from workbench.backend.arrays import Array
 from workbench.base.settings import Unbounded
 from workbench.ops.array_operator import ArrayOperator
-from workbench.ops.operator import defines
+from workbench.ops.operator import defines, is_wide_integer
 
 DType = Literal["float32", "float64", "float16", "uint8", "int8", "int32", "int64", "bool"]
 
@@ -39,6 +39,7 @@ _FUNCTIONS: dict[str, tuple[str, Callable[[Array], Array], _Slope]] = {
     "zeros_like": ("0", np.zeros_like, None),
     "ones_like": ("1", np.ones_like, None),
 }
+_KEEP_INTEGERS = "negative", "abs", "zeros_like", "ones_like"
 
 
 def _define(name: str, meaning: str, value: Callable[[Array], Array], slope: _Slope) -> None:
@@ -51,6 +52,9 @@ def _define(name: str, meaning: str, value: Callable[[Array], Array], slope: _Sl
 
         def backward(self, d_out: Array, out: Array, data: Array) -> Array:
             return slope and d_out * slope(data, out)
+
+        def _is_exact_in(self, dtype: np.dtype) -> bool:
+            return name in _KEEP_INTEGERS and is_wide_integer(dtype)
 
 
 for _name, _row in _FUNCTIONS.items():
@@ -70,10 +74,15 @@ class Clip(ArrayOperator):
     def backward(self, d_out: Array, out: Array, data: Array) -> Array:
         return np.where(np.logical_or(out == data, np.isnan(data)), d_out, 0)
 
+    def _is_exact_in(self, dtype: np.dtype) -> bool:
+        return is_wide_integer(dtype, self.a_min, self.a_max)
+
 
 @defines("Cast", "cast")
 class Cast(ArrayOperator):
-    """Converts to `dtype`. Inside a bound graph, the converted values are held as floats."""
+    """Converts to `dtype`. No gradient passes through integers."""
+
+    _moves_values = True
 
     dtype: DType
 
@@ -81,7 +90,7 @@ class Cast(ArrayOperator):
         return data.astype(self.dtype)
 
     def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        return d_out
+        return d_out if out.dtype.kind == "f" else None
 
     def _output_dtype(self, *inputs: Any) -> Any:
         return np.dtype(self.dtype)

@@ -17,11 +17,13 @@ from support.kernels import (
     expected_of,
     name_of,
 )
+from workbench.backend.arrays import lay_out
 from workbench.backend.cpu.native.team import Replay
 from workbench.backend.cpu.program import OVERRIDES, CpuProgram
 from workbench.backend.cpu.winograd.tiling import Tiling, best_tiling
 from workbench.backend.devices import new_pool
-from workbench.backend.reference import activation, movement
+from workbench.backend.program import Program
+from workbench.backend.reference import activation, embedding, movement
 from workbench.backend.window import Window
 
 SEEDS = st.integers(0, 1 << 30)
@@ -105,6 +107,45 @@ def test_activations_are_accurate_everywhere_and_keep_nan(kind):
     program.add(activation.forward, actual, x, kind)
     program.run()
     np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-37)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@given(seed=SEEDS)
+def test_integers_move_with_every_bit(dtype, seed):
+    case, limits = Case(seed), np.iinfo(dtype)
+
+    def ids(*shape):
+        # As floats, small integers are denormals, and many others are NaN.
+        low, high = case.pick((-9, 9), (limits.min, limits.max))
+        return lay_out(case.generator.integers(low, high, np.prod(shape), dtype), shape)
+
+    rows, *rest = shape = case.tensor_shape()
+    calls = [
+        (movement.copy, ids(*shape), ids(np.prod(shape))),
+        (movement.extract, ids(*shape), ids(rows + 3, *rest), 0, 2),
+        (movement.place, ids(rows + 3, *rest), ids(*shape), 0, 2),
+    ]
+    if dtype is np.int64:
+        calls.append((movement.take, ids(*shape), ids(5, *rest).copy(), np.arange(rows) % 5))
+    for kernel, *args in calls:
+        assert_matches_reference(kernel, args, 2, case)
+
+
+def test_no_index_leads_outside_an_embedding():
+    indices = np.float32([np.nan, np.inf, -np.inf, 1e30, -1e30, 4.9, 5, 3.9, -0.9])
+    for program in (Program(), CpuProgram(1, new_pool(wb.cpu()))):
+        program.add(embedding.find_rows, rows := np.full(len(indices), -1), indices, 5)
+        program.run()
+        assert rows.tolist() == [0, 4, 0, 4, 0, 4, 4, 3, 0]
+
+
+def test_an_embeddings_gradient_is_the_same_for_any_number_of_threads():
+    case = Case(0)
+    d_out, rows = case.array(4000, 40), case.generator.integers(0, 50, 4000)
+    found = [np.empty((50, 40), np.float32) for _ in range(3)]
+    for d_weight, threads in zip(found, (1, 2, 7), strict=True):
+        assert_matches_reference(embedding.weight_gradient, (d_weight, d_out, rows), threads, case)
+        np.testing.assert_array_equal(d_weight, found[0])
 
 
 def test_replay_leaves_the_callers_denormals_alone():

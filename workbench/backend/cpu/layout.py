@@ -67,6 +67,8 @@ def fill_packed(program: CpuProgram, out: Array, value: float) -> None:
 
 def transfer(program: CpuProgram, out: Array, source: Array, add: bool = False) -> None:
     """`out[...] = source`, or `out += source`, for two layouts of one shape."""
+    if out.dtype != np.float32:  # integers travel as the float32 words that hold their bits
+        out, source = (array[..., None].view(np.float32) for array in (out, source))
     order = np.argsort(out.strides, kind="stable")[::-1]  # write memory in order
     out, source = out.transpose(order), source.transpose(order)
     row_axes = min(1, out.ndim - 1)

@@ -31,6 +31,11 @@ def section(whole: Array, part: Array, axis: int, start: int) -> Array:
     return whole[(slice(None),) * axis + (along,)]
 
 
+def take(out: Array, source: Array, indices: Array) -> None:
+    """Pick samples as they are, which keeps large integers exact."""
+    out[...] = source[indices].reshape(out.shape)
+
+
 def gather(out: Array, source: Array, indices: Array, scale: float) -> None:
     """Pick samples, converting and scaling them on the way."""
     out[...] = source[indices].reshape(out.shape)

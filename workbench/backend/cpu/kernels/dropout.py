@@ -6,11 +6,12 @@ from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.packing import packed_output
 from workbench.backend.reference import dropout
 from workbench.backend.reference.dropout import LOW_BITS
+from workbench.backend.tuning import INTEGERS
 
 _mix = helper(dropout.mix)
 
 
-@overrides(dropout.mask, integers=True)
+@overrides(dropout.mask, also=INTEGERS)
 def mask(program: CpuProgram, out: Array, seed: Array, layer: int, keep: float) -> None:
     tasks, size = program.split_flat(out.size)
     limit = int(keep * LOW_BITS)

@@ -11,9 +11,10 @@ from workbench.backend.cpu.native.system import prefetch
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.packing import packed_output
 from workbench.backend.reference import movement
-from workbench.backend.tuning import all_contiguous
+from workbench.backend.tuning import INTEGERS, all_contiguous
 
 _AHEAD, _AHEAD_BYTES, _LINE = 2, 1024, 64
+_IDS = np.int32, np.int64
 
 
 class _Batch(NamedTuple):
@@ -26,12 +27,16 @@ class _Batch(NamedTuple):
     row_bytes: int
 
 
+def _are_alike(first: Array, second: Array, *settings: object) -> bool:
+    return bool(first.dtype == second.dtype)
+
+
 def _can_copy(out: Array, source: Array) -> bool:
     one_is_flat = all_contiguous(out) or all_contiguous(source)
-    return out.shape == source.shape or one_is_flat
+    return _are_alike(out, source) and (out.shape == source.shape or one_is_flat)
 
 
-@overrides(movement.copy, when=_can_copy)
+@overrides(movement.copy, when=_can_copy, also=_IDS)
 def copy(program: CpuProgram, out: Array, source: Array) -> None:
     if all_contiguous(source):
         transfer(program, out, source.reshape(out.shape))
@@ -50,14 +55,30 @@ def fill(program: CpuProgram, out: Array, value: float) -> None:
         fill_packed(program, values, value)
 
 
-@overrides(movement.place)
+@overrides(movement.place, when=_are_alike, also=_IDS)
 def place(program: CpuProgram, whole: Array, part: Array, axis: int, start: int) -> None:
     transfer(program, movement.section(whole, part, axis, start), part)
 
 
-@overrides(movement.extract)
+@overrides(movement.extract, when=_are_alike, also=_IDS)
 def extract(program: CpuProgram, part: Array, whole: Array, axis: int, start: int) -> None:
     transfer(program, part, movement.section(whole, part, axis, start))
+
+
+def _can_take(out: Array, source: Array, indices: Array) -> bool:
+    is_filled = out.size == len(indices) * source[0].size
+    are_integers = out.dtype == source.dtype == indices.dtype == np.int64
+    return is_filled and are_integers and all_contiguous(source, indices)
+
+
+@overrides(movement.take, when=_can_take, also=INTEGERS)
+def take(program: CpuProgram, out: Array, source: Array, indices: Array) -> None:
+    rows, (tasks, size) = out, program.split(len(indices), source[0].size)
+    if not all_contiguous(out):
+        rows = program.scratch((2 * out.size,)).view(np.int64).reshape(out.shape)
+    program.launch(_take, tasks, rows, source, indices, source[0].size, size, len(indices))
+    if rows is not out:
+        transfer(program, out, rows)
 
 
 def _can_gather(out: Array, source: Array, indices: Array, *scaling: Array) -> bool:
@@ -65,13 +86,13 @@ def _can_gather(out: Array, source: Array, indices: Array, *scaling: Array) -> b
     return is_filled and source.dtype in ("uint8", "float32") and all_contiguous(source, indices)
 
 
-@overrides(movement.gather, when=_can_gather, integers=True)
+@overrides(movement.gather, when=_can_gather, also=INTEGERS)
 def gather(program: CpuProgram, out: Array, source: Array, indices: Array, scale: float) -> None:
     kernel = _gather_bytes if source.dtype == np.uint8 else _gather_floats
     _launch_gather(program, kernel, out, source, indices, scale)
 
 
-@overrides(movement.gather_centred, when=_can_gather, integers=True)
+@overrides(movement.gather_centred, when=_can_gather, also=INTEGERS)
 def gather_centred(
     program: CpuProgram, out: Array, source: Array, indices: Array, mean: Array, factor: Array
 ) -> None:
@@ -90,17 +111,17 @@ def _launch_gather(
         transfer(program, out, rows)
 
 
-@overrides(movement.read_row, when=all_contiguous, integers=True)
+@overrides(movement.read_row, when=all_contiguous, also=INTEGERS)
 def read_row(program: CpuProgram, out: Array, table: Array, cursor: Array) -> None:
     program.launch(_copy_row, 1, _bytes(out), 0, _bytes(table), out.nbytes, cursor, out.nbytes)
 
 
-@overrides(movement.write_row, when=all_contiguous, integers=True)
+@overrides(movement.write_row, when=all_contiguous, also=INTEGERS)
 def write_row(program: CpuProgram, table: Array, row: Array, cursor: Array) -> None:
     program.launch(_copy_row, 1, _bytes(table), row.nbytes, _bytes(row), 0, cursor, row.nbytes)
 
 
-@overrides(movement.advance, integers=True)
+@overrides(movement.advance, also=INTEGERS)
 def advance(program: CpuProgram, cursor: Array) -> None:
     program.launch(_advance, 1, cursor)
 
@@ -114,6 +135,16 @@ def _look_ahead(batch: _Batch, row: int) -> None:
     """Shuffled samples are in no cache, and the processor cannot guess the next."""
     for i in range(0, min(batch.row_bytes, _AHEAD_BYTES), _LINE):
         prefetch(batch.memory, batch.indices[row] * batch.row_bytes + i)
+
+
+def _take(
+    task: Task, out: Ints, source: Ints, indices: Ints, width: int, size: int, total: int
+) -> None:
+    start, end = share(task, size, total)
+    for row in range(start, end):
+        origin = indices[row] * width
+        for i in range(width):
+            out[row * width + i] = source[origin + i]
 
 
 def _gather_bytes(task: Task, batch: _Batch, source: Bytes, scale: float) -> None:

@@ -36,6 +36,7 @@ _TYPES = {
     float: types.float32,
     language.Floats: types.CPointer(types.float32),
     language.Ints: types.CPointer(types.int64),
+    language.Ints32: types.CPointer(types.int32),
     language.Bytes: types.CPointer(types.uint8),
     language.Vector: _VECTOR,
     language.Mask: _MASK,

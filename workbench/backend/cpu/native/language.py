@@ -16,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # memory from there, and nothing checks them.
 Floats = Annotated[Any, "float32"]
 Ints = Annotated[Any, "int64"]
+Ints32 = Annotated[Any, "int32"]
 Bytes = Annotated[Any, "uint8"]
 
 Vector = Annotated[Any, "vector"]

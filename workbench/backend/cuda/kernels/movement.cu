@@ -13,6 +13,10 @@ KERNEL gather(float* out, const void* samples, int are_bytes, const long long* r
   }
 }
 
+KERNEL take(long long* out, const long long* samples, const long long* rows, int count, int size) {
+  EACH(i, count) out[i] = samples[rows[i / size] * size + i % size];
+}
+
 KERNEL read_row(void* row, const void* table, const long long* cursor, int words) {
   EACH(i, words) ((int*)row)[i] = ((const int*)table)[*cursor * words + i];
 }

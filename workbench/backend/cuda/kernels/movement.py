@@ -10,7 +10,7 @@ from workbench.backend.cuda.layout import has_few_axes, launch_copy, launch_map
 from workbench.backend.cuda.program import CudaProgram, overrides
 from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import movement
-from workbench.backend.tuning import all_contiguous
+from workbench.backend.tuning import INTEGERS, all_contiguous
 
 
 @overrides(movement.copy, when=has_few_axes)
@@ -43,17 +43,29 @@ def extract(program: CudaProgram, part: Array, whole: Array, axis: int, start: i
     launch_copy(program, part, movement.section(whole, part, axis, start))
 
 
+def _can_take(out: Array, source: Array, indices: Array) -> bool:
+    are_integers = out.dtype == source.dtype == indices.dtype == np.int64
+    is_filled = out.size * len(source) == len(indices) * source.size
+    return are_integers and is_filled and all_contiguous(out, source, indices)
+
+
+@overrides(movement.take, when=_can_take, also=INTEGERS)
+def take(program: CudaProgram, out: Array, source: Array, indices: Array) -> None:
+    sizes = out.size, out.size // len(indices)
+    program.launch_each("movement.take", out.size, out, source, indices, *sizes)
+
+
 def _can_gather(out: Array, source: Array, indices: Array, *scaling: Any) -> bool:
     arrays = source, indices, *(term for term in scaling if not np.isscalar(term))
     return all_contiguous(*arrays) and has_few_axes(out) and source.dtype != np.int64
 
 
-@overrides(movement.gather, when=_can_gather, integers=True)
+@overrides(movement.gather, when=_can_gather, also=INTEGERS)
 def gather(program: CudaProgram, out: Array, source: Array, indices: Array, scale: float) -> None:
     _launch_gather(program, out, source, indices, float(scale), None, None)
 
 
-@overrides(movement.gather_centred, when=_can_gather, integers=True)
+@overrides(movement.gather_centred, when=_can_gather, also=INTEGERS)
 def gather_centred(
     program: CudaProgram, out: Array, source: Array, indices: Array, mean: Array, factor: Array
 ) -> None:
@@ -74,18 +86,18 @@ def _is_table(target: Array, source: Array, cursor: Array) -> bool:
     return all_contiguous(target, source) and target.dtype == source.dtype != np.uint8
 
 
-@overrides(movement.read_row, when=_is_table, integers=True)
+@overrides(movement.read_row, when=_is_table, also=INTEGERS)
 def read_row(program: CudaProgram, out: Array, table: Array, cursor: Array) -> None:
     words = out.nbytes // 4
     program.launch_each("movement.read_row", words, out, table, cursor, words)
 
 
-@overrides(movement.write_row, when=_is_table, integers=True)
+@overrides(movement.write_row, when=_is_table, also=INTEGERS)
 def write_row(program: CudaProgram, table: Array, row: Array, cursor: Array) -> None:
     words = row.nbytes // 4
     program.launch_each("movement.write_row", words, table, row, cursor, words)
 
 
-@overrides(movement.advance, integers=True)
+@overrides(movement.advance, also=INTEGERS)
 def advance(program: CudaProgram, cursor: Array) -> None:
     program.launch("movement.advance", (1,), (1,), cursor)

@@ -4,7 +4,7 @@ from workbench.backend.arrays import Array
 from workbench.backend.cuda.program import CudaProgram, overrides
 from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import scores
-from workbench.backend.tuning import all_contiguous
+from workbench.backend.tuning import INTEGERS, all_contiguous
 
 _BLOCK = (128,)
 
@@ -13,12 +13,12 @@ def _suits(sums: Array, outputs: Array, *tables: Array | None) -> bool:
     return all_contiguous(*(table for table in tables if table is not None))
 
 
-@overrides(scores.of_classes, when=_suits, integers=True)
+@overrides(scores.of_classes, when=_suits, also=INTEGERS)
 def of_classes(program: CudaProgram, sums: Array, outputs: Array, *tables: Array | None) -> None:
     _launch(program, "scores.of_classes", sums, outputs, *tables)
 
 
-@overrides(scores.of_targets, when=_suits, integers=True)
+@overrides(scores.of_targets, when=_suits, also=INTEGERS)
 def of_targets(program: CudaProgram, sums: Array, outputs: Array, *tables: Array) -> None:
     _launch(program, "scores.of_targets", sums, outputs, *tables)
 

@@ -1,0 +1,28 @@
+"""Looking up rows of a table. `rows` is a vector of int64, all within the table."""
+
+import numpy as np
+
+from workbench.backend.arrays import Array, library_of
+
+
+def find_rows(rows: Array, indices: Array, count: int) -> None:
+    """The nearest of `count` rows to each index, which may be of any dtype. NaN means the first."""
+    flat = indices.reshape(-1).astype(np.float64)  # which is exact for any row that can exist
+    rows[...] = library_of(rows).where(flat > 0, flat, 0).clip(0, count - 1)
+
+
+def forward(out: Array, rows: Array, weight: Array) -> None:
+    out[...] = weight[rows].reshape(out.shape)
+
+
+def weight_gradient(d_weight: Array, d_out: Array, rows: Array) -> None:
+    """Sorts the terms by row, and adds up each row's in a tree. A scatter would need atomics on a
+    GPU, and so add in another order each time."""
+    xp = library_of(d_weight)
+    order = xp.argsort(rows, kind="stable")
+    rows, sums = rows[order], d_out.reshape(len(rows), -1)[order]
+    for level in range((len(rows) - 1).bit_length()):
+        step = 1 << level
+        sums[:-step] += xp.where((rows[step:] == rows[:-step])[:, None], sums[step:], 0)
+    d_weight[...] = 0
+    d_weight[rows] = sums[xp.searchsorted(rows, rows)]  # the first of a row's terms has their sum
