@@ -36,7 +36,7 @@ def test_pretrained_resnet18_is_fine_tuned_on_an_uploaded_folder(pretrained, not
 
     notebook.fill(format="ONNX")
     model, x = notebook.download("Download").path().read_bytes(), run.data.val.arrays()[0]
-    mean, factor = run._training.manifest.data.scaling.terms((3, 224, 224))
+    mean, factor = run._controller.manifest.data.scaling.terms((3, 224, 224))
     assert_close(run_onnx(model, x=(x - mean) * factor)[0], run.predict(x))
 
 

@@ -8,7 +8,7 @@ import pytest
 import workbench as wb
 from support.runs import assert_identical, blobs
 from workbench.runs.step import residents
-from workbench.runs.training import loop
+from workbench.runs.training import pacing
 
 NORMALIZING = {"name": "custom", "layers": ["conv 4 3", "batchnorm", "relu", "dropout", "avgpool"]}
 POINT = 4  # steps between two points of a curve
@@ -16,7 +16,7 @@ POINT = 4  # steps between two points of a curve
 
 @pytest.fixture(autouse=True)
 def _points_by_steps_alone(monkeypatch):
-    monkeypatch.setattr(loop, "_POINT_SECONDS", math.inf)
+    monkeypatch.setattr(pacing, "_POINT_SECONDS", math.inf)
 
 
 def crossings_by_step(machine, model, **settings):

@@ -85,7 +85,7 @@ for _ in range(6):
     time.sleep(0.05)
     if not (child := os.fork()):
         signal.alarm(60)
-        busy._training.halt = lambda state: os._exit(2)  # leaving must not touch the folder
+        busy._controller.halt = lambda state: os._exit(2)  # leaving must not touch the folder
         assert np.isfinite(busy.predict(x)).all()
         for predict in (model.predict, resting.predict):
             np.testing.assert_allclose(predict(x[:300]), expected[:300], atol=1e-5)

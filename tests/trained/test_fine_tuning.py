@@ -115,6 +115,6 @@ def test_a_local_copy_brings_its_size_and_normalisation(pretrained):
     shutil.copytree(pretrained.parent, "local")
     run = wb.Run("resnet18", write_tree(count=3), params="local/model.safetensors", frozen="loaded")
     assert (run.data.shape, run.transfer.new) == ((3, 224, 224), ["fc_weight", "fc_bias"])
-    facts = wb.Run.open(run.dir)._training.manifest.data
+    facts = wb.Run.open(run.dir)._controller.manifest.data
     assert (facts.intake.photos.resize, facts.scaling.mean[0]) == (235, pytest.approx(123.675))
     assert wb.Run.open(run.dir).data.shape == (3, 224, 224)

@@ -15,7 +15,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_same_params, scores, wait_until
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 from workbench_widgets.core import origins
 
 ACTIONS = 150
@@ -60,18 +60,17 @@ class Brake:
     are under way, and a seed gives the same session on any machine."""
 
     def __init__(self, monkeypatch):
-        self.turns, turn = 0, Training.turn
+        self.turns, turn = 0, Controller.next_turn
 
-        def braked(training):
+        def braked(controller):
             if threading.current_thread().name != "workbench-run":
-                turn(training)
-            elif self.turns:
-                turn(training)
-                self.turns -= 1
-            else:
-                time.sleep(0.002)
+                return turn(controller)
+            if not self.turns:
+                return time.sleep(0.002)
+            self.turns -= 1
+            return turn(controller)
 
-        monkeypatch.setattr(Training, "turn", braked)
+        monkeypatch.setattr(Controller, "next_turn", braked)
 
     def allow(self, run, turns):
         if run and run.state == "running":

@@ -20,7 +20,7 @@ def publish(run: Run | PathLike, *, store: Place = None, name: str | None = None
     under `name`, or else under the run's."""
     check_name(name)
     store = open_store(store)
-    folder = run._training.folder if isinstance(run, Run) else RunFolder(run)
+    folder = run._controller.folder if isinstance(run, Run) else RunFolder(run)
     files = {file: store.write(content) for file, content in files_of(folder)}
     hash = put({"format": FORMAT, "version": FORMAT_VERSION, "files": files}, store=store)
     record(name or folder.name, hash, store)

@@ -23,45 +23,45 @@ from workbench.runs.storage.checkpoints import Checkpoint, best_of
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import Event
 from workbench.runs.training.background import Driver
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 
 
 class Readings:
     """Of these, only `params` waits for a batch to end."""
 
-    _training: Training
+    _controller: Controller
     _driver: Driver
     _curves: Curves
 
     @property
     def state(self) -> str:
         """One of "ready", "running", "paused", "stopped", "finished" and "failed"."""
-        return self._training.state
+        return self._controller.state
 
     @property
     def error(self) -> RunError | None:
         """Why the state is "failed"."""
-        return self._training.error
+        return self._controller.error
 
     @property
     def is_diverging(self) -> bool:
         """Whether the loss has become NaN, stays far above where it began, or has collapsed to
         that of guessing. See `recover`."""
-        return divergence(self._training, self._curves) is not None
+        return divergence(self._controller, self._curves) is not None
 
     @property
     def name(self) -> str:
         """That of the folder, until `rename`."""
-        return self._training.folder.name
+        return self._controller.folder.name
 
     @property
     def dir(self) -> Path:
-        return self._training.folder.path
+        return self._controller.folder.path
 
     @property
     def config(self) -> dict[str, Any]:
         """A copy of the run's arguments as they now stand, with every default filled in."""
-        return asdict(self._training.manifest.config)
+        return asdict(self._controller.manifest.config)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class Readings:
         "model" and "params" are the path or hub name of a trained model. A Symbol or a Block
         gives `symbol`, and starting values from memory are not kept.
         """
-        arguments = arguments_of(self._training.manifest, list(self._training.position.acts))
+        arguments = arguments_of(self._controller.manifest, list(self._controller.position.acts))
         if arguments["model"] is None:
             with contextlib.suppress(MissingDefinition):
                 arguments["model"] = self.symbol
@@ -80,60 +80,60 @@ class Readings:
     @property
     def data_arguments(self) -> dict[str, Any]:
         """`data.arguments`, without loading the data."""
-        data = self._training.data
-        return data.arguments if data else load_arguments(self._training.manifest.data.asked)
+        data = self._controller.data
+        return data.arguments if data else load_arguments(self._controller.manifest.data.asked)
 
     @property
     def changeable(self) -> list[str]:
         """The settings that `set` can change in this run."""
-        return changeable(self._training.manifest.config)
+        return changeable(self._controller.manifest.config)
 
     @property
     def symbol(self) -> Symbol:
         """The network."""
-        return self._training.network.model.symbol
+        return self._controller.network.model.symbol
 
     @property
     def data(self) -> Dataset:
         """The dataset. A reopened run loads it now, and raises `RunError` if it cannot."""
-        return self._training.loaded_data()
+        return self._controller.loaded_data()
 
     @property
     def classes(self) -> list[str]:
         """The names of the columns of `predict`; none for regression."""
-        return list(self._training.manifest.data.classes)
+        return list(self._controller.manifest.data.classes)
 
     @property
     def columns(self) -> list[Column]:
         """Those that `predict` needs of a table, each with its name, kind and categories."""
-        schema = self._training.manifest.data.intake.table
+        schema = self._controller.manifest.data.intake.table
         return list(schema.columns) if schema and not schema.has_pixels else []
 
     @property
     def sample_shape(self) -> tuple[int, ...]:
-        return self._training.manifest.data.intake.shape
+        return self._controller.manifest.data.intake.shape
 
     @property
     def task(self) -> str:
         """One of "multiclass", "binary" and "regression"."""
-        return task_of(self._training.manifest.data.classes)
+        return task_of(self._controller.manifest.data.classes)
 
     @property
     def baseline(self) -> float | None:
         """The accuracy of always answering the commonest training class: on the validation
         split, if there is one. None for regression."""
-        return self._training.manifest.data.baseline
+        return self._controller.manifest.data.baseline
 
     @property
     def transfer(self) -> Transfer | None:
         """If it started from another network: which arrays were loaded, skipped or new."""
-        stored = self._training.manifest.transfer
+        stored = self._controller.manifest.transfer
         return None if stored is None else Transfer(**copy.deepcopy(stored))
 
     @property
     def history(self) -> list[dict[str, Any]]:
         """One dict per finished epoch: epoch, samples_per_sec, and train_ and val_ metrics."""
-        return [dict(row) for row in self._training.position.history]
+        return [dict(row) for row in self._controller.position.history]
 
     def history_table(self) -> Any:
         """`history` as a DataFrame."""
@@ -152,13 +152,13 @@ class Readings:
     @property
     def events(self) -> list[Event]:
         """What has happened so far, including before the run was reopened."""
-        return list(self._training.journal.timeline)
+        return list(self._controller.journal.timeline)
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
         """Oldest first. There are none once the run's folder is gone."""
         try:
-            return self._training.folder.checkpoints.listed()
+            return self._controller.folder.checkpoints.listed()
         except FolderGone:
             return []
 
@@ -171,11 +171,11 @@ class Readings:
     @property
     def params(self) -> dict[str, np.ndarray]:
         """Copies of the parameters and of BatchNorm's statistics, in MXNet's layout."""
-        return self._driver.command(self._training.network.copies)
+        return self._driver.command(self._controller.network.copies)
 
     @property
     def progress(self) -> Progress:
-        return self._training.progress()
+        return self._controller.progress()
 
     def __repr__(self) -> str:
         progress = self.progress

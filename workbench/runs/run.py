@@ -41,7 +41,7 @@ from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import GRAPH, RunFolder
 from workbench.runs.training.background import Driver
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 from workbench.runs.training.evaluation import evaluate
 from workbench.runs.training.fork import fork_folder
 from workbench.runs.training.packing import (
@@ -170,7 +170,7 @@ class Run(Readings):
         console = Console(lambda: self.progress, sys.stdout)
         unsubscribe = self.subscribe(console if progress else lambda event: None)
         try:
-            self._driver.drive_here(epochs, steps)
+            self._driver.drive(epochs, steps)
         finally:
             unsubscribe()
             console.close()
@@ -190,7 +190,7 @@ class Run(Readings):
 
     def step(self) -> None:
         """Train on one batch, and be paused."""
-        self._driver.command(self._training.single_step)
+        self._driver.command(self._controller.single_step)
 
     def stop(self) -> None:
         """Halt between two batches, with a checkpoint, and unlock the folder."""
@@ -202,7 +202,7 @@ class Run(Readings):
 
     def save(self) -> Checkpoint:
         """Write a checkpoint that is never pruned."""
-        return self._driver.command(self._training.save)
+        return self._driver.command(self._controller.save)
 
     def set(self, **changes: Any) -> None:
         """Change settings that are `changeable`, such as lr, frozen or device, from the next batch.
@@ -210,7 +210,7 @@ class Run(Readings):
         A new `lr` scales any schedule, and the groups' rates. A new `schedule` counts from the
         run's first step; without `max_update` it spans the `epochs`, also those given with it.
         """
-        self._driver.command(lambda: self._training.set(changes))
+        self._driver.command(lambda: self._controller.set(changes))
 
     def fork(
         self, at: Moment | None = None, *, dir: PathLike | None = None, **changes: Any
@@ -219,14 +219,14 @@ class Run(Readings):
 
         It has the settings of that moment, but for `changes`, which are those of `set`.
         """
-        training = self._training
+        controller = self._controller
         making = self._driver.command(
             lambda: fork_folder(
-                training, find(training.folder.checkpoints.listed(), at), dir, changes
+                controller, find(controller.folder.checkpoints.listed(), at), dir, changes
             )
         )
         with making as folder:
-            inherited = training.data, self.symbol, training.network.parts
+            inherited = controller.data, self.symbol, controller.network.parts
             fork = type(self).__new__(type(self))._attach(folder, *inherited)
             fork.set(**changes)
         return fork
@@ -237,9 +237,9 @@ class Run(Readings):
         check_range("factor", factor, above=0, below=1)
 
         def fork() -> Any:  # one command, so that the checkpoint is not pruned meanwhile
-            checkpoint = last_good(self._training, self._curves)
+            checkpoint = last_good(self._controller, self._curves)
             return self.fork(
-                checkpoint, dir=dir, lr=gentler_rate(self._training, checkpoint, factor)
+                checkpoint, dir=dir, lr=gentler_rate(self._controller, checkpoint, factor)
             )
 
         recovered: Self = self._driver.command(fork)
@@ -247,16 +247,16 @@ class Run(Readings):
 
     def rename(self, name: str) -> None:
         """Set `name`. The folder stays where it is."""
-        self._training.folder.rename(name)
+        self._controller.folder.rename(name)
 
     def delete(self) -> None:
         """Stop, and remove the run's files for good. Its forks stay whole."""
-        self._driver.command(self._training.delete)
+        self._driver.command(self._controller.delete)
 
     def refresh(self) -> bool:
         """Catch up with another process that trains this folder; subscribers get its events.
         Returns whether such a writer is still there."""
-        return self._driver.command(self._training.refresh)
+        return self._driver.command(self._controller.refresh)
 
     def recalibrate_batchnorm(
         self,
@@ -273,8 +273,8 @@ class Run(Readings):
         leaves out the variance between batches. The other settings default to the run's.
         """
         batching = {"batch_size": batch_size, "sub_batches": sub_batches, "device": device}
-        how = Recalibration.of(self._training.manifest.config, method, batching, prefetch)
-        return self._driver.command(lambda: self._training.recalibrate(how))
+        how = Recalibration.of(self._controller.manifest.config, method, batching, prefetch)
+        return self._driver.command(lambda: self._controller.recalibrate(how))
 
     def subscribe(
         self, on_event: Callable[[Event], object], *, every: int | None = None
@@ -286,7 +286,7 @@ class Run(Readings):
         """
         every = Setting("every", int, allows_none=True).parse(every)
         check_range("every", every, at_least=1)
-        return self._training.journal.subscribers.add(on_event, every)
+        return self._controller.journal.subscribers.add(on_event, every)
 
     def inspect(self, at: Moment | None = None) -> Inspection:
         """A copy of the run as it stands, or at a checkpoint: its mistakes, and its insides."""
@@ -307,11 +307,11 @@ class Run(Readings):
 
     def hints(self) -> list[Hint]:
         """The symptoms that the run now shows, each with its figures and what to try."""
-        return hints(self._training, self._curves, lambda: self._snapshot(None))
+        return hints(self._controller, self._curves, lambda: self._snapshot(None))
 
     def to_code(self) -> str:
         """A script that trains this run again, with every change, to bit-identical parameters."""
-        return script_of(self._training, self.settings())
+        return script_of(self._controller, self.settings())
 
     def predict(
         self,
@@ -374,7 +374,7 @@ class Run(Readings):
         without one on all of it. `source` may also be a dataset's `train` or `val`. The other
         arguments are as in `predict`."""
         options = self._card.options(skip_damaged, reading)
-        split = to_evaluate(source, self._training.manifest.data, options)
+        split = to_evaluate(source, self._controller.manifest.data, options)
         return self._with_learner(at, lambda learner: evaluate(learner, split))
 
     def export(
@@ -396,9 +396,9 @@ class Run(Readings):
         """
         Setting("format", str, choices=tuple(ENDINGS)).parse(format)
         if format == "run":
-            last, content = self._driver.command(lambda: last_to_pack(self._training, at))
+            last, content = self._driver.command(lambda: last_to_pack(self._controller, at))
             file = file_for(path, format, self.name, last.step)
-            pack_run(file, self._training.folder, last, content, is_present=at is None)
+            pack_run(file, self._controller.folder, last, content, is_present=at is None)
         else:
             snapshot = self._snapshot(at)
             file = file_for(path, format, self.name, snapshot.position.step)
@@ -413,24 +413,24 @@ class Run(Readings):
         network = Network(
             folder.manifest, parts, (lambda: symbol) if symbol is not None else folder.read_symbol
         )
-        self._training = Training(folder, network, data)
-        self._driver = Driver(self._training)
-        self._curves, self._sizes = Curves(self._training.journal), SizesOverTime()
+        self._controller = Controller(folder, network, data)
+        self._driver = Driver(self._controller)
+        self._curves, self._sizes = Curves(self._controller.journal), SizesOverTime()
         return self
 
     @property
     def _card(self) -> Card:
-        return card_of(self._training.manifest)
+        return card_of(self._controller.manifest)
 
     def _predict(self, inputs: Inputs, at: Moment | None) -> np.ndarray:
         return self._with_learner(at, lambda learner: learner.predict_all(inputs.samples))
 
     def _snapshot(self, at: Moment | None) -> Snapshot:
         if at is None:
-            return self._driver.command(lambda: Snapshot.now(self._training))
-        return Snapshot.saved(self._training, at)
+            return self._driver.command(lambda: Snapshot.now(self._controller))
+        return Snapshot.saved(self._controller, at)
 
     def _with_learner(self, at: Moment | None, use: Callable[[Learner], T]) -> T:
         if at is None:
-            return self._driver.command(lambda: use(self._training.network.learner))
+            return self._driver.command(lambda: use(self._controller.network.learner))
         return use(self._snapshot(at).learner)

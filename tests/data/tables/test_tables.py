@@ -179,7 +179,7 @@ def test_nothing_is_learnt_from_the_validation_rows():
     data = wb.datasets.load(frame, order_by="t", drop=["t"])
     assert data.val.arrays()[0].tolist() == [[1e6, 0, 0], [3, 0, 0]]
     assert any("'kind' is none of its 2 known categories" in note for note in data.notes)
-    scaling = wb.Run("mlp", data)._training.manifest.data.scaling
+    scaling = wb.Run("mlp", data)._controller.manifest.data.scaling
     assert (scaling.mean, scaling.std) == ((3, 0, 0), (pytest.approx(6**0.5), 1, 1))
 
 

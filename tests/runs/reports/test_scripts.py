@@ -121,7 +121,7 @@ def test_a_name_cannot_choose_the_scripts_encoding(name):
 def test_an_act_in_someone_elses_checkpoint_stays_text_or_is_refused(data):
     def opened_with(act):
         run = wb.Run("mlp", data)
-        run._training.position.acts.append({"step": 0, "seconds": 0} | act)
+        run._controller.position.acts.append({"step": 0, "seconds": 0} | act)
         run.save()
         return wb.Run.open(run.dir)
 

@@ -9,7 +9,7 @@ from workbench.runs.model.parts import class_weights
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.journal import last_state
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 
 RECENT = 5  # points
 _RECENT_IF_HIGH = 3
@@ -22,35 +22,35 @@ class Collapse(NamedTuple):
     sound_until: int  # the last step that was logged before it
 
 
-def divergence(training: Training, curves: Curves) -> str | None:
+def divergence(controller: Controller, curves: Curves) -> str | None:
     """What shows that the run diverges, if anything does."""
-    if training.state == "failed" and last_state(training.journal.milestones).values.get(
+    if controller.state == "failed" and last_state(controller.journal.milestones).values.get(
         "diverged"
     ):
         return "The loss or the weights have become too large to compute with"
     if len(losses := curves.get("train_loss").y) <= _RECENT_IF_HIGH:
         return None
-    classes = len(training.manifest.data.classes)
+    classes = len(controller.manifest.data.classes)
     # One batch's squared error may be small by luck, so there the bar is higher.
     bar = 3 * max(losses[0], math.log(classes)) if classes else 100 * losses[0]
     if losses[-_RECENT_IF_HIGH:].min() > bar:
         return f"The loss has grown from {figure(losses[0])} to {figure(losses[-1])}"
-    return found.symptom if (found := collapse(training, curves)) else None
+    return found.symptom if (found := collapse(controller, curves)) else None
 
 
-def collapse(training: Training, curves: Curves) -> Collapse | None:
+def collapse(controller: Controller, curves: Curves) -> Collapse | None:
     """A run that does no better than guessing, after its loss shot up or after it had learnt.
     One that never did anything else is merely stuck."""
-    data, chance = training.manifest.data, _loss_of_guessing(training.manifest)
+    data, chance = controller.manifest.data, _loss_of_guessing(controller.manifest)
     name = "train_loss" if data.classes else "train_mse"
     steps, losses = curves.get(name, by="step")
     if not chance or len(losses) <= RECENT or np.median(losses[-RECENT:]) < 0.9 * chance:
         return None
-    if data.classes and recent_skill(training.manifest, curves) > 0.1:
+    if data.classes and recent_skill(controller.manifest, curves) > 0.1:
         return None
     # Single points are noisy, so having learnt takes a whole epoch.
-    learnt = [row for row in training.position.history if row.get(name, chance) < 0.6 * chance]
-    sound = learnt[-1]["epoch"] * training.manifest.steps_per_epoch if learnt else 0
+    learnt = [row for row in controller.position.history if row.get(name, chance) < 0.6 * chance]
+    sound = learnt[-1]["epoch"] * controller.manifest.steps_per_epoch if learnt else 0
     if learnt and losses[-2 * RECENT :].min() < 0.6 * chance:
         return None
     usual = max(losses[0], chance, math.log(len(data.classes) or 1))
@@ -62,7 +62,7 @@ def collapse(training: Training, curves: Curves) -> Collapse | None:
         symptom = f"The network had learnt something by epoch {learnt[-1]['epoch']}, but now does"
     else:
         return None
-    if steps[-1] - sound < (_SETTLING_STEPS_AT_END if training.is_complete else _SETTLING_STEPS):
+    if steps[-1] - sound < (_SETTLING_STEPS_AT_END if controller.is_complete else _SETTLING_STEPS):
         return None
     return Collapse(f"{symptom} no better than guessing", sound)
 

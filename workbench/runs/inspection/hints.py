@@ -12,11 +12,10 @@ from workbench.runs.errors import RunError
 from workbench.runs.inspection.divergence import RECENT, divergence, figure, recent_skill, skill
 from workbench.runs.inspection.mistakes import Mistakes
 from workbench.runs.inspection.snapshot import Snapshot
-from workbench.runs.state.progress import scored_split
+from workbench.runs.state.progress import History, scored_split
 from workbench.runs.storage.curves import Curves
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 from workbench.runs.training.recalibration import Recalibration, recalibrate
-from workbench.runs.training.stopping import History
 
 _FEWEST_STEPS = 100  # in which a slow start and lagging statistics are normal
 _SAMPLES, _LARGE_SAMPLES, _LARGE = 512, 128, 3 * 64 * 64  # the last is values in a sample
@@ -32,39 +31,39 @@ class Hint(NamedTuple):
     message: str
 
 
-def hints(training: Training, curves: Curves, snapshot: Callable[[], Snapshot]) -> list[Hint]:
+def hints(controller: Controller, curves: Curves, snapshot: Callable[[], Snapshot]) -> list[Hint]:
     """A cause hides the symptoms that follow from it. A `snapshot` is taken and measured only
     where the log leaves doubt."""
-    if symptom := divergence(training, curves):
+    if symptom := divergence(controller, curves):
         advice = (
             "The learning rate is probably too high. Recover from before that, with a lower one."
         )
         return [Hint("diverging", f"{symptom}. {advice}")]
-    history, found = list(training.position.history), list(_ended_schedule(training))
-    has_halted = bool(history) and (training.is_complete or training.state != "running")
+    history, found = list(controller.position.history), list(_ended_schedule(controller))
+    has_halted = bool(history) and (controller.is_complete or controller.state != "running")
     # Lagging statistics also raise the validation loss, so they must be ruled out first.
-    overfitting = list(_overfitting(history, bool(training.manifest.data.classes)))
-    is_due = has_halted or overfitting or training.position.step >= _FEWEST_STEPS
-    if is_due and not _plainly_works(training, curves, history):
-        may_be_idle = not found and _has_had_its_chance(training, curves, history)
+    overfitting = list(_overfitting(history, bool(controller.manifest.data.classes)))
+    is_due = has_halted or overfitting or controller.position.step >= _FEWEST_STEPS
+    if is_due and not _plainly_works(controller, curves, history):
+        may_be_idle = not found and _has_had_its_chance(controller, curves, history)
         with contextlib.suppress(RunError):  # the data or the network's code may not be at hand
-            found += _measured(training, snapshot, may_be_idle)
+            found += _measured(controller, snapshot, may_be_idle)
     if all(hint.kind != "lagging statistics" for hint in found):
         found += overfitting
-    if not found and training.is_complete:
+    if not found and controller.is_complete:
         found += _still_improving(history, curves)
     return found
 
 
-def _ended_schedule(training: Training) -> Iterator[Hint]:
-    manifest, config = training.manifest, training.manifest.config
+def _ended_schedule(controller: Controller) -> Iterator[Hint]:
+    manifest, config = controller.manifest, controller.manifest.config
     end = (config.schedule or {}).get("max_update")
-    if not (config.lr and isinstance(end, int) and end <= training.position.step):
+    if not (config.lr and isinstance(end, int) and end <= controller.position.step):
         return
     if config.epochs * manifest.steps_per_epoch - end < manifest.steps_per_epoch:
         return
     with contextlib.suppress(ValueError):  # the schedule may not be registered here
-        rate = training.network.parts.new_optimizer(config)._rate_at(training.position.step + 1)
+        rate = controller.network.parts.new_optimizer(config)._rate_at(controller.position.step + 1)
         if rate <= config.lr / 1000:
             yield Hint(
                 "schedule ended",
@@ -74,9 +73,9 @@ def _ended_schedule(training: Training) -> Iterator[Hint]:
             )
 
 
-def _plainly_works(training: Training, curves: Curves, history: History) -> bool:
+def _plainly_works(controller: Controller, curves: Curves, history: History) -> bool:
     """Whether it is well above guessing, and about as good in validation as in training."""
-    manifest = training.manifest
+    manifest = controller.manifest
     name = "val_accuracy" if manifest.data.classes else "val_mse"
     if (trained := recent_skill(manifest, curves)) < 0.2:
         return False
@@ -84,11 +83,11 @@ def _plainly_works(training: Training, curves: Curves, history: History) -> bool
     return is_scored and skill(manifest, history[-1][name]) >= 0.85 * trained
 
 
-def _has_had_its_chance(training: Training, curves: Curves, history: History) -> bool:
+def _has_had_its_chance(controller: Controller, curves: Curves, history: History) -> bool:
     """A slow start is not called stuck while the loss still falls."""
-    if training.is_complete or (history and training.state == "stopped"):
+    if controller.is_complete or (history and controller.state == "stopped"):
         return True
-    if training.position.step < _FEWEST_STEPS:
+    if controller.position.step < _FEWEST_STEPS:
         return False
     if len(history) > 1:
         return bool(history[-1]["train_loss"] >= 0.995 * history[-2]["train_loss"])
@@ -97,9 +96,9 @@ def _has_had_its_chance(training: Training, curves: Curves, history: History) ->
 
 
 def _measured(
-    training: Training, snapshot: Callable[[], Snapshot], may_be_idle: bool
+    controller: Controller, snapshot: Callable[[], Snapshot], may_be_idle: bool
 ) -> list[Hint]:
-    may_lag = any(p.role == "mean" for p in training.network.model.parameters.values())
+    may_lag = any(p.role == "mean" for p in controller.network.model.parameters.values())
     if not (may_lag or may_be_idle):
         return []
     now = snapshot()

@@ -9,6 +9,7 @@ from workbench.base.settings import check_range
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.state.changes import checked, steered
 from workbench.runs.state.rng import RANGE_TEST, stream
+from workbench.runs.step.feed import Batches
 
 _WINDOW = 7  # steps whose losses are averaged
 _BLOWN_UP = 4  # times the first loss
@@ -60,7 +61,7 @@ def _losses(snapshot: Snapshot, rates: np.ndarray) -> Iterator[float]:
         rows = generator.choice(len(train), size, replace=False)
         scores = learner.scoreboard()
         with np.errstate(all="ignore"):
-            outcome = learner.train(train, rows, 1, step)
+            outcome = learner.train(train, Batches(rows, size, 1, step))
             predictions = learner.predictions(outcome.outputs)
             if not np.isfinite(predictions).all():
                 return

@@ -10,17 +10,17 @@ from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.state.changes import checked, steered
 from workbench.runs.storage.checkpoints import Checkpoint, find
 from workbench.runs.storage.curves import Curves
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 from workbench.runs.training.evaluation import evaluate
 
 _SAMPLES, _CANDIDATES = 256, 6
 
 
-def last_good(training: Training, curves: Curves) -> Checkpoint:
+def last_good(controller: Controller, curves: Curves) -> Checkpoint:
     """The newest checkpoint is finite, but may be far astray, so the candidates are scored."""
-    checkpoints = training.folder.checkpoints.listed()
+    checkpoints = controller.folder.checkpoints.listed()
     steps, losses = curves.get("train_loss", by="step")
-    if collapsed := collapse(training, curves):  # the loss of guessing would pass for calm
+    if collapsed := collapse(controller, curves):  # the loss of guessing would pass for calm
         steps, losses = (values[steps <= collapsed.sound_until] for values in (steps, losses))
     if not len(losses):
         return find(checkpoints[:1] if collapsed else checkpoints, None)
@@ -29,26 +29,26 @@ def last_good(training: Training, curves: Curves) -> Checkpoint:
     # Of several at one step, the oldest is from before whatever was changed there.
     by_step = {c.step: c for c in checkpoints[::-1] if c.step <= calm_until}
     scores: dict[int, float] = {}
-    sample = training.loaded_data().train._some(_SAMPLES)
+    sample = controller.loaded_data().train._some(_SAMPLES)
     for step in list(by_step)[:_CANDIDATES]:
         with np.errstate(all="ignore"):
-            loss = evaluate(Snapshot.saved(training, by_step[step]).learner, sample)["loss"]
+            loss = evaluate(Snapshot.saved(controller, by_step[step]).learner, sample)["loss"]
         if loss <= calm:
             return by_step[step]
         scores[step] = loss if math.isfinite(loss) else math.inf
     return by_step[min(scores, key=scores.__getitem__)] if scores else find(checkpoints[:1], None)
 
 
-def gentler_rate(training: Training, checkpoint: Checkpoint, factor: float) -> float:
+def gentler_rate(controller: Controller, checkpoint: Checkpoint, factor: float) -> float:
     """`factor` times the rate that failed, but at most one that is known to work: the one that
     led to `checkpoint`, or at the start the optimizer's default."""
-    config = training.manifest.config
+    config = controller.manifest.config
     checked(config, {"lr": 0}, 0)
     assert config.lr is not None
     earlier = (
-        a["set"] for a in training.position.acts if "set" in a and a["step"] < checkpoint.step
+        a["set"] for a in controller.position.acts if "set" in a and a["step"] < checkpoint.step
     )
-    proven = steered(training.first_manifest.config, earlier).lr
+    proven = steered(controller.first_manifest.config, earlier).lr
     if not checkpoint.step:
         proven = OPTIMIZERS.create(config.optimizer, **config.optimizer_params).lr
     return float(f"{min(config.lr * factor, proven or math.inf):.6g}")

@@ -12,36 +12,36 @@ from workbench.runs.state.manifest import Manifest
 from workbench.runs.state.progress import Position
 from workbench.runs.step.learner import Learner
 from workbench.runs.storage.checkpoints import Moment, find
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    _training: Training
+    _controller: Controller
     manifest: Manifest
     position: Position
     arrays: dict[str, np.ndarray]
 
     @classmethod
-    def now(cls, training: Training) -> "Snapshot":
+    def now(cls, controller: Controller) -> "Snapshot":
         """Only for the run's owner."""
-        arrays = {name: array.copy() for name, array in training.network.arrays().items()}
-        position = replace(training.position, history=list(training.position.history))
-        return cls(training, training.manifest, position, arrays)
+        arrays = {name: array.copy() for name, array in controller.network.arrays().items()}
+        position = replace(controller.position, history=list(controller.position.history))
+        return cls(controller, controller.manifest, position, arrays)
 
     @classmethod
-    def saved(cls, training: Training, at: Moment) -> "Snapshot":
-        store, first = training.folder.checkpoints, training.first_manifest
+    def saved(cls, controller: Controller, at: Moment) -> "Snapshot":
+        store, first = controller.folder.checkpoints, controller.first_manifest
         try:
             arrays, position = store.read(find(store.listed(), at).path)
         except FileNotFoundError:  # it has just been pruned; `find` says so, or finds a new best
             arrays, position = store.read(find(store.listed(), at).path)
         config = steered(first.config, position.changes())
-        return cls(training, replace(first, config=config), position, arrays)
+        return cls(controller, replace(first, config=config), position, arrays)
 
     @property
     def data(self) -> Dataset:
-        return self._training.loaded_data()
+        return self._controller.loaded_data()
 
     @cached_property
     def learner(self) -> Learner:
@@ -49,4 +49,4 @@ class Snapshot:
         return self.new_learner()
 
     def new_learner(self, config: Config | None = None) -> Learner:
-        return self._training.network.learner_with(self.arrays, config or self.manifest.config)
+        return self._controller.network.learner_with(self.arrays, config or self.manifest.config)

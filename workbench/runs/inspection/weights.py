@@ -10,6 +10,7 @@ from workbench.backend.devices import cpu
 from workbench.backend.transfers import copy_to, to_host
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.model.graph import Model
+from workbench.runs.step.feed import Batches
 from workbench.runs.step.learner import Learner
 from workbench.runs.storage.checkpoints import Checkpoint
 from workbench.runs.training.loop import epoch_order
@@ -28,7 +29,7 @@ def sizes(snapshot: Snapshot) -> list[Row]:
         : config.batch_size
     ]
     learner, before = snapshot.new_learner(), snapshot.learner.parameters.values
-    learner.train(train, rows, 1, step)
+    learner.train(train, Batches(rows, len(rows), 1, step))
     after, gradients = learner.parameters.values, learner.parameters.gradients
     count = len(rows) if config.reduction == "mean" else 1
     return [

@@ -26,7 +26,7 @@ from workbench.runs.errors import RunError
 from workbench.runs.state.config import Config
 from workbench.runs.state.manifest import DataFacts
 from workbench.runs.storage.folder import GRAPH
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 from workbench.zoo.registries import NETWORKS
 
 _WIDTH = 88
@@ -35,45 +35,45 @@ _NEVER_STATED = "model", "patience", "checkpoint_seconds", "checkpoint_bytes"
 _ACTS = "set", "recalibrate_batchnorm"
 
 
-def script_of(training: Training, defaults: Mapping[str, Setting]) -> str:
+def script_of(controller: Controller, defaults: Mapping[str, Setting]) -> str:
     """It ends where the run stands, or for one that has yet to halt, where it will finish."""
-    has_start = training.manifest.has_given_start
+    has_start = controller.manifest.has_given_start
     paragraphs = (
-        [f"# Replays the run {_literal(training.folder.name)}.", *_prerequisites(training)],
+        [f"# Replays the run {_literal(controller.folder.name)}.", *_prerequisites(controller)],
         ["import workbench as wb"],
         [
-            *_loading(training.manifest.data),
-            *(_reopening(training) if has_start else _creation(training, defaults)),
+            *_loading(controller.manifest.data),
+            *(_reopening(controller) if has_start else _creation(controller, defaults)),
         ],
-        [*_training(training), "print(run.history[-1:])"],
+        [*_controller(controller), "print(run.history[-1:])"],
     )
     return "\n\n".join("\n".join(lines) for lines in paragraphs) + "\n"
 
 
-def _prerequisites(training: Training) -> Iterator[str]:
-    config = training.first_manifest.config
+def _prerequisites(controller: Controller) -> Iterator[str]:
+    config = controller.first_manifest.config
     specs: list[tuple[Registry[Any], Spec | None]] = [
         (NETWORKS, config.model),
         (OPTIMIZERS, {"name": config.optimizer}),
         (SCHEDULES, config.schedule),
-        *((SCHEDULES, change.get("schedule")) for change in training.position.changes()),
+        *((SCHEDULES, change.get("schedule")) for change in controller.position.changes()),
         *((INITIALIZERS, spec) for spec in (config.initializer, *config.initializer_for.values())),
         *((METRICS, spec) for spec in config.metrics),
     ]
-    nodes = json.loads(training.folder.read_graph())["nodes"]
+    nodes = json.loads(controller.folder.read_graph())["nodes"]
     specs += [(OPERATORS, {"name": node["op"]}) for node in nodes if node["op"] != "null"]
     for registry, name in dict.fromkeys((r, spec["name"]) for r, spec in specs if spec):
         is_ours = name in registry and registry[name].__module__.startswith("workbench.")
         if not is_ours and (registry, name) != (OPERATORS, OpaqueBlock.op_name):
             yield f"# First register the {registry.kind} {_literal(name)}."
-    if block := _opaque_block(training):
+    if block := _opaque_block(controller):
         yield f"# First define `model`, as the block {_literal(block)}."
-    if "source" not in training.manifest.data.origin:
+    if "source" not in controller.manifest.data.origin:
         yield "# First define `data`, as what the run was given; that was in memory."
 
 
-def _opaque_block(training: Training) -> str | None:
-    return unknown_operators(training.folder.read_graph()).get(OpaqueBlock.op_name)
+def _opaque_block(controller: Controller) -> str | None:
+    return unknown_operators(controller.folder.read_graph()).get(OpaqueBlock.op_name)
 
 
 def _loading(data: DataFacts) -> Iterator[str]:
@@ -86,13 +86,13 @@ def _loading(data: DataFacts) -> Iterator[str]:
         yield _call("data = wb.datasets.load", _literal(shown), **how)
 
 
-def _creation(training: Training, defaults: Mapping[str, Setting]) -> Iterator[str]:
-    first, data = training.first_manifest.config, training.manifest.data
+def _creation(controller: Controller, defaults: Mapping[str, Setting]) -> Iterator[str]:
+    first, data = controller.first_manifest.config, controller.manifest.data
     if first.model:
         model = _literal(_brief(NETWORKS, first.model))
     else:
         model = "model"
-        yield _call("model = wb.sym.load", _own_path(training, GRAPH))
+        yield _call("model = wb.sym.load", _own_path(controller, GRAPH))
     usual = {name: setting.default for name, setting in defaults.items()}
     usual |= {"groups": [], "frozen": [], "metrics": [], "initializer_for": {}, "wd": 0}
     usual |= {"optimizer_params": {}, "momentum": None}
@@ -102,25 +102,31 @@ def _creation(training: Training, defaults: Mapping[str, Setting]) -> Iterator[s
         usual["loss"] = "softmax_cross_entropy" if len(data.classes) > 2 else None
     stated = {
         name: value
-        for name, value in (_settings(first) | {"epochs": training.manifest.config.epochs}).items()
+        for name, value in (
+            _settings(first) | {"epochs": controller.manifest.config.epochs}
+        ).items()
         if name not in _NEVER_STATED and (name in _ALWAYS_STATED or value != usual[name])
     }
     yield _call("run = wb.Run", model, "data", **stated)
 
 
-def _reopening(training: Training) -> Iterator[str]:
-    transfer, config = training.manifest.transfer, training.manifest.config
+def _reopening(controller: Controller) -> Iterator[str]:
+    transfer, config = controller.manifest.transfer, controller.manifest.config
     origin = f"values from {_literal(transfer['source'])}" if transfer else "given values"
     yield f"# It began with {origin}, which its first checkpoint holds."
-    model = ["model=model"] if _opaque_block(training) else []
-    yield _call("run = wb.Run.open", _own_path(training), "data=data", *model)
+    model = ["model=model"] if _opaque_block(controller) else []
+    yield _call("run = wb.Run.open", _own_path(controller), "data=data", *model)
     patience = {} if config.patience is None else {"patience": None}
     yield _call("run = run.fork", at=0, epochs=config.epochs, **patience)
 
 
-def _training(training: Training) -> Iterator[str]:
-    state, position, patience = training.state, training.position, training.manifest.config.patience
-    parent, done, end = training.manifest.parent, 0, position.step
+def _controller(controller: Controller) -> Iterator[str]:
+    state, position, patience = (
+        controller.state,
+        controller.position,
+        controller.manifest.config.patience,
+    )
+    parent, done, end = controller.manifest.parent, 0, position.step
     for act in list(position.acts):
         if act["step"] > done:
             yield _call("run.fit", steps=(done := act["step"]))
@@ -138,7 +144,7 @@ def _training(training: Training) -> Iterator[str]:
         yield from [_call("run.set", patience=patience)] if patience else []
         yield "run.fit()"
     elif end > done:
-        yield "run.fit()" if training.is_complete else _call("run.fit", steps=end)
+        yield "run.fit()" if controller.is_complete else _call("run.fit", steps=end)
 
 
 def _settings(config: Config) -> dict[str, Any]:
@@ -164,9 +170,9 @@ def _brief(registry: Registry[Any], spec: Spec) -> Spec | str:
     return brief if len(brief) > 1 else str(spec["name"])
 
 
-def _own_path(training: Training, name: str = "") -> str:
-    training.folder.check()  # or the script would replay whichever run is there
-    return _literal(_shortened(training.folder.path / name))
+def _own_path(controller: Controller, name: str = "") -> str:
+    controller.folder.check()  # or the script would replay whichever run is there
+    return _literal(_shortened(controller.folder.path / name))
 
 
 def _shortened(path: Path) -> str:

@@ -1,8 +1,10 @@
 """How far a run has come: all of a checkpoint but its parameters and optimizer state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+History = Sequence[Mapping[str, Any]]
 
 
 @dataclass
@@ -21,6 +23,16 @@ class Position:
     # What was done to it between steps: "step", "seconds", and the arguments of a "set" or a
     # "recalibrate_batchnorm". Beside a "set", "given" has what was left open in it.
     acts: list[dict[str, Any]] = field(default_factory=list)
+
+    def advance(self, steps: int) -> None:
+        self.step, self.batch = self.step + steps, self.batch + steps
+        self.revision, self.scores = 0, {}
+
+    def end_epoch(self, samples: int, scores: Mapping[str, float]) -> None:
+        row = {"epoch": len(self.history) + 1, "samples_per_sec": samples / self.epoch_seconds}
+        self.history.append({**row, **scores})
+        self.batch, self.epoch_seconds, self.scores = 0, 0.0, dict(self.history[-1])
+        self.totals, self.total_arrays = {}, {}
 
     def note(self, method: str, arguments: dict[str, Any], given: Any = None) -> None:
         act = {"step": self.step, "seconds": self.seconds, method: arguments}

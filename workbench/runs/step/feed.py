@@ -22,6 +22,15 @@ from workbench.runs.step.compiled_step import Stock, steps_that_fit
 from workbench.runs.step.residents import resident
 
 
+class Batches(NamedTuple):
+    """The next `count` batches of `size` rows, after `step` steps."""
+
+    rest: np.ndarray  # all the rows that remain of the epoch, so that they can be made ahead
+    size: int
+    count: int  # type: ignore[assignment]
+    step: int
+
+
 class _Batch(NamedTuple):
     samples: np.ndarray
     labels: np.ndarray

@@ -25,7 +25,7 @@ from workbench.runs.state.manifest import Manifest
 from workbench.runs.state.rng import NOISE, stream
 from workbench.runs.step.compiled_step import Lesson, Steps, Stock, Workplace, steps_that_fit
 from workbench.runs.step.data_parallel import PiecewiseSteps
-from workbench.runs.step.feed import Feed
+from workbench.runs.step.feed import Batches, Feed
 from workbench.runs.step.optimizer_step import Update, swap_optimizer, update_for
 from workbench.runs.step.parameters import Parameters
 from workbench.runs.step.residents import Resident, resident
@@ -45,6 +45,7 @@ class Outcome(NamedTuple):
     rows: Array
     stock: Stock
     labels: np.ndarray
+    batches: Batches
 
 
 class Learner:
@@ -124,21 +125,20 @@ class Learner:
                 self._training[batch_size] = Steps(self.workplace, stocks[self.device], *how)
         return self._training[batch_size]
 
-    def train(self, split: Split, rest: np.ndarray, steps: int, steps_done: int) -> Outcome:
-        """Learn from the first batches of `rest`, the rows that remain of the epoch. On a GPU,
-        that is only queued."""
-        batch_size = min(self.config.batch_size, len(rest))
-        plan = self.plan_training(split, batch_size)
+    def train(self, split: Split, batches: Batches) -> Outcome:
+        """Take a step for each batch. On a GPU, that is only queued."""
+        rest, size, count, step = batches
+        plan = self.plan_training(split, size)
         assert self._feed is not None
-        rows, labels = self._feed.stage(rest, steps * batch_size, steps_done)
-        rescale = 1 / batch_size if self.config.reduction == "mean" else 1.0
-        self._ready_update().prepare(steps_done, steps, rescale, len(rest) // batch_size)
-        outputs = plan.run(rows, self._first_seed + steps_done)
-        return Outcome(outputs, rows, self._feed.stocks[self.device], labels)
+        rows, labels = self._feed.stage(rest, count * size, step)
+        rescale = 1 / size if self.config.reduction == "mean" else 1.0
+        self._ready_update().prepare(step, count, rescale, len(rest) // size)
+        outputs = plan.run(rows, self._first_seed + step)
+        return Outcome(outputs, rows, self._feed.stocks[self.device], labels, batches)
 
-    def keep(self, x: Samples) -> None:
+    def keep_on_device(self, split: Split) -> None:
         """Have samples that `predict` will often get stay on the device, if they fit."""
-        self._kept = resident(x, self.device)
+        self._kept = resident(split._x, self.device)
 
     def predict(self, x: Samples) -> Iterator[np.ndarray]:
         """The predictions for raw samples, in pieces."""

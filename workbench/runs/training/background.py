@@ -4,19 +4,27 @@ import atexit
 import contextlib
 import os
 import signal
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from workbench.runs.storage.subscribers import logger
-from workbench.runs.training.controller import Training
-from workbench.runs.training.handovers import prompt_handovers
+from workbench.runs.training.controller import Controller
 from workbench.runs.training.owner import Owner
 
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
+
+# Every NumPy call and file access between two replays gives the GIL away. At Python's usual 5 ms
+# for getting it back, a quick network would spend nearly all its time waiting.
+_SWITCH_SECONDS = 20e-6
+
+_lock = threading.Lock()
+_users = 0
+_usual = _ours = 0.0
 
 _in_background: "weakref.WeakSet[Driver]" = weakref.WeakSet()
 if hasattr(os, "register_at_fork"):  # a child that ends must not pause its parent's runs
@@ -24,8 +32,8 @@ if hasattr(os, "register_at_fork"):  # a child that ends must not pause its pare
 
 
 class Driver:
-    def __init__(self, training: Training) -> None:
-        self._training, self._subscribers = training, training.journal.subscribers
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._subscribers = controller, controller.journal.subscribers
         self._owner = Owner()
 
     def command(self, action: Callable[[], T]) -> T:
@@ -40,7 +48,7 @@ class Driver:
         return self._owner.call(with_delivery)
 
     def halt(self, state: str) -> None:
-        self.command(lambda: self._training.halt(state))
+        self.command(lambda: self._controller.halt(state))
 
     def wait(self, timeout: float | None) -> bool:
         self._refuse_subscribers()
@@ -59,17 +67,55 @@ class Driver:
 
         self._owner.call(launch)
 
-    def drive_here(self, epochs: int | None, steps: int | None) -> None:
-        """Return once the run is no longer running. An interrupt pauses it."""
+    def drive(self, epochs: int | None, steps: int | None) -> None:
+        """Advance the loop on this thread until the run is no longer running, and between two
+        turns deliver its events and serve other threads. An interrupt pauses it."""
+        controller = self._controller
+        with self._taking_over(epochs, steps) as interrupted:
+            while self._owner.is_me and self._keeps_driving():
+                self._subscribers.deliver()
+                self._owner.serve()
+                if interrupted.is_set():
+                    controller.let_go()
+                elif controller.state == "running":
+                    with controller.failing_safely():
+                        if loop := controller.next_turn():
+                            controller.follow(next(loop))
+
+    @contextlib.contextmanager
+    def _taking_over(self, epochs: int | None, steps: int | None) -> Iterator[threading.Event]:
+        """Make this thread the owner. If the run is in the background already, wait for it."""
         self._refuse_subscribers()
         me = threading.current_thread()
         with _catching_interrupts() as interrupted:
-            if self._owner.call(lambda: self._begin_as(me, epochs, steps)):
-                with contextlib.suppress(KeyboardInterrupt):
-                    self._drive(interrupted)
-            while not self.wait(_POLL_SECONDS):  # it was already running in the background
+            if not (is_background := self._owner.is_me):  # `start` has made it the owner
+                self._owner.call(lambda: self._begin_as(me, epochs, steps))
+            with contextlib.suppress(KeyboardInterrupt):
+                try:
+                    yield interrupted
+                finally:
+                    self._step_down()
+            while not is_background and not self.wait(_POLL_SECONDS):
                 if interrupted.is_set():
-                    self.command(self._training.let_go)
+                    self.command(self._controller.let_go)
+
+    def _keeps_driving(self) -> bool:
+        """If no work is left, this thread resigns."""
+
+        def has_work() -> bool:
+            return self._controller.state == "running" or self._subscribers.has_undelivered
+
+        return has_work() or not self._owner.resign(unless=has_work)
+
+    def _step_down(self) -> None:
+        """After an error, or a second interrupt."""
+        try:
+            while self._owner.is_me and self._keeps_driving():
+                self._controller.let_go()
+                self._subscribers.deliver()
+        finally:
+            if self._owner.is_me:
+                self._owner.resign()
 
     def _refuse_subscribers(self) -> None:
         if self._subscribers.is_calling_me:
@@ -78,39 +124,15 @@ class Driver:
             )
 
     def _begin_as(self, thread: threading.Thread, *totals: int | None) -> bool:
-        self._training.begin(*totals)
+        self._controller.begin(*totals)
         return self._owner.hand_to(thread)
 
     def _drive_unattended(self) -> None:
-        training = self._training
+        controller = self._controller
         with prompt_handovers():
-            self._drive(threading.Event())
-        if training.state == "failed" and not self._subscribers:
-            logger.error("%s failed: %s", training.folder.path.name, training.error)
-
-    def _drive(self, interrupted: threading.Event) -> None:
-        training, subscribers = self._training, self._subscribers
-
-        def has_work() -> bool:
-            return training.state == "running" or subscribers.has_undelivered
-
-        try:
-            while has_work() or not self._owner.resign(unless=has_work):
-                subscribers.deliver()
-                self._owner.serve()
-                if interrupted.is_set():
-                    training.let_go()
-                elif training.state == "running":
-                    training.turn()
-        except BaseException:
-            try:
-                while has_work() or not self._owner.resign(unless=has_work):
-                    training.let_go()
-                    subscribers.deliver()
-            finally:
-                if self._owner.is_me:
-                    self._owner.resign()
-            raise
+            self.drive(None, None)
+        if controller.state == "failed" and not self._subscribers:
+            logger.error("%s failed: %s", controller.folder.path.name, controller.error)
 
 
 @contextlib.contextmanager
@@ -132,6 +154,26 @@ def _catching_interrupts() -> Iterator[threading.Event]:
         yield interrupted
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+@contextlib.contextmanager
+def prompt_handovers() -> Iterator[None]:
+    """Let a background run have the GIL back soon, even while a cell keeps Python busy. The last
+    run to end puts the process's setting back, unless someone else has changed it meanwhile."""
+    global _users, _usual, _ours
+    with _lock:
+        if not _users:
+            _usual = sys.getswitchinterval()
+            sys.setswitchinterval(min(_usual, _SWITCH_SECONDS))
+            _ours = sys.getswitchinterval()
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users and sys.getswitchinterval() == _ours:
+                sys.setswitchinterval(_usual)
 
 
 @atexit.register

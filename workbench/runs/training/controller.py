@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,8 +29,9 @@ from workbench.runs.storage.checkpoints import Checkpoint, file_name
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import RunFolder
 from workbench.runs.storage.journal import Journal, changes_in, last_state
-from workbench.runs.training.evaluation import evaluate
-from workbench.runs.training.loop import Loop
+from workbench.runs.training.evaluation import Tally, evaluate
+from workbench.runs.training.loop import Stage, train
+from workbench.runs.training.pacing import Pacer
 from workbench.runs.training.recalibration import Recalibration, recalibrate
 from workbench.runs.training.stopping import Ending, ending_after, explain
 
@@ -38,7 +39,13 @@ _SPEED_SAMPLES = 5
 _COMPILING = "Compiling kernels for this processor. This takes some seconds, only the first time."
 
 
-class Training:
+class _Turn(NamedTuple):
+    step: int  # at its start
+    batch_size: int  # 0 in validation
+    started: float
+
+
+class Controller:
     """`manifest` has the settings in force, and `first_manifest` those that the folder stores."""
 
     def __init__(self, folder: RunFolder, network: Network, data: Dataset | None) -> None:
@@ -48,8 +55,11 @@ class Training:
         self.position = Position()
         self.state = "ready"
         self.error: RunError | None = None
-        self._loop: Loop | None = None
+        self._loop: Iterator[Stage] | None = None
+        self._pacer: Pacer | None = None
+        self._turn = _Turn(0, 0, 0.0)
         self._pause_at: int | None = None  # a step
+        self._is_stepping = False
         self._damaged: list[Path] = []
         self._saved_at: tuple[int, ...] | None = None
         self._saved_time = 0.0
@@ -91,9 +101,9 @@ class Training:
                 self.set({"epochs": epochs})
             if stand_ins := stand_ins_for(self.manifest.config.device):
                 self.set({"device": stand_ins})
-            self._loop = self._loop or self._new_loop(data)
+            self._pacer = self._pacer or self._new_pacer(data)
             if steps is not None or self.state != "running":
-                self._pause_at = steps
+                self._pause_at, self._is_stepping = steps, False
             if self.state != "running":
                 self._saved_time = time.monotonic()
                 self.journal.subscribers.forget_failures()
@@ -102,32 +112,82 @@ class Training:
                 self._record("state", {"state": "running"})
                 self.state, self.error = "running", None
 
-    def turn(self) -> None:
-        """Do a little work. Whatever goes wrong ends in the state "failed"."""
-        assert self._loop is not None
-        with self._failing_safely(), on_compile(self._announce_compiling):
-            self._keep_lock()
-            if self.is_complete and (ending := self._ending()):
-                self._settle(ending)
-            elif self._pause_at == self.position.step and not self._loop.is_validating:
-                self._loop.end_point()
+    def next_turn(self) -> Iterator[Stage] | None:
+        """The loop, for the driver to advance once and tell `follow`. None if this turn went to
+        ending the run or to compiling."""
+        assert self._pacer is not None
+        self._keep_lock()
+        position, learner, data = self.position, self.network.learner, self.loaded_data()
+        size = min(self.manifest.config.batch_size, self._pacer.samples_left)
+        if self.is_complete and (ending := self._ending()):
+            self._settle(ending)
+        elif size and position.step == self._pause_at:
+            self._pacer.end_point(learner)
+            if self._is_stepping:  # one batch is not worth a checkpoint
+                self._settle(Ending("paused"))
+            else:
                 self.halt("paused")
-            elif self._work(self._loop):
-                self._end_epoch()
-            elif self._timer_is_due():
-                self._checkpoint("timer")
+        elif size and not learner.has_training_plan(size):
+            # Compiling is announced, and subscribers may answer that with commands.
+            learner.plan_training(data.train, size)
+        else:
+            self._turn = _Turn(position.step, size, time.perf_counter())
+            tally, allowed = self._pacer.tally, self._steps_allowed
+            self._loop = self._loop or train(self.manifest, learner, data, position, tally, allowed)
+            return self._loop
+        return None
+
+    def follow(self, stage: Stage) -> None:
+        """Do what is due after a turn of the loop: points, checkpoints and endings."""
+        assert self._pacer is not None
+        (before, size, started), step = self._turn, self.position.step
+        seconds = max(time.perf_counter() - started, 1e-9)
+        if stage == "training":
+            self._pacer.trained(self.network.learner, step - before, size, seconds)
+            if step in self.journal.subscribers.awaited_steps(before):
+                self.journal.subscribers.announce(self._event("step", {}))
+        else:
+            self.position.seconds += seconds
+        if stage == "epoch":
+            self._end_epoch()
+        elif self._timer_is_due():
+            self._checkpoint("timer")
+
+    @contextlib.contextmanager
+    def failing_safely(self) -> Iterator[None]:
+        """Whatever goes wrong within ends in the state "failed"."""
+        try:
+            with on_compile(self._announce_compiling):
+                yield
+        except Exception as cause:
+            self._loop = None
+            message = self._explain(cause)
+            if isinstance(cause, MemoryError):  # they hold the very memory that is short
+                traceback.clear_frames(cause.__traceback__)
+            if not isinstance(cause, OSError | RunError):  # the arrays may be half updated
+                with contextlib.suppress(OSError, RunError):
+                    self._restore_newest()
+                    message += (
+                        f" The run is back at its last good checkpoint, step {self.position.step}."
+                    )
+            is_worded = isinstance(cause, Diverged | RunError | MemoryError)
+            ending = Ending("failed", message, has_diverged=isinstance(cause, Diverged))
+            self._settle(ending, None if is_worded else cause)
+        except BaseException:  # an interrupt mid-step: only the checkpoint can be trusted
+            self._loop = None
+            with contextlib.suppress(FolderGone):
+                self._restore_newest()
+            self._settle(Ending("paused"))
+            raise
 
     def single_step(self) -> None:
         """One batch, and the end of its epoch if it is the last. Leaves the run paused."""
         self.begin()
-        self._pause_at = goal = self.position.step + 1
-        while self.state == "running" and self._loop:
-            if self.position.step == goal and not self._loop.is_validating:
-                with self._failing_safely():
-                    self._loop.end_point()
-                    self._settle(Ending("paused"))
-            else:
-                self.turn()
+        self._pause_at, self._is_stepping = self.position.step + 1, True
+        while self.state == "running":
+            with self.failing_safely():
+                if loop := self.next_turn():
+                    self.follow(next(loop))
 
     def set(self, change: Change) -> None:
         """Whatever affects the results is saved in a checkpoint at once, so no crash undoes it."""
@@ -136,11 +196,13 @@ class Training:
             config, position = self._config_with(change), self.position
             if lasting := {name: value for name, value in change.items() if name not in LIMITS}:
                 self.network.check(config)
-                self._steer(config)
+                if self._pacer:
+                    self._pacer.end_point(self.network.learner)
+                self.network.steer(config)
                 position.note(
                     "set", lasting, given_in({n: asked[n] for n in lasting if n in asked})
                 )
-            self.manifest = replace(self.manifest, config=config)
+            self.manifest, self._loop = replace(self.manifest, config=config), None
             if self.state == "finished" and not self.is_complete:
                 self.state = "paused"
             event = self._event("change", change)
@@ -165,7 +227,7 @@ class Training:
         if is_running or (state == "stopped" and self.state in ("paused", "ready")):
             # A running run halts whatever has become of its folder, if only by failing.
             writer = contextlib.nullcontext() if is_running else self._as_writer(keep=True)
-            with writer, self._failing_safely():
+            with writer, self.failing_safely():
                 self._keep_lock()
                 if self._saved_at != self._moment():
                     self._checkpoint("pause" if state == "paused" else "stop")
@@ -186,8 +248,7 @@ class Training:
             position.note("recalibrate_batchnorm", how.arguments(self.manifest.config))
             scores = evaluate(learner, data.val, "val_") if data.val else {}
             position.scores |= scores
-            if self._loop:
-                self._loop.restart_validation()
+            self._loop = None  # a validation that is under way starts again
             values, probes = {"method": how.method} | scores, []
             if position.history and not position.batch:
                 position.history[-1] = position.history[-1] | scores  # snapshots share the old row
@@ -216,27 +277,22 @@ class Training:
                 self.folder.lock()
             self.folder.delete()
 
-    def _work(self, loop: Loop) -> bool:
-        """A turn of the loop, which passes no step that someone waits for."""
-        before = self.position.step
-        awaited = self.journal.subscribers.awaited_steps(before)
-        last = min(*awaited, self._pause_at or math.inf, before + self.manifest.steps_per_epoch)
-        has_ended_epoch = loop.turn(int(last) - before)
-        if self.position.step in awaited:
-            self.journal.subscribers.announce(self._event("step", {}))
-        return has_ended_epoch
+    def _steps_allowed(self) -> int:
+        """A turn passes no step that someone waits for."""
+        assert self._pacer is not None
+        step, size, _ = self._turn
+        plan = self.network.learner.plan_training(self.loaded_data().train, size)
+        awaited = *self.journal.subscribers.awaited_steps(step), self._pause_at or math.inf
+        return int(min(min(awaited) - step, self._pacer.steps_allowed(), plan.capacity))
 
-    def _new_loop(self, data: Dataset) -> Loop:
-        return Loop(self.network.learner, self.manifest, data, self.position, self._record)
+    def _new_pacer(self, data: Dataset) -> Pacer:
+        tally = Tally(self.network.learner, self.position)
+        return Pacer(self.manifest, self.position, tally, data.val, self._record)
 
-    def _steer(self, config: Config) -> None:
-        if self._loop:
-            self._loop.end_point()
-            self._loop.note_scores()
-        learner = self._loop and self.network.learner
-        self.network.steer(config)
-        if self._loop and self.network.learner is not learner:
-            self._loop = self._new_loop(self.loaded_data())
+    def _save_scores(self) -> None:
+        if self._pacer:
+            self._pacer.settle()
+            self._pacer.tally.save_to(self.position)
 
     def _config_with(self, change: Change) -> Config:
         limits = limits_in([vars(self.manifest.config)])
@@ -272,29 +328,6 @@ class Training:
         if ending.state != "paused":
             self.folder.unlock()
             self.network.release_plans()
-
-    @contextlib.contextmanager
-    def _failing_safely(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as cause:
-            message = self._explain(cause)
-            if isinstance(cause, MemoryError):  # they hold the very memory that is short
-                traceback.clear_frames(cause.__traceback__)
-            if not isinstance(cause, OSError | RunError):  # the arrays may be half updated
-                with contextlib.suppress(OSError, RunError):
-                    self._restore_newest()
-                    message += (
-                        f" The run is back at its last good checkpoint, step {self.position.step}."
-                    )
-            is_worded = isinstance(cause, Diverged | RunError | MemoryError)
-            ending = Ending("failed", message, has_diverged=isinstance(cause, Diverged))
-            self._settle(ending, None if is_worded else cause)
-        except BaseException:  # an interrupt mid-step: only the checkpoint can be trusted
-            with contextlib.suppress(FolderGone):
-                self._restore_newest()
-            self._settle(Ending("paused"))
-            raise
 
     @contextlib.contextmanager
     def _as_writer(self, keep: bool) -> Iterator[None]:
@@ -362,14 +395,14 @@ class Training:
         self._newest_files = self.folder.checkpoints.files()[-1:]
         saved, self._damaged = self.folder.checkpoints.newest_intact()
         arrays, self.position = saved or (None, Position())
-        self.manifest, self._loop = replace(self.manifest, config=self._config_with({})), None
+        self.manifest = replace(self.manifest, config=self._config_with({}))
+        self._loop = self._pacer = None
         self.network.load(arrays, self.manifest.config)
         self._saved_at = self._moment() if saved else None
 
     def _checkpoint(self, reason: str, *events: Event) -> Checkpoint:
         """It holds the `events` that tell of it, so that no crash can part them from it."""
-        if self._loop:
-            self._loop.note_scores()
+        self._save_scores()
         arrays, position = self.network.arrays(), self.position
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise Diverged(

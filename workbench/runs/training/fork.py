@@ -11,11 +11,11 @@ from workbench.runs.state.progress import Position
 from workbench.runs.storage.checkpoints import Checkpoint
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import RunFolder
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 
 
 def fork_folder(
-    parent: Training, checkpoint: Checkpoint, path: PathLike | None, change: Change
+    parent: Controller, checkpoint: Checkpoint, path: PathLike | None, change: Change
 ) -> contextlib.AbstractContextManager[RunFolder]:
     """Read what the fork needs, which is for the parent's owner. Any thread may then enter the
     result, and apply `change` to the folder, which has only its limits and is no run before the
@@ -50,7 +50,7 @@ def fork_folder(
     return filled()
 
 
-def _events_until(position: Position, parent: Training) -> Iterator[Event]:
+def _events_until(position: Position, parent: Controller) -> Iterator[Event]:
     for event in parent.journal.timeline:
         if event.kind in ("progress", "probe") and event.step <= position.step:
             yield event

@@ -15,7 +15,7 @@ from workbench.runs.storage.bundle import files_of
 from workbench.runs.storage.checkpoints import Checkpoint, Moment, find, is_start
 from workbench.runs.storage.events import decode_event
 from workbench.runs.storage.folder import CHECKPOINTS, GRAPH, LOG, MANIFEST, RunFolder
-from workbench.runs.training.controller import Training
+from workbench.runs.training.controller import Controller
 
 PackFormat = Literal["run", "safetensors", "onnx", "mxnet"]
 
@@ -39,12 +39,14 @@ def file_for(path: PathLike, format: str, name: str, step: int) -> Path:
     return file
 
 
-def last_to_pack(training: Training, at: Moment | None) -> tuple[Checkpoint, bytes]:
+def last_to_pack(controller: Controller, at: Moment | None) -> tuple[Checkpoint, bytes]:
     """For the run's owner, so that it is not pruned before it is read. A present state that no
     checkpoint holds is saved."""
-    store = training.folder.checkpoints
-    if at is None and ((newest := store.newest()) is None or newest.step < training.position.step):
-        checkpoint = training.save()
+    store = controller.folder.checkpoints
+    if at is None and (
+        (newest := store.newest()) is None or newest.step < controller.position.step
+    ):
+        checkpoint = controller.save()
     else:
         checkpoint = find(store.listed(), at)
     return checkpoint, checkpoint.path.read_bytes()
@@ -81,7 +83,7 @@ def packed_run(file: PathLike) -> Iterator[RunFolder]:
             raise ValueError(refusal)
         with standing_for(str(path), copy):
             folder = RunFolder(copy)
-            Training(folder, Network(folder.manifest, Parts(), folder.read_symbol), None)
+            Controller(folder, Network(folder.manifest, Parts(), folder.read_symbol), None)
         yield folder
 
 

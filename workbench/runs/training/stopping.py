@@ -1,16 +1,15 @@
-"""Why a run ends before its last epoch, or fails, in words."""
+"""When a run ends, and why, in words."""
 
 import errno
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.data.photos.photos import DamagedImage
 from workbench.runs.errors import Diverged, RunError
 from workbench.runs.state.config import Config
-from workbench.runs.state.progress import scored_split
-
-History = Sequence[Mapping[str, Any]]
+from workbench.runs.state.progress import History, scored_split
 
 
 class Ending(NamedTuple):
@@ -25,25 +24,45 @@ class Ending(NamedTuple):
         return {"state": self.state} | failure
 
 
-def reason_to_stop_early(history: History, patience: int | None) -> str | None:
-    if patience is None:
+def _below_minimum_score(history: History, config: Config) -> Ending | None:
+    if len(history) < config.epochs or config.min_score is None:
         return None
-    name = f"{scored_split(history[-1])}_loss"
-    lowest = min(history, key=lambda row: row[name])["epoch"]
-    if len(history) - lowest < patience:
-        return None
-    return f"Stopped early: {name} has not improved since epoch {lowest}."
+    name, least = f"{scored_split(history[-1])}_accuracy", config.min_score
+    if (score := history[-1][name]) < least:
+        return Ending("failed", f"{name} is {score:.4f}, below the minimum score of {least:g}")
+    return None
+
+
+def _all_epochs_done(history: History, config: Config) -> Ending | None:
+    return Ending("finished") if len(history) >= config.epochs else None
+
+
+def _out_of_patience(history: History, config: Config) -> Ending | None:
+    reason = reason_to_stop_early(history, config.patience)
+    return Ending("stopped", reason) if reason else None
+
+
+RULES: list[Callable[[History, Config], Ending | None]] = [
+    _below_minimum_score,
+    _all_epochs_done,
+    _out_of_patience,
+]
+"""After each epoch, the first of these that gives an ending ends the run."""
 
 
 def ending_after(history: History, config: Config) -> Ending | None:
     """None if the run goes on after these epochs."""
-    if len(history) < config.epochs:
-        reason = reason_to_stop_early(history, config.patience)
-        return Ending("stopped", reason) if reason else None
-    name, least = f"{scored_split(history[-1])}_accuracy", config.min_score
-    if least is not None and (score := history[-1][name]) < least:
-        return Ending("failed", f"{name} is {score:.4f}, below the minimum score of {least:g}")
-    return Ending("finished")
+    return next(filter(None, (rule(history, config) for rule in RULES)), None)
+
+
+def reason_to_stop_early(history: History, patience: int | None) -> str | None:
+    if patience is None:
+        return None
+    name = f"{scored_split(history[-1])}_loss"
+    lowest = min(history, key=itemgetter(name))["epoch"]
+    if len(history) - lowest < patience:
+        return None
+    return f"Stopped early: {name} has not improved since epoch {lowest}."
 
 
 def explain(cause: Exception, folder: Path) -> str:
