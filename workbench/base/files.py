@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -174,3 +174,30 @@ def _carry_out(stage: Path, names: Sequence[str], keep_old_in: str | None) -> No
 def _move_if_there(source: Path, target: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
         source.replace(target)
+
+
+def append_lines(path: Path, lines: bytes, check: Callable[[], None], sync: bool = False) -> None:
+    """Add whole lines to a file whose last one may be torn. `check` is called once it is open."""
+    with path.open("a+b", buffering=0) as file:
+        check()
+        if file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            lines = lines if file.read(1) == b"\n" else b"\n" + lines
+        while lines:
+            lines = lines[file.write(lines) :]
+        if sync:
+            os.fsync(file.fileno())
+
+
+def size_of(path: Path) -> int:
+    """In bytes, and 0 if there is no such file."""
+    return stamp_of(path)[0]
+
+
+def stamp_of(path: Path) -> tuple[int, int]:
+    """What changes when a file is written, or a folder gains or loses one."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return 0, 0
+    return status.st_size, status.st_mtime_ns

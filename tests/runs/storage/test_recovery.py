@@ -129,7 +129,7 @@ def flip(content, position):
         lambda content: content[:-100],
         lambda content: flip(content, len(content) // 2),
         lambda content: flip(content, content.index(b"val_loss") + 14),
-        lambda content: flip(content, content.index(b'"version":"1"') + 11),
+        lambda content: content.replace(b'"version":"2"', b'"version":"0"'),
     ],
     ids=["empty", "short", "a weight", "a metric", "the version"],
 )

@@ -36,7 +36,7 @@ class Snapshot:
             arrays, position = store.read(find(store.listed(), at).path)
         except FileNotFoundError:  # it has just been pruned; `find` says so, or finds a new best
             arrays, position = store.read(find(store.listed(), at).path)
-        config = steered(first.config, position.changes())
+        config = steered(first.config, position.changes)
         return cls(controller, replace(first, config=config), position, arrays)
 
     @property

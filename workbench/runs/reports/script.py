@@ -25,7 +25,8 @@ from workbench.optim.schedules import SCHEDULES
 from workbench.runs.errors import RunError
 from workbench.runs.state.config import Config
 from workbench.runs.state.manifest import DataFacts
-from workbench.runs.storage.folder import GRAPH
+from workbench.runs.state.progress import LOST
+from workbench.runs.storage.folder import GRAPH, HISTORY
 from workbench.runs.training.controller import Controller
 from workbench.zoo.registries import NETWORKS
 
@@ -56,7 +57,7 @@ def _prerequisites(controller: Controller) -> Iterator[str]:
         (NETWORKS, config.model),
         (OPTIMIZERS, {"name": config.optimizer}),
         (SCHEDULES, config.schedule),
-        *((SCHEDULES, change.get("schedule")) for change in controller.position.changes()),
+        *((SCHEDULES, act.get("set", {}).get("schedule")) for act in controller.position.acts),
         *((INITIALIZERS, spec) for spec in (config.initializer, *config.initializer_for.values())),
         *((METRICS, spec) for spec in config.metrics),
     ]
@@ -134,6 +135,8 @@ def _controller(controller: Controller) -> Iterator[str]:
             yield f"# Here it was forked from {_literal(parent['name'])}."
             parent = None
         for method in act.keys() - {"step", "seconds", "given"}:
+            if method == LOST:
+                raise RunError(f"One of this run's changes is missing from its {HISTORY}")
             if method not in _ACTS:
                 raise RunError(f"This run's checkpoint tells of {method!r}, which no run can do")
             arguments = dict(act[method])

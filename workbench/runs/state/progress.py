@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+LOST = "lost"
+"""In `acts`, the method of one whose record is damaged."""
+
 History = Sequence[Mapping[str, Any]]
 
 
@@ -23,6 +26,9 @@ class Position:
     # What was done to it between steps: "step", "seconds", and the arguments of a "set" or a
     # "recalibrate_batchnorm". Beside a "set", "given" has what was left open in it.
     acts: list[dict[str, Any]] = field(default_factory=list)
+    # The same settings as all those acts give: the changes up to the last of the schedule, and
+    # those since. A change thus costs the same however many came before it.
+    changes: list[dict[str, Any]] = field(default_factory=lambda: [{}, {}])
 
     def advance(self, steps: int) -> None:
         self.step, self.batch = self.step + steps, self.batch + steps
@@ -38,9 +44,12 @@ class Position:
         act = {"step": self.step, "seconds": self.seconds, method: arguments}
         self.acts.append(act | ({"given": given} if given else {}))
         self.revision += 1
+        if method == "set":
+            self.merge(arguments)
 
-    def changes(self) -> list[dict[str, Any]]:
-        return [act["set"] for act in self.acts if "set" in act]
+    def merge(self, change: Mapping[str, Any]) -> None:
+        before, since = self.changes[0], {**self.changes[1], **change}
+        self.changes = [before | since, {}] if "schedule" in change else [before, since]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,15 @@ from pathlib import Path
 
 from workbench.base.files import PathLike, write_atomically
 from workbench.runs.errors import RunError
-from workbench.runs.storage.folder import CHECKPOINTS, GRAPH, LOG, MANIFEST, NAME, RunFolder
+from workbench.runs.storage.folder import (
+    CHECKPOINTS,
+    GRAPH,
+    HISTORY,
+    LOG,
+    MANIFEST,
+    NAME,
+    RunFolder,
+)
 
 _CHECKPOINT = re.compile(rf"{CHECKPOINTS}/[0-9][0-9a-z-]*\.safetensors")
 
@@ -28,6 +36,7 @@ def files_of(folder: RunFolder) -> Iterator[tuple[str, bytes]]:
             has_newest = content is not None  # if it was pruned, there is a newer one
             if content is not None:
                 yield name, content
+    others[HISTORY] = _read(folder, HISTORY)  # last, so that it has all that they refer to
     yield from ((name, content) for name, content in others.items() if content is not None)
 
 
@@ -67,7 +76,7 @@ def _read(folder: RunFolder, name: str) -> bytes | None:
 
 
 def _write(folder: RunFolder, name: str, read: Callable[[str], bytes]) -> None:
-    if name not in (GRAPH, NAME, LOG) and not _CHECKPOINT.fullmatch(name):
+    if name not in (GRAPH, NAME, LOG, HISTORY) and not _CHECKPOINT.fullmatch(name):
         raise ValueError(f"{name!r} is no file of a run")
     content, path = read(name), folder.path / name
     folder.check()

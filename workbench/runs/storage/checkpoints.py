@@ -14,20 +14,22 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from workbench.base.files import PARTIAL_SUFFIX, write_atomically, writing_atomically
+from workbench.base.files import PARTIAL_SUFFIX, stamp_of, write_atomically, writing_atomically
 from workbench.base.notes import warn
 from workbench.formats.tensors import tensor_file_pieces
 from workbench.runs.errors import RunError
 from workbench.runs.state.progress import Position, scored_split
 from workbench.runs.storage.events import Event, decode_event, encode_event
+from workbench.runs.storage.history import HistoryFile, Key, stand_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Saved = tuple[dict[str, np.ndarray], Position]
 
 _DAMAGE = SafetensorError, ValueError, KeyError, TypeError
 _NEVER_PRUNED = "saved", "recalibrated"
 _METRIC = "metric:"
+_LISTS = "history", "acts"  # a checkpoint has only their lengths and their last entries
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,10 @@ class CheckpointStore:
     """A run's checkpoints. A file, once written, never changes. `check` raises if the folder is
     no longer that run's; it comes after a read, and before a write."""
 
-    def __init__(self, folder: Path, run_id: str, check: Callable[[], None]) -> None:
+    def __init__(self, folder: Path, history: Path, run_id: str, check: Callable[[], None]) -> None:
         self._folder, self._run_id, self._check = folder, run_id, check
+        self._history = HistoryFile(history, check)
+        self._nbytes, self._counted_at = 0, (-1, -1)  # so that no write has to list the folder
         self._described: dict[str, Checkpoint] = {}
 
     def files(self) -> list[Path]:
@@ -99,15 +103,21 @@ class CheckpointStore:
                 self.set_aside(path)
         place = dict(vars(position))
         arrays = {**arrays, **{_METRIC + key: a for key, a in place.pop("total_arrays").items()}}
+        lists = {name: place[name] for name in _LISTS}
+        place |= {name: {"count": len(own), "last": own[-1:]} for name, own in lists.items()}
         lines = [encode_event(event).decode() for event in events]
         record = json.dumps({"epoch": epoch, "reason": reason, "position": place, "events": lines})
         metadata = {"version": str(FORMAT_VERSION), "run": record, "crc32": _crc(record, arrays)}
         self._check()
+        self._history.extend(lists)
         self._folder.mkdir(exist_ok=True)
+        nbytes = self._total_bytes()
         with writing_atomically(path) as file:
             file.writelines(tensor_file_pieces(arrays, metadata))
             self._check()  # if the folder is replaced after this, the file goes with it
-        return self._describe(path)
+        checkpoint = self._describe(path)
+        self._nbytes, self._counted_at = nbytes + checkpoint.nbytes, stamp_of(self._folder)
+        return checkpoint
 
     def read(self, path: Path) -> Saved:
         try:
@@ -120,7 +130,7 @@ class CheckpointStore:
                 for k in list(arrays)
                 if k.startswith(_METRIC)
             }
-            return arrays, Position(**json.loads(metadata["run"])["position"], total_arrays=totals)
+            return arrays, self._position(path, metadata, totals)
         except _DAMAGE as error:
             raise DamagedCheckpoint(path, error) from None
         finally:
@@ -162,9 +172,10 @@ class CheckpointStore:
 
     def prune(self, budget: int, keep_start: bool) -> None:
         """Delete old checkpoints, mid-epoch ones first, until the rest fit `budget` bytes."""
-        checkpoints = self.listed()
-        if (excess := sum(checkpoint.nbytes for checkpoint in checkpoints) - budget) <= 0:
+        if self._total_bytes() <= budget:
             return
+        checkpoints, self._counted_at = self.listed(), (-1, -1)
+        excess = sum(checkpoint.nbytes for checkpoint in checkpoints) - budget
         kept = [checkpoints[-1], best_of(checkpoints)]
         kept += [checkpoint for checkpoint in checkpoints if keep_start and is_start(checkpoint)]
         for checkpoint in sorted(checkpoints, key=lambda c: c.reason == "epoch"):
@@ -174,6 +185,41 @@ class CheckpointStore:
                     checkpoint.path.unlink()
                     self._described.pop(checkpoint.path.name, None)
                     excess -= checkpoint.nbytes
+
+    def _total_bytes(self) -> int:
+        if (stamp := stamp_of(self._folder)) != self._counted_at:
+            self._nbytes = sum(checkpoint.nbytes for checkpoint in self.listed())
+            self._counted_at = stamp
+        return self._nbytes
+
+    def _position(self, path: Path, metadata: Mapping[str, str], totals: Any) -> Position:
+        place = json.loads(metadata["run"])["position"]
+        if isinstance(place["history"], list):  # version 1; the next write moves the lists out
+            position = Position(**place, total_arrays=totals)
+            for act in position.acts:
+                position.merge(act.get("set", {}))
+            return position
+        keys = {name: [(name, i) for i in range(place[name]["count"])] for name in _LISTS}
+        needed = [key for own in keys.values() for key in own]
+        entries = self._history.read() | _entries_in(place)
+        if not all(key in entries for key in needed):
+            entries = self._entries_before(path) | entries
+        if lost := [key for key in needed if key not in entries]:
+            warn(
+                f"{self._history.path} is damaged, and lacks {len(lost):,} earlier epochs or "
+                "changes. The parameters and the settings are intact"
+            )
+            entries |= {key: stand_in(key, place[key[0]]["last"][0]) for key in lost}
+        lists = {name: [entries[key] for key in own] for name, own in keys.items()}
+        return Position(**place | lists, total_arrays=totals)
+
+    def _entries_before(self, path: Path) -> dict[Key, Any]:
+        """What the earlier checkpoints hold, to mend a damaged history with."""
+        entries: dict[Key, Any] = {}
+        for earlier in (file for file in self.files() if file < path):
+            with contextlib.suppress(DamagedCheckpoint, OSError, *_DAMAGE):
+                entries |= _entries_in(json.loads(_metadata(earlier)["run"])["position"])
+        return entries
 
     def _names(self) -> list[str]:
         names = _names_in(self._folder)
@@ -204,7 +250,8 @@ class CheckpointStore:
 
 def file_name(position: Position, reason: str) -> str:
     """It sorts by time: a state saved during validation precedes its epoch's end."""
-    revision = f"v{position.revision:04d}-" if position.revision else ""  # after any reason
+    count = position.revision  # its letter sorts after any reason
+    revision = "" if not count else f"v{count:04d}-" if count < 10_000 else f"w{count:010d}-"
     return f"{position.step:010d}-epoch-{len(position.history):04d}-{revision}{reason}.safetensors"
 
 
@@ -255,6 +302,16 @@ def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
             f"This run has no checkpoint at {wanted}; its epochs with one: {sorted(epochs)}"
         )
     return found
+
+
+def _entries_in(place: Mapping[str, Any]) -> dict[Key, Any]:
+    """Those that a stored position holds itself: the last of each list, or in version 1 all."""
+    entries: dict[Key, Any] = {}
+    for name in _LISTS:
+        own = place[name]
+        count, last = (len(own), own) if isinstance(own, list) else (own["count"], own["last"])
+        entries |= {(name, i): entry for i, entry in enumerate(last, count - len(last))}
+    return entries
 
 
 def _names_in(folder: Path) -> list[str]:

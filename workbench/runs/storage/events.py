@@ -2,13 +2,14 @@
 
 import json
 import math
-import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
+
+from workbench.base.files import append_lines, size_of
 
 POINTS = "progress", "probe", "epoch"
 """The kinds of event whose values are all numbers."""
@@ -93,17 +94,10 @@ class EventLog:
         return [e for e in map(decode_event, lines) if e and (not kinds or e.kind in kinds)]
 
     def append(self, *events: Event) -> None:
-        lines = b"".join(map(encode_event, events))
-        with self._path.open("a+b", buffering=0) as file:
-            self._check()
-            try:
-                if file.seek(0, os.SEEK_END):
-                    file.seek(-1, os.SEEK_END)
-                    lines = lines if file.read(1) == b"\n" else b"\n" + lines
-                while lines:
-                    lines = lines[file.write(lines) :]
-            finally:
-                self._known_size = file.seek(0, os.SEEK_END)
+        try:
+            append_lines(self._path, b"".join(map(encode_event, events)), self._check)
+        finally:  # part of it may have been written
+            self._known_size = size_of(self._path)
 
 
 def encode_event(event: Event) -> bytes:

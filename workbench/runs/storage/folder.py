@@ -9,6 +9,7 @@ from pathlib import Path
 from workbench.base.files import (
     PARTIAL_SUFFIX,
     PathLike,
+    stamp_of,
     sync_folder,
     write_atomically,
     writing_atomically,
@@ -26,7 +27,7 @@ from workbench.runs.storage.lock import LOCK, WriterLock
 
 DEFAULT_ROOT = "runs"
 MANIFEST, GRAPH, NAME, LOG = "run.json", "graph.json", "name.json", "events.jsonl"
-CHECKPOINTS = "checkpoints"
+HISTORY, CHECKPOINTS = "history.jsonl", "checkpoints"
 SWEEP = "sweep.json"  # in the folder that holds a sweep's trials
 
 # The manifest's name while a run is being made or deleted, which one rename thus decides.
@@ -44,7 +45,9 @@ class RunFolder:
             raise FileNotFoundError(f"{self.path} is not a run folder: it has no {MANIFEST}")
         self.manifest = Manifest.read(self._manifest_path)
         self.log = EventLog(self.path / LOG, self.check)
-        self.checkpoints = CheckpointStore(self.path / CHECKPOINTS, self.manifest.id, self.check)
+        self.checkpoints = CheckpointStore(
+            self.path / CHECKPOINTS, self.path / HISTORY, self.manifest.id, self.check
+        )
         self._lock = WriterLock(self.path)
         self._known_stamp: tuple[int, ...] = ()
         self._name = self.path.name
@@ -158,8 +161,12 @@ class RunFolder:
         """Whether this object is the one writer."""
         return self._lock.is_held and self.is_there
 
-    def lock(self) -> None:
-        """Become the one writer."""
+    def stamp(self) -> object:
+        """It differs once anyone has written a checkpoint or an event."""
+        return [stamp_of(self.path / name) for name in (LOG, HISTORY, CHECKPOINTS)]
+
+    def lock(self, seen: object = None) -> bool:
+        """Become the one writer. Returns whether the `stamp` is no longer the one `seen`."""
         try:
             self.check()
             self._lock.acquire()
@@ -167,9 +174,12 @@ class RunFolder:
         except BaseException:
             self.unlock()
             raise
+        if seen == self.stamp():
+            return False
         for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
             with contextlib.suppress(OSError):
                 leftover.unlink()
+        return True
 
     def unlock(self) -> None:
         self._lock.release()
@@ -218,7 +228,7 @@ def _check_vacant(path: Path) -> None:
         )
     # What is left of a creation or a deletion that was cut short.
     if _UNFINISHED in names:
-        names -= {_UNFINISHED, GRAPH, NAME, LOG, CHECKPOINTS}
+        names -= {_UNFINISHED, GRAPH, NAME, LOG, HISTORY, CHECKPOINTS}
     if LOCK in names:
         names = {n for n in names if n not in (LOCK, GRAPH) and not n.endswith(PARTIAL_SUFFIX)}
     if names:
@@ -230,7 +240,8 @@ def _check_vacant(path: Path) -> None:
 def _clear(path: Path) -> None:
     """Remove the files of a run that is unfinished. The one that says so goes last."""
     delete_checkpoints(path / CHECKPOINTS)
-    for file in (*path.glob(f".*{PARTIAL_SUFFIX}"), path / GRAPH, path / NAME, path / LOG):
+    own = (path / name for name in (GRAPH, NAME, LOG, HISTORY))
+    for file in (*path.glob(f".*{PARTIAL_SUFFIX}"), *own):
         if not file.is_dir():
             file.unlink(missing_ok=True)
     (path / _UNFINISHED).unlink(missing_ok=True)

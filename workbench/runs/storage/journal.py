@@ -20,6 +20,7 @@ class Journal:
         self.milestones: list[Event] = []
         self.subscribers = Subscribers()
         self._unlogged: deque[Event] = deque()
+        self._furthest_step = 0
 
     def catch_up(self, folder: RunFolder) -> list[Event]:
         """Take in what others have logged since the last look, or were killed before they could,
@@ -47,9 +48,10 @@ class Journal:
     def add(self, event: Event) -> None:
         """Take in an event that is logged elsewhere."""
         # Training that starts again from an earlier step supersedes later events.
-        if event.values.get("state") == "running":
-            kept = [earlier for earlier in self.timeline if earlier.step <= event.step]
-            self.timeline = kept if len(kept) < len(self.timeline) else self.timeline
+        if event.values.get("state") == "running" and event.step < self._furthest_step:
+            self.timeline = [earlier for earlier in self.timeline if earlier.step <= event.step]
+            self._furthest_step = 0
+        self._furthest_step = max(self._furthest_step, event.step)
         self.timeline.append(event)
         if event.kind in _MILESTONES:
             self.milestones.append(event)

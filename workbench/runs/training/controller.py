@@ -61,8 +61,10 @@ class Controller:
         self._pause_at: int | None = None  # a step
         self._is_stepping = False
         self._damaged: list[Path] = []
+        self._newest_files: list[Path] = []  # one at most
         self._saved_at: tuple[int, ...] | None = None
         self._saved_time = 0.0
+        self._left_folder_at: object = None
         self._take_on(self.journal.catch_up(folder), restore=True)
 
     @property
@@ -296,7 +298,7 @@ class Controller:
 
     def _config_with(self, change: Change) -> Config:
         limits = limits_in([vars(self.manifest.config)])
-        return steered(self.first_manifest.config, [*self.position.changes(), limits, change])
+        return steered(self.first_manifest.config, [*self.position.changes, limits, change])
 
     def _ending(self) -> Ending | None:
         return ending_after(self.position.history, self.manifest.config)
@@ -334,12 +336,15 @@ class Controller:
         was_writer = self.folder.is_mine
         try:
             if not was_writer:
-                self.folder.lock()
-                self._catch_up()
-                while self._damaged:
-                    self.folder.checkpoints.set_aside(self._damaged.pop())
+                if self.folder.lock(seen=self._left_folder_at):
+                    self._catch_up()
+                    while self._damaged:
+                        self.folder.checkpoints.set_aside(self._damaged.pop())
+                    self._newest_files = self.folder.checkpoints.files()[-1:]
                 self.journal.flush(self.folder)
             yield
+            if self.folder.is_mine:
+                self._left_folder_at = self.folder.stamp()
         except BaseException as error:
             keep = False
             if isinstance(error, OSError | Diverged):
@@ -412,7 +417,7 @@ class Controller:
         events = saving, *events
         checkpoint = self.folder.checkpoints.write(arrays, position, self.epoch, reason, events)
         self._saved_at, self._saved_time = self._moment(), time.monotonic()
-        self._newest_files = self.folder.checkpoints.files()[-1:]
+        self._newest_files = [max([*self._newest_files, checkpoint.path])]
         budget = self.manifest.config.checkpoint_bytes
         self.folder.checkpoints.prune(budget, self.manifest.has_given_start)
         self._log(*events)

@@ -23,9 +23,9 @@ def fork_folder(
     first, store = parent.first_manifest, parent.folder.checkpoints
     arrays, position = store.read(checkpoint.path)
     limits = {name: getattr(parent.manifest.config, name) for name in LIMITS}
-    then = steered(first.config, [*position.changes(), limits])
+    then = steered(first.config, [*position.changes, limits])
     change = parent.checked(then, change, checkpoint.epoch)
-    parent.network.check(steered(first.config, [*position.changes(), change]))
+    parent.network.check(steered(first.config, [*position.changes, change]))
     root, holder = parent.folder.root, parent.folder.path.parent
     name = parent.folder.name if holder == root else f"{holder.name}/{parent.folder.name}"
     manifest = replace(

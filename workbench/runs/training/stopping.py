@@ -1,8 +1,8 @@
 """When a run ends, and why, in words."""
 
 import errno
+import math
 from collections.abc import Callable
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,7 +59,8 @@ def reason_to_stop_early(history: History, patience: int | None) -> str | None:
     if patience is None:
         return None
     name = f"{scored_split(history[-1])}_loss"
-    lowest = min(history, key=itemgetter(name))["epoch"]
+    # The row of an epoch whose record is lost holds NaN.
+    lowest = min(history, key=lambda row: (math.isnan(row[name]), row[name]))["epoch"]
     if len(history) - lowest < patience:
         return None
     return f"Stopped early: {name} has not improved since epoch {lowest}."
