@@ -28,8 +28,8 @@ from workbench.graph.executor import Executor
 from workbench.runs.errors import RunError
 from workbench.runs.reports.comparison import Comparison
 from workbench.runs.run import Run
+from workbench.runs.setup.auto_device import auto_device
 from workbench.runs.setup.summary import summary
-from workbench.runs.state.devices import auto_device
 from workbench.runs.storage.checkpoints import Checkpoint
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.listing import list_runs

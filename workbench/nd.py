@@ -1,5 +1,6 @@
 """Arrays, and every operator as a function of arrays."""
 
+import contextvars as _contextvars
 import typing as _typing
 
 from workbench.eager import ndarray as _ndarray
@@ -30,9 +31,13 @@ __all__ = [
     "zeros",
 ]
 
+_call: _contextvars.ContextVar[_typing.Callable[..., _typing.Any]] = _contextvars.ContextVar(
+    "call", default=_ndarray.invoke
+)
+
 
 def __getattr__(name: str) -> _typing.Callable[..., _typing.Any]:
-    return _calling.operator_function("nd", name, _ndarray.invoke)
+    return _calling.operator_function("nd", name, _call.get())
 
 
 def __dir__() -> list[str]:

@@ -7,7 +7,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical, blobs
-from workbench.runs.step import residents
+from workbench.runs.step import feed
 from workbench.runs.training import pacing
 
 NORMALIZING = {"name": "custom", "layers": ["conv 4 3", "batchnorm", "relu", "dropout", "avgpool"]}
@@ -58,7 +58,7 @@ def test_a_point_reads_only_sums(machine):
 
 
 def test_data_that_does_not_fit_arrives_without_waiting(machine, monkeypatch):
-    monkeypatch.setattr(residents, "_SHARE_OF_SPARE_MEMORY", 0)
+    monkeypatch.setattr(feed, "_SHARE_OF_SPARE_MEMORY", 0)
     by_step, points = crossings_by_step(machine, "mlp")
     steady = {tuple(crossings) for step, crossings in by_step.items() if step not in points}
     assert steady == {(("upload", 4 * 16 * 16), ("upload", 4 * 4))}  # as bytes, and the labels

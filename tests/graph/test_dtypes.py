@@ -133,7 +133,7 @@ def test_a_cast_decides_the_precision_of_what_follows():
     assert [(a.dtype, a.tolist()) for a in found] == [(np.float64, [1 + 1e-12]), (np.float32, [1])]
 
 
-def test_no_gradient_passes_through_integers():
+def test_the_gradient_passes_straight_through_a_cast():
     def compute(x):
         return x * x.astype("int32").astype("float32")
 
@@ -145,7 +145,7 @@ def test_no_gradient_passes_through_integers():
     with autograd.record():
         y = compute(x)
     y.backward()
-    assert executor.grad_dict["x"].asscalar() == x.grad.asscalar() == 2
+    assert executor.grad_dict["x"].asscalar() == x.grad.asscalar() == 2 + 2.5
 
 
 def test_integer_labels_train_as_float_ones_do():

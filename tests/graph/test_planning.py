@@ -103,5 +103,5 @@ def test_a_result_does_not_overwrite_an_input_of_another_dtype():
 def test_a_training_step_never_returns_to_python(network, side, optimizer):
     x = np.zeros((2, 3, side, side), np.uint8)
     run = wb.Run(network, wb.datasets.load((x, np.arange(2)), val=0), optimizer=optimizer)
-    steps = run._controller.network.learner.plan_training(run.data.train, 2)
+    steps = run._controller.learner.compiled_step(run.data.train, 2)
     assert [type(call) for call in steps._program._calls] == [Replay]

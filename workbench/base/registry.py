@@ -92,6 +92,13 @@ class Registry(Generic[T]):
         values = dict(spec)
         return self.create(values.pop("name"), *args, **values)
 
+    def build_with(self, spec: Mapping[str, Any], imposed: Mapping[str, Any]) -> T:
+        """Like `build`. The `imposed` settings that are not None apply if the entry has them."""
+        own = settings_of(self[spec["name"]])
+        return self.build(
+            {**spec} | {k: v for k, v in imposed.items() if k in own and v is not None}
+        )
+
     def spec(self, choice: Any) -> Spec:
         """Describe a name, a dict with "name" or an instance. Defaults are written out, so a
         stored spec keeps its meaning if a default changes."""
@@ -128,7 +135,7 @@ def catalog(kind: str) -> dict[str, Entry]:
     """List a registry: every name, with a one-line summary and its settings.
 
     `kind` is "dataset", "initializer", "iterator", "layer", "loss", "metric", "network",
-    "operator", "optimizer", "recipe" or "schedule".
+    "operator", "optimizer", "recipe", "schedule" or "task".
     """
     if kind not in _REGISTRIES:
         raise ValueError(f"Unknown kind {kind!r}; choose from: {', '.join(sorted(_REGISTRIES))}")

@@ -7,9 +7,9 @@ from workbench.base.settings import check_range
 from workbench.cli import data_flags, flags
 from workbench.data.load import load_quietly
 from workbench.runs.run import Run
+from workbench.runs.setup.auto_device import auto_device
 from workbench.runs.setup.fine_tuning import is_file_name, parent_of
 from workbench.runs.setup.matching import wanted_size
-from workbench.runs.state.devices import auto_device
 from workbench.trained.completing import mean_levels
 from workbench.zoo.registries import NETWORKS, RECIPES, recipe
 

@@ -41,6 +41,7 @@ class Schema:
     columns: Sequence[Column]
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None  # of its file, unless that was Unicode
+    weight: str | None = None  # the column that says how much each row counts
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Schema":

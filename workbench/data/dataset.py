@@ -3,38 +3,47 @@
 import copy
 import hashlib
 import math
-from collections.abc import Iterator, Mapping, Sized
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from workbench.backend.arrays import Shape
-from workbench.backend.limits import free_memory, usable_cpus
+from workbench.backend.limits import free_memory
 from workbench.base.settings import Setting, check_range
-from workbench.data.batches import made_ahead, row_ranges
 from workbench.data.columns import Schema
 from workbench.data.intake import Intake
 from workbench.data.labels import LabelType
 from workbench.data.photos.photos import Photos
+from workbench.data.tasks import usual_task
 
-Task = Literal["multiclass", "binary", "regression"]
 Samples = np.ndarray | Photos
+
+UNNAMED = "data"
+"""The name of the input, where a source has only one and does not name it."""
 
 _MOST_SAMPLED = 1000
 
 
 class Split:
-    """Samples in their own dtype, each with a class number or with float32 targets."""
+    """Samples, each with its inputs in their own dtypes, a class number or float32 targets, and
+    perhaps a weight."""
 
     def __init__(
-        self, x: Samples, y: np.ndarray, cells: tuple[Any, np.ndarray] | None = None
+        self,
+        x: Samples | Mapping[str, Samples],
+        y: np.ndarray,
+        cells: tuple[Any, np.ndarray] | None = None,
+        weights: np.ndarray | None = None,
     ) -> None:
-        self._x = x if isinstance(x, Photos) else _read_only(np.ascontiguousarray(x))
-        self._y = _read_only(
-            np.ascontiguousarray(y, np.float32 if y.dtype.kind == "f" else np.int64)
-        )
+        self._inputs = {
+            name: own if isinstance(own, Photos) else _read_only(own)
+            for name, own in (x if isinstance(x, Mapping) else {UNNAMED: x}).items()
+        }
+        self._y = _read_only(y, np.float32 if y.dtype.kind == "f" else np.int64)
+        self._weights = None if weights is None else _read_only(weights, np.float32)
         # A table, and these samples' rows in it. Another run encodes them in its own way.
         self._cells = cells
         self._classes: list[str] | None = None  # those of its dataset
@@ -44,15 +53,21 @@ class Split:
         """Each sample's position in `classes`, or its targets."""
         return self._y
 
-    def arrays(self, rows: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def weights(self) -> np.ndarray | None:
+        """How much each sample counts in the loss, if `datasets.load` was given a `weight`."""
+        return self._weights
+
+    def arrays(self, rows: Any = None) -> tuple[Any, np.ndarray]:
         """The samples, before any scaling, and their labels: all, or only `rows`. Do not write
-        to them. Photos are decoded for this, and cropped at their centres."""
-        if rows is None and isinstance(self._x, np.ndarray):
-            return self._x, self._y
-        rows = np.arange(len(self))[slice(None) if rows is None else rows].reshape(-1)
-        if len(rows) * math.prod(self._x.shape[1:]) > free_memory():
-            raise MemoryError(f"{len(rows):,} samples do not fit in memory; ask for fewer rows")
-        return self._x[rows], self._y[rows]
+        to them. Several inputs come as a dict. Photos are decoded, and cropped at their centres."""
+        x, y = dict(self._inputs), self._y
+        if rows is not None or any(isinstance(own, Photos) for own in x.values()):
+            rows = np.arange(len(self))[slice(None) if rows is None else rows].reshape(-1)
+            if len(rows) * math.prod(self._x.shape[1:]) > free_memory():
+                raise MemoryError(f"{len(rows):,} samples do not fit in memory; ask for fewer rows")
+            x, y = {name: own[rows] for name, own in x.items()}, y[rows]
+        return x if len(x) > 1 else x[self._main], y
 
     def __len__(self) -> int:
         return len(self._y)
@@ -60,9 +75,27 @@ class Split:
     def __repr__(self) -> str:
         return f"<Split of {len(self):,} samples>"
 
+    @property
+    def _main(self) -> str:
+        return main_input({name: x.shape[1:] for name, x in self._inputs.items()})
+
+    @property
+    def _x(self) -> Samples:
+        return self._inputs[self._main]
+
+    def _with(self, x: Samples | None = None, y: np.ndarray | None = None) -> "Split":
+        """The same samples, with another form of their main input or of their labels."""
+        inputs = self._inputs if x is None else self._inputs | {self._main: x}
+        return Split(inputs, self._y if y is None else y, self._cells, self._weights)
+
     def _take(self, rows: np.ndarray) -> "Split":
-        x = self._x.subset(rows) if isinstance(self._x, Photos) else self._x[rows]
-        return Split(x, self._y[rows], self._cells and (self._cells[0], self._cells[1][rows]))
+        inputs = {
+            name: x.subset(rows) if isinstance(x, Photos) else x[rows]
+            for name, x in self._inputs.items()
+        }
+        cells = self._cells and (self._cells[0], self._cells[1][rows])
+        weights = None if self._weights is None else self._weights[rows]
+        return Split(inputs, self._y[rows], cells, weights)
 
     def _some(self, count: int) -> "Split":
         """Evenly spaced samples."""
@@ -70,9 +103,12 @@ class Split:
 
     @cached_property
     def _fingerprint(self) -> str:
-        digest = hashlib.sha256(f"{self._x.dtype.name} {self._x.shape}".encode())
-        digest.update(self._x.fingerprint() if isinstance(self._x, Photos) else self._x.data)
+        digest = hashlib.sha256()
+        for name, x in self._inputs.items():
+            digest.update(f"{name * (name != UNNAMED)}{x.dtype.name} {x.shape}".encode())
+            digest.update(x.fingerprint() if isinstance(x, Photos) else x.data)
         digest.update(self._y.data)
+        digest.update(b"" if self._weights is None else self._weights.data)
         return digest.hexdigest()
 
 
@@ -82,7 +118,7 @@ class Dataset:
     `classes` is empty for regression.
 
     `notes` tells what was detected, filled in or left out. For a table, `columns` gives each
-    column's use: "label", "number", "category", "date", "pixel" or "left out".
+    column's use: "label", "weight", "number", "category", "date", "pixel" or "left out".
     """
 
     name: str
@@ -97,6 +133,8 @@ class Dataset:
     _label_type: LabelType = "text"
     # The same as they were asked for: without the usual split, or a size that a model imposed.
     _arguments: dict[str, Any] = field(default_factory=dict)
+    _roles: dict[str, str] = field(default_factory=dict)  # of named fields: "label" and "weight"
+    _task: str | None = None  # unless it is the usual one
 
     def __post_init__(self) -> None:
         for split in (self.train, self.val):
@@ -105,12 +143,19 @@ class Dataset:
 
     @property
     def shape(self) -> Shape:
-        """The shape of one sample; images are (channels, height, width)."""
+        """The shape of one sample; images are (channels, height, width). Of several inputs, it is
+        that of the main one, which is the largest."""
         return self.train._x.shape[1:]
 
     @property
-    def task(self) -> Task:
-        return task_of(self.classes)
+    def inputs(self) -> dict[str, Shape]:
+        """Each input's name and shape, in order. That of a source without fields is "data"."""
+        return {name: x.shape[1:] for name, x in self.train._inputs.items()}
+
+    @property
+    def task(self) -> str:
+        """Its name in `catalog("task")`."""
+        return self._task or usual_task(self.classes)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -143,10 +188,19 @@ class Dataset:
         largest = None if schema and not schema.has_pixels else largest_value(x)
         return Intake(self.shape, photos, schema, self._label_type, largest)
 
+    @property
+    def _intakes(self) -> dict[str, Intake]:
+        return {name: self._only(name)._intake for name in self.inputs}
+
+    def _only(self, name: str) -> "Dataset":
+        """The training split, as if it had no other input."""
+        return replace(self, train=Split(self.train._inputs[name], self.train.labels), val=None)
+
     def __repr__(self) -> str:
-        kind = f"{len(self.classes)} classes" if self.classes else "regression"
+        kind = f"{len(self.classes)} classes" if self.classes else self.task
         sizes = f"{len(self.train):,} training, {len(self.val or ()):,} validation"
-        heading = f"<Dataset {self.name}: {sizes}, shape {self.shape}, {kind}>"
+        shapes = (f"{name if self._roles else 'shape'} {s}" for name, s in self.inputs.items())
+        heading = f"<Dataset {self.name}: {sizes}, {', '.join(shapes)}, {kind}>"
         return "\n".join((heading, *self.notes))
 
 
@@ -160,8 +214,9 @@ def load_arguments(stored: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def task_of(classes: Sized) -> Task:
-    return "regression" if not len(classes) else "binary" if len(classes) == 2 else "multiclass"
+def main_input(shapes: Mapping[str, Shape]) -> str:
+    """The largest. A run's loader, and whatever is about images, apply to that one."""
+    return max(shapes, key=lambda name: math.prod(shapes[name]))
 
 
 def fingerprint(data: Dataset) -> dict[str, str | None]:
@@ -177,12 +232,7 @@ def largest_value(x: Samples) -> float:
     return max(float(some.max()), -float(some.min()))
 
 
-def in_batches(x: Samples, size: int) -> Iterator[np.ndarray]:
-    """In order. Photos are decoded ahead, on threads."""
-    threads = usable_cpus() if isinstance(x, Photos) else 0
-    return made_ahead(x.__getitem__, row_ranges(len(x), size), threads)
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
+def _read_only(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+    array = np.ascontiguousarray(array, dtype)
     array.flags.writeable = False
     return array

@@ -1,7 +1,8 @@
 """More data for a model that exists, read in the way that its training data was."""
 
+import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
@@ -11,20 +12,21 @@ import numpy as np
 
 from workbench.base.notes import Caution
 from workbench.data.columns import Schema
-from workbench.data.dataset import Dataset, Samples, Split
+from workbench.data.dataset import UNNAMED, Dataset, Samples, Split, main_input
 from workbench.data.intake import Intake
-from workbench.data.options import Options, PhotoOptions
+from workbench.data.options import Options, PhotoOptions, TableOptions
 from workbench.data.photos.checking import problems_of, report_damage
 from workbench.data.photos.files import FileAlbum, PhotoFile
 from workbench.data.photos.geometry import is_image
 from workbench.data.photos.photos import Photos
 from workbench.data.photos.records import scan
-from workbench.data.preprocess.alignment import has_index, indexed
+from workbench.data.preprocess.alignment import aligned, has_index, indexed
 from workbench.data.preprocess.arrays import as_samples
 from workbench.data.preprocess.checks import scale_notes
 from workbench.data.preprocess.conforming import taken_in
 from workbench.data.sources.opening import Tabular, existing_path, is_frame, open_source
 from workbench.data.sources.photos.listing import file_at, find_photos, is_photo_collection
+from workbench.data.tasks import TASKS
 from workbench.formats.damage import blaming
 from workbench.formats.images import has_photo_suffix, starts_like_photo
 
@@ -32,7 +34,7 @@ from workbench.formats.images import has_photo_suffix, starts_like_photo
 class Inputs(NamedTuple):
     """Rows without labels, what to call each, and notes on what became of them."""
 
-    samples: Samples  # of the rows that have no problem
+    samples: Mapping[str, Samples]  # for each input, of the rows that have no problem
     names: Sequence[Any]
     notes: Sequence[str] = ()
     pandas_index: Any = None
@@ -48,9 +50,12 @@ class Inputs(NamedTuple):
         return rows
 
 
-def read_like(source: Any, intake: Intake, classes: list[str], options: Options) -> Dataset:
+def read_like(
+    source: Any, intakes: Mapping[str, Intake], classes: list[str], options: Options
+) -> Dataset:
     """A labelled source's validation split, or without one all of it, with its own classes. Of
     a dataset that was loaded before, the notes are only the new ones."""
+    intake = intakes[main_input({name: own.shape for name, own in intakes.items()})]
     is_for_images = intake.photos or is_image(intake.shape)
     size = PhotoOptions(**asdict(intake.geometry())) if is_for_images else PhotoOptions()
     options = replace(
@@ -59,13 +64,20 @@ def read_like(source: Any, intake: Intake, classes: list[str], options: Options)
     data = open_source(source, options)
     if isinstance(data, Tabular):
         data = _labelled_table(data, intake.table, classes, options)
+    if len(intakes) > 1 and data.train._cells:
+        from workbench.data.tables.fields import as_fields
+
+        data = as_fields(data, list(intakes))
     notes = (*(() if isinstance(source, Dataset) else data.notes), *_choice_notes(data, intake))
     data = encoded_like(replace(data, train=data.val or data.train, val=None, notes=notes), intake)
-    split = Split(taken_in(data.train._x, intake), data.train.labels, data.train._cells)
+    own = data.train
+    samples, doubts = _taken_in(own._inputs, intakes)
+    labels = own.labels
+    if options.task and options.task != data._task and not isinstance(source, Split):
+        labels = TASKS.create(options.task, data.classes, labels.shape[1:]).read_targets(labels)
+    split = Split(samples, labels, own._cells, own.weights)
     own_classes = _classes_of(source, classes) if isinstance(source, Split) else data.classes
-    return Dataset(
-        data.name, split, None, own_classes, (*data.notes, *scale_notes(split._x, intake))
-    )
+    return Dataset(data.name, split, None, own_classes, (*data.notes, *doubts))
 
 
 def encoded_like(data: Dataset, intake: Intake) -> Dataset:
@@ -81,23 +93,80 @@ def encoded_like(data: Dataset, intake: Intake) -> Dataset:
         table, rows = split._cells
         x, gaps = _encoded(table.take(rows), intake)
         notes.extend(gaps)
-        return Split(x, split.labels, split._cells)
+        return split._with(x)
 
     with blaming(data.name):
         train, val = anew(data.train), data.val and anew(data.val)
-    uses = {name: "label" if use == "label" else "left out" for name, use in data.columns.items()}
+    uses = {n: use if use in ("label", "weight") else "left out" for n, use in data.columns.items()}
     uses |= {c.name: c.kind for c in intake.table.columns if uses.get(c.name) == "left out"}
     data = replace(data, train=train, val=val, notes=(*data.notes, *notes), columns=uses)
     return replace(data, _schema=intake.table)
 
 
 def read_inputs(
-    x: Any, intake: Intake, options: Options | None = None, marks_damaged: bool = False
+    x: Any, intakes: Mapping[str, Intake], options: Options, marks_damaged: bool = False
 ) -> Inputs:
-    """An array, a table, or photos: a path, a list of paths, a folder or a `.rec` file. With
-    `marks_damaged`, a photo that is skipped keeps its row."""
-    inputs = _read_inputs(x, intake, options or Options(), marks_damaged)
-    return inputs._replace(notes=[*inputs.notes, *scale_notes(inputs.samples, intake)])
+    """Named fields, an array, a table, or photos: a path, a list of paths, a folder or a `.rec`
+    file. With `marks_damaged`, a photo that is skipped keeps its row."""
+    if len(intakes) > 1 or (options.fields and isinstance(x, Mapping)):
+        inputs = _read_fields(x, intakes, options)
+    else:
+        (intake,) = intakes.values()
+        inputs = _read_inputs(x, intake, options, marks_damaged)
+    samples, doubts = _taken_in(inputs.samples, intakes)
+    if len(counts := {len(own) for own in samples.values()}) > 1:
+        sizes = ", ".join(f"{name} has {len(own):,}" for name, own in samples.items())
+        raise ValueError(f"Each field needs one entry for each sample, but {sizes}")
+    names = inputs.names or range(counts.pop())
+    return inputs._replace(samples=samples, names=names, notes=[*inputs.notes, *doubts])
+
+
+def _taken_in(
+    samples: Mapping[str, Samples], intakes: Mapping[str, Intake]
+) -> tuple[dict[str, Samples], list[str]]:
+    """Each input in its shape, and any doubts about its scale. Names matter only among several."""
+    if len(samples) == len(intakes) == 1:
+        samples = dict(zip(intakes, samples.values(), strict=True))
+    _require(intakes, samples)
+    taken, doubts = {}, []
+    for name, intake in intakes.items():
+        with blaming(f"The field {name!r}") if len(intakes) > 1 else contextlib.nullcontext():
+            taken[name] = taken_in(samples[name], intake)
+        doubts += scale_notes(taken[name], intake)
+    return taken, doubts
+
+
+def _require(names: Collection[str], given: Collection[str]) -> None:
+    if lacking := [name for name in names if name not in given]:
+        raise ValueError(
+            f"The network takes a dict with the fields {', '.join(names)}, but {lacking[0]!r} is "
+            "not given"
+        )
+
+
+def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inputs:
+    if isinstance(x, str | os.PathLike):
+        from workbench.data.tables.fields import columns_of
+        from workbench.data.tables.reading import as_texts
+
+        path = existing_path(x)
+        with Tabular(path, path).opened(options, set(intakes)) as (table, _):
+            columns = columns_of(table, list(intakes))
+        return Inputs(columns, list(table.rows), table.notes, None, lambda: as_texts(table))
+    fields = {str(name): own for name, own in x.items()} if hasattr(x, "items") else {}
+    _require(intakes, fields)
+    samples, notes, rows = {}, [], indexed(x)
+    for name, intake in intakes.items():
+        values, doubts = aligned(fields[name], rows, f"the field {name!r}")
+        with blaming(f"The field {name!r}"):
+            if _as_paths(values):
+                samples[name] = _read_inputs(values, intake, Options(), False).samples[UNNAMED]
+            else:
+                samples[name] = as_samples([values] if np.isscalar(values) else values, True)
+        notes += doubts
+    index = getattr(rows, "index", None)
+    own_columns = (lambda: x) if has_index(x) else None
+    return Inputs(samples, () if index is None else list(index), notes, index, own_columns)
 
 
 def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) -> Inputs:
@@ -110,7 +179,7 @@ def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) 
     if not (paths := _as_paths(x)):
         samples = taken_in(as_samples(_less_offsets(x, intake.table)), intake)
         index = x.index if has_index(x) and len(x) == len(samples) else None
-        return Inputs(samples, range(len(samples)), (), index)
+        return Inputs({UNNAMED: samples}, (), (), index)
     first = paths[0]
     if len(paths) == 1 and first.suffix.lower() == ".rec":
         photos = Photos.of(scan(first)[0], intake.geometry())
@@ -126,7 +195,7 @@ def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) 
     has_row = is_intact | marks_damaged
     names = photos.subset(has_row).names()
     return Inputs(
-        photos.subset(is_intact),
+        {UNNAMED: photos.subset(is_intact)},
         names,
         notes,
         x.index[has_row] if has_index(x) and len(x) == len(has_row) else None,
@@ -192,6 +261,14 @@ def _labelled_table(
     from workbench.data.tables.loading import as_dataset, as_dataset_like
 
     with source.opened(options, _names(schema)) as (table, label):
+        if options.fields:
+            types: list[tuple[str | int, str]] = [(name, "number") for name in options.fields]
+            weight = options.table.weight if options.table.weight in table.columns else None
+            chosen = TableOptions(label or options.table.label, types=types, weight=weight)
+            others = table.columns.keys() - chosen.names()
+            return as_dataset(
+                source.name, table, replace(chosen, drop=list(others)), not classes, None
+            )
         if schema is not None:
             return as_dataset_like(
                 source.name, table, replace(schema, label=label or schema.label), classes
@@ -217,7 +294,7 @@ def _rows(source: Tabular, intake: Intake, options: Options) -> Inputs:
     def own_columns() -> Any:
         return source.source if has_index(source.source) else as_texts(table)
 
-    return Inputs(taken_in(x, intake), names, [*table.notes, *notes], index, own_columns)
+    return Inputs({UNNAMED: x}, names, [*table.notes, *notes], index, own_columns)
 
 
 def _encoded(table: Any, intake: Intake) -> tuple[np.ndarray, list[str]]:

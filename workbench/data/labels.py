@@ -19,15 +19,15 @@ _TYPES: dict[str, LabelType] = {"i": "int", "u": "int", "f": "float", "b": "bool
 _GAPS_AS_TEXT = "", "nan", "None", "<NA>", "NaT"
 
 
-def label_array(y: Any) -> np.ndarray:
+def label_array(y: Any, what: str = "Labels") -> np.ndarray:
     """A gap among texts is refused here, before NumPy makes the text "nan" of it."""
     labels = to_host(y)
     if labels.dtype.kind == "O" or (labels.dtype.kind == "U" and not isinstance(y, np.ndarray)):
         given = np.asarray(y, object)
         is_gap = np.vectorize(_is_gap, [bool])(given)
-        _refuse(is_gap, given, "present, not missing")
+        _refuse(is_gap, given, "present, not missing", what)
         labels = np.array(given.tolist())
-    _refuse(np.ma.getmask(y), labels, "present, not masked")
+    _refuse(np.ma.getmask(y), labels, "present, not masked", what)
     return labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
 
 
@@ -53,6 +53,21 @@ def as_labels(labels: np.ndarray, regression: bool | None) -> np.ndarray:
             "argmax(1), and for numeric targets regression=True"
         )
     return labels.astype(np.int64) if labels.dtype.kind == "f" else labels
+
+
+def as_weights(values: Any, count: int) -> np.ndarray:
+    """How much each of `count` samples counts in the loss."""
+    weights = label_array(values, "Weights")
+    if weights.dtype.kind not in "biuf" or weights.shape != (count,):
+        raise ValueError(
+            f"Weights need one number for each of {count:,} samples, not {weights.dtype} "
+            f"{weights.shape}"
+        )
+    is_usable = (weights >= 0) & (weights <= np.finfo(np.float32).max)
+    _refuse(~is_usable, weights, "finite and at least 0", "Weights")
+    if not weights.any():
+        raise ValueError("All weights are 0, so nothing would be learnt")
+    return weights.astype(np.float32)
 
 
 def number_classes(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -109,7 +124,7 @@ def _is_gap(label: object) -> bool:
     return not isinstance(label, str) and str(label) in _GAPS_AS_TEXT
 
 
-def _refuse(is_wrong: Any, labels: np.ndarray, wanted: str) -> None:
+def _refuse(is_wrong: Any, labels: np.ndarray, wanted: str, what: str = "Labels") -> None:
     if is_wrong.any():
         row = np.argwhere(np.atleast_1d(is_wrong))[0, 0]
-        raise ValueError(f"Labels must be {wanted}, but row {row} has {np.atleast_1d(labels)[row]}")
+        raise ValueError(f"{what} must be {wanted}, but row {row} has {np.atleast_1d(labels)[row]}")

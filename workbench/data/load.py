@@ -9,7 +9,7 @@ from workbench.backend.arrays import Shape
 from workbench.base.notes import warn_of
 from workbench.base.settings import check_range
 from workbench.data.batches import Progress
-from workbench.data.dataset import Dataset, Split
+from workbench.data.dataset import Dataset
 from workbench.data.inputs import read_like
 from workbench.data.options import Options, PhotoOptions, lasting_choices
 from workbench.data.photos.geometry import Geometry, Interpolation
@@ -20,15 +20,19 @@ from workbench.data.preprocess.checks import with_label_checks
 from workbench.data.preprocess.conforming import validated_on
 from workbench.data.preprocess.holdout import Holdout
 from workbench.data.sources.opening import Tabular, open_source, where_from
+from workbench.data.tasks import TASKS, has_classes
 
 _DEFAULT_VAL = 0.2
-_ABOUT_FEATURES = "drop", "types", "group_by", "order_by"
+_ABOUT_FEATURES = "drop", "types", "group_by", "order_by", "weight"
+_ABOUT_FIELDS = "label", "weight", "drop"
 
 
 def load(
     source: Any,
     *,
     label: str | int | None = None,
+    weight: str | int | None = None,
+    task: str | None = None,
     val: Any = None,
     seed: int = 0,
     regression: bool | None = None,
@@ -49,13 +53,17 @@ def load(
     progress: Progress | None = None,
     as_is: bool = False,
 ) -> Dataset:
-    """Load a named dataset, a table, photos, records, IDX or CIFAR files, or arrays `(x, y)`.
+    """Load a named dataset, a table, photos, records, IDX or CIFAR files, arrays `(x, y)`, or a
+    dict of named fields.
+
+    `label` names the column or the field to predict, and `weight` one that says how much each
+    sample counts in the loss. `task` is one of `catalog("task")`; by default the labels decide.
 
     `val` is a fraction of the training samples to hold out, a second source, or 0 for none.
     Without it a source keeps its own split, or else is split 80/20, stratified and drawn from
     `seed`. `progress(what, done, total)` is told of downloads, in bytes, and of "photos".
 
-    `label` to `sheet` are for tables (docs/tables.md), and `shape` to `skip_damaged` for images
+    `drop` to `sheet` are for tables (docs/tables.md), and `shape` to `skip_damaged` for images
     (docs/images.md). `as_is` keeps what would be mended: totals and further headers stay rows,
     labels are paired by position, and channels stay where they are. The result's `notes` tell
     what was detected, and those that need a look are also a warning.
@@ -75,6 +83,8 @@ def load_quietly(
 ) -> Dataset:
     """`expects_regression` is a model's view, which counts where the source leaves it open."""
     options = asked = Options.of(arguments)
+    if asked.task is not None:
+        expects_regression = not has_classes(asked.task)
     if asked.regression is None and expects_regression is not None:
         options = replace(asked, regression=expects_regression)
     check_range("seed", seed, at_least=0)
@@ -89,9 +99,10 @@ def load_quietly(
     else:
         _check_fit(data, source, asked)
         if isinstance(source, tuple | list) and not options.dialect.as_is:
-            data = with_channels_first(data)
+            x, notes = (data.train._x, []) if data._roles else with_channels_first(data.train._x)
+            data = replace(data, train=data.train._with(x), notes=(*data.notes, *notes))
         data = data if fraction is None else _split(data, holdout)
-    if isinstance(source, Dataset) and val is None:
+    if isinstance(source, Dataset) and val is None and asked.task in (None, source._task):
         size = {name: value for name, value in asdict(asked.photos).items() if value is not None}
         sized = with_size(source, options.photos)
         return sized if sized is source else replace(sized, _arguments=source._arguments | size)
@@ -102,12 +113,14 @@ def load_quietly(
     places = {"source": where_from(source)}
     if val is not None and fraction is None:
         places["val"] = where_from(val)
-        data = validated_on(data, read_like(val, data._intake, data.classes, options))
+        alike = replace(options, task=None).for_fields(data.inputs, data._roles)
+        data = validated_on(data, read_like(val, data._intakes, data.classes, alike))
+    data = data if asked.task is None else _for_task(data, asked.task)
     if not isinstance(source, Dataset):
         data = with_label_checks(data)
     origin |= places if all(places.values()) else {}
     stated = {name: value for name, value in origin.items() if name != "val" or val is not None}
-    if options.regression is not None and (data.columns or options.regression):
+    if options.regression is not None and (data.columns or options.regression) and not asked.task:
         stated["regression"] = not data.classes  # the model may have settled that
     return with_size(replace(data, _origin=origin, _arguments=stated), options.photos)
 
@@ -121,8 +134,8 @@ def with_size(data: Dataset, size: PhotoOptions) -> Dataset:
     keeps_shape = size.shape in (None, data.shape)
     own = asdict(x.geometry) if isinstance(x, Photos) and keeps_shape else {"shape": data.shape}
     geometry = Geometry(**own | changes)
-    train = Split(resized(x, geometry), data.train.labels)
-    val = data.val and Split(resized(data.val._x, geometry), data.val.labels)
+    train = data.train._with(resized(x, geometry))
+    val = data.val and data.val._with(resized(data.val._x, geometry))
     return replace(data, train=train, val=val, _origin=data._origin | asdict(geometry))
 
 
@@ -138,17 +151,33 @@ def _check_fit(data: Dataset, source: Any, options: Options) -> None:
     misplaced = options.table_arguments()
     if data.name.lower().endswith(".npz"):
         misplaced.pop("label", None)
+    if data._roles and not isinstance(source, Dataset):
+        misplaced = {key: misplaced[key] for key in misplaced.keys() - _ABOUT_FIELDS}
     if data.columns and not isinstance(source, Dataset):  # photos, with a table of their labels
         misplaced = {key: misplaced[key] for key in misplaced.keys() & _ABOUT_FEATURES}
+    if "weight" in misplaced and not isinstance(source, Dataset):
+        raise ValueError(
+            f"weight names a column or a field, but {data.name} has none. Give a dict, as in "
+            'load({"x": x, "y": y, "w": w}, label="y", weight="w")'
+        )
     if misplaced:
         what = "loaded already" if isinstance(source, Dataset) else "no table"
         raise ValueError(
             f"{next(iter(misplaced))} is for reading tables, but {data.name} is {what}"
         )
-    if options.regression not in (None, data.task == "regression"):
+    if options.regression not in (None, not data.classes):
         raise ValueError(
             f"{data.name} is for {data.task} tasks, so regression={options.regression} does not fit"
         )
+
+
+def _for_task(data: Dataset, name: str) -> Dataset:
+    task = TASKS.create(name, data.classes, data.train.labels.shape[1:])
+    if task.has_classes != bool(data.classes):
+        raise ValueError(f"{data.name} is for {data.task} tasks, so task={name!r} does not fit")
+    train = data.train._with(y=task.read_targets(data.train.labels))
+    val = data.val and data.val._with(y=task.read_targets(data.val.labels))
+    return replace(data, train=train, val=val, _task=name)
 
 
 def _split(data: Dataset, holdout: Holdout | None) -> Dataset:

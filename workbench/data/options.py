@@ -1,13 +1,14 @@
 """How to read a source: the arguments of `datasets.load`, checked."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, TypedDict
 
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, check_range, from_json
 from workbench.data.batches import Progress
 from workbench.data.photos.geometry import Geometry, Interpolation
+from workbench.data.tasks import TASKS, has_classes
 from workbench.formats.dialect import Dialect
 
 _KIND = Setting("A column's type", str, choices=("number", "category", "date"))
@@ -32,13 +33,21 @@ class TableOptions:
     types: list[tuple[str | int, str]] = field(default_factory=list)
     group_by: str | int | None = None
     order_by: str | int | None = None
+    weight: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.group_by is not None and self.order_by is not None:
             raise ValueError("Give group_by or order_by, not both")
 
     def columns(self) -> list[str | int]:
-        chosen = self.label, self.group_by, self.order_by, *self.drop, *dict(self.types)
+        chosen = (
+            self.label,
+            self.weight,
+            self.group_by,
+            self.order_by,
+            *self.drop,
+            *dict(self.types),
+        )
         return [choice for choice in chosen if choice is not None]
 
     def names(self) -> set[str]:
@@ -61,6 +70,8 @@ class Options:
     dialect: Dialect = field(default_factory=Dialect)
     photos: PhotoOptions = field(default_factory=PhotoOptions)
     regression: bool | None = None
+    task: str | None = None
+    fields: Sequence[str] = ()  # those that a model takes, if the data is for one that exists
     skip_damaged: bool = False
     progress: Progress | None = None
     wanted: Geometry | None = None  # by the model; it saves decoding photos at another size first
@@ -74,7 +85,7 @@ class Options:
             )
 
         chosen = {
-            **{key: _column(given.get(key)) for key in ("label", "group_by", "order_by")},
+            **{key: _column(given.get(key)) for key in ("label", "weight", "group_by", "order_by")},
             "drop": [_column(choice) for choice in _several(given.get("drop"))],
             "types": [
                 (_column(c), _KIND.parse(k)) for c, k in dict(given.get("types") or {}).items()
@@ -83,6 +94,10 @@ class Options:
         plain = "regression", "progress", "wanted", "skips_heic"
         rest = {key: given[key] for key in plain if key in given}
         rest["skip_damaged"] = bool(given.get("skip_damaged"))
+        if (task := given.get("task")) is not None:
+            if rest.get("regression") == has_classes(task := TASKS.resolve(task)):
+                raise ValueError(f"regression={rest['regression']} does not fit the task {task}")
+            rest["task"] = task
         dialect = part(Dialect, {**given, "as_is": bool(given.get("as_is"))})
         return cls(TableOptions(**chosen), dialect, part(PhotoOptions), **rest)
 
@@ -97,13 +112,22 @@ class Options:
         usual = {f"usual_{key}": training.get(key) for key in ("header", "separator", "sheet")}
         return cls.of(usual | {"as_is": training.get("as_is")} | _those_set(given))
 
+    def for_fields(self, names: Iterable[str], roles: Mapping[str, Any]) -> "Options":
+        """For more data like that with these inputs and `roles`, if it had named fields."""
+        if not roles:
+            return self
+        return replace(self, fields=list(names), table=TableOptions(**roles))
+
     def table_arguments(self) -> dict[str, Any]:
         return _those_set(asdict(self.table) | asdict(self.dialect) | {"as_is": None})
 
     def arguments(self) -> dict[str, Any]:
         """Those that are set, ready for JSON."""
-        flags = {"regression": self.regression, "skip_damaged": self.skip_damaged or None}
-        flags["as_is"] = self.dialect.as_is or None
+        flags: dict[str, Any] = {
+            "regression": self.regression,
+            "skip_damaged": self.skip_damaged or None,
+        }
+        flags |= {"as_is": self.dialect.as_is or None, "task": self.task}
         return self.table_arguments() | _those_set(asdict(self.photos) | flags)
 
 

@@ -2,15 +2,19 @@
 
 import json
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, from_json
+from workbench.data.dataset import UNNAMED, main_input
 from workbench.data.intake import Intake
 from workbench.data.options import Options
+from workbench.data.preprocess.inputs import Input
 from workbench.data.preprocess.scaling import Scaling
+from workbench.graph.inference import data_inputs
+from workbench.graph.node import Value
 
 FORMAT_VERSION = 2
 
@@ -28,13 +32,41 @@ class Card:
     reading: dict[str, Any] | None = None  # the `lasting_choices` among those for its data
     positive: str | None = None  # with `threshold`, how one of two classes is decided on
     threshold: float | None = None
+    task: str | None = None  # unless it is the usual one for those classes
+    raw_outputs: bool = False  # whether `predict` gives them, as after training on a loss function
+    # If its samples have named fields: each input, of which the above describe the main one, and
+    # the names of the label and of any weight.
+    fields: dict[str, Input] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.intake and self.scaling:
             self.scaling.check_shape(self.intake.shape)
         if self.intake and math.prod(self.input_shape or (0,)) != math.prod(self.intake.shape):
             raise ValueError(f"input_shape {self.input_shape} does not fit a sample's shape")
-        Options.after(self.reading, {})
+        Options.after(self.reading, {}).for_fields(self.fields, self.roles)
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        """Only once all of that is known."""
+        assert self.intake
+        assert self.input_shape
+        assert self.scaling
+        main = main_input({n: own.input_shape for n, own in self.fields.items()} or {UNNAMED: ()})
+        return self.fields | {main: Input(self.intake, self.input_shape, self.scaling)}
+
+    @property
+    def intakes(self) -> dict[str, Intake]:
+        return {name: own.intake for name, own in self.inputs.items()}
+
+    def input_shapes(self, heads: Sequence[Value], filled: Container[str]) -> dict[str, Shape]:
+        """Those of one sample, for each variable of a graph that is not `filled`."""
+        names = data_inputs(heads, filled, len(self.fields) or 1)
+        if len(self.fields) <= 1:
+            return {names[0]: self.input_shape or ()}
+        if unknown := [name for name in names if name not in self.fields]:
+            raise ValueError(f"The network's input {unknown[0]!r} is none of {list(self.fields)}")
+        return {name: self.fields[name].input_shape for name in names}
 
     @property
     def decision(self) -> tuple[int | None, float | None]:
@@ -46,7 +78,8 @@ class Card:
     def options(self, skip_damaged: bool, given: Mapping[str, Any]) -> Options:
         """For reading more data, as `given` or else as in training."""
         skips = skip_damaged or bool((self.reading or {}).get("skip_damaged"))
-        return replace(Options.after(self.reading, given), skip_damaged=skips)
+        options = Options.after(self.reading, given).for_fields(self.fields, self.roles)
+        return replace(options, skip_damaged=skips, task=self.task)
 
     def encode(self) -> str:
         return json.dumps({"version": FORMAT_VERSION} | asdict(self), indent=2)
@@ -62,6 +95,9 @@ class Card:
                 "classes": None if classes is None else list(map(str, classes)),
                 "intake": None if intake is None else Intake.from_dict(intake),
                 "scaling": None if scaling is None else from_json(Scaling, scaling),
+                "fields": {
+                    n: Input.from_dict(own) for n, own in document.get("fields", {}).items()
+                },
             }
             return from_json(cls, document | parts)
         except KeyError as error:

@@ -137,7 +137,8 @@ def _onnx(symbol: Symbol | None, params: Arrays, card: Card) -> dict[str, bytes]
     from workbench.export.onnx_graph import encode_onnx
 
     metadata = {CARD_KEY: card.encode(), GRAPH_KEY: symbol.tojson()}
-    return {".onnx": encode_onnx(heads_of(symbol), params, card.input_shape, metadata)}
+    inputs = card.input_shapes(heads_of(symbol), params)
+    return {".onnx": encode_onnx(heads_of(symbol), params, inputs, metadata)}
 
 
 _WRITERS: dict[str, Callable[[Symbol | None, Arrays, Card], dict[str, bytes]]] = {

@@ -12,7 +12,7 @@ from workbench.export import onnx_arrays, onnx_layers  # noqa: F401 (they regist
 from workbench.export.onnx_builder import BATCH, RULES, Builder, Tensor
 from workbench.formats.damage import blaming
 from workbench.graph.dtypes import infer_dtypes
-from workbench.graph.inference import data_input, without_labels
+from workbench.graph.inference import index_inputs, without_labels
 from workbench.graph.node import Value, in_order, variable_roles
 from workbench.graph.shapes import infer
 
@@ -25,21 +25,27 @@ _MOST_BYTES = 2**31 - 2**24  # of one protobuf message
 
 
 def encode_onnx(
-    heads: Sequence[Value], params: Mapping[str, np.ndarray], shape: Shape, metadata: dict[str, str]
+    heads: Sequence[Value],
+    params: Mapping[str, np.ndarray],
+    inputs: Mapping[str, Shape],
+    metadata: dict[str, str],
 ) -> bytes:
-    """Its one input takes any number of samples of `shape`."""
+    """Each of its `inputs` takes any number of samples of that shape. Indices are int64."""
     stored, heads = variable_roles(heads), without_labels(heads)
-    name, roles = data_input(heads, params), variable_roles(heads)
+    roles = variable_roles(heads)
     known = {key: array.shape for key, array in params.items() if key in roles}
     if 4 * sum(array.size for array in params.values()) > _MOST_BYTES:
         raise ValueError("An ONNX file holds at most 2 GB of parameters")
     with blaming("ONNX needs a network that takes batches of any size"):
-        small, large = (infer(heads, known | {name: (size, *shape)}) for size in TRIAL_BATCHES)
+        small, large = (
+            infer(heads, known | {name: (size, *shape) for name, shape in inputs.items()})
+            for size in TRIAL_BATCHES
+        )
     shapes = {
         value: tuple(a if a == b else BATCH for a, b in zip(sides, large[value], strict=True))
         for value, sides in small.items()
     }
-    model = translate(heads, params, shapes)
+    model = translate(heads, params, shapes, dict.fromkeys(index_inputs(heads), np.int64))
     used = {tensor.name for tensor in model.graph.initializer}
     unused = {key: params[key].tolist() for key in stored if key in params and key not in used}
     helper.set_model_props(model, metadata | {UNUSED_KEY: json.dumps(unused)})

@@ -3,6 +3,7 @@ the gradient by n. Call one as `loss(pred, label, sample_weight=None)`."""
 
 from typing import Any, Literal
 
+from workbench.base.registry import Configurable
 from workbench.base.settings import settings_of
 from workbench.eager.ndarray import NDArray
 from workbench.gluon.hybrid import HybridBlock
@@ -23,7 +24,7 @@ __all__ = [
 _TINY = 1e-12  # keeps the logarithm of a probability finite
 
 
-class Loss(HybridBlock):
+class Loss(HybridBlock, Configurable):
     """A loss is scaled by `weight`, and by any `sample_weight`: a vector with one number per
     sample, or an array that broadcasts to the loss's terms."""
 

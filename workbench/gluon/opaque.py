@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,15 +39,17 @@ class OpaqueBlock(Operator):
     op_name = "Block"
 
     block: Block
+    arguments: tuple[str, ...]
     parameters: dict[str, Parameter]
     output: Shape  # of one sample
     last: Operator | None  # the one that gives the output its values
+    is_inner: bool = False  # whether other nodes come before it, which need gradients
 
     def inputs(self) -> dict[str, Role]:
         roles = {name: _ROLES.get(name.rpartition(".")[2], "weight") for name in self.parameters}
-        return {"data": "data", **roles}
+        return {**dict.fromkeys(self.arguments, "data"), **roles}
 
-    def shapes(self, data: Shape) -> dict[str, Shape]:
+    def shapes(self, data: Shape, *others: Shape) -> dict[str, Shape]:
         own = {name: parameter.shape or () for name, parameter in self.parameters.items()}
         return own | {"output": (data[0], *self.output)}
 
@@ -61,24 +64,30 @@ class _Call:
 
     def __init__(self, operator: OpaqueBlock, mode: Mode) -> None:
         self._operator, self._mode = operator, mode
-        self._leaves: list[Leaf] = []
+        self._leaves: list[Leaf | None] = []
         self._result: Any = None
 
-    def forward(self, out: Array, seed: Array, data: Array, *values: Array) -> None:
-        self._leaves = [Leaf(None) for _ in values]
-        device = device_of(data)
-        arrays = (NDArray(v, device, leaf) for v, leaf in zip(values, self._leaves, strict=True))
+    def forward(self, out: Array, seed: Array, *inputs: Array) -> None:
+        device, count = device_of(out), len(self._operator.arguments)
+        values = *(copy_to(data, device) for data in inputs[:count]), *inputs[count:]
+        # A block may write into its input, as long as no gradient has to pass through that.
+        self._leaves = [
+            Leaf(None) if i >= count or self._operator.is_inner else None
+            for i in range(len(values))
+        ]
+        arrays = [NDArray(v, device, leaf) for v, leaf in zip(values, self._leaves, strict=True)]
         with (
             scope(self._mode.is_train, self._mode),
             drawing_from(np.random.default_rng(int(seed[0]))),
-            standing_in(dict(zip(self._operator.parameters.values(), arrays, strict=True))),
+            standing_in(dict(zip(self._operator.parameters.values(), arrays[count:], strict=True))),
         ):
-            self._result = self._operator.block(NDArray(copy_to(data, device), device))
+            self._result = self._operator.block(*arrays[:count])
         write(out, unwrap(self._result))
 
-    def backward(self, d_out: Array, d_data: None, *d_values: Array) -> None:
-        for leaf, target in zip(self._leaves, d_values, strict=True):
-            leaf.gradient = target
+    def backward(self, d_out: Array, *d_inputs: Array) -> None:
+        for leaf, target in zip(self._leaves, d_inputs, strict=True):
+            if leaf is not None:
+                leaf.gradient = target
             if target is not None:
                 target[...] = 0
         if self._result._source is None:
@@ -86,8 +95,11 @@ class _Call:
         propagate([(self._result._source, d_out)], retain=False)
 
 
-def as_opaque_symbol(original: Block, sample: Shape) -> Symbol:
-    """The graph of a private copy of the block, whose shapes one pass has settled."""
+def as_opaque_symbol(
+    original: Block, inputs: Mapping[str, Shape], is_inner: bool = False
+) -> Symbol:
+    """The graph of a private copy of the block, whose shapes one pass has settled. `inputs` has
+    the name of each of its arguments, and the shape of one sample."""
     block = copy.deepcopy(original)
     block.hybridize(False)
     for parameter in block.collect_params().values():
@@ -95,25 +107,25 @@ def as_opaque_symbol(original: Block, sample: Shape) -> Symbol:
             parameter.reset_ctx(cpu())
     with scope(False, Mode()), drawing_from(np.random.default_rng(0)):
         block.initialize()
-        result = block(zeros((2, *sample)))
-        last = _last_operator(block, zeros((2, *sample)))
+        result = block(*(zeros((2, *shape)) for shape in inputs.values()))
+        last = _last_operator(block, [zeros((2, *shape)) for shape in inputs.values()])
     if not isinstance(result, NDArray) or len(result) != 2:
         raise ValueError("A run needs a block that returns one NDArray, with a row for each sample")
     names = {p: name for name, p in reversed(block._by_path().items()) if p._copies}
     parameters = {name: p for p, name in reversed(names.items())}
-    variables = Variable("data"), *(p._variable(name) for name, p in parameters.items())
+    variables = *map(Variable, inputs), *(p._variable(name) for name, p in parameters.items())
     for parameter in parameters.values():
         parameter._copies = {}  # the plan's arrays stand in from here on
-    inputs = tuple(heads_of(variable)[0] for variable in variables)
-    operator = OpaqueBlock(block, parameters, result.shape[1:], last)
-    return Symbol(Node(type(block).__name__, operator, inputs).outputs)
+    sources = tuple(heads_of(variable)[0] for variable in variables)
+    operator = OpaqueBlock(block, tuple(inputs), parameters, result.shape[1:], last, is_inner)
+    return Symbol(Node(type(block).__name__, operator, sources).outputs)
 
 
-def _last_operator(block: Block, batch: NDArray) -> Operator | None:
+def _last_operator(block: Block, batch: list[NDArray]) -> Operator | None:
     """Read from the record of a training pass, unless the block cannot train on such a batch."""
     source = None
     with contextlib.suppress(Exception), scope(True, Mode(is_train=True)):
-        source = block(batch)._source
+        source = block(*batch)._source
     while isinstance(source, Output) and only_moves_values(source.step.operator):
         source = source.step.sources[0]
     return source.step.operator if isinstance(source, Output) else None

@@ -28,15 +28,16 @@ def without_labels(heads: Sequence[Value]) -> list[Value]:
     return rebuilt(heads, change)
 
 
-def data_input(heads: Sequence[Value], filled: Container[str]) -> str:
-    """The one variable, apart from labels, that has no values."""
+def data_inputs(heads: Sequence[Value], filled: Container[str], most: int) -> list[str]:
+    """The variables, apart from labels, that have no values. There may be `most` of them."""
     roles = {n: role for n, role in variable_roles(heads).items() if n not in filled}
     if lacking := [name for name, role in roles.items() if role not in ("data", "label")]:
         more = f", and for {len(lacking) - 1} more arrays" * (len(lacking) > 1)
         raise ValueError(f"The parameters have no values for {lacking[0]!r}{more}")
-    if len(names := [name for name, role in roles.items() if role == "data"]) != 1:
-        raise ValueError(f"The network needs one input without values, but has {names}")
-    return names[0]
+    if not 1 <= len(names := [name for name, role in roles.items() if role == "data"]) <= most:
+        count = "one input" if most == 1 else f"{most} inputs"
+        raise ValueError(f"The network needs {count} without values, but has {names}")
+    return names
 
 
 def index_inputs(heads: Sequence[Value]) -> dict[str, int]:

@@ -47,7 +47,7 @@ class ForwardPass:
         """Launch the kernels that write `gradients`, or add to those named in `accumulate`.
 
         `head_gradients` has one entry per output; a loss needs none. Nothing is computed for
-        a node that leads to none of `gradients`, or only through integers, whose gradient is 0.
+        a node that leads to none of `gradients`. That of an integer variable is 0.
         """
         needed = self._leading_to(gradients)
         sums = _GradientSums(self._plan, gradients, accumulate)
@@ -71,8 +71,8 @@ class ForwardPass:
     def _leading_to(self, variables: Collection[str]) -> set[_Key]:
         needed: set[_Key] = set()
         for value, array in self._values.items():
-            leads = any(_wanted(value.node, needed)) if value.operator else value.name in variables
-            if leads and array.dtype.kind == "f":
+            is_learned = value.name in variables and array.dtype.kind == "f"
+            if any(_wanted(value.node, needed)) if value.operator else is_learned:
                 needed.add(_key(value))
         return needed
 

@@ -72,6 +72,13 @@ class SampleMean(ArrayMetric):
         self.num_inst += samples or scores.size
 
 
+class GivenMean(SampleMean):
+    """The mean of scores that are worked out elsewhere, and handed to `Scoreboard.add_sums`."""
+
+    def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return np.empty(0)
+
+
 class CompositeEvalMetric(EvalMetric):
     """Several metrics, updated together."""
 

@@ -80,7 +80,7 @@ class Clip(ArrayOperator):
 
 @defines("Cast", "cast")
 class Cast(ArrayOperator):
-    """Converts to `dtype`. No gradient passes through integers."""
+    """Converts to `dtype`. The gradient passes straight through, even where it rounds."""
 
     _moves_values = True
 
@@ -90,7 +90,7 @@ class Cast(ArrayOperator):
         return data.astype(self.dtype)
 
     def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        return d_out if out.dtype.kind == "f" else None
+        return d_out
 
     def _output_dtype(self, *inputs: Any) -> Any:
         return np.dtype(self.dtype)

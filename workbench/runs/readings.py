@@ -10,14 +10,15 @@ import numpy as np
 
 from workbench.base.files import PathLike
 from workbench.data.columns import Column
-from workbench.data.dataset import Dataset, load_arguments, task_of
+from workbench.data.dataset import Dataset, load_arguments
+from workbench.formats.spreadsheets import as_csv
 from workbench.graph.symbol import Symbol
 from workbench.runs.errors import FolderGone, MissingDefinition, RunError
 from workbench.runs.inspection.divergence import divergence
-from workbench.runs.reports.spreadsheets import as_csv
 from workbench.runs.setup.fine_tuning import Transfer
 from workbench.runs.setup.given import arguments_of
 from workbench.runs.state.changes import changeable
+from workbench.runs.state.config import is_untraced
 from workbench.runs.state.progress import Progress
 from workbench.runs.storage.checkpoints import Checkpoint, best_of
 from workbench.runs.storage.curves import Curves
@@ -75,6 +76,8 @@ class Readings:
         if arguments["model"] is None:
             with contextlib.suppress(MissingDefinition):
                 arguments["model"] = self.symbol
+        if is_untraced(arguments["loss"]):
+            arguments["loss"] = self._controller.learner.parts.loss or arguments["loss"]
         return arguments
 
     @property
@@ -91,7 +94,7 @@ class Readings:
     @property
     def symbol(self) -> Symbol:
         """The network."""
-        return self._controller.network.model.symbol
+        return self._controller.learner.model.symbol
 
     @property
     def data(self) -> Dataset:
@@ -110,13 +113,24 @@ class Readings:
         return list(schema.columns) if schema and not schema.has_pixels else []
 
     @property
+    def inputs(self) -> dict[str, tuple[int, ...]]:
+        """The name and the shape of each input that `predict` needs. An only one may be "data"."""
+        return {n: own.intake.shape for n, own in self._controller.manifest.data.inputs.items()}
+
+    @property
     def sample_shape(self) -> tuple[int, ...]:
+        """Of several inputs, that of the main one."""
         return self._controller.manifest.data.intake.shape
 
     @property
     def task(self) -> str:
-        """One of "multiclass", "binary" and "regression"."""
-        return task_of(self._controller.manifest.data.classes)
+        """Its name in `catalog("task")`, such as "multiclass", "binary" or "regression"."""
+        return self._controller.manifest.data.task
+
+    @property
+    def main_metric(self) -> str:
+        """The one that its task is judged by at a glance, such as "accuracy", or else "loss"."""
+        return self._controller.manifest.data.learning.main_metric
 
     @property
     def baseline(self) -> float | None:
@@ -171,7 +185,7 @@ class Readings:
     @property
     def params(self) -> dict[str, np.ndarray]:
         """Copies of the parameters and of BatchNorm's statistics, in MXNet's layout."""
-        return self._driver.command(self._controller.network.copies)
+        return self._driver.command(lambda: self._controller.learner.params())
 
     @property
     def progress(self) -> Progress:

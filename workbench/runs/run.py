@@ -16,6 +16,7 @@ from workbench.data.inputs import Inputs
 from workbench.data.options import Reading
 from workbench.export.card import Card
 from workbench.export.files import Format, pack_model, write_model
+from workbench.formats.spreadsheets import as_csv
 from workbench.graph.symbol import Symbol
 from workbench.runs.inspection.hints import Hint, hints
 from workbench.runs.inspection.inspection import Inspection
@@ -24,17 +25,15 @@ from workbench.runs.inspection.recovery import gentler_rate, last_good
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.inspection.weights import SizesOverTime
 from workbench.runs.model.build import symbol_again
+from workbench.runs.model.own_losses import loss_again
 from workbench.runs.model.parts import Parts
 from workbench.runs.readings import Readings
 from workbench.runs.reports.console import Console
 from workbench.runs.reports.script import script_of
-from workbench.runs.reports.spreadsheets import as_csv
 from workbench.runs.setup.create import create
 from workbench.runs.setup.data import given_again, to_evaluate
-from workbench.runs.setup.loading import card_of
 from workbench.runs.setup.matching import DEFAULT_BATCH_SIZE
 from workbench.runs.step.learner import Learner, values_in
-from workbench.runs.step.network import Network
 from workbench.runs.storage.bundle import files_of, unpack
 from workbench.runs.storage.checkpoints import Checkpoint, Moment, find
 from workbench.runs.storage.curves import Curves
@@ -55,6 +54,7 @@ from workbench.runs.training.packing import (
 from workbench.runs.training.recalibration import Recalibration
 from workbench.trained.answers import as_table, inputs_for
 from workbench.trained.model import TrainedModel
+from workbench.trained.predictor import Readout
 from workbench.zoo.registries import recipe
 
 T = TypeVar("T")
@@ -69,7 +69,8 @@ class Run(Readings):
     `model` is a network's name, a Symbol, a Block, or a trained model or its path. `data` is a
     dataset, anything that `datasets.load` takes, or an iterator or (training, validation) pair of
     them. Whatever comes from a registry may be given as a name, as `{"name": ..., **settings}`, or
-    as an instance. docs/runs.md explains each argument.
+    as an instance. `loss` may also be a function of (output, label) that gives one value a sample.
+    docs/runs.md explains each argument.
     """
 
     def __init__(
@@ -112,7 +113,7 @@ class Run(Readings):
         dir: PathLike | None = None,
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name != "self"}
-        self._attach(*create(arguments), Parts())
+        self._attach(*create(arguments), Parts(loss if callable(loss) else None))
 
     @classmethod
     def from_recipe(cls, name: str, data: Any = None, **changes: Any) -> Self:
@@ -125,34 +126,42 @@ class Run(Readings):
         return cls(**arguments | changes)
 
     @classmethod
-    def open(cls, dir: PathLike, *, data: Any = None, model: Any = None) -> Self:
+    def open(cls, dir: PathLike, *, data: Any = None, model: Any = None, loss: Any = None) -> Self:
         """The run in `dir`, at its newest intact checkpoint.
 
         Reading and predicting need no data. Training loads it again; pass `data` if it was in
-        memory or has moved. `model` stands in for the folder's own graph.
+        memory or has moved. `model` stands in for the folder's own graph, and `loss` for a
+        function that could not be traced.
         """
         folder = RunFolder(dir)
         manifest = folder.manifest
         dataset = None if data is None else given_again(data, manifest.data)
         symbol = None if model is None else symbol_again(model, manifest, folder.path / GRAPH)
-        return cls.__new__(cls)._attach(folder, dataset, symbol, Parts())
+        return cls.__new__(cls)._attach(folder, dataset, symbol, Parts(loss_again(loss, manifest)))
 
     @classmethod
     def unpack(
-        cls, file: PathLike, dir: PathLike | None = None, *, data: Any = None, model: Any = None
+        cls,
+        file: PathLike,
+        dir: PathLike | None = None,
+        *,
+        data: Any = None,
+        model: Any = None,
+        loss: Any = None,
     ) -> Self:
         """The run that `pack` wrote to `file`, in the new folder `dir` or the next under runs/.
 
-        It goes on exactly as the original would. `data` and `model` are as in `open`. Raises
-        ValueError if `file` is no intact zip file of a run. Nothing is left behind by a failure.
+        It goes on exactly as the original would. `data`, `model` and `loss` are as in `open`.
+        Raises ValueError if `file` is no intact zip file of a run.
+        Nothing is left behind by a failure.
         """
         with packed_run(file) as packed:
             manifest = packed.manifest
             dataset = None if data is None else given_again(data, manifest.data)
             symbol = None if model is None else symbol_again(model, manifest, packed.path / GRAPH)
-            files = dict(files_of(packed))
+            files, parts = dict(files_of(packed)), Parts(loss_again(loss, manifest))
         folder = RunFolder(unpack(files, files.__getitem__, dir))
-        return cls.__new__(cls)._attach(folder, dataset, symbol, Parts())
+        return cls.__new__(cls)._attach(folder, dataset, symbol, parts)
 
     @classmethod
     def settings(cls) -> dict[str, Setting]:
@@ -226,7 +235,7 @@ class Run(Readings):
             )
         )
         with making as folder:
-            inherited = controller.data, self.symbol, controller.network.parts
+            inherited = controller.data, self.symbol, controller.learner.parts
             fork = type(self).__new__(type(self))._attach(folder, *inherited)
             fork.set(**changes)
         return fork
@@ -321,10 +330,12 @@ class Run(Readings):
         skip_damaged: bool = False,
         **reading: Unpack[Reading],
     ) -> np.ndarray:
-        """For each raw sample, one probability per class, or for regression its targets.
+        """For each raw sample, one probability per class, or for regression its targets. If the
+        run's loss is a function, it is the network's output as it is.
 
-        `x` is an array, a DataFrame or a table's file, or photos: a path, a list of paths or a
-        folder. The run's own preprocessing is applied. `at` names a checkpoint.
+        `x` is an array, a dict of named fields, a DataFrame or a table's file, or photos: a path, a
+        list of paths or a folder.
+        The run's own preprocessing is applied. `at` names a checkpoint.
 
         `reading` takes `sheet`, `header`, `separator`, `decimal`, `day_first`, `encoding` and
         `as_is`, as `datasets.load` does. By default the choices made for the training data hold,
@@ -332,7 +343,8 @@ class Run(Readings):
         `skip_damaged` leaves it out instead.
         """
         inputs = inputs_for(self._card, x, skip_damaged, reading)
-        return inputs.for_each_row(self._predict(inputs, at))
+        readout, outputs = self._outputs(inputs, at)
+        return inputs.for_each_row(readout.predictions(outputs))
 
     def predict_table(
         self,
@@ -350,7 +362,8 @@ class Run(Readings):
         and keeps the row of every skipped photo. `attrs["answers"]` lists the other columns.
         """
         inputs = inputs_for(self._card, x, skip_damaged, reading, with_inputs)
-        return as_table(self._card, inputs, self._predict(inputs, at), with_inputs)
+        readout, outputs = self._outputs(inputs, at)
+        return as_table(self._card, readout.task, inputs, readout.estimates(outputs), with_inputs)
 
     def predict_csv(
         self, x: Any, path: PathLike | None = None, *, at: Moment | None = None, **options: Any
@@ -410,20 +423,18 @@ class Run(Readings):
     ) -> Self:
         with contextlib.suppress(OSError):  # now, while it is there; whatever needs it says if not
             folder.read_graph()
-        network = Network(
-            folder.manifest, parts, (lambda: symbol) if symbol is not None else folder.read_symbol
-        )
-        self._controller = Controller(folder, network, data)
+        self._controller = Controller(folder, data, symbol, parts)
         self._driver = Driver(self._controller)
         self._curves, self._sizes = Curves(self._controller.journal), SizesOverTime()
         return self
 
     @property
     def _card(self) -> Card:
-        return card_of(self._controller.manifest)
+        return self._controller.manifest.card
 
-    def _predict(self, inputs: Inputs, at: Moment | None) -> np.ndarray:
-        return self._with_learner(at, lambda learner: learner.predict_all(inputs.samples))
+    def _outputs(self, inputs: Inputs, at: Moment | None) -> tuple[Readout, np.ndarray]:
+        outputs = self._with_learner(at, lambda learner: learner.all_outputs(inputs.samples))
+        return self._controller.learner.model.readout, outputs
 
     def _snapshot(self, at: Moment | None) -> Snapshot:
         if at is None:
@@ -432,5 +443,5 @@ class Run(Readings):
 
     def _with_learner(self, at: Moment | None, use: Callable[[Learner], T]) -> T:
         if at is None:
-            return self._driver.command(lambda: use(self._controller.network.learner))
+            return self._driver.command(lambda: use(self._controller.learner))
         return use(self._snapshot(at).learner)

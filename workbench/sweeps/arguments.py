@@ -4,7 +4,9 @@ import glob
 import json
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,10 @@ from workbench.backend.devices import Device
 from workbench.base.registry import Configurable, as_given
 from workbench.base.settings import parse_settings
 from workbench.gluon.loss import Loss
-from workbench.runs.model.losses import loss_name
+from workbench.runs.model.own_losses import loss_spec
 from workbench.runs.run import Run
 from workbench.runs.setup import fine_tuning
+from workbench.runs.state.config import is_untraced
 
 IN_MEMORY = "(in memory)"
 
@@ -67,8 +70,8 @@ def storable(value: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     match value:
-        case Loss():
-            return loss_name(value)
+        case Loss() | FunctionType() | partial():
+            return _stored_loss(value)
         case Configurable():
             return as_given(value)
         case np.ndarray() | np.generic():
@@ -80,3 +83,11 @@ def _plain(value: Any) -> Any:
     raise ValueError(
         f"a sweep cannot store a {type(value).__name__}. Register it, and give its name"
     )
+
+
+def _stored_loss(loss: Any) -> Any:
+    if isinstance(spec := loss_spec(loss), dict) and is_untraced(spec):
+        raise ValueError(
+            f"a sweep cannot store the function {spec['name']}. A loss must be traceable"
+        )
+    return spec

@@ -8,8 +8,8 @@ import numpy as np
 from workbench.base.notes import warn_of
 from workbench.data.inputs import Inputs, read_inputs
 from workbench.data.labels import in_own_type
+from workbench.data.tasks import Task
 from workbench.export.card import Card
-from workbench.metrics.decisions import decide
 
 
 def inputs_for(
@@ -17,19 +17,20 @@ def inputs_for(
 ) -> Inputs:
     """A skipped photo keeps its row, so that answers line up with files, unless the caller has
     asked for it to be left out and wants no list of the inputs."""
-    assert card.intake is not None
-    options = card.options(skip_damaged, given)
-    inputs = read_inputs(x, card.intake, options, marks_damaged=with_inputs or not skip_damaged)
+    intakes, options = card.intakes, card.options(skip_damaged, given)
+    inputs = read_inputs(x, intakes, options, marks_damaged=with_inputs or not skip_damaged)
     warn_of(inputs.notes)
     return inputs
 
 
-def as_table(card: Card, inputs: Inputs, predictions: np.ndarray, with_inputs: bool) -> Any:
+def as_table(
+    card: Card, task: Task, inputs: Inputs, predictions: np.ndarray, with_inputs: bool
+) -> Any:
     """A pandas DataFrame, from a prediction for each sample. `attrs["answers"]` names the columns
     that follow the inputs'."""
     import pandas
 
-    answers = _answers(card, inputs, predictions.reshape(len(predictions), -1))
+    answers = _answers(card, task, inputs, predictions.reshape(len(predictions), -1))
     own = inputs.own_columns() if with_inputs and inputs.own_columns else {"name": [*inputs.names]}
     own = pandas.DataFrame(own)
     taken = {*own.columns, *own.index.names}
@@ -40,7 +41,7 @@ def as_table(card: Card, inputs: Inputs, predictions: np.ndarray, with_inputs: b
     return table
 
 
-def _answers(card: Card, inputs: Inputs, rows: np.ndarray) -> Any:
+def _answers(card: Card, task: Task, inputs: Inputs, rows: np.ndarray) -> Any:
     """Labels are decided as the metrics decide them."""
     import pandas
 
@@ -53,7 +54,7 @@ def _answers(card: Card, inputs: Inputs, rows: np.ndarray) -> Any:
     table = pandas.DataFrame(inputs.for_each_row(rows), columns=titles)
     if classes:
         names = in_own_type(classes, card.intake.label_type)
-        labels: Any = [names[answer] for answer in decide(rows, *card.decision).tolist()]
+        labels: Any = [names[answer] for answer in task.answers(rows, *card.decision).tolist()]
         if inputs.problems:  # as objects, or whole numbers would become floats beside the gaps
             remaining = iter(labels)
             labels = np.array([None if p else next(remaining) for p in inputs.problems], object)

@@ -1,6 +1,7 @@
 """Adding to a model's files what they lack, from what the user knows."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,19 @@ from workbench.data.photos.geometry import Geometry, is_image
 from workbench.data.preprocess.scaling import Scaling
 from workbench.eager.storage import load_mean_image
 from workbench.export.card import Card
+from workbench.formats.graph_upgrades import MAY_ROUND_UP
 from workbench.formats.text import read_names
 from workbench.gluon.block import Block
 from workbench.gluon.graphs import traced
 from workbench.graph.compose import load
-from workbench.graph.inference import data_input
-from workbench.graph.node import variable_roles
+from workbench.graph.inference import data_inputs, without_labels
+from workbench.graph.node import Node, in_order, rebuilt, variable_roles
+from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, heads_of
+from workbench.ops.pooling import Pooling
 from workbench.trained.files import Found
 from workbench.trained.heads import head_of
 from workbench.trained.names import in_own_names, in_path_names
-from workbench.trained.predictor import fitted
 from workbench.zoo.registries import NETWORKS
 
 _MOST_CLASSES = 1_000_000
@@ -40,6 +43,8 @@ class Knowledge:
     classes: Any = None
 
     def added_to(self, card: Card) -> Card:
+        if len(card.fields) > 1 and replace(self, classes=None) != Knowledge():
+            raise ValueError("it has several inputs, whose shapes and scaling cannot be replaced")
         classes = card.classes if self.classes is None else _class_names(self.classes)
         positive = card.decision[0]  # it keeps its place, if the classes get other names
         return replace(
@@ -83,8 +88,8 @@ def completed(found: Found, network: Any, knowledge: Knowledge) -> Found:
         inputs = [name for name, role in roles.items() if role == "data"]
         spent |= set(inputs[:1]) if params.keys() >= set(inputs) else set()
         params = {name: array for name, array in params.items() if name not in spent}
-        data_input(heads_of(symbol), params)
-        symbol = symbol if card.input_shape is None else fitted(symbol, params, card.input_shape)
+        data_inputs(heads_of(symbol), params, len(card.fields) or 1)
+        symbol = symbol if card.input_shape is None else _fitted(symbol, params, card)
     return replace(found, params=params, symbol=symbol, card=card)
 
 
@@ -119,3 +124,32 @@ def _class_names(classes: Any) -> list[str]:
     if isinstance(classes, str | os.PathLike):
         return read_names(Path(classes))
     return list(map(str, classes))
+
+
+def _fitted(symbol: Symbol, params: Mapping[str, np.ndarray], card: Card) -> Symbol:
+    """`symbol`, checked against its arrays and its inputs' shapes. Where an old graph does not say
+    how its pooling rounds, the arrays decide."""
+    try:
+        _check(symbol, params, card)
+    except ValueError as misfit:
+        if not any(MAY_ROUND_UP in node.annotations for node in in_order(heads_of(symbol))):
+            raise
+        symbol = Symbol(rebuilt(heads_of(symbol), _rounding_up))
+        try:
+            _check(symbol, params, card)
+        except ValueError:
+            raise misfit from None
+    return symbol
+
+
+def _check(symbol: Symbol, params: Mapping[str, np.ndarray], card: Card) -> None:
+    heads = without_labels(heads_of(symbol))
+    known = {name: params[name].shape for name in variable_roles(heads) if name in params}
+    shapes = card.input_shapes(heads, params)
+    infer(heads, known | {name: (1, *shape) for name, shape in shapes.items()})
+
+
+def _rounding_up(_: Node, node: Node) -> Node:
+    if MAY_ROUND_UP not in node.annotations or not isinstance(node.operator, Pooling):
+        return node
+    return replace(node, operator=replace(node.operator, pooling_convention="full"))

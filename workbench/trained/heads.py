@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from workbench.gluon.opaque import OpaqueBlock
+from workbench.graph.inference import last_computation, probability_function, without_labels
 from workbench.graph.node import Node, in_order, rebuilt
 from workbench.graph.symbol import Symbol, heads_of
 
@@ -34,6 +36,12 @@ def head_arrays(symbol: Symbol) -> set[str]:
         )
         if source.operator is None and role not in ("data", "label")
     }
+
+
+def final_function(symbol: Symbol) -> str | None:
+    """Whether the network's predictions come from a "sigmoid" or a "softmax"."""
+    last = last_computation(without_labels(heads_of(symbol))[0]).operator
+    return probability_function(last.last if isinstance(last, OpaqueBlock) else last)
 
 
 def with_outputs(symbol: Symbol, count: int) -> Symbol:

@@ -1,34 +1,37 @@
 """`TrainedModel`: a network with its values, apart from any run."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
 from workbench.backend.arrays import Shape
+from workbench.backend.devices import cpu
 from workbench.base.files import PathLike
 from workbench.base.notes import warn_of
 from workbench.data.columns import Schema
-from workbench.data.dataset import Samples
+from workbench.data.dataset import UNNAMED, Samples
 from workbench.data.inputs import read_like
-from workbench.data.intake import Intake
 from workbench.data.options import Reading
 from workbench.data.photos.records import RecordAlbum
 from workbench.data.preprocess.conforming import conform
-from workbench.data.preprocess.scaling import Scaling
+from workbench.data.tasks import TASKS, Task, usual_task
 from workbench.export.files import Format, write_model
-from workbench.graph.inference import last_computation, probability_function, without_labels
+from workbench.graph.inference import data_inputs
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.metrics.metric import METRICS
 from workbench.metrics.scoreboard import Scoreboard
-from workbench.ops.softmax import Softmax
 from workbench.trained.answers import as_table, inputs_for
+from workbench.trained.compiled import Workplace
 from workbench.trained.files import Found
-from workbench.trained.predictor import Predictor
+from workbench.trained.heads import final_function
+from workbench.trained.predictor import Network, Predictor, Readout
 
 _PREDICT_TARGETS = "LinearRegressionOutput", "MAERegressionOutput"
 _TOP_K = 5
+_BATCH_VALUES, _LARGEST_BATCH = 1 << 21, 256
 
 
 class TrainedModel:
@@ -59,6 +62,12 @@ class TrainedModel:
         return self._card.intake.shape if self._card.intake else None
 
     @property
+    def inputs(self) -> dict[str, Shape] | None:
+        """Each input's name and shape, if they are known. An only input may be named "data"."""
+        fields = {name: own.intake.shape for name, own in self._card.fields.items()}
+        return fields or (None if self.shape is None else {UNNAMED: self.shape})
+
+    @property
     def columns(self) -> list[str] | None:
         """The names of the columns that it takes, if it was trained on a table."""
         return [column.name for column in self._schema.columns] if self._schema else None
@@ -74,11 +83,11 @@ class TrainedModel:
 
         `x`, `skip_damaged` and `reading` are as in `Run.predict`.
         """
-        self._preparation()
+        self._check_known()
         inputs = inputs_for(self._card, x, skip_damaged, reading)
-        outputs = self._predict_all(inputs.samples, bool(self.classes))
-        is_list = isinstance(outputs, list)
-        return list(map(inputs.for_each_row, outputs)) if is_list else inputs.for_each_row(outputs)
+        if len(outputs := self._outputs(inputs.samples)) > 1:
+            return list(map(inputs.for_each_row, outputs))
+        return inputs.for_each_row(self._readout(self.classes).predictions(*outputs))
 
     def predict_table(
         self,
@@ -92,23 +101,23 @@ class TrainedModel:
         `Run.predict_table`."""
         if self.classes is None and not self._is_regression:
             raise ValueError(f"{self.source} does not name its classes; load it with classes=")
-        self._preparation()
+        self._check_known()
         inputs = inputs_for(self._card, x, skip_damaged, reading, with_inputs)
-        predictions = self._predict_all(inputs.samples, bool(self.classes))
-        return as_table(self._card, inputs, predictions, with_inputs)
+        readout = self._readout(self.classes)
+        estimates = readout.estimates(self._only_output(inputs.samples))
+        return as_table(self._card, readout.task, inputs, estimates, with_inputs)
 
     def evaluate(
         self, source: Any, *, skip_damaged: bool = False, **reading: Unpack[Reading]
     ) -> dict[str, float]:
         """The metrics on a source's validation split, with a warning that says so, or without
         one on all of it. `skip_damaged` and `reading` are as in `Run.predict`."""
-        intake, _ = self._preparation()
-        blank = self._predict_all(np.zeros((1, *intake.shape), np.float32), not self._is_regression)
-        if isinstance(blank, list):
-            raise ValueError(f"{self.source} has several outputs, so it cannot be scored")
-        numbers = [] if self._is_regression else list(map(str, range(blank.shape[1])))
-        classes = self.classes or numbers
-        data = read_like(source, intake, classes, self._card.options(skip_damaged, reading))
+        self._check_known()
+        intakes, classes = self._card.intakes, self.classes or []
+        if not (classes or self._is_regression):
+            blank = {name: np.zeros((1, *own.shape), np.float32) for name, own in intakes.items()}
+            classes = list(map(str, range(max(2, self._only_output(blank).size))))
+        data = read_like(source, intakes, classes, self._card.options(skip_damaged, reading))
         warn_of(data.notes)
         own_classes, targets = data.classes, data.train.labels.shape[1:]
         if not self.classes and not all(map(str.isdecimal, own_classes)):
@@ -118,11 +127,10 @@ class TrainedModel:
                     "Give classes (--classes), in the order of the network's outputs"
                 )
             own_classes = list(map(str, range(len(own_classes))))  # records hold class numbers
-        split = conform(data.train, own_classes, intake.shape, classes, () if classes else targets)
-        scores, labels = _scoreboard(len(classes), *self._card.decision), split.labels
-        for (predictions,) in self._predictions(split._x, bool(classes)):
-            scores.update(labels[: len(predictions)], predictions, len(predictions))
-            labels = labels[len(predictions) :]
+        split = conform(data.train, own_classes, data.shape, classes, () if classes else targets)
+        readout = self._readout(classes)
+        scores, outputs = self._scoreboard(readout.task), self._only_output(split._inputs)
+        scores.update(split.labels, readout.estimates(outputs), len(split))
         return scores.values() | {"samples": len(split)}
 
     def export(self, path: PathLike, format: Format | None = None) -> list[Path]:
@@ -147,7 +155,7 @@ class TrainedModel:
         last = heads_of(self.symbol)[0].operator
         return last is not None and last.op_name in _PREDICT_TARGETS
 
-    def _preparation(self) -> tuple[Intake, Scaling]:
+    def _check_known(self) -> None:
         card = self._card
         lacks = {
             "its network: give network (--network), a zoo name or a -symbol.json file": self.symbol,
@@ -160,46 +168,42 @@ class TrainedModel:
                 f"\n- {question}" for question, known in lacks.items() if known is None
             )
             raise ValueError(f"{self.source} does not tell{questions}")
-        return card.intake, card.scaling
 
-    def _predictions(self, x: Samples, as_probabilities: bool) -> Iterator[list[np.ndarray]]:
-        intake, scaling = self._preparation()
+    def _readout(self, classes: list[str] | None) -> Readout:
+        card, classes = self._card, classes or []
         assert self.symbol is not None
-        shape = self._card.input_shape or intake.shape
-        self._predictor = self._predictor or Predictor(self.symbol, self._found.params, shape)
-        last = last_computation(without_labels(heads_of(self.symbol))[0])
-        has_scores = probability_function(last.operator) is None
-        scaling.check_units(x.dtype)
-        for outputs in self._predictor.outputs(x, scaling):
-            if len(outputs) > 1:
-                yield outputs
-            elif as_probabilities:
-                yield [_probabilities(outputs[0], has_scores, len(self.classes or ()))]
-            else:
-                yield [scaling.to_targets(outputs[0])]
+        assert card.scaling is not None
+        task = TASKS.create(card.task or usual_task(classes), classes)
+        return Readout(task, card.scaling, final_function(self.symbol) is None, card.raw_outputs)
 
-    def _predict_all(self, x: Samples, as_probabilities: bool) -> Any:
-        if not len(x):
-            raise ValueError("There are no samples to predict for")
-        batches = self._predictions(x, as_probabilities)
-        outputs = list(map(np.concatenate, zip(*batches, strict=True)))
-        return outputs if len(outputs) > 1 else outputs[0]
+    def _outputs(self, samples: Mapping[str, Samples]) -> list[np.ndarray]:
+        inputs, params = self._card.inputs, self._found.params
+        for name, x in samples.items():
+            if not len(x):
+                raise ValueError("There are no samples to predict for")
+            inputs[name].scaling.check_units(x.dtype)
+        if self._predictor is None:
+            assert self.symbol is not None
+            heads = heads_of(self.symbol)
+            network = Network.of(heads, inputs, data_inputs(heads, params, len(inputs)))
+            values = {name: np.array(a, np.float32, order="C") for name, a in params.items()}
+            size = _BATCH_VALUES // sum(math.prod(own.input_shape) for own in inputs.values())
+            size = min(_LARGEST_BATCH, max(1, size))
+            self._predictor = Predictor(network, Workplace(cpu(), values), size)
+        return self._predictor.all_outputs(samples)
 
+    def _only_output(self, samples: Mapping[str, Samples]) -> np.ndarray:
+        if len(outputs := self._outputs(samples)) > 1:
+            raise ValueError(f"{self.source} has several outputs, so it cannot be scored")
+        return outputs[0]
 
-def _probabilities(outputs: np.ndarray, are_scores: bool, classes: int) -> np.ndarray:
-    rows = outputs.reshape(len(outputs), -1)
-    if rows.shape[1] == 1:  # it is for the second of two classes
-        rows = np.concatenate([np.zeros_like(rows) if are_scores else 1 - rows, rows], axis=1)
-    if rows.shape[1] < classes:
-        raise ValueError(
-            f"The network has {rows.shape[1]} outputs, but {classes} classes are named"
+    def _scoreboard(self, task: Task) -> Scoreboard:
+        """A top-5 accuracy is usual for networks with many classes."""
+        names = list(task.metrics)
+        if len(task.classes) > _TOP_K:
+            names.insert(1, "top_k_accuracy")
+        shared: dict[str, Any] = dict(
+            zip(("positive", "threshold"), self._card.decision, strict=True)
         )
-    return np.asarray(Softmax().forward(rows)) if are_scores else rows
-
-
-def _scoreboard(classes: int, positive: int | None, threshold: float | None) -> Scoreboard:
-    if not classes:
-        return Scoreboard(METRICS.create(name, average="micro") for name in ("mse", "mae"))
-    top = [METRICS.create("top_k_accuracy", top_k=_TOP_K)] if classes > _TOP_K else []
-    accuracy = METRICS.create("accuracy", positive=positive, threshold=threshold)
-    return Scoreboard([accuracy, *top, METRICS.create("logloss")])
+        shared |= {"average": "micro", "top_k": _TOP_K}
+        return Scoreboard(METRICS.build_with({"name": name}, shared) for name in names)

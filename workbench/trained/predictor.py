@@ -1,79 +1,129 @@
-"""Running a graph forwards over any number of samples."""
+"""The one way from samples to predictions, for a run and for a model that was loaded."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.backend.arrays import Shape
-from workbench.backend.devices import cpu
+from workbench.backend.arrays import Array
+from workbench.backend.devices import cpu, zeros_on
+from workbench.backend.limits import usable_cpus
+from workbench.backend.transfers import copy_to, write
 from workbench.base.recent import Recent, take_one
-from workbench.data.dataset import Samples, in_batches
+from workbench.data.batches import made_ahead, row_ranges
+from workbench.data.photos.photos import Photos
+from workbench.data.preprocess.inputs import Input
 from workbench.data.preprocess.scaling import Scaling
-from workbench.eager.creation import array, zeros
-from workbench.formats.graph_upgrades import MAY_ROUND_UP
-from workbench.graph.executor import Executor
-from workbench.graph.inference import data_input, without_labels
-from workbench.graph.node import Node, in_order, rebuilt, variable_roles
-from workbench.graph.shapes import infer
-from workbench.graph.symbol import Symbol, heads_of
-from workbench.ops.pooling import Pooling
+from workbench.data.tasks import Task
+from workbench.graph.inference import index_inputs, without_labels
+from workbench.graph.node import Value
+from workbench.ops.plan import Mode
+from workbench.trained.compiled import CompiledPass, Variable, Workplace, steps_that_fit
 
-Arrays = Mapping[str, np.ndarray]
+_MOST_BATCH_SIZES = 6
+_LARGEST_EXACT_FLOAT = 1 << 24
 
-_BATCH_VALUES, _LARGEST_BATCH = 1 << 21, 256
-_MOST_BATCH_SIZES = 4
+
+@dataclass(frozen=True)
+class Network:
+    """A graph, with the variable that each of a sample's inputs goes to."""
+
+    heads: Sequence[Value]
+    names: Mapping[str, str]  # of the variables, by those of the inputs
+    variables: Mapping[str, Variable]
+
+    @classmethod
+    def of(
+        cls, heads: Sequence[Value], inputs: Mapping[str, Input], open: Sequence[str]
+    ) -> "Network":
+        """A lone input goes to the one `open` variable, and several go by their names."""
+        heads, is_lone = without_labels(heads), len(inputs) == len(open) == 1
+        names = {name: open[0] if is_lone else name for name in inputs if is_lone or name in open}
+        rows = index_inputs(heads)
+        variables = {
+            variable: Variable(inputs[name].input_shape, inputs[name].scaling, rows.get(variable))
+            for name, variable in names.items()
+        }
+        return cls(heads, names, variables)
+
+    def check_indices(self, samples: Mapping[str, Array]) -> None:
+        """An embedding would silently take another row for one that it lacks."""
+        for name, variable in self.names.items():
+            rows, x = self.variables[variable].indexes, samples[name]
+            if rows and isinstance(x, np.ndarray):
+                limit = min(rows, _LARGEST_EXACT_FLOAT) if x.dtype.kind == "f" else rows
+                if (is_wrong := (x < 0) | (x > limit - 1) | (x % 1 != 0)).any():
+                    place = tuple(np.argwhere(is_wrong)[0])
+                    raise ValueError(
+                        f"The input {name!r} goes to an embedding, so it needs whole numbers from "
+                        f"0 to {limit - 1:,}, but sample {place[0]:,} has {x[place]:g}"
+                    )
 
 
 class Predictor:
-    """Threads may share it: each batch has an executor to itself, and they share the weights."""
+    """Takes any number of samples through a network. Threads may share it, unless its `place` has
+    a pool: each call has a plan to itself."""
 
-    def __init__(self, symbol: Symbol, params: Arrays, shape: Shape) -> None:
-        self._heads, self._shape = without_labels(heads_of(symbol)), shape
-        self._input, roles = data_input(self._heads, params), variable_roles(self._heads)
-        self._arrays = {name: array(params[name]) for name in roles if name != self._input}
-        self._idle: Recent[list[Executor]] = Recent(_MOST_BATCH_SIZES)
+    def __init__(
+        self, network: Network, place: Workplace, batch_size: int, mode: Mode | None = None
+    ) -> None:
+        self._network, self._place, self._batch_size = network, place, batch_size
+        self._mode = mode or Mode()
+        self._idle: Recent[list[CompiledPass]] = Recent(_MOST_BATCH_SIZES)
 
-    def outputs(self, x: Samples, scaling: Scaling) -> Iterator[list[np.ndarray]]:
-        """For each batch, those of every head."""
-        mean, factor = scaling.terms(x.shape[1:])
-        size = min(_LARGEST_BATCH, max(1, _BATCH_VALUES // mean.size))
-        for batch in in_batches(x, size):
-            inputs = ((batch - mean) * factor).reshape(len(batch), *self._shape)
-            idle = self._idle.get(len(batch), list)
-            executor = take_one(idle) or self._bind(inputs.shape)
-            outputs = [a.asnumpy() for a in executor.forward(False, **{self._input: inputs})]
-            idle.append(executor)
-            yield outputs
+    def outputs(self, samples: Mapping[str, Array], seed: int = 0) -> Iterator[list[np.ndarray]]:
+        """Those of every head, for some batches of the raw `samples` at a time."""
+        self._network.check_indices(samples)
+        for rest in self._in_memory({v: samples[n] for n, v in self._network.names.items()}):
+            while left := min(map(len, rest.values())):
+                size = min(self._batch_size, left)
+                idle = self._idle.get((size, *(x.dtype for x in rest.values())), list)
+                plan = take_one(idle) or self._plan(rest, size)
+                count = min(plan.capacity, left // size) * size
+                for name, x in rest.items():
+                    write(plan.arrays[name][:count], x[:count])
+                outputs = [copy_to(output, cpu()) for output in plan.run(np.arange(count), seed)]
+                idle.append(plan)
+                yield outputs
+                rest = {name: x[count:] for name, x in rest.items()}
 
-    def _bind(self, shape: Shape) -> Executor:
-        arrays = self._arrays | {self._input: zeros(shape)}
-        return Executor(self._heads, cpu(), arrays, {}, set(), {})
+    def all_outputs(self, samples: Mapping[str, Array]) -> list[np.ndarray]:
+        return list(map(np.concatenate, zip(*self.outputs(samples), strict=True)))
+
+    def _in_memory(self, arrays: dict[str, Array]) -> Iterator[dict[str, Array]]:
+        """Photos are decoded a batch at a time, ahead of need."""
+        if not any(isinstance(x, Photos) for x in arrays.values()):
+            return iter([arrays])
+        batches = row_ranges(min(map(len, arrays.values())), self._batch_size)
+        return made_ahead(
+            lambda rows: {n: x[rows] for n, x in arrays.items()}, batches, usable_cpus()
+        )
+
+    def _plan(self, like: Mapping[str, Array], size: int) -> CompiledPass:
+        heads, variables = self._network.heads, self._network.variables
+        rows = size * steps_that_fit(size * sum(math.prod(x.shape[1:]) for x in like.values()))
+        arrays = {
+            name: zeros_on(
+                self._place.device, (rows, *x.shape[1:]), variables[name].dtype_for(x.dtype)
+            )
+            for name, x in like.items()
+        }
+        return CompiledPass(self._place, heads, variables, arrays, size, self._mode)
 
 
-def fitted(symbol: Symbol, params: Arrays, shape: Shape) -> Symbol:
-    """`symbol`, checked against its arrays and an input's shape. Where an old graph does not say
-    how its pooling rounds, the arrays decide."""
-    try:
-        _check(symbol, params, shape)
-    except ValueError as misfit:
-        if not any(MAY_ROUND_UP in node.annotations for node in in_order(heads_of(symbol))):
-            raise
-        symbol = Symbol(rebuilt(heads_of(symbol), _rounding_up))
-        try:
-            _check(symbol, params, shape)
-        except ValueError:
-            raise misfit from None
-    return symbol
+@dataclass(frozen=True)
+class Readout:
+    """From a network's outputs to its predictions."""
 
+    task: Task
+    scaling: Scaling
+    gives_scores: bool  # unless it ends in a sigmoid or a softmax
+    is_raw: bool  # whether `predict` gives the outputs as they are
 
-def _check(symbol: Symbol, params: Arrays, shape: Shape) -> None:
-    heads = without_labels(heads_of(symbol))
-    known = {name: params[name].shape for name in variable_roles(heads) if name in params}
-    infer(heads, known | {data_input(heads, params): (1, *shape)})
+    def estimates(self, outputs: np.ndarray) -> np.ndarray:
+        """Of the labels, as the task has them: probabilities, or targets in their own units."""
+        return self.task.predictions(self.scaling.to_targets(outputs), self.gives_scores)
 
-
-def _rounding_up(_: Node, node: Node) -> Node:
-    if MAY_ROUND_UP not in node.annotations or not isinstance(node.operator, Pooling):
-        return node
-    return replace(node, operator=replace(node.operator, pooling_convention="full"))
+    def predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs if self.is_raw else self.estimates(outputs)

@@ -5,6 +5,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical
+from workbench.data.tasks import TASKS, Regression
 from workbench.gluon import loss as losses
 from workbench.gluon import nn
 
@@ -132,3 +133,45 @@ def test_balanced_weights_find_the_rare_class():
     assert balanced.history[-1]["val_balanced_accuracy"] > 0.75
     by_hand = 480 / 2 / np.bincount(data.train.arrays()[1])
     assert_identical(wb.Run("mlp", data, class_weights=by_hand, **how).fit(), balanced)
+
+
+def test_a_task_is_one_class(monkeypatch):
+    for name in ("_factories", "_aliases"):
+        monkeypatch.setattr(TASKS, name, dict(getattr(TASKS, name)))
+
+    @TASKS.named("counts")
+    class Counts(Regression):
+        def read_targets(self, labels):
+            if (labels < 0).any():
+                raise ValueError("Counts cannot be negative")
+            return labels
+
+        def usual_loss(self, outputs):
+            return lambda output, label: output.exp() - output * label.reshape(-1, 1)
+
+        def predictions(self, outputs, are_scores):
+            return np.exp(super().predictions(outputs, are_scores))
+
+    x = np.random.default_rng(0).normal(size=(400, 1))
+    y = np.random.default_rng(1).poisson(np.exp(1 + x[:, 0]))
+    data = wb.datasets.load((x, y), task="counts")
+    run = wb.Run(wb.gluon.nn.Dense(1), data, lr=0.05, epochs=60).fit(progress=False)
+    for model in (run, wb.Run.open(run.dir, data=(x, y)), wb.model.load(run.pack("net", "onnx"))):
+        assert model.predict([[0.0], [1.0]]).ravel() == pytest.approx([np.e, np.e**2], rel=0.1)
+        assert model.evaluate(data.val)["mae"] == pytest.approx(run.history[-1]["val_mae"])
+    with pytest.raises(ValueError, match="cannot be negative"):
+        wb.datasets.load((x, -y), task="counts")
+
+
+def test_a_task_must_suit_the_labels():
+    x, y = np.zeros((30, 2)), np.arange(30) % 3
+    assert wb.datasets.load((x, y), task="regression").arguments == {"task": "regression"}
+    for how, message in [
+        ({"task": "binary"}, "two classes, not 3"),
+        ({"task": "binary", "regression": True}, "does not fit the task binary"),
+        ({"task": "sorting"}, "Unknown task 'sorting'; choose from: multiclass"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            wb.datasets.load((x, y), **how)
+    with pytest.raises(ValueError, match="task='regression' does not fit"):
+        wb.datasets.load("moons", task="regression")

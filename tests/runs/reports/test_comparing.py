@@ -12,7 +12,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical, wait_until
-from workbench.runs.reports.spreadsheets import as_csv
+from workbench.formats.spreadsheets import as_csv
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import EventLog
 from workbench.runs.storage.journal import Journal

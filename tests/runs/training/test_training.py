@@ -175,7 +175,7 @@ def test_min_score(data):
         ({"loss": "hinge"}, "Unknown loss 'hinge'"),
         ({"loss": "mse"}, "for regression, but arrays has classes"),
         ({"loss": "sigmoid_binary_cross_entropy"}, "for two classes, but the data has 3"),
-        ({"loss": wb.gluon.loss.SoftmaxCELoss(from_logits=True)}, "default settings"),
+        ({"loss": wb.gluon.loss.L2Loss(weight=2)}, "is for regression"),
         ({"metrics": ["mse"]}, "mse does not suit multiclass"),
         ({"metrics": ["f1", "f1"]}, "Two of the run's metrics"),
         ({"threshold": 0.3}, "threshold needs two classes"),

@@ -13,6 +13,7 @@ from workbench.base.settings import Levels, check_range
 from workbench.data.dataset import Dataset, largest_value
 from workbench.data.photos.augmentation import Augmentation
 from workbench.data.photos.geometry import FEWEST_PIXELS
+from workbench.data.preprocess.inputs import Input
 from workbench.data.preprocess.scaling import Scaling, standardizing
 
 LastBatch = Literal["keep", "discard"]
@@ -70,6 +71,17 @@ class Loader:
         scaling = replace(scaling, **{name: levels for name, levels in given.items() if levels})
         scaling.check_units(dtype)
         return scaling
+
+    def inputs(self, data: Dataset, main_scaling: Scaling) -> dict[str, Input]:
+        """Of its settings, only `standardize` reaches beyond the main input."""
+        usual = Loader(standardize=self._standardize)
+        inputs = {
+            name: Input(intake, intake.shape, usual.scaling(data._only(name)))
+            for name, intake in data._intakes.items()
+            if name != data.train._main
+        }
+        inputs[data.train._main] = Input(data._intake, self.input_shape(data.shape), main_scaling)
+        return {name: inputs[name] for name in data.inputs}
 
     def doubts(self, data: Dataset) -> list[str]:
         """Of bytes that would be scaled as pixels are, but hardly are any."""

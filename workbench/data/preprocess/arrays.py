@@ -1,6 +1,7 @@
 """Turning a user's arrays into a dataset."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,16 +22,32 @@ def from_arrays(
     notes: Sequence[str] = (),
 ) -> Dataset:
     """A dataset with only a training split. Arrays that could still change are copied."""
-    samples: Samples = x if isinstance(x, Photos) else np.array(as_samples(x), order="C")
-    given = label_array(y)
-    labels, notes = as_labels(given, regression), list(notes)
-    if len(samples) != len(labels):
-        raise ValueError(f"There are {len(samples):,} samples but {len(labels):,} labels")
+    data = labelled(name, y, classes, regression)
+    samples, doubts = read_samples(x, len(data.train))
+    return replace(data, train=data.train._with(samples), notes=(*notes, *doubts, *data.notes))
+
+
+def read_samples(x: Any, count: int, keeps_integers: bool = False) -> tuple[Samples, list[str]]:
+    """A copy of `count` samples, and any doubts about them."""
+    samples = x if isinstance(x, Photos) else np.array(as_samples(x, keeps_integers), order="C")
+    if len(samples) != count:
+        raise ValueError(f"There are {len(samples):,} samples but {count:,} labels")
     if 0 in samples.shape:
         raise ValueError(f"There are no samples: the array has shape {samples.shape}")
-    if isinstance(samples, np.ndarray) and samples.ndim in (1, 3):  # one feature, or one channel
+    if isinstance(samples, Photos):
+        return samples, []
+    if samples.ndim in (1, 3):  # one feature, or one channel
         samples = samples[:, None]
-    notes += blur_notes("samples", to_host(x)) if isinstance(samples, np.ndarray) else []
+    return samples, blur_notes("samples", to_host(x))
+
+
+def labelled(
+    name: str, y: Any, classes: Sequence[str] | None = None, regression: bool | None = None
+) -> Dataset:
+    """A dataset that has yet to be given its inputs."""
+    given, notes = label_array(y), []
+    if not len(labels := as_labels(given, regression)):
+        raise ValueError("There are no samples, as there are no labels")
     kind = label_type(given) if classes is None else "text"
     if labels.dtype.kind == "f":
         classes = []
@@ -43,12 +60,12 @@ def from_arrays(
         raise ValueError(
             f"Sample {row:,} has the label {labels[row]}, but {len(classes)} classes are named"
         )
-    split = Split(samples, labels.copy())
+    split = Split(np.empty((len(labels), 0)), labels.copy())
     return Dataset(name, split, None, list(classes), tuple(notes), _label_type=kind)
 
 
-def as_samples(x: Any) -> np.ndarray:
-    """Bytes stay bytes; every other number becomes a finite float32."""
+def as_samples(x: Any, keeps_integers: bool = False) -> np.ndarray:
+    """Bytes stay bytes. Every other number becomes a finite float32, or perhaps an int64."""
     if np.ma.is_masked(x):
         raise ValueError(f"Sample {np.argwhere(x.mask)[0, 0]} has masked values; fill them in")
     samples = to_host(x)
@@ -57,6 +74,8 @@ def as_samples(x: Any) -> np.ndarray:
     if samples.dtype.kind not in "biuf" or samples.ndim == 0:
         found = f"{samples.dtype} {samples.shape}" if samples.ndim else type(x).__name__
         raise ValueError(f"Samples must be a dense array of numbers, not {found}")
+    if keeps_integers and np.can_cast(samples.dtype, np.int64) and samples.dtype != bool:
+        return samples.astype(np.int64, copy=False)
     with np.errstate(over="ignore"):
         samples = samples.astype(np.float32, copy=False)
     if not np.isfinite(samples).all():

@@ -63,7 +63,7 @@ def conform(
         ]
         raise ValueError(f"This data has {kinds[1]}, where {kinds[0]} are needed")
     if not classes:
-        return Split(x, y, split._cells)
+        return split._with(x)
     own_classes = respelt(own_classes, classes)
     used = [own_classes[label] for label in np.unique(y)]
     positions = {name: position for position, name in enumerate(classes)}
@@ -76,19 +76,19 @@ def conform(
             f"Check the labels: {unknown[0]} is no class, so all are taken as positions in {shown}."
         )
         positions = by_number
-    return Split(x, np.array([positions.get(name, -1) for name in own_classes])[y], split._cells)
+    return split._with(x, np.array([positions.get(name, -1) for name in own_classes])[y])
 
 
 def validated_on(data: Dataset, other: Dataset) -> Dataset:
     """`data` with the validation split of `other`, or without one all of it."""
     targets = data.train.labels.shape[1:]
     val = conform(other.val or other.train, other.classes, data.shape, data.classes, targets)
-    dtypes = data.train._x.dtype, val._x.dtype
-    if dtypes[0] != dtypes[1]:
-        raise ValueError(
-            f"The training samples are {dtypes[0]} but the validation samples {dtypes[1]}; "
-            "give both the same way, so that they are scaled alike"
-        )
+    for name, x in data.train._inputs.items():
+        if (x.dtype == np.uint8) != ((dtype := val._inputs[name].dtype) == np.uint8):
+            raise ValueError(
+                f"The training samples are {x.dtype} but the validation samples {dtype}; "
+                "give both the same way, so that they are scaled alike"
+            )
     notes = about("In the validation data", (n for n in other.notes if n not in data.notes))
     return replace(data, val=val, notes=(*data.notes, *notes))
 

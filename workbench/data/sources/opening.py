@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from workbench.data.options import Options
 from workbench.data.preprocess.alignment import aligned, has_index, indexed
 from workbench.data.preprocess.arrays import from_arrays
 from workbench.data.sources.cifar import holds_cifar, read_cifar_files
+from workbench.data.sources.fields import holds_fields, read_fields
 from workbench.data.sources.idx import holds_idx, read_folder
 from workbench.data.sources.npz import as_columns, as_labelled
 from workbench.data.sources.photos import record_sets
@@ -92,49 +93,109 @@ def where_from(source: Any) -> str | None:
 def open_source(source: Any, options: Options) -> Dataset | Tabular:
     """With a validation split only if the source has its own. `regression` applies only where
     the source does not say what its labels are."""
-    if isinstance(source, Dataset):
-        return source
-    if isinstance(source, Split):
-        if source.labels.dtype.kind == "f":
-            return Dataset("arrays", source, None, [])
-        return Dataset("arrays", source, None, list(map(str, range(source.labels.max() + 1))))
-    if is_frame(source):
-        return Tabular(source)
-    if isinstance(source, tuple | list) and len(source) == 2:
-        x, y = source
-        if _is_pair_of_arrays(x) and _is_pair_of_arrays(y):
-            raise ValueError("For two pairs of (x, y), use datasets.load(first, val=second)")
-        y, notes = aligned(y, None if options.dialect.as_is else indexed(x), "the labels")
-        if is_frame(x):
-            return Tabular(x, labels=y, notes=notes)
-        return from_arrays("arrays", x, y, regression=options.regression, notes=notes)
-    if source in DATASETS:
-        name = DATASETS.resolve(source)
-        return replace(DATASETS.create(name, options.progress), name=name)
-    if not isinstance(source, str | os.PathLike):
-        kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
-        raise TypeError(f"Data must be a name, a path, a DataFrame or (x, y), not {kind}")
-    return _open_path(existing_path(source), options)
+    if isinstance(source, str | os.PathLike) and source not in DATASETS:
+        source = existing_path(source)
+    for read in READERS:
+        if (data := read(source, options)) is not None:
+            return data
+    kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
+    raise TypeError(f"Data must be a name, a path, a DataFrame or (x, y), not {kind}")
+
+
+def _loaded(source: Any, options: Options) -> Dataset | None:
+    if not isinstance(source, Split):
+        return source if isinstance(source, Dataset) else None
+    count = 0 if source.labels.dtype.kind == "f" else source.labels.max() + 1
+    return Dataset("arrays", source, None, list(map(str, range(count))))
+
+
+def _named(source: Any, options: Options) -> Dataset | None:
+    if source not in DATASETS:
+        return None
+    name = DATASETS.resolve(source)
+    return replace(DATASETS.create(name, options.progress), name=name)
+
+
+def _fields(source: Any, options: Options) -> Dataset | None:
+    return read_fields(source, options) if holds_fields(source, options) else None
+
+
+def _frame(source: Any, options: Options) -> Tabular | None:
+    return Tabular(source) if is_frame(source) else None
+
+
+def _pair(source: Any, options: Options) -> Dataset | Tabular | None:
+    if not (isinstance(source, tuple | list) and len(source) == 2):
+        return None
+    x, y = source
+    if _is_pair_of_arrays(x) and _is_pair_of_arrays(y):
+        raise ValueError("For two pairs of (x, y), use datasets.load(first, val=second)")
+    y, notes = aligned(y, None if options.dialect.as_is else indexed(x), "the labels")
+    if holds_fields(x, options):
+        data = read_fields(x, options, labels=y)
+        return replace(data, notes=(*notes, *data.notes))
+    if is_frame(x):
+        return Tabular(x, labels=y, notes=notes)
+    return from_arrays("arrays", x, y, regression=options.regression, notes=notes)
 
 
 def _is_pair_of_arrays(value: Any) -> bool:
     return isinstance(value, tuple) and [bool(getattr(a, "shape", ())) for a in value] == [True] * 2
 
 
-def _open_path(path: Path, options: Options) -> Dataset | Tabular:
-    suffix = path.suffix.lower()
-    if path.is_dir() and holds_idx(path):
-        return read_folder(path)
-    if holds_cifar(path) if path.is_dir() else suffix == ".bin":
-        return read_cifar_files(path)
-    if is_photo_collection(path):
-        return read_photos(path, options)
-    if suffix in record_sets.SUFFIXES:
-        return record_sets.read_records(path, options)
-    if suffix not in (".npz", ".npy"):
-        return Tabular(path, path)
+def _idx(path: Any, options: Options) -> Dataset | None:
+    is_mine = isinstance(path, Path) and path.is_dir() and holds_idx(path)
+    return read_folder(path) if is_mine else None
+
+
+def _cifar(path: Any, options: Options) -> Dataset | None:
+    is_mine = isinstance(path, Path) and (
+        holds_cifar(path) if path.is_dir() else _ends(path, ".bin")
+    )
+    return read_cifar_files(path) if is_mine else None
+
+
+def _photos(path: Any, options: Options) -> Dataset | None:
+    is_mine = isinstance(path, Path) and is_photo_collection(path)
+    return read_photos(path, options) if is_mine else None
+
+
+def _records(path: Any, options: Options) -> Dataset | None:
+    return record_sets.read_records(path, options) if _ends(path, *record_sets.SUFFIXES) else None
+
+
+def _numpy_file(path: Any, options: Options) -> Dataset | Tabular | None:
+    if not _ends(path, ".npz", ".npy"):
+        return None
     arrays = read_arrays(path)
     if (columns := as_columns(arrays)) is not None:
         return Tabular(columns, path)
     with blaming(path):
+        if len(arrays) > 2 and options.table.label in arrays:
+            return replace(read_fields(arrays, options), name=path.name)
         return as_labelled(path.name, arrays, options.table.label, options.regression)
+
+
+def _table_file(path: Any, options: Options) -> Tabular | None:
+    return Tabular(path, path) if isinstance(path, Path) else None
+
+
+def _ends(path: Any, *suffixes: str) -> bool:
+    return isinstance(path, Path) and path.suffix.lower() in suffixes
+
+
+READERS: list[Callable[[Any, Options], Dataset | Tabular | None]] = [
+    _loaded,
+    _named,
+    _fields,
+    _frame,
+    _pair,
+    _idx,
+    _cifar,
+    _photos,
+    _records,
+    _numpy_file,
+    _table_file,  # it takes any file, so it comes last
+]
+"""One for each kind of source, which gives None for any other kind. A file or a folder reaches
+them as a `Path` that exists."""

@@ -9,6 +9,7 @@ import numpy as np
 from workbench.base.notes import Caution
 from workbench.data.columns import Column, Schema
 from workbench.data.dataset import Dataset, Split
+from workbench.data.labels import as_weights
 from workbench.data.options import TableOptions
 from workbench.data.preprocess.holdout import Holdout
 from workbench.data.preprocess.precision import blur_notes
@@ -47,7 +48,10 @@ def as_dataset(
     notes += [] if classes else blur_notes("targets", values.figures(label))
 
     is_held = _held_out(values, y, options, holdout)
-    kinds = _kinds(values, label, types, options, notes)
+    weight = None if options.weight is None else table.name_of(options.weight)
+    if weight == label:
+        raise ValueError(f"{label!r} cannot be both the label and the weight")
+    kinds = _kinds(values, {label, weight or label}, types, options, notes)
     columns = tuple(
         Column(column, "pixel") if kind == "pixel" else learn(values, column, kind, ~is_held)
         for column, kind in kinds.items()
@@ -59,13 +63,18 @@ def as_dataset(
             )
     marks, encoding = values.number_reader.marks, table.dialect.encoding
     decimal: Any = next(iter(marks)) if len(marks) == 1 else None
-    schema = Schema(label, columns, decimal, None if encoding in UNICODE else encoding)
+    schema = Schema(label, columns, decimal, None if encoding in UNICODE else encoding, weight)
     x, gaps = encode(values, schema)
     notes += ["Numbers have a decimal comma."] * ("," in marks) + gaps
 
     rows = _split(x, y, values, schema)
     train, val = (rows._take(~is_held), rows._take(is_held)) if holdout else (rows, None)
-    uses = dict.fromkeys(table.columns, "left out") | kinds | {label: "label"}
+    uses = (
+        dict.fromkeys(table.columns, "left out")
+        | kinds
+        | {weight or label: "weight"}
+        | {label: "label"}
+    )
     kind = type_of_labels(table, label, classes)
     return Dataset(name, train, val, classes, tuple(notes), uses, schema, _label_type=kind)
 
@@ -93,7 +102,14 @@ def as_dataset_like(name: str, table: Table, schema: Schema, classes: list[str])
 
 
 def _split(x: np.ndarray, y: np.ndarray, values: Values, schema: Schema) -> Split:
-    return Split(x, y, None if schema.has_pixels else (values.table, np.arange(len(y))))
+    cells, weights = None if schema.has_pixels else (values.table, np.arange(len(y))), None
+    if schema.weight is not None and schema.weight in values.table.columns:
+        figures = values.figures(schema.weight)
+        if (is_wrong := ~(figures >= 0)).any():
+            problem = "but a weight must be a number of at least 0"
+            raise values.table.fault(schema.weight, int(is_wrong.argmax()), problem)
+        weights = as_weights(figures, len(y))
+    return Split(x, y, cells, weights)
 
 
 def _position_notes(table: Table, options: TableOptions) -> Iterator[Caution]:
@@ -123,16 +139,16 @@ def _held_out(
 
 
 def _kinds(
-    values: Values, label: str, types: dict[str, str], options: TableOptions, notes: list[str]
+    values: Values, roles: set[str], types: dict[str, str], options: TableOptions, notes: list[str]
 ) -> dict[str, str]:
     """Those of the columns that give features. It adds notes on the others."""
     table = values.table
-    unused = {label, *map(table.name_of, options.drop)}
+    unused = {*roles, *map(table.name_of, options.drop)}
     if options.group_by is not None:
         unused |= {table.name_of(options.group_by)} - types.keys()
     names = [name for name in table.columns if name not in unused]
     pixels = [name for name in names if not has_id_name(name)]
-    if types.keys() <= {label} and look_like_pixels(values, pixels):
+    if types.keys() <= roles and look_like_pixels(values, pixels):
         notes.append("Each row is an image of 28×28 pixels.")
         return dict.fromkeys(pixels, "pixel")
     kinds, reasons = {}, []

@@ -26,12 +26,17 @@ class Boundary:
 
 def boundary(snapshot: Snapshot, side: int) -> Boundary:
     check_range("side", side, at_least=2)
-    if math.prod(shape := snapshot.manifest.data.intake.shape) != 2:
+    data, learner = snapshot.manifest.data, snapshot.learner
+    if len(data.inputs) > 1:
+        raise ValueError(f"A boundary needs samples of one input, not {', '.join(data.inputs)}")
+    if math.prod(shape := data.intake.shape) != 2:
         raise ValueError(f"A boundary needs samples of two numbers, not of shape {shape}")
     points, labels = snapshot.data.train._some(_MOST_POINTS).arrays()
     points = points.reshape(-1, 2).astype(np.float32)
     margin = _MARGIN * np.where(extent := np.ptp(points, axis=0), extent, 1)
     x, y = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, side).T
     grid = np.stack(np.meshgrid(x, y), axis=-1).astype(np.float32)
-    predictions = snapshot.learner.predict_all(grid.reshape(-1, *shape))
+    predictions = learner.model.readout.estimates(
+        learner.all_outputs({data.main: grid.reshape(-1, *shape)})
+    )
     return Boundary(x, y, predictions.reshape(side, side, *predictions.shape[1:]), points, labels)

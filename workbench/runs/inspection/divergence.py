@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.runs.model.parts import class_weights
+from workbench.data.tasks import usual_task
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.journal import last_state
@@ -32,7 +32,7 @@ def divergence(controller: Controller, curves: Curves) -> str | None:
         return None
     classes = len(controller.manifest.data.classes)
     # One batch's squared error may be small by luck, so there the bar is higher.
-    bar = 3 * max(losses[0], math.log(classes)) if classes else 100 * losses[0]
+    bar = 3 * max(losses[0], math.log(classes)) if classes else 100 * abs(losses[0])
     if losses[-_RECENT_IF_HIGH:].min() > bar:
         return f"The loss has grown from {figure(losses[0])} to {figure(losses[-1])}"
     return found.symptom if (found := collapse(controller, curves)) else None
@@ -67,6 +67,12 @@ def collapse(controller: Controller, curves: Curves) -> Collapse | None:
     return Collapse(f"{symptom} no better than guessing", sound)
 
 
+def has_usual_scores(manifest: Manifest) -> bool:
+    """With a user's own loss or task, nothing tells what guessing would score."""
+    data = manifest.data
+    return isinstance(manifest.config.loss, str) and data.task == usual_task(data.classes)
+
+
 def recent_skill(manifest: Manifest, curves: Curves) -> float:
     """The `skill` of the last few training batches."""
     scores = curves.get("train_accuracy" if manifest.data.classes else "train_mse").y[-RECENT:]
@@ -89,9 +95,11 @@ def figure(value: float) -> str:
 
 def _loss_of_guessing(manifest: Manifest) -> float | None:
     """That of the best answer that ignores the sample. For regression it is the squared error."""
+    if not has_usual_scores(manifest):
+        return None
     if not manifest.data.classes:
         return manifest.data.target_variance
-    counts, weights = np.array(manifest.data.class_counts), class_weights(manifest)
+    counts, weights = np.array(manifest.data.class_counts), manifest.class_weights
     masses = counts * (1.0 if weights is None else weights) / counts.sum()
     masses = masses[masses > 0]
     return float(-masses @ np.log(masses / masses.sum()))

@@ -9,7 +9,14 @@ import numpy as np
 
 from workbench.data.dataset import Split
 from workbench.runs.errors import RunError
-from workbench.runs.inspection.divergence import RECENT, divergence, figure, recent_skill, skill
+from workbench.runs.inspection.divergence import (
+    RECENT,
+    divergence,
+    figure,
+    has_usual_scores,
+    recent_skill,
+    skill,
+)
 from workbench.runs.inspection.mistakes import Mistakes
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.state.progress import History, scored_split
@@ -40,11 +47,14 @@ def hints(controller: Controller, curves: Curves, snapshot: Callable[[], Snapsho
         )
         return [Hint("diverging", f"{symptom}. {advice}")]
     history, found = list(controller.position.history), list(_ended_schedule(controller))
+    if any(row[name] <= 0 for row in history for name in row if name.endswith("_loss")):
+        return found  # trends are judged by ratios
     has_halted = bool(history) and (controller.is_complete or controller.state != "running")
     # Lagging statistics also raise the validation loss, so they must be ruled out first.
     overfitting = list(_overfitting(history, bool(controller.manifest.data.classes)))
     is_due = has_halted or overfitting or controller.position.step >= _FEWEST_STEPS
-    if is_due and not _plainly_works(controller, curves, history):
+    can_be_judged = controller.manifest.data.classes or has_usual_scores(controller.manifest)
+    if is_due and can_be_judged and not _plainly_works(controller, curves, history):
         may_be_idle = not found and _has_had_its_chance(controller, curves, history)
         with contextlib.suppress(RunError):  # the data or the network's code may not be at hand
             found += _measured(controller, snapshot, may_be_idle)
@@ -63,7 +73,7 @@ def _ended_schedule(controller: Controller) -> Iterator[Hint]:
     if config.epochs * manifest.steps_per_epoch - end < manifest.steps_per_epoch:
         return
     with contextlib.suppress(ValueError):  # the schedule may not be registered here
-        rate = controller.network.parts.new_optimizer(config)._rate_at(controller.position.step + 1)
+        rate = controller.learner.parts.new_optimizer(config)._rate_at(controller.position.step + 1)
         if rate <= config.lr / 1000:
             yield Hint(
                 "schedule ended",
@@ -98,7 +108,7 @@ def _has_had_its_chance(controller: Controller, curves: Curves, history: History
 def _measured(
     controller: Controller, snapshot: Callable[[], Snapshot], may_be_idle: bool
 ) -> list[Hint]:
-    may_lag = any(p.role == "mean" for p in controller.network.model.parameters.values())
+    may_lag = any(p.role == "mean" for p in controller.learner.model.parameters.values())
     if not (may_lag or may_be_idle):
         return []
     now = snapshot()

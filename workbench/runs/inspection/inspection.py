@@ -5,7 +5,6 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.base.settings import settings_of
-from workbench.data.dataset import Samples
 from workbench.data.inputs import read_inputs
 from workbench.runs.inspection import activations, weights
 from workbench.runs.inspection.boundary import Boundary, boundary
@@ -46,9 +45,11 @@ class Inspection:
         return weights.first_filters(self._snapshot.learner)
 
     def feature_maps(self, x: Any) -> dict[str, np.ndarray]:
-        """The scaled input and each layer's output, for one sample such as `predict` takes."""
-        if len(samples := self._samples(x)) != 1:
-            raise ValueError(f"Feature maps are of one sample, not of {len(samples):,}")
+        """The scaled inputs and each layer's output, for one sample such as `predict` takes."""
+        card = self._snapshot.manifest.card
+        samples = read_inputs(x, card.intakes, card.options(False, {})).samples
+        if (count := min(map(len, samples.values()))) != 1:
+            raise ValueError(f"Feature maps are of one sample, not of {count:,}")
         return activations.feature_maps(self._snapshot.learner, samples)
 
     def boundary(self, side: int = 100) -> Boundary:
@@ -57,6 +58,3 @@ class Inspection:
 
     def __repr__(self) -> str:
         return f"<Inspection at step {self.step:,}>"
-
-    def _samples(self, x: Any) -> Samples:
-        return read_inputs(x, self._snapshot.manifest.data.intake).samples

@@ -6,25 +6,26 @@ import numpy as np
 
 from workbench.data.dataset import Split
 from workbench.data.photos.photos import Photos
-from workbench.metrics.decisions import decide
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.setup.arguments import class_named
 
 
 class Mistakes:
     """Each sample of `split` has a label, a prediction, a loss and an answer. For classes, labels
-    and answers are positions in `classes`; for regression, the answers are the predictions."""
+    and answers are positions in `classes`; for regression, the answers are the predictions.
+    `pictures` names those of `confusion` and `residuals` that suit the task."""
 
     def __init__(self, snapshot: Snapshot, split: Split) -> None:
-        learner, config = snapshot.learner, snapshot.manifest.config
+        learner = snapshot.learner
         self.split, self.classes = split, list(snapshot.manifest.data.classes)
-        self.labels, self.predictions = split.labels, learner.predict_all(split._x)
-        self.losses = learner.model.objective.losses(self.labels, self.predictions)
-        self.answers = self.predictions
-        if self.classes:
-            positive = None if config.positive is None else self.classes.index(config.positive)
-            scores = self.predictions[:, : len(self.classes)]
-            self.answers = decide(scores, positive, config.threshold)
+        model, outputs = learner.model, learner.all_outputs(split._inputs)
+        self.labels, self.predictions = split.labels, model.readout.estimates(outputs)
+        size = learner.predicting_size
+        self.losses = model.loss.values(self.labels, outputs, self.predictions, size)
+        self.answers = model.readout.task.answers(
+            self.predictions, *snapshot.manifest.card.decision
+        )
+        self.pictures = model.readout.task.pictures
 
     @property
     def confusion(self) -> np.ndarray:
@@ -39,6 +40,8 @@ class Mistakes:
         """The targets less the predictions."""
         if self.classes:
             raise ValueError("Residuals are for regression; see confusion")
+        if self.labels.shape != self.predictions.shape:
+            raise ValueError("The network's outputs are no estimates of the targets; see losses")
         return np.asarray(self.labels - self.predictions)
 
     def per_class(self) -> Any:
@@ -54,7 +57,8 @@ class Mistakes:
 
     def worst(self, count: int = 20, *, label: Any = None, answer: Any = None) -> Any:
         """A DataFrame of the samples with the highest loss, by their rows in `split`: label,
-        answer and loss, then a table's own columns or a photo's name. `label` and `answer` are
+        answer and loss, then a table's own columns, a photo's name or
+        the fields that hold one number. `label` and `answer` are
         classes' names, which pick a cell of `confusion`."""
         import pandas
 
@@ -80,6 +84,12 @@ class Mistakes:
         x = self.split._x
         if isinstance(x, Photos):
             return {"name": x.subset(rows).names()}
+        if len(inputs := self.split._inputs) > 1:
+            return {
+                n: a[rows].ravel().tolist()
+                for n, a in inputs.items()
+                if a.shape[1:] == (1,) and isinstance(a, np.ndarray)
+            }
         if self.split._cells is None or x.ndim > 2:
             return {}
         from workbench.formats.tables.cells import as_text, is_plain

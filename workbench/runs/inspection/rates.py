@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.base.settings import check_range
+from workbench.runs.errors import Diverged
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.state.changes import checked, steered
+from workbench.runs.state.progress import Position
 from workbench.runs.state.rng import RANGE_TEST, stream
 from workbench.runs.step.feed import Batches
+from workbench.runs.step.tally import Tally
 
 _WINDOW = 7  # steps whose losses are averaged
 _BLOWN_UP = 4  # times the first loss
-_NEAR_LOWEST, _SAFETY = 1.05, 5
+_NEAR_LOWEST, _SAFETY = 0.05, 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def range_test(snapshot: Snapshot, start: float, end: float, steps: int) -> Rang
         if not np.isfinite(loss):
             break
         losses.append(loss)
-        if len(losses) > _WINDOW and min(losses[-2:]) > _BLOWN_UP * max(losses[:_WINDOW]):
+        if len(losses) > _WINDOW and min(losses[-2:]) > _BLOWN_UP * max(map(abs, losses[:_WINDOW])):
             break
     if len(losses) < _WINDOW:
         raise ValueError(f"The loss is not finite even near start={start:g}; start lower")
@@ -47,7 +50,8 @@ def range_test(snapshot: Snapshot, start: float, end: float, steps: int) -> Rang
     smoothed = np.convolve(losses, window, "same") / np.convolve(
         np.ones(len(losses)), window, "same"
     )
-    highest = rates[np.flatnonzero(smoothed <= _NEAR_LOWEST * smoothed.min())[-1]]
+    lowest = smoothed.min()
+    highest = rates[np.flatnonzero(smoothed <= lowest + _NEAR_LOWEST * abs(lowest))[-1]]
     return RangeTest(rates, np.array(losses), smoothed, float(f"{highest / _SAFETY:.2g}"))
 
 
@@ -59,11 +63,11 @@ def _losses(snapshot: Snapshot, rates: np.ndarray) -> Iterator[float]:
     for step, rate in enumerate(rates.tolist(), done):
         learner = learner.with_config(steered(config, [checked(config, {"lr": rate}, 0)]))
         rows = generator.choice(len(train), size, replace=False)
-        scores = learner.scoreboard()
-        with np.errstate(all="ignore"):
-            outcome = learner.train(train, Batches(rows, size, 1, step))
-            predictions = learner.predictions(outcome.outputs)
-            if not np.isfinite(predictions).all():
-                return
-            scores.update(outcome.labels, predictions, size)
-        yield scores.values()["loss"]
+        tally = Tally(learner, Position())
+        try:
+            with np.errstate(all="ignore"):
+                tally.add(learner.train(train, Batches(rows, size, 1, step)))
+                loss = tally.end_point()["train_loss"]
+        except Diverged:
+            return
+        yield loss

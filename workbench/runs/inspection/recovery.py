@@ -24,7 +24,7 @@ def last_good(controller: Controller, curves: Curves) -> Checkpoint:
         steps, losses = (values[steps <= collapsed.sound_until] for values in (steps, losses))
     if not len(losses):
         return find(checkpoints[:1] if collapsed else checkpoints, None)
-    calm = 2 * losses.min() + 0.1 * losses[0]
+    calm = losses.min() + abs(losses.min()) + 0.1 * abs(losses[0])  # a user's loss may be negative
     calm_until = steps[min(np.flatnonzero(losses <= calm)[-1] + 1, len(steps) - 1)]
     # Of several at one step, the oldest is from before whatever was changed there.
     by_step = {c.step: c for c in checkpoints[::-1] if c.step <= calm_until}

@@ -25,7 +25,7 @@ class Snapshot:
     @classmethod
     def now(cls, controller: Controller) -> "Snapshot":
         """Only for the run's owner."""
-        arrays = {name: array.copy() for name, array in controller.network.arrays().items()}
+        arrays = {name: array.copy() for name, array in controller.learner.arrays().items()}
         position = replace(controller.position, history=list(controller.position.history))
         return cls(controller, controller.manifest, position, arrays)
 
@@ -49,4 +49,4 @@ class Snapshot:
         return self.new_learner()
 
     def new_learner(self, config: Config | None = None) -> Learner:
-        return self._controller.network.learner_with(self.arrays, config or self.manifest.config)
+        return self._controller.learner.another(config or self.manifest.config, self.arrays)

@@ -1,6 +1,8 @@
 """From what a user gives as a model, to the graph that a run trains."""
 
 import contextlib
+import functools
+import inspect
 import json
 import math
 from dataclasses import dataclass, field
@@ -9,64 +11,73 @@ from typing import Any
 
 from workbench.base.notes import warn
 from workbench.base.registry import Spec
+from workbench.data.dataset import UNNAMED
 from workbench.gluon.block import Block
 from workbench.gluon.graphs import traced
+from workbench.gluon.hybrid import HybridBlock
 from workbench.gluon.opaque import as_opaque_symbol
 from workbench.graph.node import in_order, variable_roles
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.ops.operator import STATISTICS
 from workbench.ops.outputs import LogisticRegressionOutput
-from workbench.runs.model.graph import open_inputs
-from workbench.runs.model.loss_heads import final_function, with_head
+from workbench.runs.model.graph import input_names, open_inputs
+from workbench.runs.model.loss_heads import with_head
 from workbench.runs.model.losses import (
     LOSSES,
     SIGMOID,
-    SOFTMAX,
-    loss_name,
     loss_of_head,
-    objective_for,
 )
+from workbench.runs.model.own_losses import head_loss, is_for_regression
+from workbench.runs.state.config import is_function
 from workbench.runs.state.manifest import DataFacts, Manifest
-from workbench.trained.heads import head_size, with_outputs
+from workbench.trained.heads import final_function, head_size, with_outputs
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import NETWORKS
 
 
 @dataclass(frozen=True)
-class Graph:
-    """A symbol that ends in the head of `loss`, with what a block knows of its parameters."""
+class Blueprint:
+    """A network that is ready for its `loss`, with what a block knows of its parameters."""
 
     symbol: Symbol
-    loss: str
+    loss: str | Spec
     network: Spec | None = None  # if it is one of the zoo's
     starts: dict[str, Any] = field(default_factory=dict)  # arrays, or initializers
     frozen: list[str] = field(default_factory=list)
 
 
-def graph_for(
+def blueprint_for(
     model: Any,
     data: DataFacts,
-    loss: Any,
+    loss: str | Spec | None,
     *,
     has_probabilities: bool = False,
     takes_scores: bool = False,
-) -> Graph:
-    """A `loss` that is given replaces the model's own head. `has_probabilities` tells whether the
-    data has targets from 0 to 1, and `takes_scores` is that of `with_head`."""
-    loss = None if loss is None else loss_name(loss)
+) -> Blueprint:
+    """A `loss`, as a run stores it, replaces the model's own head. `has_probabilities` tells
+    whether the data has targets from 0 to 1, and `takes_scores` is that of `with_head`."""
     network = None if isinstance(model, Symbol | Block | TrainedModel) else NETWORKS.spec(model)
     if network is not None:
+        if len(data.inputs) > 1 and NETWORKS[network["name"]].__module__.startswith("workbench."):
+            raise ValueError(
+                f"The network {network['name']} takes one input, but the data has "
+                f"{', '.join(data.inputs)}. Give a block or a Symbol that takes them all"
+            )
         model = _from_zoo(network, _outputs(data, loss))
     if isinstance(model, TrainedModel) and model.symbol is not None:
         loss = loss or _loss_to_go_on_with(model.symbol, data, has_probabilities)
-        model = with_outputs(model.symbol, _outputs(data, loss))
+        keeps_size = model._card.task == "custom" and is_function(loss)
+        size = head_size(model.symbol) if keeps_size else None
+        model = with_outputs(model.symbol, size or _outputs(data, loss))
     if isinstance(model, Symbol):
         # The heads of the zoo's own networks are only what they use for classes.
         is_users = not (network and NETWORKS[network["name"]].__module__.startswith("workbench."))
         if loss is None and is_users and not data.classes and _has_sigmoid_head(model):
             loss = _loss_for_sigmoid_head(data, has_probabilities)
-        return Graph(*with_head(model, data, loss, takes_scores), network)
-    graph = Graph(*with_head(_block_symbol(model, data), data, loss, takes_scores), network)
+        if len(data.inputs) > 1:
+            _check_every_field_is_used(model, data)
+        return Blueprint(*with_head(model, data, loss, takes_scores), network)
+    graph = Blueprint(*with_head(_block_symbol(model, data), data, loss, takes_scores), network)
     roles = variable_roles(heads_of(graph.symbol))
     for name, parameter in model._by_path().items():
         if name in roles and (start := parameter._start()) is not None:
@@ -80,7 +91,7 @@ def symbol_again(model: Any, manifest: Manifest, stored: Path) -> Symbol:
     """The graph of a run that is reopened with its `model`. Release 0.1.0 put the head after any
     final sigmoid or softmax, and a run whose `stored` graph is like that goes on so."""
     usual, as_released = (
-        graph_for(model, manifest.data, manifest.config.loss, takes_scores=takes_scores).symbol
+        blueprint_for(model, manifest.data, manifest.config.loss, takes_scores=takes_scores).symbol
         for takes_scores in (False, True)
     )
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # it may be damaged
@@ -89,18 +100,40 @@ def symbol_again(model: Any, manifest: Manifest, stored: Path) -> Symbol:
     return usual
 
 
+def several_inputs(model: Any) -> list[str] | None:
+    """None for a network that takes one input. A block's have no names."""
+    if isinstance(model, Block):
+        return [] if _why_not_take(model, 1) else None
+    if isinstance(model, TrainedModel):
+        names = list(model._card.fields)
+    else:
+        names = open_inputs(heads_of(model)) if isinstance(model, Symbol) else []
+    return names if len(names) > 1 else None
+
+
 def expects_regression(model: Any, loss: Any) -> bool | None:
     """What the loss or the model's head says of the labels, if anything."""
     if loss is None and isinstance(model, Symbol) and (head := heads_of(model)[0]).operator:
         is_known = head.is_loss and LOSSES.create(loss_of_head(head.operator)).is_regression
         has_tags = _has_sigmoid_head(model) and (head_size(model) or 1) > 1
         return is_known or has_tags or None
-    return None if loss is None else LOSSES.create(loss_name(loss)).is_regression
+    return None if loss is None else is_for_regression(loss)
 
 
-def _outputs(data: DataFacts, loss: str | None) -> int:
-    objective = objective_for(loss or (SOFTMAX if data.classes else "mse"), data.classes)
-    return max(1, objective.outputs_for(len(data.classes), math.prod(data.target_shape)))
+def _outputs(data: DataFacts, loss: str | Spec | None) -> int:
+    named = loss["name"] if isinstance(loss, dict) and not is_function(loss) else loss
+    if head := head_loss(named, data):
+        return max(1, head.outputs_for(len(data.classes), math.prod(data.target_shape)))
+    return data.learning.outputs
+
+
+def _check_every_field_is_used(symbol: Symbol, data: DataFacts) -> None:
+    used = input_names(heads_of(symbol), data.inputs)
+    if unused := [name for name in data.inputs if name not in used]:
+        raise ValueError(
+            f"The network has no variable for the field {unused[0]!r}. To leave that out, load the "
+            "data with drop="
+        )
 
 
 def _has_sigmoid_head(symbol: Symbol) -> bool:
@@ -135,13 +168,31 @@ def _from_zoo(network: Spec, outputs: int) -> Symbol | Block:
 def _block_symbol(block: Block, data: DataFacts) -> Symbol:
     """Its graph if it has one, and else the block itself as one operator."""
     block.collect_params()  # refuses layers that are not registered
+    names = list(data.inputs) if len(data.inputs) > 1 else [UNNAMED]
+    if problem := _why_not_take(block, len(names)):
+        inputs = ", ".join(data.inputs)
+        raise ValueError(
+            f"{type(block).__name__} cannot take the data's inputs ({inputs}): {problem}"
+        )
     if block._is_traceable():
         with contextlib.suppress(TypeError, AttributeError):
-            predicting, training = (traced(block, is_train) for is_train in (False, True))
-            shapes_follow = len(open_inputs(heads_of(training))) == 1
+            predicting, training = (traced(block, is_train, names) for is_train in (False, True))
+            shapes_follow = set(open_inputs(heads_of(training))) <= set(names)
             if shapes_follow and _structure(predicting) == _structure(training):
                 return training
-    return as_opaque_symbol(block, data.input_shape)
+    shapes = (own.input_shape for own in data.inputs.values())
+    return as_opaque_symbol(block, dict(zip(names, shapes, strict=True)))
+
+
+def _why_not_take(block: Block, inputs: int) -> str | None:
+    method, own = block.forward, {}
+    if isinstance(block, HybridBlock) and type(block).forward is HybridBlock.forward:
+        method, own = functools.partial(block.hybrid_forward, None), block._own
+    try:
+        inspect.signature(method).bind(*range(inputs), **own)
+    except TypeError as error:
+        return str(error)
+    return None
 
 
 def _structure(symbol: Symbol) -> list[Any]:

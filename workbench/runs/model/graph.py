@@ -1,22 +1,28 @@
-"""A network as a run sees it: one input, one label, parameters and one output."""
+"""`Model`: a network as a run sees it, checked against the data and joined to its loss."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from workbench.backend.arrays import Array, Shape
-from workbench.backend.reference import elementwise, movement
-from workbench.graph.node import Node, Value, in_order, variable_roles
+from workbench.backend.arrays import Shape
+from workbench.base.registry import Spec
+from workbench.graph.node import Value, in_order, variable_roles
 from workbench.graph.shapes import declared_shape, infer
 from workbench.graph.symbol import Symbol, heads_of
-from workbench.ops.operator import Backward, Operator, Role
-from workbench.ops.plan import Plan
-from workbench.ops.softmax_output import SoftmaxOutput
-from workbench.runs.model.losses import objective_for
+from workbench.ops.operator import Role
+from workbench.runs.model.losses import LABEL, WEIGHT, Loss
+from workbench.runs.model.own_losses import (
+    Function,
+    head_loss,
+    is_for_regression,
+    loss_for,
+)
+from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
-
-SAMPLE_WEIGHTS = "(sample weights)"
+from workbench.trained.compiled import Variable
+from workbench.trained.heads import final_function
+from workbench.trained.predictor import Network, Readout
 
 
 @dataclass(frozen=True)
@@ -28,66 +34,78 @@ class Parameter:
 
 
 class Model:
-    """A symbol checked against the data and the loss."""
+    """It holds no arrays. `shapes` has every value, for a batch of one."""
 
-    def __init__(self, symbol: Symbol, data: DataFacts, loss: str) -> None:
-        self.symbol, self.data, self.objective = symbol, data, objective_for(loss, data.classes)
-        if self.objective.is_regression and data.classes:
-            raise ValueError(
-                f"The loss {loss} is for regression, but {data.name} has classes. If its labels "
-                "are numeric targets, load it with regression=True."
-            )
-        if not (self.objective.is_regression or data.classes):
-            raise ValueError(f"The loss {loss} is for classes, but {data.name} has numeric targets")
+    def __init__(
+        self, symbol: Symbol, data: DataFacts, loss: str | Spec, function: Function | None
+    ) -> None:
+        self.symbol, self.data, self._loss, self._function = symbol, data, loss, function
         self.heads = (head,) = heads_of(symbol)
         self.nodes, roles = in_order(self.heads), variable_roles(self.heads)
-        labels = [name for name, role in roles.items() if role == "label"]
-        if labels != [head.inputs[1].name]:
-            raise ValueError(f"A run needs a network with one label variable, not {labels}")
-        self.input_name, self.label_name = input_name(self.heads), labels[0]
-        self.shapes = infer(self.heads, {self.input_name: (1, *data.input_shape)})
-        self.outputs = self._checked_outputs(self.shapes[head][1:])
-        del roles[self.input_name], roles[self.label_name]
-        roles |= {name: "weight" for name, role in roles.items() if role == "data"}
+        self.network = Network.of(self.heads, data.inputs, input_names(self.heads, data.inputs))
+        self.label_name = head.inputs[1].name if head_loss(loss, data) else LABEL
+        filled = {self.label_name, *self.network.variables}
+        if labels := [
+            name for name, role in roles.items() if role == "label" and name not in filled
+        ]:
+            raise ValueError(
+                f"A run needs a network with one label variable, but it has {labels} too"
+            )
+        self.shapes = infer(self.heads, sample_shapes(self.heads, data))
+        self.output_shape = self.shapes[head][1:]
         self.parameters = {
             node.name: Parameter(
-                node.name, self.shapes[Value(node)], roles[node.name], node.annotations
+                node.name,
+                self.shapes[Value(node)],
+                "weight" if roles[node.name] == "data" else roles[node.name],
+                node.annotations,
             )
             for node in self.nodes
-            if node.operator is None and node.name in roles
+            if node.operator is None and node.name not in filled
         }
+        self.readout = Readout(
+            data.learning, data.scaling, final_function(symbol) is None, is_users_function(loss)
+        )
+        self._check_outputs()
 
-    def batch_shapes(self, size: int) -> dict[str, Shape]:
-        data = self.data
-        return {
-            self.input_name: (size, *data.input_shape),
-            self.label_name: (size, *data.target_shape),
-        }
+    @cached_property
+    def loss(self) -> Loss:
+        """Made late, since a run predicts without its loss's code."""
+        return loss_for(self._loss, self.data, self.output_shape, self._function)
 
-    def training_heads(self, is_weighted: bool, share: float) -> list[Value]:
-        """The graph for a piece that is `share` of its batch. If weighted, it has one more
-        variable: SAMPLE_WEIGHTS."""
-        head = self.heads[0].node
-        if isinstance(loss := head.operator, SoftmaxOutput) and loss.normalization != "null":
-            head = replace(head, operator=replace(loss, grad_scale=loss.grad_scale * share))
-        if is_weighted:
-            weights = Value(Node(SAMPLE_WEIGHTS))
-            scores = Value(Node("weighted", _WeightedGradient(), (head.inputs[0], weights)))
-            head = replace(head, inputs=(scores, head.inputs[1]))
-        return [Value(head)]
+    @property
+    def variables(self) -> dict[str, Variable]:
+        """All that a batch may fill."""
+        extra = {self.label_name: Variable(self.data.target_shape), WEIGHT: Variable((1,))}
+        return {**self.network.variables, **extra}
 
-    def _checked_outputs(self, shape: Shape) -> int:
-        classes, targets = len(self.data.classes), math.prod(self.data.target_shape)
-        needed = self.objective.outputs_for(classes, targets)
-        spare_is_harmless = self.objective.head == "SoftmaxOutput"
-        if len(shape) != 1:
-            raise ValueError(f"A run needs one row of outputs for each sample, not shape {shape}")
-        if shape[0] < needed or (shape[0] > needed and not spare_is_harmless):
-            has = f"{classes} classes" if classes else f"{targets} targets"
+    def objective(self, is_weighted: bool, share: float = 1.0) -> list[Value]:
+        return self.loss.objective(self.heads[0], is_weighted, share)
+
+    def _check_outputs(self) -> None:
+        data, shape, head = self.data, self.output_shape, head_loss(self._loss, self.data)
+        name = self._loss if isinstance(self._loss, str) else self._loss["name"]
+        is_regression = head.is_regression if head else is_for_regression(self._loss)
+        if is_regression and data.classes:
             raise ValueError(
-                f"The network has {shape[0]} outputs, but the data {has}; this loss needs {needed}"
+                f"The loss {name} is for regression, but {data.name} has classes. If its labels "
+                "are numeric targets, load it with regression=True."
             )
-        return shape[0]
+        if is_regression is False and not data.classes and head:
+            raise ValueError(f"The loss {name} is for classes, but {data.name} has numeric targets")
+        classes, targets = len(data.classes), math.prod(data.target_shape)
+        has = f"The network has {math.prod(shape)} outputs, but the data " + (
+            f"{classes} classes" if classes else f"{targets} targets"
+        )
+        if head is None:
+            if not data.learning.fits(math.prod(shape)):
+                raise ValueError(f"{has}. If its labels are numbers, load it with regression=True")
+        elif len(shape) != 1:
+            raise ValueError(f"A run needs one row of outputs for each sample, not shape {shape}")
+        elif shape[0] != (needed := head.outputs_for(classes, targets)) and (
+            shape[0] < needed or head.head != "SoftmaxOutput"  # for which spare ones do no harm
+        ):
+            raise ValueError(f"{has}; this loss needs {needed}")
 
 
 def open_inputs(heads: Sequence[Value]) -> list[str]:
@@ -97,26 +115,23 @@ def open_inputs(heads: Sequence[Value]) -> list[str]:
     return [name for name in names if name not in declared] or names
 
 
-def input_name(heads: Sequence[Value]) -> str:
-    if len(names := open_inputs(heads)) != 1:
+def input_names(heads: Sequence[Value], fields: Collection[str]) -> list[str]:
+    """The variables that samples with those `fields` fill."""
+    names, variables = open_inputs(heads), variable_roles(heads)
+    if len(fields) == 1 and len(names) != 1:
         raise ValueError(
-            f"A run needs a network with one data variable, not {names}. "
-            "Give those that are parameters a shape."
+            f"The data has one input, but the network has the data variables {names}. Give those "
+            "that are parameters a shape, or load a dict with a field of each name."
         )
-    return names[0]
+    if len(fields) > 1 and (unknown := [name for name in names if name not in fields]):
+        raise ValueError(
+            f"The network takes {unknown[0]!r}, but the data's inputs are {', '.join(fields)}. It "
+            "needs a block with an argument for each, or a Symbol with a variable of each name."
+        )
+    return names if len(fields) == 1 else [name for name in fields if name in variables]
 
 
-class _WeightedGradient(Operator):
-    """Outputs its data, and scales each sample's gradient."""
-
-    op_name = "WeightedGradient"
-
-    def inputs(self) -> dict[str, Role]:
-        return {"data": "data", "weights": "label"}
-
-    def shapes(self, data: Shape) -> dict[str, Shape]:
-        return {"weights": (data[0], 1), "output": data}
-
-    def apply(self, plan: Plan, out: Array, data: Array, weights: Any) -> Backward:
-        plan.launch(movement.copy, out, data)
-        return lambda d_out, d_data, _: plan.launch(elementwise.multiply, d_data, d_out, weights)
+def sample_shapes(heads: Sequence[Value], data: DataFacts) -> dict[str, Shape]:
+    """Those of a network's inputs, for a batch of one."""
+    network = Network.of(heads, data.inputs, input_names(heads, data.inputs))
+    return {name: (1, *variable.shape) for name, variable in network.variables.items()}

@@ -2,32 +2,35 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from typing import Any
 
 from workbench.backend.arrays import Shape
 from workbench.base.notes import warn
 from workbench.data.dataset import Dataset
 from workbench.gluon.loss import CategoricalCrossEntropyLoss
 from workbench.gluon.opaque import OpaqueBlock
-from workbench.graph.inference import last_computation, probability_function, without_labels
+from workbench.graph.inference import last_computation, probability_function
 from workbench.graph.node import Value, rebuilt
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.softmax import Softmax, SoftmaxActivation
-from workbench.runs.model.graph import input_name
+from workbench.runs.model.graph import sample_shapes
 from workbench.runs.model.losses import LOSSES, SIGMOID, SOFTMAX, loss_of_head
+from workbench.runs.model.own_losses import head_loss, usual_loss
 from workbench.runs.state.manifest import DataFacts
+from workbench.trained.heads import final_function
 
+_LARGE_TARGET = 100
 _MAY_END_A_PROBABILITY = (
     *("clip", "Dropout", "reciprocal", "_rdiv_scalar", "broadcast_div", "elemwise_div"),
 )
 
 
 def with_head(
-    symbol: Symbol, data: DataFacts, loss: str | None, takes_scores: bool = False
-) -> tuple[Symbol, str]:
-    """The network ending in the head of a loss, and that loss's name. Without a `loss` it is the
-    network's own, or one for the task. With `takes_scores`, the head gets the output as it is."""
+    symbol: Symbol, data: DataFacts, loss: Any, takes_scores: bool = False
+) -> tuple[Symbol, Any]:
+    """The network, ending in the head of its loss if that has one, and the loss. Without a `loss`
+    it is the network's own, or the task's. With `takes_scores`, a head gets the output as it is."""
     if len(symbol) != 1:
         raise ValueError(f"A run needs a network with one output, not {symbol.list_outputs()}")
     (head,) = heads_of(symbol)
@@ -35,23 +38,18 @@ def with_head(
     if loss is None and own and (data.classes or LOSSES.create(own).is_regression):
         loss = own
     output = head.inputs[0] if own else head
-    shapes = infer([output], {input_name([output]): (1, *data.input_shape)})
-    is_flat = len(shapes[output]) == 2
-    is_own = loss and head.operator and LOSSES.create(loss).is_made_by(head.operator)
-    if loss and is_own and (is_flat or loss != SIGMOID):
-        return symbol, loss
-    if loss is None and data.classes:
+    shapes = infer([output], sample_shapes([output], data))
+    is_flat, is_usual = len(shapes[output]) == 2, loss is None
+    loss = usual_loss(data, math.prod(shapes[output])) if is_usual else loss
+    if (new := head_loss(loss, data)) is None:
+        return Symbol([output]), loss
+    if not is_usual and head.operator and new.is_made_by(head.operator):
+        if is_flat or loss != SIGMOID:
+            return symbol, loss
+    elif is_usual and data.classes:
         _warn_if_bounded(output)
-    loss = loss or _usual_loss(math.prod(shapes[output]), data)
     scores = Symbol([output]) if takes_scores else _scores(output, shapes, loss)
-    scores = scores if is_flat else compose("Flatten", scores, name="scores")
-    return LOSSES.create(loss).attach(scores), loss
-
-
-def final_function(symbol: Symbol) -> str | None:
-    """Whether the network's predictions come from a "sigmoid" or a "softmax"."""
-    last = last_computation(without_labels(heads_of(symbol))[0]).operator
-    return probability_function(last.last if isinstance(last, OpaqueBlock) else last)
+    return new.attach(scores if is_flat else compose("Flatten", scores, name="scores")), loss
 
 
 def are_probabilities(data: Dataset) -> bool:
@@ -60,12 +58,21 @@ def are_probabilities(data: Dataset) -> bool:
     return not data.classes and bool(targets.min() >= 0 and targets.max() <= 1)
 
 
-def for_outputs_of(symbol: Symbol, loss: str, facts: DataFacts, data: Dataset) -> DataFacts:
-    """Targets are not standardized for a network that could then no longer reach them."""
+def for_outputs_of(symbol: Symbol, loss: Any, facts: DataFacts, data: Dataset) -> DataFacts:
+    """Targets are not standardized for a network that could then no longer reach them, nor for
+    a loss that is to get them in their own units."""
+    if not (data.classes or head_loss(loss, facts)):
+        targets = data.train.labels
+        if facts.scaling.target_std != 1 and (size := float(abs(targets).mean())) > _LARGE_TARGET:
+            warn(
+                f"With this loss, the targets of {data.name} are not standardized, and they are "
+                f"about {size:,.0f} in size. If the network is slow to reach them, scale them first"
+            )
+        return facts.with_plain_targets()
     if data.classes or (function := final_function(symbol)) is None:
         return facts
     if are_probabilities(data):
-        return replace(facts, scaling=replace(facts.scaling, target_mean=0.0, target_std=1.0))
+        return facts.with_plain_targets()
     targets = data.train.labels
     span = f"the targets of {data.name} go from {targets.min():g} to {targets.max():g}"
     if loss == SIGMOID:
@@ -83,12 +90,6 @@ def _warn_if_bounded(output: Value) -> None:
             f"The network ends in {last.op_name}, whose output is taken for scores, and gets a "
             "sigmoid or softmax. If it gives probabilities, let it end in sigmoid or softmax itself"
         )
-
-
-def _usual_loss(outputs: int, data: DataFacts) -> str:
-    if not data.classes:
-        return "mse"
-    return SIGMOID if len(data.classes) == 2 and outputs == 1 else SOFTMAX
 
 
 def _scores(output: Value, shapes: Mapping[Value, Shape], loss: str) -> Symbol:

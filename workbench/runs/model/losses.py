@@ -1,34 +1,95 @@
-"""The losses of a run. Each is a head for the graph, and a way to score what that outputs."""
+"""The losses of a run. Each gives one value a sample, and is part of the graph that trains.
 
-from collections.abc import Sequence
+To add one, register a subclass of `Loss` with its `per_sample`.
+"""
+
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from workbench.backend.arrays import Shape
+from workbench.backend.arrays import Array, Shape
+from workbench.backend.devices import cpu
+from workbench.backend.reference import elementwise, movement
+from workbench.base.recent import Recent
 from workbench.base.registry import Registry
 from workbench.gluon import loss as gluon_loss
-from workbench.graph.symbol import Symbol, compose
+from workbench.gluon.graphs import traced_function
+from workbench.graph.node import Node, Value, rebuilt
+from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.metrics.classification import LogLoss
-from workbench.metrics.metric import SampleMean
 from workbench.metrics.regression import MAE, MSE
-from workbench.ops.operator import Operator
+from workbench.ops.operator import Backward, Operator, Role
+from workbench.ops.plan import Plan
+from workbench.ops.softmax_output import SoftmaxOutput
+from workbench.trained.compiled import Variable, Workplace
+from workbench.trained.predictor import Network, Predictor
 
-LOSSES: Registry["Objective"] = Registry("loss")
+LOSSES: Registry["Loss"] = Registry("loss")
 
 SOFTMAX, SIGMOID = "softmax_cross_entropy", "sigmoid_binary_cross_entropy"
+OUTPUT, LABEL, WEIGHT = "(output)", "(label)", "(weight)"  # no network's variables are named so
 
 
-class Objective:
+class Loss:
+    """It gets the network's output, and the labels as float32: class numbers, or targets in their
+    own units."""
+
+    is_regression: ClassVar[bool | None] = None  # None if it suits classes too
+
+    def per_sample(self, output: Any, label: Any) -> Any:
+        """One value for each sample, from the operators of `nd` and the methods of arrays."""
+        raise NotImplementedError
+
+    @cached_property
+    def graph(self) -> Symbol:
+        """From the variables OUTPUT and LABEL."""
+        return traced_function(self.per_sample, (OUTPUT, LABEL))
+
+    def objective(self, head: Value, is_weighted: bool, share: float) -> list[Value]:
+        """The heads of the graph that trains a network on `share` of a batch. The first gives its
+        output. Beside the network's own variables it has a label, and perhaps WEIGHT."""
+
+        def joined(_: Node, node: Node) -> Node | Value:
+            return head if node.name == OUTPUT else node
+
+        losses = Symbol(rebuilt(heads_of(self.graph), joined))
+        if is_weighted:
+            losses = losses * Symbol([Value(Node(WEIGHT))]).reshape_like(losses)
+        return [head, *heads_of(compose("MakeLoss", losses, name="(loss)"))]
+
+    def values(
+        self, labels: np.ndarray, outputs: np.ndarray, estimates: np.ndarray, batch_size: int
+    ) -> np.ndarray:
+        """For each sample, from a network's `outputs` or the task's `estimates` of them."""
+        arrays = {OUTPUT: outputs, LABEL: labels}
+
+        def predictor() -> Predictor:
+            variables = {name: Variable(array.shape[1:]) for name, array in arrays.items()}
+            network = Network(heads_of(self.graph), {name: name for name in arrays}, variables)
+            return Predictor(network, Workplace(cpu(), {}, threads=1), batch_size)
+
+        (losses,) = self._predictors.get(batch_size, predictor).all_outputs(arrays)
+        return losses.reshape(-1).astype(np.float64)
+
+    @cached_property
+    def _predictors(self) -> Recent[Predictor]:
+        return Recent(4)
+
+
+class HeadLoss(Loss):
+    """One that MXNet has an output operator for, which ends the run's network. That gives both the
+    predictions and the gradient in one kernel, and the loss then follows from the predictions."""
+
     head: ClassVar[str] = "SoftmaxOutput"
-    gluon: ClassVar[type[gluon_loss.Loss]]
-    is_regression: ClassVar[bool] = False
+    gluon: ClassVar[type[gluon_loss.Loss]]  # the same loss, for a loop of one's own
+    is_regression = False
     error: ClassVar[tuple[str, float] | None] = None  # any metric that it is a multiple of
 
     def attach(self, scores: Symbol) -> Symbol:
-        return compose(
-            self.head, scores, name="softmax" if self.head == "SoftmaxOutput" else "output"
-        )
+        name = "softmax" if self.head == "SoftmaxOutput" else "output"
+        return compose(self.head, scores, name=name)
 
     def is_made_by(self, operator: Operator) -> bool:
         return operator.op_name == self.head
@@ -37,26 +98,34 @@ class Objective:
         """How many outputs the network needs."""
         return targets if self.is_regression else classes
 
-    def predictions(self, outputs: np.ndarray, target_shape: Shape) -> np.ndarray:
-        return outputs.reshape(-1, *target_shape) if self.is_regression else outputs
+    def objective(self, head: Value, is_weighted: bool, share: float) -> list[Value]:
+        node = head.node
+        if isinstance(own := node.operator, SoftmaxOutput) and own.normalization != "null":
+            node = replace(node, operator=replace(own, grad_scale=own.grad_scale * share))
+        if is_weighted:
+            scores = Node("weighted", _WeightedGradient(), (node.inputs[0], Value(Node(WEIGHT))))
+            node = replace(node, inputs=(Value(scores), node.inputs[1]))
+        return [Value(node)]
 
-    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    def values(
+        self, labels: np.ndarray, outputs: np.ndarray, estimates: np.ndarray, batch_size: int
+    ) -> np.ndarray:
         if self.error is None:
-            return LogLoss()._scores(labels, predictions)
+            return LogLoss()._scores(labels, estimates)
         name, factor = self.error
         metric = MSE(average="micro") if name == "mse" else MAE(average="micro")
-        return np.asarray(factor * metric._scores(labels, predictions))
+        return np.asarray(factor * metric._scores(labels, estimates))
 
 
 @LOSSES.named(SOFTMAX, "cross_entropy")
-class SoftmaxCrossEntropy(Objective):
+class SoftmaxCrossEntropy(HeadLoss):
     """For classes, from one score each."""
 
     gluon = gluon_loss.SoftmaxCrossEntropyLoss
 
 
 @LOSSES.named(SIGMOID, "sigmoid_cross_entropy", "binary_cross_entropy")
-class SigmoidCrossEntropy(Objective):
+class SigmoidCrossEntropy(HeadLoss):
     """For two classes, from one score for the second; or for targets from 0 to 1, such as tags."""
 
     head, gluon = "LogisticRegressionOutput", gluon_loss.SigmoidBinaryCrossEntropyLoss
@@ -68,23 +137,22 @@ class SigmoidCrossEntropy(Objective):
             )
         return 1
 
-    def predictions(self, outputs: np.ndarray, target_shape: Shape) -> np.ndarray:
-        return np.concatenate([1 - outputs, outputs], axis=1)
 
-
-class _SigmoidOfTargets(Objective):
+class SigmoidOfTargets(HeadLoss):
     """Sigmoid cross-entropy for numeric targets: the mean over each sample's."""
 
     head, is_regression = SigmoidCrossEntropy.head, True
 
-    def losses(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        y, p = (a.reshape(len(labels), -1).astype(np.float64) for a in (labels, predictions))
+    def values(
+        self, labels: np.ndarray, outputs: np.ndarray, estimates: np.ndarray, batch_size: int
+    ) -> np.ndarray:
+        y, p = (a.reshape(len(labels), -1).astype(np.float64) for a in (labels, estimates))
         if_one, if_zero = -np.log(np.maximum([p, 1 - p], LogLoss().eps))
         return np.asarray((y * if_one + (1 - y) * if_zero).mean(axis=1))
 
 
 @LOSSES.named("nll")
-class NegativeLogLikelihood(Objective):
+class NegativeLogLikelihood(HeadLoss):
     """For classes, from log-probabilities."""
 
     # Softmax of log-probabilities gives them back as probabilities, so the head is the same.
@@ -92,7 +160,7 @@ class NegativeLogLikelihood(Objective):
 
 
 @LOSSES.named("categorical_cross_entropy")
-class CategoricalCrossEntropy(Objective):
+class CategoricalCrossEntropy(HeadLoss):
     """For classes, from probabilities."""
 
     gluon = gluon_loss.CategoricalCrossEntropyLoss
@@ -102,7 +170,7 @@ class CategoricalCrossEntropy(Objective):
 
 
 @LOSSES.named("l2")
-class HalfSquaredError(Objective):
+class HalfSquaredError(HeadLoss):
     """For regression: half the mean squared error."""
 
     head, gluon, is_regression = "LinearRegressionOutput", gluon_loss.L2Loss, True
@@ -113,7 +181,7 @@ class HalfSquaredError(Objective):
 
 
 @LOSSES.named("mse")
-class SquaredError(Objective):
+class SquaredError(HeadLoss):
     """For regression: the mean squared error."""
 
     head, gluon, is_regression = "LinearRegressionOutput", gluon_loss.MSELoss, True
@@ -127,53 +195,37 @@ class SquaredError(Objective):
 
 
 @LOSSES.named("l1", "mae")
-class AbsoluteError(Objective):
+class AbsoluteError(HeadLoss):
     """For regression: the mean absolute error, which outliers sway less."""
 
     head, gluon, is_regression = "MAERegressionOutput", gluon_loss.L1Loss, True
     error = "mae", 1
 
 
-class MeanLoss(SampleMean):
-    """The metric "loss". Each sample's is multiplied by the weight of its class."""
-
-    def __init__(self, objective: Objective, class_weights: np.ndarray | None) -> None:
-        super().__init__("loss")
-        self._objective, self._class_weights = objective, class_weights
-
-    def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        losses = self._objective.losses(labels, predictions)
-        return losses if self._class_weights is None else losses * self._class_weights[labels]
-
-
-def objective_for(loss: str, classes: Sequence[str]) -> Objective:
-    """The loss of that name, for data with those classes, or without any with numeric targets."""
-    return _SigmoidOfTargets() if loss == SIGMOID and not classes else LOSSES.create(loss)
-
-
-def loss_name(choice: Any) -> str:
-    """The registry's name for a name, or for one of Gluon's losses."""
-    if isinstance(choice, str):
-        return LOSSES.resolve(choice)
-    for name in LOSSES:
-        gluon = LOSSES.create(name).gluon
-        if type(choice) is gluon and _settings(choice) == _settings(gluon()):
-            return name
-    raise ValueError(
-        f"A run cannot store the loss {choice!r}. Give one of Gluon's with its default settings, "
-        f"or a name: {', '.join(LOSSES)}"
-    )
+def head_losses() -> dict[str, HeadLoss]:
+    return {name: loss for name in LOSSES if isinstance(loss := LOSSES.create(name), HeadLoss)}
 
 
 def loss_of_head(operator: Operator) -> str:
-    for name in LOSSES:
-        if LOSSES.create(name).is_made_by(operator):
+    for name, loss in head_losses().items():
+        if loss.is_made_by(operator):
             return name
     raise ValueError(
         f"A run cannot score a network that ends in {operator.op_name}; end it before that"
     )
 
 
-def _settings(loss: Any) -> dict[str, Any]:
-    plain = {k: v for k, v in vars(loss).items() if isinstance(v, int | float | str | None)}
-    return plain | dict.fromkeys(("prefix", "_opens_scope", "_is_active", "_input_count"))
+class _WeightedGradient(Operator):
+    """Outputs its data, and scales each sample's gradient."""
+
+    op_name = "WeightedGradient"
+
+    def inputs(self) -> dict[str, Role]:
+        return {"data": "data", "weights": "label"}
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"weights": (data[0], 1), "output": data}
+
+    def apply(self, plan: Plan, out: Array, data: Array, weights: Any) -> Backward:
+        plan.launch(movement.copy, out, data)
+        return lambda d_out, d_data, _: plan.launch(elementwise.multiply, d_data, d_out, weights)

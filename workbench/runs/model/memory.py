@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from workbench.graph.footprint import require_memory, working_bytes
+from workbench.graph.node import variable_roles
 from workbench.optim.optimizer import Optimizer
 from workbench.runs.model.graph import Model
 from workbench.runs.model.param_groups import paces
@@ -28,7 +29,10 @@ def check_memory(model: Model, config: Config, optimizer: Optimizer | None) -> i
     copies = 0 if optimizer is None else 1 + times * (1 + getattr(optimizer, "_state_arrays", 2))
     fixed = copies * sum(map(math.prod, shapes.values())) * np.float32().itemsize
     size, learned = largest_piece(model, config), paces(model, config)
-    working = working_bytes(model.heads, shapes | model.batch_shapes(size), learned, np.float32)
+    heads = model.objective(is_weighted=False)
+    batch = {n: (size, *v.shape) for n, v in model.variables.items() if n in variable_roles(heads)}
+    indices = {name: np.int64 for name, variable in model.variables.items() if variable.indexes}
+    working = working_bytes(heads, shapes | batch, learned, np.float32, indices)
     for device in dict.fromkeys(config.devices):
         require_memory(f"Passing {size:,} samples at a time", device, fixed, working, advice)
     return working

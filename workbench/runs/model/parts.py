@@ -1,25 +1,23 @@
-"""Makes a run's optimizer and metrics, from the classes that were registered when it was."""
+"""The code that a run is made of, beside its network: its optimizer, its metrics and its loss."""
 
 from typing import Any
 
-import numpy as np
-
 from workbench.base.registry import Registry, Spec
-from workbench.base.settings import settings_of
-from workbench.data.dataset import task_of
-from workbench.metrics.metric import METRICS, ArrayMetric
+from workbench.metrics.metric import METRICS, ArrayMetric, GivenMean
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.optim.optimizer import OPTIMIZERS, Optimizer
 from workbench.optim.schedules import SCHEDULES
-from workbench.runs.model.losses import MeanLoss, objective_for
+from workbench.runs.model.own_losses import Function
 from workbench.runs.state.config import SHORTCUTS, Config
 from workbench.runs.state.manifest import Manifest
 
 
 class Parts:
-    """Running a notebook's cell again thus changes only later runs."""
+    """It keeps the classes that were registered when the run was made or opened, so running a
+    notebook's cell again changes only later runs. `loss` is a function that could not be traced."""
 
-    def __init__(self) -> None:
+    def __init__(self, loss: Function | None = None) -> None:
+        self.loss = loss
         self._pinned: dict[str, Registry[Any]] = {
             registry.kind: registry.snapshot() for registry in (OPTIMIZERS, SCHEDULES, METRICS)
         }
@@ -35,32 +33,19 @@ class Parts:
 
     def scoreboard(self, manifest: Manifest) -> Scoreboard:
         """The loss, the task's usual metrics, and the run's own. All pool the whole epoch."""
-        config, classes = manifest.config, manifest.data.classes
-        usual = ("accuracy", "logloss") if classes else ("mse", "mae")
-        specs = [{"name": name} for name in usual if all(name != s["name"] for s in config.metrics)]
-        positive = None if config.positive is None else classes.index(config.positive)
+        config, data = manifest.config, manifest.data
+        chosen = {spec["name"] for spec in config.metrics}
+        specs = [{"name": name} for name in data.learning.metrics if name not in chosen]
+        positive = None if config.positive is None else data.classes.index(config.positive)
         shared = {"average": "micro", "positive": positive, "threshold": config.threshold}
-        loss = MeanLoss(objective_for(config.loss, classes), class_weights(manifest))
         metrics = [self._build(METRICS, spec, **shared) for spec in specs + config.metrics]
         for metric in metrics:
-            if isinstance(metric, ArrayMetric) and metric._is_for_classes != bool(classes):
-                raise ValueError(f"The metric {metric.name} does not suit {task_of(classes)} tasks")
-        return Scoreboard([loss, *metrics])
+            if isinstance(metric, ArrayMetric) and metric._is_for_classes != bool(data.classes):
+                raise ValueError(f"The metric {metric.name} does not suit {data.task} tasks")
+        return Scoreboard([GivenMean("loss"), *metrics])
 
     def _build(self, registry: Registry[Any], spec: Spec, **imposed: Any) -> Any:
-        """`imposed` settings that are not None apply to any entry that has them."""
         pinned, name = self._pinned[registry.kind], spec["name"]
         if name not in pinned:  # it may have been registered since the run was opened
             pinned.named(name)(registry[name])
-        settings = settings_of(pinned[name])
-        return pinned.build(
-            spec | {k: v for k, v in imposed.items() if k in settings and v is not None}
-        )
-
-
-def class_weights(manifest: Manifest) -> np.ndarray | None:
-    """One for each class. Balanced ones give every class the same total, and average to 1."""
-    chosen, counts = manifest.config.class_weights, np.array(manifest.data.class_counts)
-    if isinstance(chosen, dict):
-        return np.array([chosen.get(name, 1.0) for name in manifest.data.classes])
-    return chosen and np.where(counts, counts.sum() / np.count_nonzero(counts) / counts.clip(1), 1)
+        return pinned.build_with(spec, imposed)

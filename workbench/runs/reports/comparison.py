@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from workbench.base.files import PathLike
-from workbench.runs.reports.spreadsheets import as_csv
+from workbench.formats.spreadsheets import as_csv
+from workbench.runs.state.config import is_function
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import rescored
 from workbench.runs.storage.folder import DEFAULT_ROOT, RunFolder
@@ -124,7 +125,9 @@ def _flat(info: RunInfo) -> dict[str, Any]:
     """A registry's entry gives its name, and a column for each of its settings."""
     flat: dict[str, Any] = {"model": info.model, "data": info.data}
     for name, value in info.config.items():
-        if isinstance(value, dict) and ("name" in value or name == "optimizer_params"):
+        if name == "loss" and is_function(value):
+            flat[name] = value["name"]
+        elif isinstance(value, dict) and ("name" in value or name == "optimizer_params"):
             prefix = name.removesuffix("_params")
             flat |= {f"{prefix}.{k}".removesuffix(".name"): _plain(v) for k, v in value.items()}
         elif name not in (*_NO_SETTINGS, "model"):

@@ -23,7 +23,7 @@ from workbench.optim.initializers import INITIALIZERS
 from workbench.optim.optimizer import OPTIMIZERS
 from workbench.optim.schedules import SCHEDULES
 from workbench.runs.errors import RunError
-from workbench.runs.state.config import Config
+from workbench.runs.state.config import Config, is_function, is_untraced
 from workbench.runs.state.manifest import DataFacts
 from workbench.runs.state.progress import LOST
 from workbench.runs.storage.folder import GRAPH, HISTORY
@@ -69,12 +69,19 @@ def _prerequisites(controller: Controller) -> Iterator[str]:
             yield f"# First register the {registry.kind} {_literal(name)}."
     if block := _opaque_block(controller):
         yield f"# First define `model`, as the block {_literal(block)}."
+    if function := _untraced_loss(controller):
+        yield f"# First define `loss`, as the function {_literal(function)}."
     if "source" not in controller.manifest.data.origin:
         yield "# First define `data`, as what the run was given; that was in memory."
 
 
 def _opaque_block(controller: Controller) -> str | None:
     return unknown_operators(controller.folder.read_graph()).get(OpaqueBlock.op_name)
+
+
+def _untraced_loss(controller: Controller) -> str | None:
+    loss = controller.manifest.config.loss
+    return str(loss["name"]) if isinstance(loss, dict) and is_untraced(loss) else None
 
 
 def _loading(data: DataFacts) -> Iterator[str]:
@@ -108,7 +115,12 @@ def _creation(controller: Controller, defaults: Mapping[str, Setting]) -> Iterat
         ).items()
         if name not in _NEVER_STATED and (name in _ALWAYS_STATED or value != usual[name])
     }
-    yield _call("run = wb.Run", model, "data", **stated)
+    code = []
+    if is_function(first.loss):
+        del stated["loss"]
+        stored = f"wb.Run.open({_own_path(controller)}).config['loss']"
+        code.append(f"loss={'loss' if _untraced_loss(controller) else stored}")
+    yield _call("run = wb.Run", model, "data", *code, **stated)
 
 
 def _reopening(controller: Controller) -> Iterator[str]:
@@ -116,7 +128,8 @@ def _reopening(controller: Controller) -> Iterator[str]:
     origin = f"values from {_literal(transfer['source'])}" if transfer else "given values"
     yield f"# It began with {origin}, which its first checkpoint holds."
     model = ["model=model"] if _opaque_block(controller) else []
-    yield _call("run = wb.Run.open", _own_path(controller), "data=data", *model)
+    loss = ["loss=loss"] if _untraced_loss(controller) else []
+    yield _call("run = wb.Run.open", _own_path(controller), "data=data", *model, *loss)
     patience = {} if config.patience is None else {"patience": None}
     yield _call("run = run.fork", at=0, epochs=config.epochs, **patience)
 

@@ -15,7 +15,6 @@ from workbench.optim.initializers import INITIALIZERS
 from workbench.optim.optimizer import OPTIMIZERS
 from workbench.runs.state.changes import schedule_spec, spanning, spelled
 from workbench.runs.state.config import SHORTCUTS, Config
-from workbench.runs.state.devices import device_text
 from workbench.runs.state.manifest import DataFacts
 
 # An optimizer's settings that a run decides, with the argument that it decides them by.
@@ -35,7 +34,6 @@ def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
             for key, choice in (given["initializer_for"] or {}).items()
         },
         "metrics": [METRICS.spec(metric) for metric in listed(given["metrics"])],
-        "device": device_text(given["device"]),
         "threads": usable_cpus() if given["threads"] is None else given["threads"],
     }
     try:

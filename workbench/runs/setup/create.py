@@ -7,12 +7,14 @@ from typing import Any
 from workbench.base.notes import warn, warn_of
 from workbench.data.dataset import Dataset
 from workbench.gluon.opaque import OpaqueBlock
+from workbench.graph.node import in_order
 from workbench.graph.symbol import Symbol
 from workbench.runs.model.initialization import check_initializers, starting_values
 from workbench.runs.model.memory import check_memory
 from workbench.runs.model.param_groups import paces
 from workbench.runs.model.parts import Parts
 from workbench.runs.setup.arguments import chosen_schedule, resolve
+from workbench.runs.setup.auto_device import chosen_devices
 from workbench.runs.setup.fine_tuning import frozen_layers
 from workbench.runs.setup.given import given_at_creation, given_in
 from workbench.runs.setup.matching import Setup, set_up
@@ -23,35 +25,38 @@ from workbench.runs.storage.folder import RunFolder
 from workbench.trained.heads import head_arrays
 
 _NOT_STORED = "data", "params", "new_head", "dir"
+_MATCHED = "model", "data", "loss", "loader", "batch_size", "params", "new_head"
 
 
 def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
     setup, manifest = prepare(arguments)
-    graph, model, config = setup.graph, setup.model, manifest.config
+    blueprint, model, config = setup.blueprint, setup.model, manifest.config
     check_memory(model, config, Parts().new_optimizer(config))
     first = None
-    if starts := graph.starts | setup.values:
+    if starts := blueprint.starts | setup.values:
         first = labelled(starting_values(model, config, starts), model), Position()
     with RunFolder.creating(arguments["dir"], manifest.encode()) as folder:
-        folder.write_symbol(graph.symbol)
+        folder.write_symbol(blueprint.symbol)
         if first is not None:  # or else it follows from the seed
             folder.checkpoints.write(*first, 0.0, "start")
-    return folder, setup.dataset, graph.symbol
+    return folder, setup.dataset, blueprint.symbol
 
 
 def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     """Check all that does not depend on this machine's memory."""
-    setup = set_up(arguments)
-    graph, model, transfer = setup.graph, setup.model, setup.transfer
+    setup = set_up(**{name: arguments[name] for name in _MATCHED})
+    blueprint, model, transfer = setup.blueprint, setup.model, setup.transfer
     given = {name: value for name, value in arguments.items() if name not in _NOT_STORED}
-    given |= {"loss": graph.loss, "loader": setup.loader, "batch_size": setup.batch_size}
-    is_opaque = any(isinstance(node.operator, OpaqueBlock) for node in model.nodes)
+    given |= {"loss": blueprint.loss, "loader": setup.loader, "batch_size": setup.batch_size}
+    nodes = in_order(model.objective(is_weighted=False))
+    is_opaque = any(isinstance(node.operator, OpaqueBlock) for node in nodes)
     if is_opaque and given["device"] == "auto":  # its code may make arrays on the CPU
         given["device"] = "cpu"
-    config = resolve(given | {"model": graph.network}, setup.facts)
-    frozen = config.frozen + [name for name in graph.frozen if name not in config.frozen]
+    given["device"] = chosen_devices(given["device"])
+    config = resolve(given | {"model": blueprint.network}, setup.facts)
+    frozen = config.frozen + [name for name in blueprint.frozen if name not in config.frozen]
     config.frozen[:] = frozen_layers(frozen, model, transfer)
-    is_given = bool(setup.values or (graph.starts and graph.network is None))
+    is_given = bool(setup.values or (blueprint.starts and blueprint.network is None))
     left_open = given_at_creation(arguments, setup) | given_in(
         {"device": arguments["device"], "frozen": frozen, "schedule": chosen_schedule(arguments)}
     )

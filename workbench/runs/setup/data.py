@@ -51,6 +51,10 @@ def given_again(data: Any, facts: DataFacts) -> Dataset:
     """`data`, read and split as the run's was, provided that it is the same."""
     how = {key: value for key, value in facts.origin.items() if key != "source"}
     dataset, _ = take_in(data, not facts.classes, skips_heic=skipped_heic(facts.notes), **how)
+    if len(facts.inputs) > 1 and dataset.train._cells:
+        from workbench.data.tables.fields import as_fields
+
+        dataset = as_fields(dataset, list(facts.inputs))
     dataset = encoded_like(with_size(dataset, Options.of(how).photos), facts.intake)
     for split, found in fingerprint(dataset).items():
         if found != facts.fingerprint[split] and not _is_another_draw(dataset, split, facts):
@@ -81,8 +85,11 @@ def to_evaluate(source: Any, facts: DataFacts, options: Options) -> Split:
     """The validation split of `source`, or without one all of it, in the run's classes."""
     if isinstance(source, Iterator):
         data = _whole(source, not facts.classes)
+        data = replace(data, train=Split({facts.main: data.train._x}, data.train.labels))
     else:
-        data = read_like(source, facts.intake, facts.classes, options)
+        data = read_like(
+            source, {n: own.intake for n, own in facts.inputs.items()}, facts.classes, options
+        )
         warn_of(data.notes)
     return conform(data.train, data.classes, facts.intake.shape, facts.classes, facts.target_shape)
 

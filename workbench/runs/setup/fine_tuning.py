@@ -16,6 +16,7 @@ from workbench.gluon.block import Block
 from workbench.runs.model.graph import Model
 from workbench.runs.model.param_groups import selected
 from workbench.runs.setup import loading
+from workbench.runs.state.manifest import DataFacts
 from workbench.trained.heads import head_arrays
 from workbench.trained.model import TrainedModel
 from workbench.trained.names import in_own_names, in_path_names
@@ -63,9 +64,24 @@ def parent_of(model: Any, params: Any) -> TrainedModel | None:
     return params if isinstance(params, TrainedModel) else None
 
 
-def scaling_after(parent: TrainedModel, loader: Loader, data: Dataset, keeps_head: bool) -> Scaling:
+def scaled_as_for(
+    parent: TrainedModel, facts: DataFacts, loader: Loader, data: Dataset, keeps_head: bool
+) -> DataFacts:
     """The inputs must look as they did to `parent`, so the usual scaling is never assumed."""
-    own, inherited = loader.scaling(data), parent._card.scaling
+    inputs = {
+        name: replace(own, scaling=parent._card.fields.get(name, own).scaling)
+        for name, own in facts.inputs.items()
+    }
+    scaling = _main_scaling(parent, facts.scaling, loader, data, keeps_head)
+    return replace(
+        facts, inputs=inputs | {facts.main: replace(inputs[facts.main], scaling=scaling)}
+    )
+
+
+def _main_scaling(
+    parent: TrainedModel, own: Scaling, loader: Loader, data: Dataset, keeps_head: bool
+) -> Scaling:
+    inherited = parent._card.scaling
     if loader.states_scaling or (inherited is None and own == Scaling()):
         return own
     if inherited is None:

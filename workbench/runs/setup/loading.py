@@ -9,12 +9,10 @@ from typing import Any
 from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
 from workbench.base.settings import from_json, to_ratio
-from workbench.data.options import lasting_choices
 from workbench.export.card import Card
 from workbench.formats.archives import extracted, is_zip
 from workbench.formats.damage import blaming
 from workbench.runs.errors import MissingDefinition, RunError
-from workbench.runs.state.manifest import Manifest
 from workbench.runs.step.learner import values_in
 from workbench.runs.storage.folder import CHECKPOINTS, MANIFEST, RunFolder
 from workbench.trained import timm
@@ -87,13 +85,6 @@ def standing_for(name: str, temporary: Path) -> Iterator[None]:
         ) from None
 
 
-def card_of(manifest: Manifest) -> Card:
-    data, config = manifest.data, manifest.config
-    decision = config.positive, config.threshold
-    inputs = data.intake, data.input_shape, data.scaling, lasting_choices(data.origin)
-    return Card(list(data.classes), *inputs, *decision)
-
-
 def _read(path: Path, with_graph: bool, may_be_zip: bool = True) -> tuple[Found, str | None]:
     if (path / MANIFEST).is_file():
         return _of_run(RunFolder(path), with_graph), None
@@ -114,7 +105,7 @@ def _of_run(folder: RunFolder, with_graph: bool) -> Found:
     if saved is None:
         raise ValueError(f"The run in {folder.path} has not been trained")
     symbol = folder.read_symbol() if with_graph else None
-    return Found(values_in(saved[0]), symbol, card_of(folder.manifest))
+    return Found(values_in(saved[0]), symbol, folder.manifest.card)
 
 
 def _of_checkpoint(folder: RunFolder, path: Path, found: Found, with_graph: bool) -> Found:
@@ -125,4 +116,4 @@ def _of_checkpoint(folder: RunFolder, path: Path, found: Found, with_graph: bool
     symbol = None
     with contextlib.suppress(MissingDefinition):
         symbol = folder.read_symbol() if with_graph else None
-    return replace(found, symbol=symbol, card=card_of(folder.manifest))
+    return replace(found, symbol=symbol, card=folder.manifest.card)

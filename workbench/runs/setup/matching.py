@@ -1,31 +1,43 @@
 """Fitting a model and data to each other, for a new run or for its summary."""
 
+import contextlib
+import math
 import os
+import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from workbench.base.notes import warn
 from workbench.base.registry import Spec
 from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Dataset
 from workbench.data.inheriting import fitted_to
-from workbench.data.iterators.loaders import LOADERS
+from workbench.data.iterators.loaders import LOADERS, Loader
 from workbench.data.load import with_size
 from workbench.data.options import PhotoOptions
 from workbench.data.photos.geometry import Geometry, is_image
 from workbench.data.photos.in_memory import can_be_resized
 from workbench.data.photos.photos import Photos
+from workbench.data.preprocess.scaling import Scaling
 from workbench.data.sources.opening import TableError, is_frame
-from workbench.runs.model.build import Graph, expects_regression, graph_for
-from workbench.runs.model.graph import Model
+from workbench.gluon.block import Block
+from workbench.graph.node import in_order, variable_roles
+from workbench.graph.shapes import infer
+from workbench.graph.symbol import Symbol, heads_of
+from workbench.ops.embedding import Embedding
+from workbench.runs.model.build import Blueprint, blueprint_for, expects_regression, several_inputs
+from workbench.runs.model.graph import Model, sample_shapes
 from workbench.runs.model.initialization import given_values
 from workbench.runs.model.loss_heads import are_probabilities, for_outputs_of
+from workbench.runs.model.own_losses import check_loss, head_loss, loss_spec
 from workbench.runs.setup import fine_tuning
 from workbench.runs.setup.arguments import loader_spec
 from workbench.runs.setup.data import Iterator, take_in
 from workbench.runs.setup.fine_tuning import Transfer
+from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import NETWORKS, PHOTO_SHAPES
@@ -39,51 +51,109 @@ class Setup:
     loader: Spec
     batch_size: int
     facts: DataFacts
-    graph: Graph
+    blueprint: Blueprint
     model: Model
     values: dict[str, np.ndarray]  # to start from
     transfer: Transfer | None
     notes: list[str]  # on the data, which the user has not been told yet
 
 
-def set_up(given: Mapping[str, Any]) -> Setup:
-    """From `Run`'s model, data, params, new_head, loss, loader and batch_size."""
-    choice, loss = given["model"], given["loss"]
-    parent = fine_tuning.parent_of(choice, given["params"])
-    choice = parent if fine_tuning.is_file_name(choice) else choice
+def set_up(
+    model: Any,
+    data: Any,
+    *,
+    loss: Any = None,
+    loader: Any = None,
+    batch_size: Any = None,
+    params: Any = None,
+    new_head: bool | None = None,
+) -> Setup:
+    """The arguments are those of `Run`."""
+    function, loss = loss if callable(loss) else None, None if loss is None else loss_spec(loss)
+    parent = fine_tuning.parent_of(model, params)
+    choice = parent if fine_tuning.is_file_name(model) else model
     wanted = wanted_size(choice, parent)
-    dataset, iterator = _take_in(given["data"], expects_regression(choice, loss), wanted, parent)
+    dataset, iterator = _take_in(data, expects_regression(choice, loss), wanted, parent)
+    dataset = _with_fields_for(choice, dataset)
+    if is_users_function(loss) and _has_too_few_outputs(choice, dataset, data):
+        dataset = _with_fields_for(choice, _take_in(data, True, wanted, parent)[0])
     if iterator is None:
         dataset = _sized(dataset, wanted, parent)
     if parent and parent._card.intake:
         dataset = fitted_to(dataset, parent._card.intake, parent.source)
 
-    spec = loader_spec(given["loader"], iterator._loader() if iterator else {})
+    spec = loader_spec(loader, iterator._loader() if iterator else {})
     usual_size = iterator.batch_size if iterator else DEFAULT_BATCH_SIZE
-    batch_size = Setting("batch_size", int, allows_none=True).parse(given["batch_size"])
+    batch_size = Setting("batch_size", int, allows_none=True).parse(batch_size)
     batch_size = usual_size if batch_size is None else batch_size
     check_range("batch_size", batch_size, at_least=1)
     loader = LOADERS.build(spec)
     loader.augmentation.check(dataset.train._x)
-    keeps_head = parent is not None and fine_tuning.keeps_head(parent, dataset, given["new_head"])
-    scaling = (
-        fine_tuning.scaling_after(parent, loader, dataset, keeps_head)
-        if parent
-        else loader.scaling(dataset)
-    )
-    facts = DataFacts.of(dataset, loader, scaling, batch_size)
+    keeps_head = parent is not None and fine_tuning.keeps_head(parent, dataset, new_head)
+    facts = DataFacts.of(dataset, loader, loader.scaling(dataset), batch_size)
+    if parent:
+        facts = fine_tuning.scaled_as_for(parent, facts, loader, dataset, keeps_head)
 
-    graph = graph_for(choice, facts, loss, has_probabilities=are_probabilities(dataset))
-    facts = for_outputs_of(graph.symbol, graph.loss, facts, dataset)
-    model = Model(graph.symbol, facts, graph.loss)
+    blueprint = blueprint_for(choice, facts, loss, has_probabilities=are_probabilities(dataset))
+    facts = for_outputs_of(blueprint.symbol, blueprint.loss, facts, dataset)
+    checked = _checked_model(blueprint, facts, dataset, function)
     if parent is None:
-        values, report = given_values(given["params"], model), None
+        values, report = given_values(params, checked), None
     else:
-        values, report = fine_tuning.match(parent, choice, model, keeps_head)
-    told = given["data"].notes if isinstance(given["data"], Dataset) else ()
+        values, report = fine_tuning.match(parent, choice, checked, keeps_head)
+    told = data.notes if isinstance(data, Dataset) else ()
     notes = [note for note in dataset.notes if note not in told]
-    notes += [] if parent else loader.doubts(dataset)
-    return Setup(dataset, spec, batch_size, facts, graph, model, values, report, notes)
+    for name, variable in () if parent else checked.network.names.items():
+        if not checked.variables[variable].indexes:
+            notes += (loader if name == facts.main else Loader()).doubts(dataset._only(name))
+    return Setup(dataset, spec, batch_size, checked.data, blueprint, checked, values, report, notes)
+
+
+def _checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, function: Any) -> Model:
+    """Its facts may differ: indices are not scaled, and a loss function may need no task."""
+    heads, loss = heads_of(blueprint.symbol), blueprint.loss
+    outputs = math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
+    if is_users_function(loss) and not (facts.classes or facts.learning.fits(outputs)):
+        facts = replace(facts, task="custom")
+    network = Model(blueprint.symbol, facts, loss, function).network
+    tables = [node.inputs[0] for node in in_order(heads) if isinstance(node.operator, Embedding)]
+    for name, variable in network.names.items():
+        if network.variables[variable].indexes:
+            facts = facts.with_scaling(name, Scaling())
+        elif variable in variable_roles(tables) and facts.with_scaling(name, Scaling()) != facts:
+            warn(
+                f"The input {name!r} is scaled, but part of it goes to an embedding. Give the "
+                "indices as a field of their own, or as floats in an array"
+            )
+    model = Model(blueprint.symbol, facts, loss, function)
+    for split in filter(None, (data.train, data.val)):
+        model.network.check_indices(split._inputs)
+    if not head_loss(loss, facts):
+        check_loss(model.loss, model.output_shape, facts.target_shape)
+    return model
+
+
+def _with_fields_for(model: Any, data: Dataset) -> Dataset:
+    """A network with several inputs gets a table's columns as those."""
+    if data.train._cells is None or (names := several_inputs(model)) is None:
+        return data
+    from workbench.data.tables.fields import as_fields
+
+    return as_fields(data, names)
+
+
+def _has_too_few_outputs(model: Any, dataset: Dataset, source: Any) -> bool:
+    """Whole numbers were taken for classes, but the network can only be meant to predict them."""
+    is_open = not isinstance(source, Dataset) and dataset._label_type in ("int", "float")
+    if not (is_open and len(dataset.classes) > 2 and isinstance(model, Symbol | Block)):
+        return False
+    facts = DataFacts.of(dataset, Loader(), Scaling(), 1)
+    with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        heads = heads_of(blueprint_for(model, facts, {"name": "", "graph": None}).symbol)
+        return not facts.learning.fits(
+            math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
+        )
+    return False
 
 
 def wanted_size(model: Any, parent: TrainedModel | None) -> Geometry | None:

@@ -35,15 +35,15 @@ def summary(
     params: Any = None,
     new_head: bool | None = None,
 ) -> Summary:
-    """The layers that `Run` would train with these arguments, starting with the input."""
-    setup = set_up(locals() | {"batch_size": 1})
-    network = setup.model
+    """The layers that `Run` would train with these arguments, starting with the inputs."""
+    setup = set_up(**locals(), batch_size=1)
+    checked = setup.model
     uncounted = {
-        n: math.prod(p.shape) for n, p in network.parameters.items() if p.role not in STATISTICS
+        n: math.prod(p.shape) for n, p in checked.parameters.items() if p.role not in STATISTICS
     }
-    layers = Summary([Layer(network.input_name, "Input", setup.facts.input_shape, 0)])
+    layers = Summary(Layer(n, "Input", v.shape, 0) for n, v in checked.network.variables.items())
     layers.transfer = setup.transfer
-    for value, shape in network.shapes.items():
+    for value, shape in checked.shapes.items():
         if value.operator is not None:
             count = sum(uncounted.pop(v.name, 0) for v in value.inputs if v.operator is None)
             layers.append(Layer(value.name, value.operator.op_name, shape[1:], count))

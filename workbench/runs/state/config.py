@@ -17,6 +17,22 @@ SHORTCUTS = {
     "clip_gradient": "clip_gradient",
 }
 
+USUAL = "usual"
+
+
+def is_function(loss: str | Spec | None) -> bool:
+    return isinstance(loss, dict) and "graph" in loss
+
+
+def is_users_function(loss: str | Spec | None) -> bool:
+    """Only the user knows what the network's outputs then mean, so they are given as they are."""
+    return isinstance(loss, dict) and is_function(loss) and not loss.get(USUAL)
+
+
+def is_untraced(loss: str | Spec | None) -> bool:
+    """Whether it is a function of the user's whose code a run's folder cannot hold."""
+    return isinstance(loss, dict) and is_users_function(loss) and loss["graph"] is None
+
 
 @dataclass(frozen=True)
 class Config:
@@ -36,7 +52,7 @@ class Config:
     schedule: Spec | None
     initializer: Spec
     initializer_for: dict[str, Spec]
-    loss: str
+    loss: str | Spec  # see model/own_losses.py
     reduction: Literal["mean", "sum"]
     class_weights: Literal["balanced"] | dict[str, float] | None
     metrics: list[Spec]
@@ -63,6 +79,10 @@ class Config:
         check_range("min_score", self.min_score, at_least=0, at_most=1)
         check_range("threshold", self.threshold, at_least=0, at_most=1)
         named(self.device)
+        if not (
+            isinstance(self.loss, str) or (isinstance(self.loss, dict) and "name" in self.loss)
+        ):
+            raise ValueError(f"loss must be a name, or a dict with one, not {self.loss!r}")
         for spec in (self.model, self.schedule, self.initializer, self.loader, *self.metrics):
             if spec is not None and not (isinstance(spec, dict) and spec.get("name")):
                 raise ValueError(f"{spec!r} lacks a name")

@@ -5,6 +5,7 @@ import math
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,17 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, check_range, from_json
-from workbench.data.dataset import Dataset, fingerprint
+from workbench.data.dataset import UNNAMED, Dataset, Split, fingerprint, main_input
 from workbench.data.first_release import released_arguments
 from workbench.data.intake import Intake
 from workbench.data.iterators.loaders import Loader
+from workbench.data.options import lasting_choices
+from workbench.data.preprocess.inputs import Input
 from workbench.data.preprocess.scaling import Scaling
+from workbench.data.tasks import TASKS, Task, usual_task
+from workbench.export.card import Card
 from workbench.runs.errors import RunError
-from workbench.runs.state.config import Config
+from workbench.runs.state.config import Config, is_users_function
 
 FORMAT_VERSION = 2
 
@@ -30,13 +35,13 @@ class DataFacts:
     name: str
     origin: dict[str, Any]
     fingerprint: dict[str, str | None]
-    classes: list[str]  # none, for regression
+    task: str
+    classes: list[str]  # none, for numeric targets
     class_counts: Shape  # in the training split
     baseline: float | None  # the accuracy of always answering its commonest class
     target_shape: Shape
-    intake: Intake
-    input_shape: Shape
-    scaling: Scaling
+    inputs: dict[str, Input]
+    roles: dict[str, str]  # if its fields are named: which is the "label", and any "weight"
     samples_per_epoch: int
     notes: list[str]
     arguments: dict[str, Any] | None = None  # `origin` without what was derived; not in version 1
@@ -44,9 +49,7 @@ class DataFacts:
 
     def __post_init__(self) -> None:
         check_range("samples_per_epoch", self.samples_per_epoch, at_least=1)
-        if math.prod(self.intake.shape) != math.prod(self.input_shape):
-            raise ValueError("a sample's shape and input_shape differ in size")
-        self.scaling.check_shape(self.intake.shape)
+        check_range("The number of inputs", len(self.inputs), at_least=1)
 
     @classmethod
     def of(cls, data: Dataset, loader: Loader, scaling: Scaling, batch_size: int) -> "DataFacts":
@@ -57,18 +60,49 @@ class DataFacts:
             data.name,
             data._origin,
             fingerprint(data),
+            data.task,
             list(data.classes),
             tuple(counts),
             float(np.mean(scored == np.argmax(counts))) if counts else None,
             y.shape[1:],
-            data._intake,
-            loader.input_shape(data.shape),
-            scaling,
+            loader.inputs(data, scaling),
+            data._roles,
             loader.samples_per_epoch(len(y), batch_size),
             list(map(str, data.notes)),
             data._arguments,
             None if counts else float(y.var(axis=0, dtype=np.float64).mean()),
         )
+
+    @property
+    def learning(self) -> Task:
+        """Its `task`, for these labels."""
+        return TASKS.create(self.task, self.classes, self.target_shape)
+
+    @property
+    def main(self) -> str:
+        return main_input({name: own.input_shape for name, own in self.inputs.items()})
+
+    @property
+    def intake(self) -> Intake:
+        return self.inputs[self.main].intake
+
+    @property
+    def scaling(self) -> Scaling:
+        """Of the main input, and of the targets."""
+        return self.inputs[self.main].scaling
+
+    def with_scaling(self, name: str, scaling: Scaling) -> "DataFacts":
+        """With that of one input. The targets keep theirs."""
+        own = self.inputs[name]
+        targets = {key: getattr(own.scaling, key) for key in ("target_mean", "target_std")}
+        return replace(
+            self, inputs=self.inputs | {name: replace(own, scaling=replace(scaling, **targets))}
+        )
+
+    def with_plain_targets(self) -> "DataFacts":
+        scaling = replace(self.scaling, target_mean=0.0, target_std=1.0)
+        main = replace(self.inputs[self.main], scaling=scaling)
+        return replace(self, inputs=self.inputs | {self.main: main})
 
     @property
     def asked(self) -> dict[str, Any]:
@@ -77,10 +111,9 @@ class DataFacts:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "DataFacts":
-        intake, scaling = Intake.from_dict(values["intake"]), from_json(Scaling, values["scaling"])
-        if "label_type" not in values["intake"]:  # version 1
-            values = {**values, "origin": released_arguments(values["origin"], values["notes"])}
-        return from_json(cls, {**values, "intake": intake, "scaling": scaling})
+        values = values if "inputs" in values else _from_version_1(values)
+        inputs = {name: Input.from_dict(own) for name, own in dict(values["inputs"]).items()}
+        return from_json(cls, {**values, "inputs": inputs})
 
 
 @dataclass(frozen=True)
@@ -98,6 +131,40 @@ class Manifest:
     @property
     def steps_per_epoch(self) -> int:
         return math.ceil(self.data.samples_per_epoch / self.config.batch_size)
+
+    @property
+    def card(self) -> Card:
+        """What an export needs beside the network."""
+        data, config = self.data, self.config
+        return Card(
+            list(data.classes),
+            data.intake,
+            data.inputs[data.main].input_shape,
+            data.scaling,
+            lasting_choices(data.origin),
+            config.positive,
+            config.threshold,
+            task=None if data.task == usual_task(data.classes) else data.task,
+            raw_outputs=is_users_function(config.loss),
+            fields=data.inputs if data.roles else {},
+            roles=data.roles,
+        )
+
+    @cached_property
+    def class_weights(self) -> np.ndarray | None:
+        """One for each class. Balanced ones give every class the same total, and average to 1."""
+        chosen, counts = self.config.class_weights, np.array(self.data.class_counts)
+        if isinstance(chosen, dict):
+            return np.array([chosen.get(name, 1.0) for name in self.data.classes])
+        share = counts.sum() / max(1, np.count_nonzero(counts))
+        return chosen and np.where(counts, share / counts.clip(1), 1)
+
+    def weights_of(self, split: Split, rows: Any = slice(None)) -> np.ndarray | None:
+        """How much those samples count in the loss, unless all count alike."""
+        own = None if split.weights is None else split.weights[rows]
+        if self.class_weights is None:
+            return own
+        return np.asarray(self.class_weights[split.labels[rows]] * (1 if own is None else own))
 
     def encode(self) -> bytes:
         return json.dumps({"version": FORMAT_VERSION} | asdict(self), indent=2).encode()
@@ -126,3 +193,12 @@ class Manifest:
 
 def new_id() -> str:
     return uuid.uuid4().hex
+
+
+def _from_version_1(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Its samples were one array."""
+    rest = dict(data)
+    only = {key: rest.pop(key) for key in ("intake", "input_shape", "scaling")}
+    origin = released_arguments(data["origin"], data["notes"])
+    fields = {"task": usual_task(data["classes"]), "inputs": {UNNAMED: only}, "roles": {}}
+    return rest | fields | {"origin": origin}

@@ -13,9 +13,7 @@ from workbench.ops.plan import Plan
 from workbench.optim.optimizer import KernelOptimizer, Optimizer
 from workbench.optim.updater import arrays_in
 from workbench.runs.step.parameters import Parameters
-
-MOST_STEPS = 256
-"""The most steps that one replay takes."""
+from workbench.trained.compiled import MOST_STEPS
 
 
 class Update(Protocol):

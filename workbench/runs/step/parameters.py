@@ -1,17 +1,18 @@
 """A run's parameters and gradients, each in one flat buffer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from workbench.backend.arrays import Array, Shape
-from workbench.backend.devices import Device, library_for, using
+from workbench.backend.devices import Device, library_for, new_pool, using
 from workbench.backend.memory import allocate
 from workbench.ops.operator import STATISTICS
 from workbench.ops.plan import Mode
 from workbench.runs.model.graph import Model
 from workbench.runs.model.param_groups import Pace, paces, selected
 from workbench.runs.state.config import Config
+from workbench.trained.compiled import Workplace
 
 _ALIGNMENT = 16  # elements, so that each parameter starts on a cache line
 
@@ -55,6 +56,11 @@ class Parameters:
         self.values = {name: arrays[name] for name in model.parameters}
         frozen = frozenset(id(self.values[name]) for name in selected(model, config.frozen))
         self.training_mode = Mode(is_train=True, frozen=frozen)
+        self.place = Workplace(device, self.values, new_pool(device), config.threads, config.tf32)
+
+    def release_memory(self) -> None:
+        """Let go of the pool, which the plans so far have shared."""
+        self.place = replace(self.place, pool=new_pool(self.device))
 
     def new_buffer(self) -> Array:
         """Zeros with room for one number per weight."""

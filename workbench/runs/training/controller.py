@@ -1,6 +1,7 @@
 """A run's state and what changes it. Only the owning thread calls these methods."""
 
 import contextlib
+import functools
 import itertools
 import math
 import statistics
@@ -15,8 +16,12 @@ import numpy as np
 
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
-from workbench.runs.errors import Diverged, FolderGone, RunError
+from workbench.graph.symbol import Symbol
+from workbench.runs.errors import Diverged, FolderGone, MissingDefinition, RunError
+from workbench.runs.model.graph import Model
+from workbench.runs.model.parts import Parts
 from workbench.runs.setup.arguments import listed
+from workbench.runs.setup.auto_device import chosen_devices
 from workbench.runs.setup.data import find_again
 from workbench.runs.setup.fine_tuning import LOADED, Transfer, frozen_layers
 from workbench.runs.setup.given import given_in
@@ -24,12 +29,13 @@ from workbench.runs.state.changes import LIMITS, Change, checked, limits_in, ste
 from workbench.runs.state.config import Config
 from workbench.runs.state.devices import stand_ins_for
 from workbench.runs.state.progress import Position, Progress
-from workbench.runs.step.network import Network
+from workbench.runs.step.learner import Learner
+from workbench.runs.step.tally import Tally
 from workbench.runs.storage.checkpoints import Checkpoint, file_name
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import RunFolder
 from workbench.runs.storage.journal import Journal, changes_in, last_state
-from workbench.runs.training.evaluation import Tally, evaluate
+from workbench.runs.training.evaluation import evaluate
 from workbench.runs.training.loop import Stage, train
 from workbench.runs.training.pacing import Pacer
 from workbench.runs.training.recalibration import Recalibration, recalibrate
@@ -48,8 +54,18 @@ class _Turn(NamedTuple):
 class Controller:
     """`manifest` has the settings in force, and `first_manifest` those that the folder stores."""
 
-    def __init__(self, folder: RunFolder, network: Network, data: Dataset | None) -> None:
-        self.folder, self.network, self.data = folder, network, data
+    def __init__(
+        self, folder: RunFolder, data: Dataset | None, symbol: Symbol | None, parts: Parts
+    ) -> None:
+        """Without a `symbol`, the network is that of the folder."""
+
+        @functools.cache
+        def model() -> Model:
+            graph = folder.read_symbol() if symbol is None else symbol
+            return Model(graph, folder.manifest.data, folder.manifest.config.loss, parts.loss)
+
+        self.folder, self.data = folder, data
+        self.learner = Learner(folder.manifest, parts, model, None)
         self.manifest = self.first_manifest = folder.manifest
         self.journal = Journal()
         self.position = Position()
@@ -94,6 +110,7 @@ class Controller:
         if epochs is None and self.state == "finished":
             return
         data = self.loaded_data()
+        _ = self.learner.model.loss  # its code may be missing
         with self._as_writer(keep=True):
             if steps is not None and steps < self.position.step:
                 raise ValueError(
@@ -119,7 +136,7 @@ class Controller:
         ending the run or to compiling."""
         assert self._pacer is not None
         self._keep_lock()
-        position, learner, data = self.position, self.network.learner, self.loaded_data()
+        position, learner, data = self.position, self.learner, self.loaded_data()
         size = min(self.manifest.config.batch_size, self._pacer.samples_left)
         if self.is_complete and (ending := self._ending()):
             self._settle(ending)
@@ -129,9 +146,9 @@ class Controller:
                 self._settle(Ending("paused"))
             else:
                 self.halt("paused")
-        elif size and not learner.has_training_plan(size):
+        elif size and not learner.has_compiled_step(size):
             # Compiling is announced, and subscribers may answer that with commands.
-            learner.plan_training(data.train, size)
+            learner.compiled_step(data.train, size)
         else:
             self._turn = _Turn(position.step, size, time.perf_counter())
             tally, allowed = self._pacer.tally, self._steps_allowed
@@ -145,7 +162,7 @@ class Controller:
         (before, size, started), step = self._turn, self.position.step
         seconds = max(time.perf_counter() - started, 1e-9)
         if stage == "training":
-            self._pacer.trained(self.network.learner, step - before, size, seconds)
+            self._pacer.trained(self.learner, step - before, size, seconds)
             if step in self.journal.subscribers.awaited_steps(before):
                 self.journal.subscribers.announce(self._event("step", {}))
         else:
@@ -197,10 +214,10 @@ class Controller:
             asked, change = change, self.checked(self.manifest.config, change, self.epoch)
             config, position = self._config_with(change), self.position
             if lasting := {name: value for name, value in change.items() if name not in LIMITS}:
-                self.network.check(config)
+                self.learner.check(config)
                 if self._pacer:
-                    self._pacer.end_point(self.network.learner)
-                self.network.steer(config)
+                    self._pacer.end_point(self.learner)
+                self.learner = self.learner.with_config(config)
                 position.note(
                     "set", lasting, given_in({n: asked[n] for n in lasting if n in asked})
                 )
@@ -220,7 +237,9 @@ class Controller:
         change = with_schedule(config, change, self.manifest.steps_per_epoch)
         if self.manifest.transfer and LOADED in (names := listed(change.get("frozen"))):
             transfer = Transfer(**self.manifest.transfer)
-            change = {**change, "frozen": frozen_layers(names, self.network.model, transfer)}
+            change = {**change, "frozen": frozen_layers(names, self.learner.model, transfer)}
+        if "device" in change:
+            change = {**change, "device": chosen_devices(change["device"])}
         return checked(config, change, epoch)
 
     def halt(self, state: str) -> None:
@@ -241,7 +260,7 @@ class Controller:
 
     def recalibrate(self, how: Recalibration) -> Checkpoint:
         """Measure the statistics again, score the result, and save it."""
-        data, learner = self.loaded_data(), self.network.learner
+        data, learner = self.loaded_data(), self.learner
         with self._as_writer(keep=False):
             position = self.position  # catching up with another writer replaces it
             if self._saved_at != self._moment():
@@ -283,12 +302,12 @@ class Controller:
         """A turn passes no step that someone waits for."""
         assert self._pacer is not None
         step, size, _ = self._turn
-        plan = self.network.learner.plan_training(self.loaded_data().train, size)
+        plan = self.learner.compiled_step(self.loaded_data().train, size)
         awaited = *self.journal.subscribers.awaited_steps(step), self._pause_at or math.inf
         return int(min(min(awaited) - step, self._pacer.steps_allowed(), plan.capacity))
 
     def _new_pacer(self, data: Dataset) -> Pacer:
-        tally = Tally(self.network.learner, self.position)
+        tally = Tally(self.learner, self.position)
         return Pacer(self.manifest, self.position, tally, data.val, self._record)
 
     def _save_scores(self) -> None:
@@ -329,7 +348,7 @@ class Controller:
         self.state = ending.state
         if ending.state != "paused":
             self.folder.unlock()
-            self.network.release_plans()
+            self.learner.release_plans()
 
     @contextlib.contextmanager
     def _as_writer(self, keep: bool) -> Iterator[None]:
@@ -402,13 +421,15 @@ class Controller:
         arrays, self.position = saved or (None, Position())
         self.manifest = replace(self.manifest, config=self._config_with({}))
         self._loop = self._pacer = None
-        self.network.load(arrays, self.manifest.config)
+        self.learner = self.learner.another(self.manifest.config, arrays)
+        with contextlib.suppress(MissingDefinition, MemoryError):  # the arrays then wait
+            _ = self.learner.parameters
         self._saved_at = self._moment() if saved else None
 
     def _checkpoint(self, reason: str, *events: Event) -> Checkpoint:
         """It holds the `events` that tell of it, so that no crash can part them from it."""
         self._save_scores()
-        arrays, position = self.network.arrays(), self.position
+        arrays, position = self.learner.arrays(), self.position
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise Diverged(
                 f"The weights or their updates became NaN or infinite by step {position.step}"

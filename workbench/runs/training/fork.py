@@ -25,7 +25,7 @@ def fork_folder(
     limits = {name: getattr(parent.manifest.config, name) for name in LIMITS}
     then = steered(first.config, [*position.changes, limits])
     change = parent.checked(then, change, checkpoint.epoch)
-    parent.network.check(steered(first.config, [*position.changes, change]))
+    parent.learner.check(steered(first.config, [*position.changes, change]))
     root, holder = parent.folder.root, parent.folder.path.parent
     name = parent.folder.name if holder == root else f"{holder.name}/{parent.folder.name}"
     manifest = replace(
@@ -39,7 +39,7 @@ def fork_folder(
     @contextlib.contextmanager
     def filled() -> Iterator[RunFolder]:
         with RunFolder.creating(path, manifest.encode(), root) as folder:
-            folder.write_symbol(parent.network.model.symbol)
+            folder.write_symbol(parent.learner.model.symbol)
             folder.checkpoints.write(arrays, position, checkpoint.epoch, checkpoint.reason)
             if first.has_given_start:
                 store.share_start(folder.checkpoints)

@@ -14,7 +14,8 @@ from workbench.runs.state.progress import Position
 from workbench.runs.state.rng import SHUFFLE, stream
 from workbench.runs.step.feed import Batches
 from workbench.runs.step.learner import Learner
-from workbench.runs.training.evaluation import Tally, score
+from workbench.runs.step.tally import Tally
+from workbench.runs.training.evaluation import score
 
 Stage = Literal["training", "validation", "epoch"]
 

@@ -9,7 +9,8 @@ from workbench.data.dataset import Split
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.state.progress import Position
 from workbench.runs.step.learner import Learner
-from workbench.runs.training.evaluation import Tally, evaluate
+from workbench.runs.step.tally import Tally
+from workbench.runs.training.evaluation import evaluate
 
 Report = Callable[[str, Mapping[str, Any]], None]
 

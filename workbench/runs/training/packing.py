@@ -10,7 +10,6 @@ from workbench.base.files import PathLike
 from workbench.formats.archives import extracted, is_zip, write_zip
 from workbench.runs.model.parts import Parts
 from workbench.runs.setup.loading import standing_for
-from workbench.runs.step.network import Network
 from workbench.runs.storage.bundle import files_of
 from workbench.runs.storage.checkpoints import Checkpoint, Moment, find, is_start
 from workbench.runs.storage.events import decode_event
@@ -83,7 +82,7 @@ def packed_run(file: PathLike) -> Iterator[RunFolder]:
             raise ValueError(refusal)
         with standing_for(str(path), copy):
             folder = RunFolder(copy)
-            Controller(folder, Network(folder.manifest, Parts(), folder.read_symbol), None)
+            Controller(folder, None, None, Parts())
         yield folder
 
 

@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Array, library_of
-from workbench.backend.devices import zeros_on
 from workbench.backend.transfers import to_host, write
 from workbench.base.settings import settings_of
 from workbench.data.batches import made_ahead
@@ -17,11 +16,11 @@ from workbench.data.dataset import Split
 from workbench.data.iterators.loaders import LOADERS
 from workbench.runs.model.graph import Model
 from workbench.runs.model.memory import check_memory, largest_piece
+from workbench.runs.setup.auto_device import chosen_devices
 from workbench.runs.state.config import Config
-from workbench.runs.state.devices import device_text
 from workbench.runs.state.rng import RECALIBRATION, stream
-from workbench.runs.step.compiled_step import Steps, Stock
 from workbench.runs.step.learner import Learner
+from workbench.trained.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Recalibration:
         cls, config: Config, method: Any, batching: Mapping[str, Any], prefetch: bool
     ) -> "Recalibration":
         changes = {name: value for name, value in batching.items() if value is not None}
-        changes |= {"device": device_text(changes["device"])} if "device" in changes else {}
+        changes |= {"device": chosen_devices(changes["device"])} if "device" in changes else {}
         return cls(settings_of(cls)["method"].parse(method), config.changed(changes, 0), prefetch)
 
     def arguments(self, usual: Config) -> dict[str, Any]:
@@ -80,16 +79,15 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
     def on_moments(key: int, mean: Array, variance: Array, eps: float) -> None:
         moments[key].add(mean, variance, eps, images)
 
-    mode, x = replace(learner.parameters.training_mode, on_moments=on_moments), split._x
-    plans: dict[int, Steps] = {}
-    pieces = made_ahead(x.__getitem__, _pieces(len(x), config), threads=how.prefetch)
-    for number, piece in enumerate(pieces):
-        images = len(piece)
-        if images not in plans:
-            stock = Stock(zeros_on(learner.device, piece.shape, piece.dtype))
-            plans[images] = Steps(learner.workplace, stock, images, mode)
-        write(plans[images].samples, piece)
-        plans[images].run(np.arange(images), number)
+    def read(rows: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: x[rows] for name, x in split._inputs.items()}
+
+    pieces = _pieces(len(split), config)
+    mode = replace(learner.parameters.training_mode, on_moments=on_moments)
+    predictor = Predictor(model.network, learner.parameters.place, max(map(len, pieces)), mode)
+    for number, samples in enumerate(made_ahead(read, pieces, threads=how.prefetch)):
+        images = len(pieces[number])
+        next(predictor.outputs(samples, seed=number))
     if not moments:
         raise ValueError("Every BatchNorm layer is frozen or uses global statistics")
     results = {
