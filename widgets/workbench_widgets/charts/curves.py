@@ -15,16 +15,20 @@ _EMPTY = np.zeros(0), np.zeros(0)
 _FIRST_EPOCHS, _MOST_MARKS, _MOST_LABELS = 25, 30, 6
 _MOST_PROBED_EPOCHS = 100
 _FROM_ZERO = "logloss", "loss", "mse", "mae"
+_LOG_LOSSES = (
+    *("softmax_cross_entropy", "sigmoid_binary_cross_entropy"),
+    *("nll", "categorical_cross_entropy"),
+)
 
 
 def loss_of(run: wb.Run | None) -> str:
     """The name of the metric that training lowers."""
-    is_own = run is not None and (run.task == "regression" or run.config["class_weights"])
-    return "loss" if is_own else "logloss"
-
-
-def main_metric(run: wb.Run | None) -> str:
-    return "mae" if run and run.task == "regression" else "accuracy"
+    if run is None:
+        return "logloss"
+    config, names = run.config, run.curves.names
+    is_counted = "train_logloss" in names if names else bool(run.classes)
+    is_weighted = config["class_weights"] or "weight" in run.data_arguments
+    return "logloss" if is_counted and config["loss"] in _LOG_LOSSES and not is_weighted else "loss"
 
 
 def metric_chart(run: wb.Run | None, metric: str, last_epoch: Mapping[str, float]) -> Figure:
@@ -52,7 +56,8 @@ def metric_chart(run: wb.Run | None, metric: str, last_epoch: Mapping[str, float
         line("validation sample", f"val_{metric}", ORANGE, True, **dotted),
         line("validation", f"val_{metric}", ORANGE, dots=True),
     ]
-    chart = _over_epochs(run, metric, traces, metric in _FROM_ZERO)
+    is_signed = any((figures.numbers_in(trace["y"]) < 0).any() for trace in traces)
+    chart = _over_epochs(run, metric, traces, metric in _FROM_ZERO and not is_signed)
     if metric == "accuracy" and run is not None and run.baseline is not None:
         _add_baseline(chart["layout"], run.baseline)
     return chart
@@ -73,12 +78,14 @@ def range_test_chart(test: Any) -> Figure:
         figures.line("smoothed", test.rates, test.smoothed, BLUE, showlegend=False),
     ]
     label = {"text": words.exact(test.suggestion), "x": math.log10(test.suggestion)}
+    first, lowest = float(test.smoothed[0]), float(test.smoothed.min())
+    floor = 0 if lowest >= 0 else lowest - 0.1 * (first - lowest or -lowest)
     return figures.figure(
         "Loss as the learning rate rises",
         traces,
         "learning rate",
         x=figures.log_axis(test.rates),
-        y={"range": [0, 2 * float(test.smoothed[0])]},
+        y={"range": [floor, 2 * first - floor]},
         shapes=[figures.upright(test.suggestion, GREEN, "solid")],
         annotations=[label | {"yref": "paper", "y": 1, "xanchor": "right", "showarrow": False}],
     )

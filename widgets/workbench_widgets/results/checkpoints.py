@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import workbench as wb
-from workbench_widgets.charts.curves import last_epoch_shown, main_metric
+from workbench_widgets.charts.curves import last_epoch_shown, loss_of
 from workbench_widgets.core.stage import Stage
 from workbench_widgets.core.view import View
 from workbench_widgets.markup import words
@@ -82,10 +82,10 @@ def timeline(stage: Stage) -> Node:
     stride, best = math.ceil(len(stage.checkpoints) / _MOST_DOTS), run.best
     by_step = {c.step: c for c in (*stage.checkpoints[::-stride][::-1], best, stage.picked) if c}
     focus = stage.picked or stage.checkpoints[-1]
-    end = max(last_epoch_shown(run), stage.checkpoints[-1].epoch)
+    end, scores = max(last_epoch_shown(run), stage.checkpoints[-1].epoch), _scores_of(run)
 
     def dot(checkpoint: wb.Checkpoint) -> Node:
-        told, is_picked = described(run, checkpoint, best), checkpoint == stage.picked
+        told, is_picked = _described(checkpoint, scores, best), checkpoint == stage.picked
         return button(
             "",
             partial(setattr, stage, "picked", None if is_picked else checkpoint),
@@ -111,7 +111,8 @@ def checkpoint_menu(stage: Stage) -> Node:
     by_path = {c.path: c for c in (*listed, best, stage.picked) if c}
     options: dict[Any, str] = {None: "The run as it now stands"}
     if run:
-        options |= {p: described(run, by_path[p], best) for p in sorted(by_path, reverse=True)}
+        scores = _scores_of(run)
+        options |= {p: _described(by_path[p], scores, best) for p in sorted(by_path, reverse=True)}
     chosen = stage.picked and stage.picked.path
     return menu(
         "Checkpoint",
@@ -123,10 +124,13 @@ def checkpoint_menu(stage: Stage) -> Node:
     )
 
 
-def described(run: wb.Run, checkpoint: wb.Checkpoint, best: wb.Checkpoint | None) -> str:
+def _scores_of(run: wb.Run) -> list[str]:
+    return list(dict.fromkeys([run.main_metric, loss_of(run)]))
+
+
+def _described(checkpoint: wb.Checkpoint, names: list[str], best: wb.Checkpoint | None) -> str:
     metrics = checkpoint.metrics
     split = "val" if "val_loss" in metrics else "train"
-    names = main_metric(run), "loss" if run.task == "regression" else "logloss"
     scores = [
         f"{words.in_sentence(words.metric_title(name if rank else f'{split}_{name}'))} "
         + words.score(name, metrics[f"{split}_{name}"])

@@ -2,7 +2,7 @@
 
 import workbench as wb
 from workbench_widgets.charts import figures
-from workbench_widgets.charts.curves import loss_of, main_metric, metric_chart, rate_chart
+from workbench_widgets.charts.curves import loss_of, metric_chart, rate_chart
 from workbench_widgets.charts.figures import GREEN, GREY, ORANGE, Figure, key
 from workbench_widgets.core import settings
 from workbench_widgets.core.still import Picture
@@ -51,11 +51,12 @@ class Curves(View):
     def _metrics(self) -> list[str]:
         names = self.run.curves.names if self.run else []
         counted = [name.removeprefix("train_") for name in names if name.startswith("train_")]
-        others = [name for name in counted if name not in ("loss", "logloss")]
-        return list(dict.fromkeys([main_metric(self.run), *others, "lr"]))
+        main, drawn = self.run.main_metric if self.run else "accuracy", ("loss", loss_of(self.run))
+        return [name for name in dict.fromkeys([main, *counted, "lr"]) if name not in drawn]
 
     def _chosen(self) -> str:
-        return self.metric if self.metric in self._metrics() else main_metric(self.run)
+        metrics = self._metrics()
+        return self.metric if self.metric in metrics else metrics[0]
 
     def _pick_nearest(self, epoch: float) -> None:
         stage = self.workspace.stage

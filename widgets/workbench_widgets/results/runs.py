@@ -141,7 +141,7 @@ class Runs(View):
             _AXES[self.by].removeprefix("by "),
             x={"rangemode": "tozero"},
             y=figures.log_axis(values)
-            if self.is_log
+            if self.is_log and min(values, default=0) >= 0  # it would hide a negative loss
             else {"type": "linear"} | figures.metric_axis(name),
             uirevision=f"{name} {self.by} {self.is_log}",
         )
