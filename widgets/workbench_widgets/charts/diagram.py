@@ -31,8 +31,9 @@ def diagram(layers: Sequence[Any]) -> Node:
 
 def _blocks(layers: Sequence[Any]) -> list[_Block]:
     """Of a deep network, the layers that work at one image size share a block."""
-    first, *rest = layers
-    inner = [_Block(_KINDS[x.operator], x.shape) for x in rest if x.operator in _KINDS]
+    inputs = [x.shape for x in layers if x.operator == "Input"]
+    first = _Block("input", max(inputs, key=math.prod), len(inputs))
+    inner = [_Block(_KINDS[x.operator], x.shape) for x in layers if x.operator in _KINDS]
     if inner and inner[-1].shape == layers[-1].shape:
         inner.pop()
     if len(inner) + 2 > _MOST_BLOCKS:
@@ -41,7 +42,7 @@ def _blocks(layers: Sequence[Any]) -> list[_Block]:
         inner = [_merged(list(stage)) for _, stage in stages]
     while len(inner) + 2 > _MOST_BLOCKS:
         inner[:2] = [_merged(inner[:2])]
-    return [_Block("input", first.shape), *inner, _Block("out", (math.prod(layers[-1].shape),))]
+    return [first, *inner, _Block("out", (math.prod(layers[-1].shape),))]
 
 
 def _merged(blocks: list[_Block]) -> _Block:
@@ -49,7 +50,8 @@ def _merged(blocks: list[_Block]) -> _Block:
 
 
 def _name(block: _Block) -> str:
-    return block.kind if block.layers == 1 else f"{block.layers} {block.kind}"
+    plural = "inputs" if block.kind == "input" else block.kind
+    return block.kind if block.layers == 1 else f"{block.layers} {plural}"
 
 
 def _drawn(block: _Block, side: int, units: int) -> Node:
@@ -58,7 +60,7 @@ def _drawn(block: _Block, side: int, units: int) -> Node:
         channels, rows, columns = block.shape
         height, width = math.sqrt(columns / side), min(34, 5 + 3.6 * math.log2(channels))
         size = f"{channels}×{rows}²" if rows == columns else size
-        size = f"{rows}²" if block.layers > 1 else size
+        size = f"{rows}²" if block.layers > 1 and block.kind != "input" else size
         size = size if rows == columns else f"{rows}×{columns}"
     else:
         height, width = math.log(1 + math.prod(block.shape)) / math.log(1 + units), 6

@@ -7,8 +7,9 @@ import numpy as np
 
 import workbench as wb
 from workbench_widgets.charts import figures, insides
+from workbench_widgets.core.inputs import data_of
 from workbench_widgets.core.view import Measurement, View, moment_of, outcome, source_of
-from workbench_widgets.markup import pictures, words
+from workbench_widgets.markup import pictures, samples, words
 from workbench_widgets.markup.elements import menu, muted, row, swatch, table, text_box
 from workbench_widgets.markup.nodes import Child, h
 from workbench_widgets.results.checkpoints import timeline
@@ -33,7 +34,8 @@ class Inside(View):
         run, stage = self.run, self.workspace.stage
         if run is None:
             return muted("Start a run to look inside it.")
-        topics = [*[_BOUNDARY] * (math.prod(run.sample_shape) == 2), _LAYERS, _FILTERS, _MAPS]
+        is_plane = len(run.inputs) == 1 and math.prod(run.sample_shape) == 2
+        topics = [*[_BOUNDARY] * is_plane, _LAYERS, _FILTERS, _MAPS]
         topic, at = self.topic if self.topic in topics else topics[0], stage.picked
         asked = run, at, topic, self.layer, self.sample
         task = self._measured.get(asked, moment_of(self.workspace), lambda: self._measure(*asked))
@@ -66,18 +68,19 @@ class Inside(View):
         return muted(source_of(run, copy.epoch)), content
 
     def _feature_maps(self, run: wb.Run, copy: Any, layer: str | None, sample: str) -> Child:
-        train = run.data.train
+        train = data_of(run).train
         if not (sample.strip().isdecimal() and int(sample) < len(train)):
             raise ValueError(f"“Sample” must be from 0 to {len(train) - 1}, not {sample!r}")
         x, _ = train.arrays([int(sample)])
-        _, *layers = maps = copy.feature_maps(x)
+        maps = copy.feature_maps(x)
+        layers = list(maps)[len(run.inputs) :]
         name = layer if layer in layers else layers[0]
         options = {own: f"{own}: {words.shape(maps[own].shape)}" for own in layers}
         choice = menu("Layer", options, name, self.setter("layer"), names=["layer"])
-        is_picture = pictures.is_picture(x.shape[1:])
-        seen = (
-            pictures.picture(pictures.as_pixels(x[0]), f"Sample {sample}") if is_picture else None
-        )
+        images, _ = samples.shown(train, [int(sample)])
+        seen = None
+        if images is not None:
+            seen = pictures.picture(pictures.as_pixels(images[0]), f"Sample {sample}")
         return h(
             "div.wb-answer", seen, h("div.wb-stack", row(choice), _maps(str(name), maps[name]))
         )

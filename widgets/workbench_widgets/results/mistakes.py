@@ -8,7 +8,7 @@ import numpy as np
 import workbench as wb
 from workbench_widgets.charts import figures
 from workbench_widgets.core.view import Measurement, View, moment_of, outcome, source_of
-from workbench_widgets.markup import pictures, words
+from workbench_widgets.markup import pictures, samples, words
 from workbench_widgets.markup.elements import button, menu, muted, row, table, title
 from workbench_widgets.markup.nodes import Child, Node, h
 from workbench_widgets.results.checkpoints import checkpoint_menu
@@ -16,12 +16,13 @@ from workbench_widgets.results.checkpoints import checkpoint_menu
 Cell = tuple[int, int]
 
 _MOST_CLASSES, _MOST_EXAMPLES, _MOST_COLUMNS, _MOST_POINTS = 20, 24, 12, 1500
+_MOST_UNDER_A_PICTURE = 4
 _SPLITS = {None: "validation data", "train": "training data"}
 
 
 class Mistakes(View):
-    """The confusion matrix with each class's scores, or the residuals, and the samples with the
-    highest loss. A click on a count shows that cell's samples."""
+    """The confusion matrix with each class's scores, or the residuals, as far as the task has
+    them, and the samples with the highest loss. A click on a count shows that cell's samples."""
 
     split: Any = None
 
@@ -47,7 +48,8 @@ class Mistakes(View):
         examples = self._examples.get(subject, id(found), lambda: _examples(found, cell))
         return (
             muted(summary),
-            residuals or self._confusion(found, cell),
+            self._confusion(found, cell) if "confusion" in found.pictures else None,
+            residuals,
             outcome(examples, "Looking"),
         )
 
@@ -100,16 +102,16 @@ def _measure(run: wb.Run, at: wb.Checkpoint | None, split: Any) -> tuple[Any, st
     copy = run.inspect(at)
     found = copy.mistakes(split)
     kind = "training" if found.split is run.data.train else "validation"
-    samples = f"{len(found.labels):,} {kind} samples"
-    if found.classes:
-        told = f"{(found.labels != found.answers).sum():,} of {samples} are wrong"
+    counted, residuals = f"{len(found.labels):,} {kind} samples", None
+    if "confusion" in found.pictures:
+        told = f"{(found.labels != found.answers).sum():,} of {counted} are wrong"
+    elif "residuals" in found.pictures:
+        told = f"{counted} are off by {words.number(float(abs(found.residuals).mean()))} on average"
+        residuals = _residuals(found)
     else:
-        told = f"{samples} are off by {words.number(float(abs(found.residuals).mean()))} on average"
-    return (
-        found,
-        f"{source_of(run, copy.epoch)}: {told}.",
-        None if found.classes else _residuals(found),
-    )
+        weights = 1 if found.split.weights is None else found.split.weights
+        told = f"{counted} have a mean loss of {words.number((found.losses * weights).mean())}"
+    return found, f"{source_of(run, copy.epoch)}: {told}.", residuals
 
 
 def _examples(mistakes: Any, cell: Cell | None) -> Child:
@@ -119,17 +121,23 @@ def _examples(mistakes: Any, cell: Cell | None) -> Child:
     heading = title(f"{label}, answered {answer}" if cell else "The highest losses")
     if not len(worst):
         return heading, muted("There are none now.")
-    x, _ = mistakes.split.arrays(worst.index.to_numpy())
-    rows = [[words.value(value) for value in line] for line in worst.itertuples(index=False)]
-    if pictures.is_picture(x.shape[1:]):
-        return heading, h("div.wb-gallery", map(_card, x, rows, worst.index))
-    titles = list(map(str, worst.columns))
-    if len(titles) == 3:  # no table, so the numbers themselves
-        features = x.reshape(len(x), -1)[:, :_MOST_COLUMNS]
-        titles += [f"x{i}" for i in range(features.shape[1])]
-        rows = [[*line, *map(words.value, own)] for line, own in zip(rows, features, strict=True)]
-    rows = [[words.shortened(value, 30) for value in line[:_MOST_COLUMNS]] for line in rows]
-    return heading, table(titles[:_MOST_COLUMNS], rows)
+    rows = worst.index.to_numpy()
+    images, values = samples.shown(mistakes.split, rows)
+    columns = [(str(name), list(map(_cell, own))) for name, own in worst.items()]
+    scores, sources = columns[:3], columns[3:]  # such as a table's cells, or a photo's name
+    if images is not None:
+        names = dict(sources).get("name") or [f"Sample {number}" for number in rows]
+        lines = zip(*(own for _, own in scores), strict=True)
+        others = [[f"{name} {own[i]}" for name, own in values.items()] for i in range(len(rows))]
+        return heading, h("div.wb-gallery", map(_card, images, names, lines, others))
+    is_table = sources and len(samples.inputs_of(mistakes.split, rows[:1])) == 1
+    titles, cells = zip(*(scores + (sources if is_table else [*values.items()])), strict=True)
+    shown = ([words.shortened(cell, 30) for cell in own] for own in cells[:_MOST_COLUMNS])
+    return heading, table(titles[:_MOST_COLUMNS], zip(*shown, strict=True))
+
+
+def _cell(value: Any) -> str:
+    return samples.told(value) if isinstance(value, list) else words.value(value)
 
 
 def _residuals(mistakes: Any) -> Node:
@@ -150,8 +158,9 @@ def _residuals(mistakes: Any) -> Node:
     )
 
 
-def _card(image: np.ndarray, line: list[str], number: int) -> Node:
-    label, answer, loss, *name = line
-    told = f"{name[0] if name else f'Sample {number}'}: {label}, answered {answer}, loss {loss}"
-    caption = h("figcaption", label, h("br"), h("i", answer))
+def _card(image: np.ndarray, name: str, scores: tuple[str, ...], others: list[str]) -> Node:
+    label, answer, loss = scores
+    told = ", ".join([f"{name}: {label}, answered {answer}, loss {loss}", *others])
+    fields = (h("div.wb-field-value", text) for text in others[:_MOST_UNDER_A_PICTURE])
+    caption = h("figcaption", label, h("br"), h("i", answer), fields)
     return h("figure", pictures.picture(pictures.as_pixels(image), told), caption)

@@ -1,7 +1,6 @@
-"""Asking the network about a picture, a file or a typed row."""
+"""Asking the network about a picture, a file, a typed row or one of its own samples."""
 
 import math
-import re
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,10 +26,12 @@ from workbench_widgets.markup.elements import (
     upload,
 )
 from workbench_widgets.markup.nodes import Child, h
+from workbench_widgets.markup.samples import pictured
 from workbench_widgets.results.checkpoints import checkpoint_menu
+from workbench_widgets.results.typed_sample import TypedSample
 
 _MOST_FIELDS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 60, 100, 12, 10
-_NUMBERS, _USUAL = "Numbers", "as in training"
+_NUMBERS, _SAMPLE, _USUAL = "Numbers", "Validation sample", "as in training"
 
 
 class Question(NamedTuple):
@@ -69,10 +70,15 @@ class Predict(View):
             upload("Upload files", "to predict", self._take),
             upload("Upload folder", "to predict", self._take, True),
         )
+        # A file has one picture, or one table's row, for each sample.
+        takes_files = len(run.inputs) == 1 or set(run.inputs.values()) == {(1,)}
+        call = ", ".join(f"{name!r}: …" for name in run.inputs)
         return (
             row(checkpoint_menu(self.workspace.stage)),
-            row(h("div.wb-grow", path), uploads, names=["file"]),
-            self._reading(run, task) if self.path else self._fields(run),
+            row(h("div.wb-grow", path), uploads, names=["file"])
+            if takes_files
+            else muted(f"For samples of your own, call run.predict({{{call}}}) in a cell."),
+            self._reading(run, task) if self.path and takes_files else self._fields(run),
             (outcome(task, "Predicting"), notes(task.cautions, are_cautions=True))
             if task
             else None,
@@ -135,29 +141,33 @@ class Predict(View):
                 if categories
                 else text_box(label, text, keep, placeholder=placeholder)
             )
-            return labelled(name, control, ".wb-wide" * (not run.columns))
+            return labelled(name, control, ".wb-wide" * (name == _NUMBERS))
 
         if 0 < len(run.columns) <= _MOST_FIELDS:
             fields = [
                 field(c.name, f"a {c.kind}", c.categories if c.kind == "category" else ())
                 for c in run.columns
             ]
-        elif not (run.columns or pictures.is_picture(run.sample_shape)):
-            fields = [field(_NUMBERS, f"{math.prod(run.sample_shape):,}, such as: 0.5, -2")]
+        elif not run.columns:
+            sizes = {title: math.prod(run.inputs[name]) for name, title in _typable(run).items()}
+            fields = [field(_SAMPLE, "0")] + [
+                field(title, f"{size:,}, such as: 0.5, -2" if size > 1 else "as in the sample")
+                for title, size in sizes.items()
+            ]
         else:
             return None
         if any(column.kind == "date" for column in run.columns):
             fields.append(self._option("day_first", YES_OR_NO))
-        ask = button(
-            "Predict this row", partial(self._ask_typed, run), look="primary", data_submit=True
-        )
+        label = "Predict this one" if pictured(run.inputs) else "Predict this row"
+        ask = button(label, partial(self._ask_typed, run), look="primary", data_submit=True)
         return h("div.wb-form.wb-across", fields, h("div.wb-field", ask), data_submits=True)
 
     def _ask_typed(self, run: wb.Run) -> None:
         if run.columns:
             self._ask({column.name: [self._typed.get(column.name, "")] for column in run.columns})
         else:
-            self._ask([_numbers_in(self._typed.get(_NUMBERS, ""))])
+            texts = {name: self._typed.get(title, "") for name, title in _typable(run).items()}
+            self._ask(TypedSample.read(self._typed.get(_SAMPLE, ""), texts))
 
     def _answer(self, run: wb.Run) -> Task | None:
         stage, question = self.workspace.stage, self._question
@@ -178,7 +188,9 @@ class Predict(View):
         )
 
     def _predict(self, run: wb.Run, samples: Any, how: dict[str, Any]) -> Child:
-        at = how["at"]
+        at, origin = how["at"], None
+        if isinstance(samples, TypedSample):
+            samples, origin = samples.completed(run)
         source = source_of(run, at.epoch if at else run.progress.epoch)
         answers = run.predict_table(samples, with_inputs=True, **how)
         save = None
@@ -197,14 +209,13 @@ class Predict(View):
             if len(answers) == 1
             else _many_answers(run, answers)
         )
-        return row(muted(f"Answered by {source}."), save), shown
+        return row(muted(f"Answered by {source}."), save), origin and muted(origin), shown
 
 
-def _numbers_in(typed: str) -> list[float]:
-    try:
-        return [float(part) for part in re.split(r"[,;\s]+", typed.strip(" \t[]()")) if part]
-    except ValueError:
-        raise ValueError(f"Type numbers with commas between them, not {typed!r}") from None
+def _typable(run: wb.Run) -> dict[str, str]:
+    """The inputs that are no pictures, each with the title of its field."""
+    names = [name for name, shape in run.inputs.items() if not pictures.is_picture(shape)]
+    return {name: name if len(run.inputs) > 1 else _NUMBERS for name in names[:_MOST_FIELDS]}
 
 
 def _split(found: Any) -> tuple[Any, Any, list[str]]:
@@ -225,14 +236,16 @@ def _one_answer(run: wb.Run, found: Any, samples: Any, at: wb.Checkpoint | None)
     values = list(next(answers.itertuples(index=False)))
     if problem:
         return alert(problem)
+    seen = None
+    if main := pictured(run.inputs):
+        maps = run.inspect(at).feature_maps(samples)
+        image = maps[main if len(run.inputs) > 1 else next(iter(maps))].reshape(run.sample_shape)
+        seen = pictures.picture(pictures.as_pixels(image), "What the network sees", (224, 224))
     if not run.classes:
-        return title(f"Prediction: {words.value(values)}")
+        told = words.shortened(words.value(values[:_MOST_ROWS]), 200)
+        return title(f"Prediction: {told}"), seen and h("div.wb-answer", seen)
     ranked = sorted(zip(values[1:], run.classes, strict=True), reverse=True)[:_MOST_CLASSES]
     rows = [(name, f"{p:.1%}", bar(p, "Probability")) for p, name in ranked]
-    seen = None
-    if pictures.is_picture(run.sample_shape):
-        image = next(iter(run.inspect(at).feature_maps(samples).values())).reshape(run.sample_shape)
-        seen = pictures.picture(pictures.as_pixels(image), "What the network sees", (224, 224))
     scores = table(("Class", "Probability", ""), rows)
     return title(f"Answer: {values[0]}"), h("div.wb-answer", seen, scores)
 

@@ -1,14 +1,14 @@
 """A dataset at a glance, and in more detail."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ImageColor
 
 import workbench as wb
 from workbench_widgets.charts import figures
-from workbench_widgets.markup import pictures, words
+from workbench_widgets.markup import pictures, samples, words
 from workbench_widgets.markup.elements import muted, table
 from workbench_widgets.markup.nodes import Child, Node, h
 
@@ -23,16 +23,30 @@ class Preview(NamedTuple):
 
 
 def preview(data: wb.datasets.Dataset) -> Preview:
-    kind = words.counted(len(data.classes), "class", "classes") if data.classes else "a quantity"
+    targets = data.train.labels.shape[1:]
+    kind = f"targets of shape {words.shape(targets)}" if targets else "a quantity"
+    kind = words.counted(len(data.classes), "class", "classes") if data.classes else kind
     held_out = f"{len(data.val):,} to validate" if data.val else "none to validate"
-    counts = muted(f"{len(data.train):,} to train, {held_out}, {kind}")
+    counts = muted(f"{len(data.train):,} to train, {held_out}, {kind}"), _roles(data)
     if pictures.is_picture(data.shape):
         glance = h("div.wb-samples", _pictures(data), counts)
-    elif data.shape == (2,) and data.classes:
+    elif list(data.inputs.values()) == [(2,)] and data.classes:
         glance = h("div.wb-samples.wb-row", _scatter(data), counts)
     else:
         glance = h("div.wb-samples", _first_rows(data), counts)
     return Preview(glance, _classes(data) if data.classes else _targets(data))
+
+
+def _roles(data: wb.datasets.Dataset) -> Child:
+    """What a sample has beyond one input and its label."""
+    inputs = ", ".join(f"{name} ({words.shape(shape)})" for name, shape in data.inputs.items())
+    told = [f"Inputs: {inputs}"] * (len(data.inputs) > 1)
+    told += [f"Weighted by {data.arguments.get('weight')}"] * (data.train.weights is not None)
+    return list(map(muted, told))
+
+
+def _images(data: wb.datasets.Dataset, rows: Any) -> Any:
+    return samples.shown(data.train, rows)[0]
 
 
 def _pictures(data: wb.datasets.Dataset) -> Node:
@@ -41,7 +55,7 @@ def _pictures(data: wb.datasets.Dataset) -> Node:
     firsts = np.unique(labels, return_index=True)[1].tolist() if data.classes else []
     rows = list(dict.fromkeys([*firsts, *range(min(_IN_STRIP, len(labels)))]))[:_IN_STRIP]
     names = [data.classes[labels[row]] if data.classes else f"Sample {row}" for row in rows]
-    images = map(pictures.as_pixels, data.train.arrays(rows)[0])
+    images = map(pictures.as_pixels, _images(data, rows))
     return h("div.wb-strip", map(pictures.picture, images, names))
 
 
@@ -65,9 +79,8 @@ def _first_rows(data: wb.datasets.Dataset) -> Node:
             for row in head.to_numpy()
         ]
         return table([words.shortened(name, 24) for name in head.columns], rows)
-    x = data.train.arrays(np.arange(min(2, len(data.train))))[0]
-    x = x.reshape(len(x), -1)[:, :_MOST_COLUMNS]
-    return table([f"x{i}" for i in range(x.shape[1])], [[words.number(v, 3) for v in r] for r in x])
+    _, columns = samples.shown(data.train, np.arange(min(2, len(data.train))))
+    return table(list(columns), zip(*columns.values(), strict=True))
 
 
 def _splits(data: wb.datasets.Dataset) -> dict[str, np.ndarray]:
@@ -84,14 +97,15 @@ def _classes(data: wb.datasets.Dataset) -> Node:
     unlisted = len(data.classes) - len(rows)
     rest = muted(f"And {unlisted:,} more classes.") if unlisted else None
     sample = muted(f"Each sample has the shape {words.shape(data.shape)}.")
-    return h("div.wb-classes", table(("Class", "", *splits), rows), rest, sample)
+    listed = table(("Class", "", *splits), rows)
+    return h("div.wb-classes", listed, rest, sample if len(data.inputs) == 1 else None)
 
 
 def _examples(data: wb.datasets.Dataset, label: int) -> Child:
     rows = np.flatnonzero(data.train.labels == label)[:_PER_CLASS]
     if not (pictures.is_picture(data.shape) and len(rows)):
         return ""
-    pixels = pictures.as_pixels(np.concatenate(list(data.train.arrays(rows)[0]), axis=2))
+    pixels = pictures.as_pixels(np.concatenate(list(_images(data, rows)), axis=2))
     return pictures.picture(pixels, "Sample pictures", (_PER_CLASS * _PICTURE_SIDE, _PICTURE_SIDE))
 
 
