@@ -40,9 +40,9 @@ def _run_values(given: dict[str, Any]) -> Values:
         raise TypeError("Give params as the path of a trained model")
     if isinstance(given.get("loader"), Mapping):
         given["loader"] = {"name": "NDArrayIter"} | given["loader"]
-    if isinstance(loss := given.get("loss"), Mapping):
-        given["loss"] = loss.get("name")
-    for name, kind in (REGISTRIES | {"loss": "loss"}).items():
+    if not callable(loss := given.get("loss")) and loss is not None and "graph" not in _spec(loss):
+        _check("loss", loss.get("name") if isinstance(loss, Mapping) else loss)
+    for name, kind in REGISTRIES.items():
         if given.get(name) is not None and not (name == "model" and _is_no_entry(given[name])):
             _check(kind, given[name])
     for metric in settings.listed(given.get("metrics")):

@@ -9,7 +9,7 @@ import workbench as wb
 from workbench_widgets.app.presets import preset_values
 from workbench_widgets.app.run_panels import RunPanel
 from workbench_widgets.charts.figures import have_points
-from workbench_widgets.core import origins
+from workbench_widgets.core import notebook, origins
 from workbench_widgets.core.notebook import Execution
 from workbench_widgets.core.still import Picture
 from workbench_widgets.core.view import View
@@ -109,12 +109,13 @@ class Workbench(RunPanel):
         runs.open_sweep = self._open_sweep if "Sweep" in self._tabs else None
 
     def _check_data(self) -> None:
-        """A lesson's mistake is raised. A table that only lacks a choice has its controls."""
-        task = self._workspace.inputs.data(self._workspace.draft.values)
+        """A lesson's mistake is raised. Data that only lacks a choice has its controls."""
+        values = self._workspace.draft.values
         try:
-            task.result()
-        except wb.datasets.TableError as error:
-            if not error.columns or self._lesson.hides("data.label"):
+            self._workspace.inputs.data(values).result()
+        except ValueError as error:
+            fields = notebook.field_names(getattr(values["data"], "value", None))
+            if not getattr(error, "columns", fields) or self._lesson.hides("data.label"):
                 raise
 
     def _find_rate(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 import workbench as wb
 from workbench_widgets.core import settings
+from workbench_widgets.core.losses import OwnLoss
 from workbench_widgets.core.settings import FROM_FILE, OWN_FILE, Held, SettingError, Values
 from workbench_widgets.core.tasks import Latest, Task
 
@@ -82,6 +83,16 @@ def data_of(run: wb.Run) -> wb.datasets.Dataset:
         raise ValueError(DATA_IS_GONE) from None
 
 
+def check_can_train(run: wb.Run) -> None:
+    """Raises if it lacks something that only a cell can give back."""
+    if (loss := OwnLoss(run.arguments["loss"])).is_gone:
+        raise ValueError(
+            f"This run's loss is the function {loss.argument['name']}, whose code is not stored. "
+            f"Define it again, and pass it: Workbench(wb.Run.open({str(run.dir)!r}, loss=...))"
+        )
+    data_of(run)
+
+
 def usual_network(sample_shape: tuple[int, ...]) -> str:
     return "lenet" if len(sample_shape) == 3 and min(sample_shape[1:]) >= 16 else "mlp"
 
@@ -91,6 +102,12 @@ def arguments_with(values: Values, data: Any, trained: Any) -> Values:
     arguments = settings.run_arguments(values) | {"data": data}
     if arguments["model"] is None:
         raise SettingError("model", "This network was defined in code. Run the cell that makes it.")
+    if OwnLoss(arguments["loss"]).is_gone:
+        raise SettingError(
+            "loss",
+            f"The code of the function {arguments['loss']['name']} is not stored. Choose another "
+            "loss, or define it again and pass it: Workbench(loss=...)",
+        )
     if values["model"] == FROM_FILE:
         return arguments | {"model": trained}
     return arguments | ({"params": trained} if trained else {})

@@ -46,7 +46,7 @@ def networks() -> list[Held]:
 
 
 def datasets() -> list[Held]:
-    """DataFrames, datasets, arrays of samples, and pairs of samples and labels."""
+    """DataFrames, datasets, dicts of arrays, arrays of samples, and pairs of samples and labels."""
     return _variables(_is_data)
 
 
@@ -76,6 +76,12 @@ def renewed(value: Any) -> Any:
     return next((other for other in usable if other.name == value.name), value)
 
 
+def field_names(value: Any) -> list[str]:
+    """Those of a dict of named fields. One with only single values for each sample is a table."""
+    has_rows = type(value) is dict and any(_is_array(v) and v.ndim > 1 for v in value.values())
+    return list(map(str, value)) if has_rows else []
+
+
 def is_frame(value: Any) -> bool:
     return _is_pandas(value, "DataFrame")
 
@@ -95,9 +101,18 @@ def _is_network(value: Any) -> bool:
 def _is_data(value: Any) -> bool:
     if type(value) is tuple:
         return len(value) == 2 and all(_is_array(part) or is_frame(part) for part in value)
+    if type(value) is dict:
+        return _has_fields(list(value.values()))
     if issubclass(type(value), np.ndarray):
         return bool(value.ndim > 1)
     return is_frame(value) or issubclass(type(value), wb.datasets.Dataset)
+
+
+def _has_fields(parts: list[Any]) -> bool:
+    """Arrays of one length, and perhaps lists beside them."""
+    if len(parts) < 2 or not all(type(p) is list or (_is_array(p) and p.ndim) for p in parts):
+        return False
+    return any(map(_is_array, parts)) and len(set(map(len, parts))) == 1
 
 
 def _is_array(value: Any) -> bool:

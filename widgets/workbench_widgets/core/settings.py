@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 import workbench as wb
+from workbench_widgets.core import losses
 from workbench_widgets.markup.labels import COLUMN
 
 Values = dict[str, Any]
@@ -37,6 +38,7 @@ _SET_BY_THE_RUN = (
     *("name", "base_lr", "rescale_grad"),
     *("lr_scheduler", "param_idx2name", "begin_num_update"),
 )
+_ROLES = "label", "weight"
 _SPELLED_OTHERWISE = "data", "dir", "optimizer_params"
 
 
@@ -145,6 +147,8 @@ def from_arguments(arguments: Mapping[str, Any]) -> Values:
     for name, given in arguments.items():
         if name == "metrics":
             values |= _metric_values(listed(given))
+        elif name == "loss":
+            values[name] = losses.as_value(given)
         elif name == "optimizer_params":
             values |= _entry_values("optimizer", given or {})
         elif name in REGISTRIES and isinstance(given, Mapping):
@@ -178,7 +182,7 @@ def load_arguments(values: Mapping[str, Any]) -> Values:
     """Those of `datasets.load`, but for the source."""
     own = {k: v for k, v in under("data", values).items() if k in LOAD_ARGUMENTS and v is not None}
     uses = {name: use for name, use in under(COLUMN[:-1], values).items() if use}
-    uses.pop(own.get("label", ""), None)
+    uses = {name: use for name, use in uses.items() if name not in map(own.get, _ROLES)}
     types = {name: use for name, use in uses.items() if use != LEFT_OUT}
     dropped = [name for name in uses if name not in types]
     return own | ({"types": types} if types else {}) | ({"drop": dropped} if dropped else {})
@@ -187,6 +191,7 @@ def load_arguments(values: Mapping[str, Any]) -> Values:
 def run_arguments(values: Mapping[str, Any]) -> Values:
     """Those of `Run`, but for the data and any trained model to start from."""
     arguments = {key: values.get(key) for key in defaults() if key != "data"}
+    arguments["loss"] = losses.as_argument(values["loss"])
     for head in REGISTRIES.keys() - {"optimizer"}:
         if isinstance(choice := values[head], Held):
             arguments[head] = choice.value

@@ -146,6 +146,7 @@ class State:
         self._switch(run)
         if run is not None:
             base = origins.settings_of(run)
+            origins.note(run, base)  # so that it is whole when it comes back on show
             usual = settings.completed({"model": usual_network(run.sample_shape)})
             is_usual = all(base.get(k) == v for k, v in usual.items() if k.startswith("model"))
             self.draft.replace(base, is_usual or base["model"] == settings.FROM_FILE)

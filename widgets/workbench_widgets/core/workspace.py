@@ -6,7 +6,7 @@ from pathlib import Path
 
 import workbench as wb
 from workbench_widgets.core import origins, settings
-from workbench_widgets.core.inputs import data_of
+from workbench_widgets.core.inputs import check_can_train
 from workbench_widgets.core.stage import active_runs
 from workbench_widgets.core.state import Message, State
 from workbench_widgets.core.tasks import Task
@@ -102,7 +102,7 @@ class Workspace(State):
         if obstacle := self.obstacle:
             raise ValueError(obstacle)
         run, values = self._trainable(), self.draft.values
-        data_of(run)  # it raises before anything is changed
+        check_can_train(run)  # before anything is changed
         changed = {key.partition(".")[0] for key in self.draft.edits}
         if "epochs" in changed and values.get("schedule.max_update", 0) is None:
             changed.add("schedule")  # its length follows the epochs
@@ -117,7 +117,7 @@ class Workspace(State):
     def train_on(self, more_epochs: int) -> None:
         """With a schedule that lasts to the new end. New runs keep a lesson's hidden epochs."""
         run = self._trainable()
-        data_of(run)
+        check_can_train(run)
         schedule = run.arguments["schedule"] or {}
         longer = {"schedule": schedule | {"max_update": None}} if "max_update" in schedule else {}
         run.set(epochs=run.progress.epochs + more_epochs, **longer)
@@ -153,6 +153,10 @@ class Workspace(State):
             self.say(f"{run.name} is recalibrated at epoch {epoch}, and scored anew.")
 
         self.work("Measuring BatchNorm's statistics", recalibrate)
+
+    def find_data(self) -> None:
+        """Look among the notebook's variables for data that the run on show has lost."""
+        self.work("Looking for the data", lambda _: self.run and self._trainable())
 
     def _adopted(self, fork: wb.Run) -> wb.Run:
         """A fork of the run on show has that run's epochs, but the schedule of its checkpoint. One

@@ -5,6 +5,7 @@ from typing import Any
 
 import workbench as wb
 from workbench_widgets.core import settings
+from workbench_widgets.core.losses import OwnLoss
 from workbench_widgets.core.workspace import Workspace
 from workbench_widgets.forms.lesson import Lesson
 from workbench_widgets.markup import labels, messages, words
@@ -12,6 +13,12 @@ from workbench_widgets.markup.elements import alert, menu, muted, text_box, tick
 from workbench_widgets.markup.nodes import Child, Node, h
 
 YES_OR_NO: dict[Any, str] = {None: "auto", True: "yes", False: "no"}
+_KINDS = settings.REGISTRIES | {
+    "data": "dataset",
+    "data.task": "task",
+    "recipe": "recipe",
+    "loss": "loss",
+}
 
 
 class Form:
@@ -85,9 +92,8 @@ class Form:
 
     def choice(self, head: str, unset: str = "", **how: Any) -> Node | None:
         """A menu of a registry's entries. `unset` is the word for none of them, if that is one."""
-        kind = settings.REGISTRIES.get(head, head)
         names: dict[Any, str] = {None: unset} if unset else {}
-        return self.field(head, names | {name: name for name in wb.catalog(kind)}, **how)
+        return self.field(head, names | {name: name for name in wb.catalog(_KINDS[head])}, **how)
 
     def settings_of(self, prefix: str, but: Iterable[str] = ()) -> list[Node | None]:
         """The fields of whatever `prefix` chooses."""
@@ -119,7 +125,9 @@ class Form:
     def _menu(self, key: str, options: Mapping[Any, str], how: dict[str, Any]) -> Node:
         """It also has the run's value and the form's, whatever they are."""
         values, texts = list(options), list(options.values())
-        for own in (self.draft.base.get(key) if key in self.edits else None, self.values.get(key)):
+        before = self.draft.base.get(key)
+        stays = key in self.edits or isinstance(before, OwnLoss)  # no menu would have that again
+        for own in (before if stays else None, self.values.get(key)):
             if own not in values and own is not None:
                 text = words.value(own)
                 values, texts = [*values, own], [*texts, text + ", as it was" * (text in texts)]
@@ -134,8 +142,7 @@ class Form:
 
     def _help(self, key: str) -> str:
         """With what the registry says of the chosen entry."""
-        kind = (settings.REGISTRIES | {"data": "dataset", "recipe": key, "loss": key}).get(key)
-        name = self.values.get(key)
+        kind, name = _KINDS.get(key), self.values.get(key)
         entry = wb.catalog(kind).get(name) if kind and isinstance(name, str) else None
         return f"{labels.help_for(key)} {entry.summary if entry else ''}".strip()
 

@@ -86,4 +86,5 @@ def _value(word: str) -> Any:
 def _spelled(values: Any) -> str:
     if isinstance(values, tuple):
         return " ".join([" to ".join(map(words.exact, values[:2])), *values[2:]])
-    return ", ".join(words.exact(value).replace(", ", " ") or "none" for value in values)
+    texts = (words.value(v) if isinstance(v, Mapping) else words.exact(v) for v in values)
+    return ", ".join(text.replace(", ", " ") or "none" for text in texts)

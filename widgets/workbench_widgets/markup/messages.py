@@ -10,6 +10,13 @@ _PHRASES = {
     r" \(--[a-z-]+[^)]*\)": "",
     r"Pass the original to Run\.open\(dir, data=\.\.\.\)": "Put the original back",
     r"use Run\.open\(dir, data=\.\.\.\)": "put it back, or choose it for a new run",
+    r"pass it: Run\.open\(dir, loss=\.\.\.\)": "pass it: Workbench(wb.Run.open(dir, loss=...))",
+    r", with datasets\.load\(\.\.\., label=\)": "",
+    r"Give a block or a Symbol that": "Define a Block or a Symbol in a cell, and choose one that",
+    r"load the data with drop=": "set its menu under the data's details to “left out”",
+    r"was given in memory, so pass it again: Run\.open\(dir, data=\.\.\.\)": (
+        "was in memory. Run the cell that defines it, and then press “Try again” under Data"
+    ),
     r"give it to Run\b": "use “Start from” under the model's details",
     r"\btypes= can": "Its menu under “Columns” can",
     r"\bnum_hidden must": "The number of units must",
@@ -21,7 +28,7 @@ _TASKS = {"True": "“a quantity”", "False": "“classes”"}
 _STEERING = re.compile(r"run\.set\((\w+)=\.\.\.\)")
 # An argument's name, perhaps with a verb before it and "=value" after it.
 _MENTION = re.compile(
-    r"""(?<![\w'"/\\.“-])(?<!dir, )((?:[Pp]ass|[Gg]ive) )?([a-z][a-z_\d]*)"""
+    r"""(?<![\w'"/\\.“-])(?<!dir, )(?!loss=\.\.\.)((?:[Pp]ass|[Gg]ive) )?([a-z][a-z_\d]*)"""
     r"""(?:(=)("[^"]*"|'[^']*'|[\w.…]*\w)?)?(?![\w'"/\\])"""
 )
 _AFTER_A_SUBJECT = " must ", " is for ", " needs ", " only makes "

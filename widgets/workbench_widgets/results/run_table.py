@@ -27,7 +27,7 @@ def cells_of(
     scored = [name for name in _SCORES if any(name in own for own in scores.values())]
     values = {entry.dir: _settings_of(entry.info) for entry in runs}
     keys = dict.fromkeys(key for own in values.values() for key in own if key not in _LEFT_OUT)
-    differing = [k for k in keys if len({str(own[k]) for own in values.values() if k in own}) > 1]
+    differing = [k for k in keys if len({repr(own[k]) for own in values.values() if k in own}) > 1]
 
     def line(entry: Entry) -> list[Cell]:
         if (info := entry.info) is None:

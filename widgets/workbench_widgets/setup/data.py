@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import workbench as wb
-from workbench_widgets.core import notebook
+from workbench_widgets.core import notebook, settings
 from workbench_widgets.core.inputs import data_of
-from workbench_widgets.core.settings import LEFT_OUT, OWN_FILE, Held
+from workbench_widgets.core.settings import LEFT_OUT, OWN_FILE, Held, Values
 from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
 from workbench_widgets.core.view import outcome, waiting
 from workbench_widgets.core.workspace import Workspace
@@ -19,7 +19,7 @@ from workbench_widgets.forms.section import Section
 from workbench_widgets.markup import messages
 from workbench_widgets.markup.elements import alert, button, muted, notes, row, upload
 from workbench_widgets.markup.labels import COLUMN
-from workbench_widgets.markup.nodes import Child
+from workbench_widgets.markup.nodes import Child, Node
 from workbench_widgets.setup.preview import preview
 
 _USES = "number", "category", "date", LEFT_OUT
@@ -75,7 +75,7 @@ class DataSection(Section):
         if task.error:
             key, text = messages.blamed(explained(task.error), form.values)
             is_beside = key in form.told and form.errors.get(key) == text
-            again = button("Try again", self._forget, look="small", about="data")
+            again = button("Try again", self._try_again, look="small", about="data")
             told = muted(text) if isinstance(task.error, Cancelled) else alert(text)
             return None if is_beside else told, row(again)
         glance = outcome(self._preview(task.value), "Reading the data", lambda made: made.glance)
@@ -96,6 +96,7 @@ class DataSection(Section):
             grid(
                 form.field("data.val", placeholder="the usual"),
                 form.field("data.seed", placeholder="0"),
+                form.choice("data.task", "auto"),
             ),
             self._table_fields(form, columns) if columns and not has_photos else None,
             group("How the file is written", grid(self._reading(form))) if is_file else None,
@@ -107,9 +108,11 @@ class DataSection(Section):
     def _take(self, path: Path) -> None:
         self.workspace.draft.edit("data.path", str(path))
 
-    def _forget(self) -> None:
+    def _try_again(self) -> None:
         self.workspace.inputs.datasets.forget()
         self.workspace.inputs.of_run.forget()
+        if not self.workspace.differs("data"):
+            self.workspace.find_data()
 
     def _preview(self, data: wb.datasets.Dataset) -> Task:
         return self._previews.get(data, lambda _: preview(data))
@@ -119,7 +122,9 @@ class DataSection(Section):
         source = form.values["data"], form.values.get("data.path"), form.values.get("data.labels")
         if isinstance(source[0], Held) and isinstance(source[0].value, wb.datasets.Dataset):
             return {}  # its table was read before
-        if task.value:
+        if fields := _fields_in(form.values):
+            return _uses_of(fields, task.value, form.values)
+        if task.value and len(task.value.inputs) == 1:  # or the run has made fields of the columns
             self._columns = source, task.value.columns
         elif names := getattr(task.error, "columns", None):
             self._columns = source, dict.fromkeys(names, "")
@@ -137,12 +142,15 @@ class DataSection(Section):
             is_found = label and not form.values.get("data.label")
             options: dict[Any, str] = {None: f"auto: {label}" if is_found else "auto"}
             fields.append(form.field("data.label", options | {name: name for name in columns}))
+        if _fields_in(form.values):  # it would otherwise be taken for an input
+            fields.append(_weight_field(form, columns))
         if columns or isinstance(samples, np.ndarray | tuple) or "data.regression" in form.errors:
             fields.append(form.field("data.regression", _TASKS))
         return fields
 
     def _table_fields(self, form: Form, columns: Mapping[str, str]) -> Child:
-        names = [name for name, use in columns.items() if use not in ("pixel", "label")]
+        names = [name for name, use in columns.items() if use not in ("pixel", "label", "weight")]
+        is_table = not _fields_in(form.values)
         by: dict[Any, str] = {None: "no column"} | {name: name for name in names}
         start = self.workspace.inputs.start(form.values) if self.is_open else None
         is_fixed = bool(start and start.value and start.value.columns)
@@ -151,13 +159,16 @@ class DataSection(Section):
         def use_of(name: str) -> Child:
             is_found = columns[name] and not form.values.get(COLUMN + name)
             uses: dict[Any, str] = {None: f"auto: {columns[name]}" if is_found else "auto"}
-            return form.field(COLUMN + name, uses | {u: u for u in _USES}, cannot_count=reason)
+            uses |= {use: use for use in (_USES if is_table else [LEFT_OUT])}
+            return form.field(COLUMN + name, uses, cannot_count=reason)
 
         fields = list(map(use_of, names[:_MOST_COLUMNS]))
         unlisted = len(names) - len(fields)
         rest = muted(f"And {unlisted:,} more columns.") if unlisted and any(fields) else None
-        splits = grid(form.field("data.group_by", by), form.field("data.order_by", by))
-        return splits, group("Columns", grid(fields), rest)
+        if not is_table:
+            return group("Fields", grid(fields), rest)
+        splits = form.field("data.group_by", by), form.field("data.order_by", by)
+        return grid(splits, _weight_field(form, columns)), group("Columns", grid(fields), rest)
 
     def _reading(self, form: Form) -> Child:
         return [
@@ -168,3 +179,22 @@ class DataSection(Section):
     def _photo_fields(self, form: Form) -> Child:
         sizes = [form.field(key, placeholder="auto") for key in ("data.shape", "data.resize")]
         return sizes, form.field("data.skip_damaged", {None: "no", True: "yes"})
+
+
+def _fields_in(values: Values) -> list[str]:
+    return notebook.field_names(getattr(values["data"], "value", None))
+
+
+def _uses_of(fields: list[str], data: Any, values: Values) -> dict[str, str]:
+    """As `Dataset.columns` has them for a table. Without `data`, only what was chosen is known."""
+    chosen = settings.load_arguments(values)
+    uses = dict.fromkeys(data.inputs if data else (), "input")
+    uses |= dict.fromkeys(chosen.get("drop", ()), LEFT_OUT)
+    uses |= {chosen[role]: role for role in ("weight", "label") if role in chosen}
+    return {name: uses.get(name, "label" if data else "") for name in fields}
+
+
+def _weight_field(form: Form, columns: Mapping[str, str]) -> Node | None:
+    names = {name: name for name, use in columns.items() if use not in ("pixel", "label")}
+    none: dict[Any, str] = {None: "none"}
+    return form.field("data.weight", none | names)

@@ -128,9 +128,8 @@ class ModelSection(Section):
 
         def summarize(_: Task) -> Any:
             if run and is_own:
-                return wb.summary(
-                    run.symbol, data, loader=run.config["loader"], loss=run.config["loss"]
-                )
+                loss = run.arguments["loss"] or run.config["loss"]  # only the first has a function
+                return wb.summary(run.symbol, data, loader=run.config["loader"], loss=loss)
             given = arguments_with(values, data, trained)
             return wb.summary(**{k: given[k] for k in ("data", "params", *_SHAPING) if k in given})
 
