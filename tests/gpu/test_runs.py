@@ -211,3 +211,32 @@ def test_tags_from_a_data_loader_follow_the_cpu(gpu):
     net = wb.sym.LogisticRegressionOutput(wb.sym.FullyConnected(wb.sym.var("data"), num_hidden=2))
     loader = wb.gluon.data.DataLoader(Tagged(), 16)
     assert_close(fitted(net, loader, gpu), fitted(net, loader, "cpu"))
+
+
+class TwoInputs(wb.gluon.HybridBlock):
+    def __init__(self, outputs):
+        super().__init__()
+        self.kinds, self.decide = wb.gluon.nn.Embedding(5, 2), wb.gluon.nn.Dense(outputs)
+
+    def hybrid_forward(self, F, image, kind):
+        return self.decide(F.concat(image.flatten(), self.kinds(kind).flatten(), dim=1))
+
+
+@pytest.mark.parametrize(
+    ("outputs", "settings"),
+    [
+        (3, {"class_weights": [1, 2, 0.5]}),
+        (3, {"loader": {"rand_mirror": True}, "sub_batches": 2}),
+        (1, {"loss": "l1"}),
+        (3, {"loss": lambda output, label: -output.log_softmax().pick(label)}),
+        (1, {"loss": lambda output, label: (output[:, 0] - label).abs()}),
+    ],
+    ids=["class weights", "staged", "targets", "function", "untraceable"],
+)
+def test_fields_weights_and_loss_functions_act_as_on_the_cpu(gpu, outputs, settings):
+    x, y = blobs(125)
+    fields = {"image": x, "kind": np.arange(125) % 5, "y": y, "w": np.linspace(0.5, 1.5, 125)}
+    data = wb.datasets.load(fields, weight="w", regression=outputs == 1)
+    runs = [fitted(TwoInputs(outputs), data, d, lr=1e-3, **settings) for d in (gpu, "cpu")]
+    assert_close(*runs)
+    np.testing.assert_allclose(runs[0].predict(fields), runs[1].predict(fields), atol=1e-4)

@@ -124,7 +124,7 @@ def test_a_deep_graph_can_be_copied(clone):
 def test_a_run_trains_reopens_and_exports(data):
     run = wb.Run(Gated(), data, epochs=30, optimizer="adam", lr=0.003).fit()
     assert run.history[-1]["val_accuracy"] > 0.9
-    steps = run._training.network.learner.plan_training(run.data.train, 2)
+    steps = run._controller.learner.compiled_step(run.data.train, 2)
     assert [type(call) for call in steps._program._calls] == [Replay]
     x = data.val.arrays()[0]
     expected, reopened = run.predict(x), wb.Run.open(run.dir)

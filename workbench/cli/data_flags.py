@@ -4,11 +4,12 @@ import argparse
 from typing import Any
 
 from workbench.cli import flags
+from workbench.data.tasks import TASKS
 
 _ARGUMENTS = (
     *("val", "label", "regression", "drop", "group_by", "order_by", "header", "separator"),
     *("decimal", "day_first", "encoding", "sheet", "shape", "resize", "skip_damaged"),
-    "as_is",
+    *("as_is", "weight", "task"),
 )
 
 
@@ -16,12 +17,14 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add, either = parser.add_argument, argparse.BooleanOptionalAction
     add("--data", help="a name or a path (default: the recipe's own, or fashion-sample)")
     add("--val", type=_fraction_or_source, help="a fraction to hold out, a second source, or 0")
+    add("--task", choices=list(TASKS), help="what to learn (default: as the labels suggest)")
     flags.add_skip_flag(parser)
     add("--as-is", action="store_true", default=None, help="keep totals, further headers and so on")
     add = parser.add_argument_group(
         "tables", "A COLUMN is a name, or a position from 0."
     ).add_argument
     add("--label", metavar="COLUMN")
+    add("--weight", metavar="COLUMN", help="how much each row counts in the loss")
     add("--regression", action=either, help="whether the labels are numbers to predict")
     add("--drop", nargs="+", action="extend", metavar="COLUMN")
     add(

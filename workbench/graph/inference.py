@@ -18,14 +18,14 @@ from workbench.ops.softmax_output import SoftmaxOutput
 
 
 def without_labels(heads: Sequence[Value]) -> list[Value]:
-    """Each loss gives way to the function that it outputs."""
+    return rebuilt(heads, lambda _, node: without_label(node))
 
-    def change(_: Node, node: Node) -> Node:
-        if node.operator is None or not node.is_loss:
-            return node
-        return replace(node, operator=_output_of(node.operator), inputs=node.inputs[:1])
 
-    return rebuilt(heads, change)
+def without_label(node: Node) -> Node:
+    """A loss gives way to the function that it outputs."""
+    if node.operator is None or not node.is_loss:
+        return node
+    return replace(node, operator=_output_of(node.operator), inputs=node.inputs[:1])
 
 
 def data_inputs(heads: Sequence[Value], filled: Container[str], most: int) -> list[str]:

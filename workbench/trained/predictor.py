@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,9 +16,10 @@ from workbench.data.photos.photos import Photos
 from workbench.data.preprocess.inputs import Input
 from workbench.data.preprocess.scaling import Scaling
 from workbench.data.tasks import Task
-from workbench.graph.inference import index_inputs, without_labels
-from workbench.graph.node import Value
+from workbench.graph.inference import index_inputs, without_label
+from workbench.graph.node import Node, Value, rebuilt
 from workbench.ops.plan import Mode
+from workbench.ops.softmax_output import SoftmaxOutput
 from workbench.trained.compiled import CompiledPass, Variable, Workplace, steps_that_fit
 
 _MOST_BATCH_SIZES = 6
@@ -38,7 +39,7 @@ class Network:
         cls, heads: Sequence[Value], inputs: Mapping[str, Input], open: Sequence[str]
     ) -> "Network":
         """A lone input goes to the one `open` variable, and several go by their names."""
-        heads, is_lone = without_labels(heads), len(inputs) == len(open) == 1
+        heads, is_lone = _needing_no_label(heads), len(inputs) == len(open) == 1
         names = {name: open[0] if is_lone else name for name in inputs if is_lone or name in open}
         rows = index_inputs(heads)
         variables = {
@@ -127,3 +128,15 @@ class Readout:
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return outputs if self.is_raw else self.estimates(outputs)
+
+
+def _needing_no_label(heads: Sequence[Value]) -> list[Value]:
+    """A SoftmaxOutput stays, so that predicting has the very kernel that training has. Its scores
+    stand in for its label, which a forward pass does not read."""
+
+    def change(_: Node, node: Node) -> Node:
+        if isinstance(node.operator, SoftmaxOutput):
+            return replace(node, inputs=node.inputs[:1] * 2)
+        return without_label(node)
+
+    return rebuilt(heads, change)

@@ -206,8 +206,9 @@ def test_an_operator_in_a_released_onnx_file_is_right_or_refused():
         params = case.values(symbol)
         x = params.pop(symbol.list_arguments()[0])
         try:
-            card = {"workbench": Card(input_shape=x.shape[1:]).encode()}
-            Path("op.onnx").write_bytes(encode_onnx(heads_of(symbol), params, x.shape[1:], card))
+            card, heads = Card(input_shape=x.shape[1:]), heads_of(symbol)
+            inputs, metadata = card.input_shapes(heads, params), {"workbench": card.encode()}
+            Path("op.onnx").write_bytes(encode_onnx(heads, params, inputs, metadata))
             model = wb.model.load(as_released("op.onnx"), shape=x.shape[1:], scale=1)
         except ValueError:
             continue
