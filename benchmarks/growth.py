@@ -44,9 +44,8 @@ def main():
         few, many = options.count, 10 * options.count
         ratios = np.array([cost(work, many) / cost(work, few) for _ in range(options.rounds)])
         for what, values in zip(("Time", "Bytes"), ratios.T, strict=True):
-            met.append(
-                judge(f"{what} of {many:,} {work.__name__}, to {few:,}", values, None, TARGET)
-            )
+            title = f"{what} of {many:,} {work.__name__}, to {few:,}"
+            met.append(judge(title, values, at_most=TARGET))
     return int(not all(met))
 
 

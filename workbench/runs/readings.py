@@ -130,7 +130,7 @@ class Readings:
     @property
     def main_metric(self) -> str:
         """The one that its task is judged by at a glance, such as "accuracy", or else "loss"."""
-        return self._controller.manifest.data.learning.main_metric
+        return self._controller.manifest.data.bound_task.main_metric
 
     @property
     def baseline(self) -> float | None:

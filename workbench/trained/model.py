@@ -27,7 +27,7 @@ from workbench.trained.answers import as_table, inputs_for
 from workbench.trained.compiled import Workplace
 from workbench.trained.files import Found
 from workbench.trained.heads import final_function
-from workbench.trained.predictor import Network, Predictor, Readout
+from workbench.trained.predictor import ForwardGraph, Predictor, Readout
 
 _PREDICT_TARGETS = "LinearRegressionOutput", "MAERegressionOutput"
 _TOP_K = 5
@@ -64,8 +64,9 @@ class TrainedModel:
     @property
     def inputs(self) -> dict[str, Shape] | None:
         """Each input's name and shape, if they are known. An only input may be named "data"."""
-        fields = {name: own.intake.shape for name, own in self._card.fields.items()}
-        return fields or (None if self.shape is None else {UNNAMED: self.shape})
+        if len(fields := self._card.fields) > 1:
+            return {name: own.intake.shape for name, own in fields.items()}
+        return None if self.shape is None else {next(iter(fields), UNNAMED): self.shape}
 
     @property
     def columns(self) -> list[str] | None:
@@ -185,11 +186,11 @@ class TrainedModel:
         if self._predictor is None:
             assert self.symbol is not None
             heads = heads_of(self.symbol)
-            network = Network.of(heads, inputs, data_inputs(heads, params, len(inputs)))
+            graph = ForwardGraph.of(heads, inputs, data_inputs(heads, params, len(inputs)))
             values = {name: np.array(a, np.float32, order="C") for name, a in params.items()}
             size = _BATCH_VALUES // sum(math.prod(own.input_shape) for own in inputs.values())
             size = min(_LARGEST_BATCH, max(1, size))
-            self._predictor = Predictor(network, Workplace(cpu(), values), size)
+            self._predictor = Predictor(graph, Workplace(cpu(), values), size)
         return self._predictor.all_outputs(samples)
 
     def _only_output(self, samples: Mapping[str, Samples]) -> np.ndarray:

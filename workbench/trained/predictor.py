@@ -27,7 +27,7 @@ _LARGEST_EXACT_FLOAT = 1 << 24
 
 
 @dataclass(frozen=True)
-class Network:
+class ForwardGraph:
     """A graph, with the variable that each of a sample's inputs goes to."""
 
     heads: Sequence[Value]
@@ -37,7 +37,7 @@ class Network:
     @classmethod
     def of(
         cls, heads: Sequence[Value], inputs: Mapping[str, Input], open: Sequence[str]
-    ) -> "Network":
+    ) -> "ForwardGraph":
         """A lone input goes to the one `open` variable, and several go by their names."""
         heads, is_lone = _needing_no_label(heads), len(inputs) == len(open) == 1
         names = {name: open[0] if is_lone else name for name in inputs if is_lone or name in open}
@@ -67,16 +67,16 @@ class Predictor:
     a pool: each call has a plan to itself."""
 
     def __init__(
-        self, network: Network, place: Workplace, batch_size: int, mode: Mode | None = None
+        self, graph: ForwardGraph, place: Workplace, batch_size: int, mode: Mode | None = None
     ) -> None:
-        self._network, self._place, self._batch_size = network, place, batch_size
+        self._graph, self._place, self._batch_size = graph, place, batch_size
         self._mode = mode or Mode()
         self._idle: Recent[list[CompiledPass]] = Recent(_MOST_BATCH_SIZES)
 
     def outputs(self, samples: Mapping[str, Array], seed: int = 0) -> Iterator[list[np.ndarray]]:
         """Those of every head, for some batches of the raw `samples` at a time."""
-        self._network.check_indices(samples)
-        for rest in self._in_memory({v: samples[n] for n, v in self._network.names.items()}):
+        self._graph.check_indices(samples)
+        for rest in self._in_memory({v: samples[n] for n, v in self._graph.names.items()}):
             while left := min(map(len, rest.values())):
                 size = min(self._batch_size, left)
                 idle = self._idle.get((size, *(x.dtype for x in rest.values())), list)
@@ -102,7 +102,7 @@ class Predictor:
         )
 
     def _plan(self, like: Mapping[str, Array], size: int) -> CompiledPass:
-        heads, variables = self._network.heads, self._network.variables
+        heads, variables = self._graph.heads, self._graph.variables
         rows = size * steps_that_fit(size * sum(math.prod(x.shape[1:]) for x in like.values()))
         arrays = {
             name: zeros_on(

@@ -185,3 +185,10 @@ while not run.progress.step:
 """)
     assert wb.Run.open("left").checkpoints[-1].step > 0
     assert [info.state for info in wb.list_runs(".")] == ["interrupted"]
+
+
+def test_a_run_trains_the_epochs_that_another_writer_added():
+    run = wb.Run("mlp", "moons", epochs=1).fit(progress=False)
+    wb.Run.open(run.dir).set(epochs=2)
+    run.refresh()
+    assert len(run.fit(progress=False).history) == 2

@@ -25,7 +25,7 @@ def feature_maps(learner: Learner, sample: Mapping[str, Samples]) -> dict[str, n
     inputs = [
         value
         for value in model.shapes
-        if value.name in model.network.variables and not value.operator
+        if value.name in model.forward.variables and not value.operator
     ]
     layers = inputs + [value for value in model.shapes if value.operator and not value.is_loss]
     outputs = next(_outputs(learner, layers, sample, 1))
@@ -71,5 +71,5 @@ def _outputs(
     learner: Learner, layers: Sequence[Value], samples: Mapping[str, Samples], batch_size: int
 ) -> Iterator[list[np.ndarray]]:
     """Since the layers are the plan's outputs, none of them is fused away."""
-    network = replace(learner.model.network, heads=layers)
-    return Predictor(network, learner.parameters.place, batch_size).outputs(samples)
+    graph = replace(learner.model.forward, heads=layers)
+    return Predictor(graph, learner.parameters.place, batch_size).outputs(samples)

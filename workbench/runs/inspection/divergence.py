@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.data.tasks import usual_task
+from workbench.runs.model.own_losses import head_loss
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.journal import last_state
@@ -69,8 +69,7 @@ def collapse(controller: Controller, curves: Curves) -> Collapse | None:
 
 def has_usual_scores(manifest: Manifest) -> bool:
     """With a user's own loss or task, nothing tells what guessing would score."""
-    data = manifest.data
-    return isinstance(manifest.config.loss, str) and data.task == usual_task(data.classes)
+    return bool(head_loss(manifest.config.loss, manifest.data)) and manifest.data.has_usual_task
 
 
 def recent_skill(manifest: Manifest, curves: Curves) -> float:

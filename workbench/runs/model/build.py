@@ -124,7 +124,7 @@ def _outputs(data: DataFacts, loss: str | Spec | None) -> int:
     named = loss["name"] if isinstance(loss, dict) and not is_function(loss) else loss
     if head := head_loss(named, data):
         return max(1, head.outputs_for(len(data.classes), math.prod(data.target_shape)))
-    return data.learning.outputs
+    return data.bound_task.outputs
 
 
 def _check_every_field_is_used(symbol: Symbol, data: DataFacts) -> None:

@@ -22,7 +22,7 @@ from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
 from workbench.trained.compiled import Variable
 from workbench.trained.heads import final_function
-from workbench.trained.predictor import Network, Readout
+from workbench.trained.predictor import ForwardGraph, Readout
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,11 @@ class Model:
         self.symbol, self.data, self._loss, self._function = symbol, data, loss, function
         self.heads = (head,) = heads_of(symbol)
         self.nodes, roles = in_order(self.heads), variable_roles(self.heads)
-        self.network = Network.of(self.heads, data.inputs, input_names(self.heads, data.inputs))
+        self.forward = ForwardGraph.of(
+            self.heads, data.inputs, input_names(self.heads, data.inputs)
+        )
         self.label_name = head.inputs[1].name if head_loss(loss, data) else LABEL
-        filled = {self.label_name, *self.network.variables}
+        filled = {self.label_name, *self.forward.variables}
         if labels := [
             name for name, role in roles.items() if role == "label" and name not in filled
         ]:
@@ -64,7 +66,7 @@ class Model:
             if node.operator is None and node.name not in filled
         }
         self.readout = Readout(
-            data.learning, data.scaling, final_function(symbol) is None, is_users_function(loss)
+            data.bound_task, data.scaling, final_function(symbol) is None, is_users_function(loss)
         )
         self._check_outputs()
 
@@ -77,7 +79,7 @@ class Model:
     def variables(self) -> dict[str, Variable]:
         """All that a batch may fill."""
         extra = {self.label_name: Variable(self.data.target_shape), WEIGHT: Variable((1,))}
-        return {**self.network.variables, **extra}
+        return {**self.forward.variables, **extra}
 
     def objective(self, is_weighted: bool, share: float = 1.0) -> list[Value]:
         return self.loss.objective(self.heads[0], is_weighted, share)
@@ -98,7 +100,7 @@ class Model:
             f"{classes} classes" if classes else f"{targets} targets"
         )
         if head is None:
-            if not data.learning.fits(math.prod(shape)):
+            if not data.bound_task.fits(math.prod(shape)):
                 raise ValueError(f"{has}. If its labels are numbers, load it with regression=True")
         elif len(shape) != 1:
             raise ValueError(f"A run needs one row of outputs for each sample, not shape {shape}")
@@ -133,5 +135,5 @@ def input_names(heads: Sequence[Value], fields: Collection[str]) -> list[str]:
 
 def sample_shapes(heads: Sequence[Value], data: DataFacts) -> dict[str, Shape]:
     """Those of a network's inputs, for a batch of one."""
-    network = Network.of(heads, data.inputs, input_names(heads, data.inputs))
-    return {name: (1, *variable.shape) for name, variable in network.variables.items()}
+    graph = ForwardGraph.of(heads, data.inputs, input_names(heads, data.inputs))
+    return {name: (1, *variable.shape) for name, variable in graph.variables.items()}

@@ -24,7 +24,7 @@ from workbench.ops.operator import Backward, Operator, Role
 from workbench.ops.plan import Plan
 from workbench.ops.softmax_output import SoftmaxOutput
 from workbench.trained.compiled import Variable, Workplace
-from workbench.trained.predictor import Network, Predictor
+from workbench.trained.predictor import ForwardGraph, Predictor
 
 LOSSES: Registry["Loss"] = Registry("loss")
 
@@ -67,8 +67,8 @@ class Loss:
 
         def predictor() -> Predictor:
             variables = {name: Variable(array.shape[1:]) for name, array in arrays.items()}
-            network = Network(heads_of(self.graph), {name: name for name in arrays}, variables)
-            return Predictor(network, Workplace(cpu(), {}, threads=1), batch_size)
+            graph = ForwardGraph(heads_of(self.graph), {name: name for name in arrays}, variables)
+            return Predictor(graph, Workplace(cpu(), {}, threads=1), batch_size)
 
         (losses,) = self._predictors.get(batch_size, predictor).all_outputs(arrays)
         return losses.reshape(-1).astype(np.float64)

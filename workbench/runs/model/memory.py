@@ -8,7 +8,7 @@ from workbench.graph.footprint import require_memory, working_bytes
 from workbench.graph.node import variable_roles
 from workbench.optim.optimizer import Optimizer
 from workbench.runs.model.graph import Model
-from workbench.runs.model.param_groups import paces
+from workbench.runs.model.param_groups import trainable
 from workbench.runs.state.config import Config
 
 
@@ -28,7 +28,7 @@ def check_memory(model: Model, config: Config, optimizer: Optimizer | None) -> i
     times = 3 if config.devices[0].device_type == "cpu" else 1
     copies = 0 if optimizer is None else 1 + times * (1 + getattr(optimizer, "_state_arrays", 2))
     fixed = copies * sum(map(math.prod, shapes.values())) * np.float32().itemsize
-    size, learned = largest_piece(model, config), paces(model, config)
+    size, learned = largest_piece(model, config), trainable(model, config)
     heads = model.objective(is_weighted=False)
     batch = {n: (size, *v.shape) for n, v in model.variables.items() if n in variable_roles(heads)}
     indices = {name: np.int64 for name, variable in model.variables.items() if variable.indexes}

@@ -78,7 +78,7 @@ def loss_spec(choice: Any) -> str | Spec:
 
 def usual_loss(data: DataFacts, outputs: int) -> str | Spec:
     """The task's, as a run stores it."""
-    spec = loss_spec(data.learning.usual_loss(outputs))
+    spec = loss_spec(data.bound_task.usual_loss(outputs))
     return spec | {USUAL: True} if isinstance(spec, dict) and is_function(spec) else spec
 
 
@@ -121,7 +121,7 @@ def loss_for(spec: str | Spec, data: DataFacts, output: Shape, function: Functio
         with blaming("The graph of the loss"):
             loss.graph = load_json(spec["graph"])
     elif spec.get(USUAL):
-        usual = data.learning.usual_loss(math.prod(output))
+        usual = data.bound_task.usual_loss(math.prod(output))
         loss.graph = _as_one_operator(usual, output, data.target_shape)
     elif function is None:
         raise MissingDefinition(

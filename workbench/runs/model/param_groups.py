@@ -8,7 +8,7 @@ from workbench.runs.model.graph import Model
 from workbench.runs.state.config import Config
 
 
-class Pace(NamedTuple):
+class Hyperparameters(NamedTuple):
     """`lr` and `wd` are those of a group, where it has its own."""
 
     lr_mult: float
@@ -17,8 +17,8 @@ class Pace(NamedTuple):
     wd: float | None = None
 
 
-def paces(model: Model, config: Config) -> dict[str, Pace]:
-    """Those of the parameters that are not frozen."""
+def trainable(model: Model, config: Config) -> dict[str, Hyperparameters]:
+    """The parameters that are not frozen, each with how it learns."""
     groups: dict[str, dict[str, Any]] = {}
     for group in config.groups:
         for name in selected(model, group["params"]):
@@ -31,7 +31,7 @@ def paces(model: Model, config: Config) -> dict[str, Pace]:
         decays = config.wd_on == "all" or parameter.role in ("weight", "gamma") or is_asked
         multipliers = float(notes.get("__lr_mult__", 1)), float(notes.get("__wd_mult__", decays))
         if name not in frozen and parameter.role not in STATISTICS and multipliers[0]:
-            found[name] = Pace(*multipliers, group.get("lr"), group.get("wd"))
+            found[name] = Hyperparameters(*multipliers, group.get("lr"), group.get("wd"))
     if not found:
         raise ValueError(
             "The network has nothing to learn: it has no parameters, or all are frozen"

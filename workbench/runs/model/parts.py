@@ -35,7 +35,7 @@ class Parts:
         """The loss, the task's usual metrics, and the run's own. All pool the whole epoch."""
         config, data = manifest.config, manifest.data
         chosen = {spec["name"] for spec in config.metrics}
-        specs = [{"name": name} for name in data.learning.metrics if name not in chosen]
+        specs = [{"name": name} for name in data.bound_task.metrics if name not in chosen]
         positive = None if config.positive is None else data.classes.index(config.positive)
         shared = {"average": "micro", "positive": positive, "threshold": config.threshold}
         metrics = [self._build(METRICS, spec, **shared) for spec in specs + config.metrics]

@@ -11,7 +11,7 @@ from workbench.graph.node import in_order
 from workbench.graph.symbol import Symbol
 from workbench.runs.model.initialization import check_initializers, starting_values
 from workbench.runs.model.memory import check_memory
-from workbench.runs.model.param_groups import paces
+from workbench.runs.model.param_groups import trainable
 from workbench.runs.model.parts import Parts
 from workbench.runs.setup.arguments import chosen_schedule, resolve
 from workbench.runs.setup.auto_device import chosen_devices
@@ -63,7 +63,7 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     manifest, parts = Manifest(config, setup.facts, new_id(), is_given, given=left_open), Parts()
     manifest = replace(manifest, transfer=asdict(transfer)) if transfer else manifest
     check_initializers(model, config)
-    paces(model, config)
+    trainable(model, config)
     parts.scoreboard(manifest)
     parts.new_optimizer(config)
     warn_of(setup.notes)

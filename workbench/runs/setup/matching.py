@@ -103,7 +103,7 @@ def set_up(
         values, report = fine_tuning.match(parent, choice, checked, keeps_head)
     told = data.notes if isinstance(data, Dataset) else ()
     notes = [note for note in dataset.notes if note not in told]
-    for name, variable in () if parent else checked.network.names.items():
+    for name, variable in () if parent else checked.forward.names.items():
         if not checked.variables[variable].indexes:
             notes += (loader if name == facts.main else Loader()).doubts(dataset._only(name))
     return Setup(dataset, spec, batch_size, checked.data, blueprint, checked, values, report, notes)
@@ -113,12 +113,12 @@ def _checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, functi
     """Its facts may differ: indices are not scaled, and a loss function may need no task."""
     heads, loss = heads_of(blueprint.symbol), blueprint.loss
     outputs = math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
-    if is_users_function(loss) and not (facts.classes or facts.learning.fits(outputs)):
+    if is_users_function(loss) and not (facts.classes or facts.bound_task.fits(outputs)):
         facts = replace(facts, task="custom")
-    network = Model(blueprint.symbol, facts, loss, function).network
+    graph = Model(blueprint.symbol, facts, loss, function).forward
     tables = [node.inputs[0] for node in in_order(heads) if isinstance(node.operator, Embedding)]
-    for name, variable in network.names.items():
-        if network.variables[variable].indexes:
+    for name, variable in graph.names.items():
+        if graph.variables[variable].indexes:
             facts = facts.with_scaling(name, Scaling())
         elif variable in variable_roles(tables) and facts.with_scaling(name, Scaling()) != facts:
             warn(
@@ -127,7 +127,7 @@ def _checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, functi
             )
     model = Model(blueprint.symbol, facts, loss, function)
     for split in filter(None, (data.train, data.val)):
-        model.network.check_indices(split._inputs)
+        model.forward.check_indices(split._inputs)
     if not head_loss(loss, facts):
         check_loss(model.loss, model.output_shape, facts.target_shape)
     return model
@@ -150,7 +150,7 @@ def _has_too_few_outputs(model: Any, dataset: Dataset, source: Any) -> bool:
     facts = DataFacts.of(dataset, Loader(), Scaling(), 1)
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
         heads = heads_of(blueprint_for(model, facts, {"name": "", "graph": None}).symbol)
-        return not facts.learning.fits(
+        return not facts.bound_task.fits(
             math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
         )
     return False

@@ -41,7 +41,7 @@ def summary(
     uncounted = {
         n: math.prod(p.shape) for n, p in checked.parameters.items() if p.role not in STATISTICS
     }
-    layers = Summary(Layer(n, "Input", v.shape, 0) for n, v in checked.network.variables.items())
+    layers = Summary(Layer(n, "Input", v.shape, 0) for n, v in checked.forward.variables.items())
     layers.transfer = setup.transfer
     for value, shape in checked.shapes.items():
         if value.operator is not None:

@@ -74,9 +74,14 @@ class DataFacts:
         )
 
     @property
-    def learning(self) -> Task:
+    def bound_task(self) -> Task:
         """Its `task`, for these labels."""
         return TASKS.create(self.task, self.classes, self.target_shape)
+
+    @property
+    def has_usual_task(self) -> bool:
+        """Whether that is the one that its labels suggest."""
+        return self.task == usual_task(self.classes)
 
     @property
     def main(self) -> str:
@@ -144,7 +149,7 @@ class Manifest:
             lasting_choices(data.origin),
             config.positive,
             config.threshold,
-            task=None if data.task == usual_task(data.classes) else data.task,
+            task=None if data.has_usual_task else data.task,
             raw_outputs=is_users_function(config.loss),
             fields=data.inputs if data.roles else {},
             roles=data.roles,

@@ -56,7 +56,7 @@ class Feed:
 
     def __init__(self, split: Split, model: Model, manifest: Manifest, reserved: float) -> None:
         self._split, self._model, self._manifest = split, model, manifest
-        self._config, self._names = manifest.config, model.network.names
+        self._config, self._names = manifest.config, model.forward.names
         self._augmentation = LOADERS.build(self._config.loader).augmentation
         self._ahead: Iterator[Split] = iter(())
         self._rest: Array = None  # on the first device, the rows of its arrays that come next

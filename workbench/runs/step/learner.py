@@ -19,7 +19,7 @@ from workbench.runs.errors import RunError
 from workbench.runs.model.graph import Model
 from workbench.runs.model.initialization import starting_values
 from workbench.runs.model.memory import check_memory
-from workbench.runs.model.param_groups import paces
+from workbench.runs.model.param_groups import trainable
 from workbench.runs.model.parts import Parts
 from workbench.runs.state.config import Config
 from workbench.runs.state.manifest import Manifest
@@ -106,7 +106,7 @@ class Learner:
 
     def check(self, config: Config) -> None:
         """Raise if it could not learn with these settings."""
-        paces(self.model, config)
+        trainable(self.model, config)
         self.parts.new_optimizer(config)
 
     def with_config(self, config: Config) -> "Learner":
@@ -164,7 +164,7 @@ class Learner:
         """The network's, for some of the raw `samples` at a time."""
         if self._predictor is None:
             self._predictor = Predictor(
-                self.model.network, self.parameters.place, self.predicting_size
+                self.model.forward, self.parameters.place, self.predicting_size
             )
         on_device = {id(kept.source): kept.array for kept in self._kept if kept}
         samples = {name: on_device.get(id(x), x) for name, x in samples.items()}

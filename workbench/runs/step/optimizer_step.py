@@ -29,7 +29,7 @@ class Update(Protocol):
 
 
 def update_for(optimizer: Optimizer, parameters: Parameters) -> Update:
-    _set_paces(optimizer, parameters)
+    _set_hyperparameters(optimizer, parameters)
     if isinstance(optimizer, KernelOptimizer) and type(optimizer).update is KernelOptimizer.update:
         return _FusedUpdate(optimizer, parameters)
     return _UpdatePerArray(optimizer, parameters)
@@ -39,16 +39,16 @@ def swap_optimizer(update: Update, optimizer: Optimizer, parameters: Parameters)
     """Give `update` the same optimizer with other settings, if its plans can stay as they are."""
     if not isinstance(update, _FusedUpdate):  # its state may depend on the settings
         return False
-    _set_paces(optimizer, parameters)
+    _set_hyperparameters(optimizer, parameters)
     update.optimizer, update.known_steps = optimizer, range(0)
     return True
 
 
-def _set_paces(optimizer: Optimizer, parameters: Parameters) -> None:
+def _set_hyperparameters(optimizer: Optimizer, parameters: Parameters) -> None:
     for group in parameters.groups:
-        optimizer.lr_mult |= dict.fromkeys(group.names, group.pace.lr_mult)
-        optimizer.wd_mult |= dict.fromkeys(group.names, group.pace.wd_mult)
-        optimizer.set_group(group.names, group.pace.lr, group.pace.wd)
+        optimizer.lr_mult |= dict.fromkeys(group.names, group.hyperparameters.lr_mult)
+        optimizer.wd_mult |= dict.fromkeys(group.names, group.hyperparameters.wd_mult)
+        optimizer.set_group(group.names, group.hyperparameters.lr, group.hyperparameters.wd)
 
 
 class _FusedUpdate:

@@ -10,7 +10,7 @@ from workbench.backend.memory import allocate
 from workbench.ops.operator import STATISTICS
 from workbench.ops.plan import Mode
 from workbench.runs.model.graph import Model
-from workbench.runs.model.param_groups import Pace, paces, selected
+from workbench.runs.model.param_groups import Hyperparameters, selected, trainable
 from workbench.runs.state.config import Config
 from workbench.trained.compiled import Workplace
 
@@ -23,28 +23,28 @@ class Group:
 
     names: tuple[str, ...]
     span: slice
-    pace: Pace
+    hyperparameters: Hyperparameters
 
 
 class Parameters:
     """`values` holds the `weights` and the statistics. Frozen weights have no `gradients`."""
 
     def __init__(self, model: Model, config: Config, device: Device) -> None:
-        self.device, learning = device, paces(model, config)
+        self.device, learning = device, trainable(model, config)
         self._shapes = {n: p.shape for n, p in model.parameters.items() if p.role not in STATISTICS}
-        members: dict[Pace | None, list[str]] = {}
+        members: dict[Hyperparameters | None, list[str]] = {}
         for name in self._shapes:
             members.setdefault(learning.get(name), []).append(name)
         self._starts: dict[str, int] = {}
         self._size = 0
         self.groups: list[Group] = []
-        for pace, names in members.items():
+        for hyperparameters, names in members.items():
             first = self._size
             for name in names:
                 self._starts[name] = self._size
                 self._size += math.ceil(math.prod(self._shapes[name]) / _ALIGNMENT) * _ALIGNMENT
-            if pace is not None:
-                self.groups.append(Group(tuple(names), slice(first, self._size), pace))
+            if hyperparameters is not None:
+                self.groups.append(Group(tuple(names), slice(first, self._size), hyperparameters))
         self.flat_values, self.flat_gradients = self.new_buffer(), self.new_buffer()
         self.weights = self.views(self.flat_values)
         self.gradients = {n: g for n, g in self.views(self.flat_gradients).items() if n in learning}

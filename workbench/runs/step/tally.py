@@ -10,7 +10,6 @@ from workbench.backend.devices import device_of, using, zeros_on
 from workbench.backend.launching import run_once
 from workbench.backend.reference import scores
 from workbench.backend.transfers import copy_to, to_host
-from workbench.data.tasks import usual_task
 from workbench.metrics.classification import Accuracy, LogLoss
 from workbench.metrics.metric import GivenMean
 from workbench.metrics.regression import MAE, MSE
@@ -105,8 +104,8 @@ class Tally:
 
     def _summed(self, outcome: Outcome) -> list[str]:
         """The metrics that a GPU's kernels add up just as the run has them."""
-        loss, data = self._model.loss, self._model.data
-        if not isinstance(loss, HeadLoss) or data.task != usual_task(data.classes):
+        loss = self._model.loss
+        if not (isinstance(loss, HeadLoss) and self._model.data.has_usual_task):
             return []
         own = {spec["name"] for spec in self._config.metrics}
         own |= set() if self._config.threshold is None else {"accuracy"}

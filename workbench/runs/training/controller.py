@@ -403,7 +403,7 @@ class Controller:
             self._restore_newest()
         limits = limits_in([vars(self.manifest.config), *changes_in(events)])
         limits["epochs"] = max(limits["epochs"], math.ceil(self.epoch))  # if the log is lost
-        self.manifest = replace(self.manifest, config=self._config_with(limits))
+        self.manifest, self._loop = replace(self.manifest, config=self._config_with(limits)), None
         last = last_state(self.journal.milestones)
         self.error = RunError(last.message) if last.values["state"] == "failed" else None
         if self.error:

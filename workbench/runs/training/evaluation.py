@@ -21,7 +21,7 @@ def score(learner: Learner, split: Split, scoreboard: Scoreboard) -> Iterator[No
             scoreboard.add_sums(
                 {"loss": losses if weights is None else losses * weights}, len(labels)
             )
-            scoreboard.update(labels, estimates, len(labels), skip=["loss"])
+            scoreboard.update(labels, estimates, len(labels))
             yield
 
 

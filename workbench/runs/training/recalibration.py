@@ -84,7 +84,7 @@ def recalibrate(learner: Learner, split: Split, how: Recalibration) -> None:
 
     pieces = _pieces(len(split), config)
     mode = replace(learner.parameters.training_mode, on_moments=on_moments)
-    predictor = Predictor(model.network, learner.parameters.place, max(map(len, pieces)), mode)
+    predictor = Predictor(model.forward, learner.parameters.place, max(map(len, pieces)), mode)
     for number, samples in enumerate(made_ahead(read, pieces, threads=how.prefetch)):
         images = len(pieces[number])
         next(predictor.outputs(samples, seed=number))
