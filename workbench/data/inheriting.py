@@ -5,8 +5,8 @@ from dataclasses import replace
 from workbench.base.notes import Caution
 from workbench.data.columns import Schema
 from workbench.data.dataset import Dataset
-from workbench.data.inputs import encoded_like
 from workbench.data.intake import Intake
+from workbench.data.labelled import encoded_like
 from workbench.data.options import Options
 
 _MADE_UP_LABEL = "label"  # the name of labels that were given beside their table

@@ -1,23 +1,21 @@
-"""More data for a model that exists, read in the way that its training data was."""
+"""Samples to predict for, read in the way that the model's training data was."""
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.base.notes import Caution
 from workbench.data.columns import Schema
-from workbench.data.dataset import UNNAMED, Dataset, Samples, Split, main_input
+from workbench.data.dataset import UNNAMED, Samples, Split
 from workbench.data.intake import Intake
-from workbench.data.options import Options, PhotoOptions, TableOptions
+from workbench.data.options import Options
 from workbench.data.photos.checking import problems_of, report_damage
 from workbench.data.photos.files import FileAlbum, PhotoFile
-from workbench.data.photos.geometry import is_image
 from workbench.data.photos.photos import Photos
 from workbench.data.photos.records import scan
 from workbench.data.preprocess.alignment import aligned, has_index, indexed
@@ -26,7 +24,6 @@ from workbench.data.preprocess.checks import scale_notes
 from workbench.data.preprocess.conforming import taken_in
 from workbench.data.sources.opening import Tabular, existing_path, is_frame, open_source
 from workbench.data.sources.photos.listing import file_at, find_photos, is_photo_collection
-from workbench.data.tasks import TASKS
 from workbench.formats.damage import blaming
 from workbench.formats.images import has_photo_suffix, starts_like_photo
 
@@ -50,59 +47,6 @@ class Inputs(NamedTuple):
         return rows
 
 
-def read_like(
-    source: Any, intakes: Mapping[str, Intake], classes: list[str], options: Options
-) -> Dataset:
-    """A labelled source's validation split, or without one all of it, with its own classes. Of
-    a dataset that was loaded before, the notes are only the new ones."""
-    intake = intakes[main_input({name: own.shape for name, own in intakes.items()})]
-    is_for_images = intake.photos or is_image(intake.shape)
-    size = PhotoOptions(**asdict(intake.geometry())) if is_for_images else PhotoOptions()
-    options = replace(
-        _for_tables(options, intake), photos=size, regression=not classes, wanted=None
-    )
-    data = open_source(source, options)
-    if isinstance(data, Tabular):
-        data = _labelled_table(data, intake.table, classes, options)
-    if len(intakes) > 1 and data.train._cells:
-        from workbench.data.tables.fields import as_fields
-
-        data = as_fields(data, list(intakes))
-    notes = (*(() if isinstance(source, Dataset) else data.notes), *_choice_notes(data, intake))
-    data = encoded_like(replace(data, train=data.val or data.train, val=None, notes=notes), intake)
-    own = data.train
-    samples, doubts = _taken_in(own._inputs, intakes)
-    labels = own.labels
-    if options.task and options.task != data._task and not isinstance(source, Split):
-        labels = TASKS.create(options.task, data.classes, labels.shape[1:]).read_targets(labels)
-    split = Split(samples, labels, own._cells, own.weights)
-    own_classes = _classes_of(source, classes) if isinstance(source, Split) else data.classes
-    return Dataset(data.name, split, None, own_classes, (*data.notes, *doubts))
-
-
-def encoded_like(data: Dataset, intake: Intake) -> Dataset:
-    """A table that was loaded by itself has categories and medians of its own. This gives it
-    those that a model was trained with."""
-    if not (data.train._cells and intake.table) or data._schema == intake.table:
-        return data
-    notes = []
-
-    def anew(split: Split) -> Split:
-        if split._cells is None:
-            raise ValueError("its validation data is no table, so it cannot be encoded alike")
-        table, rows = split._cells
-        x, gaps = _encoded(table.take(rows), intake)
-        notes.extend(gaps)
-        return split._with(x)
-
-    with blaming(data.name):
-        train, val = anew(data.train), data.val and anew(data.val)
-    uses = {n: use if use in ("label", "weight") else "left out" for n, use in data.columns.items()}
-    uses |= {c.name: c.kind for c in intake.table.columns if uses.get(c.name) == "left out"}
-    data = replace(data, train=train, val=val, notes=(*data.notes, *notes), columns=uses)
-    return replace(data, _schema=intake.table)
-
-
 def read_inputs(
     x: Any, intakes: Mapping[str, Intake], options: Options, marks_damaged: bool = False
 ) -> Inputs:
@@ -113,7 +57,7 @@ def read_inputs(
     else:
         (intake,) = intakes.values()
         inputs = _read_inputs(x, intake, options, marks_damaged)
-    samples, doubts = _taken_in(inputs.samples, intakes)
+    samples, doubts = all_taken_in(inputs.samples, intakes)
     if len(counts := {len(own) for own in samples.values()}) > 1:
         sizes = ", ".join(f"{name} has {len(own):,}" for name, own in samples.items())
         raise ValueError(f"Each field needs one entry for each sample, but {sizes}")
@@ -121,7 +65,7 @@ def read_inputs(
     return inputs._replace(samples=samples, names=names, notes=[*inputs.notes, *doubts])
 
 
-def _taken_in(
+def all_taken_in(
     samples: Mapping[str, Samples], intakes: Mapping[str, Intake]
 ) -> tuple[dict[str, Samples], list[str]]:
     """Each input in its shape, and any doubts about its scale. Names matter only among several."""
@@ -149,8 +93,9 @@ def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inp
         from workbench.data.tables.fields import columns_of
         from workbench.data.tables.reading import as_texts
 
-        path = existing_path(x)
-        with Tabular(path, path).opened(options, set(intakes)) as (table, _):
+        if not isinstance(source := _opened(existing_path(x), options), Tabular):
+            return Inputs(source._inputs, ())
+        with source.opened(options, set(intakes)) as (table, _):
             columns = columns_of(table, list(intakes))
         return Inputs(columns, list(table.rows), table.notes, None, lambda: as_texts(table))
     fields = {str(name): own for name, own in x.items()} if hasattr(x, "items") else {}
@@ -170,7 +115,7 @@ def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inp
 
 
 def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) -> Inputs:
-    if has_index(x) and x.ndim == 1 and _names(intake.table) & set(map(str, x.index[:1000])):
+    if has_index(x) and x.ndim == 1 and known_names(intake.table) & set(map(str, x.index[:1000])):
         x = x.to_frame().T.infer_objects()  # one row of a DataFrame
     if isinstance(x, list) and x and all(isinstance(row, Mapping) for row in x):
         x = {name: [row.get(name) for row in x] for name in dict.fromkeys(chain(*x))}
@@ -184,7 +129,9 @@ def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) 
     if len(paths) == 1 and first.suffix.lower() == ".rec":
         photos = Photos.of(scan(first)[0], intake.geometry())
     elif len(paths) == 1 and not _has_photos(first):
-        return _rows(Tabular(first, first), intake, options)
+        if isinstance(source := _opened(first, options), Tabular):
+            return _rows(source, intake, options)
+        return Inputs(source._inputs, ())
     else:
         files = [file for path in paths for file in _photo_files(path)]
         photos = Photos.of(FileAlbum(files), intake.geometry())
@@ -204,6 +151,14 @@ def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) 
     )
 
 
+def _opened(path: Path, options: Options) -> Tabular | Split:
+    if isinstance(source := open_source(path, options), Tabular):
+        return source
+    if source.val:
+        raise ValueError(f"{path} has two splits. Load it, and give the arrays() of one")
+    return source.train
+
+
 def _reason(name: str, problem: str) -> str:
     return problem and f"It cannot be read: {problem.removeprefix(f'{name}: ')}"
 
@@ -218,28 +173,6 @@ def _short_names(names: Sequence[str], given: Sequence[Path]) -> list[str]:
     return [Path(os.path.relpath(name, top)).as_posix() for name in names]
 
 
-def _choice_notes(data: Dataset, intake: Intake) -> Iterator[Caution]:
-    if data.val:
-        yield Caution(
-            f"Only the validation split of {data.name} counts: {len(data.val):,} of "
-            f"{len(data.train) + len(data.val):,} samples. To choose yourself, give its .val or "
-            ".train, or load a test file with val=0."
-        )
-    schemas = data._schema, intake.table
-    if len({schema.label for schema in schemas if schema and not schema.has_pixels}) > 1:
-        labels = [schema.label for schema in schemas if schema]
-        yield Caution(f"Check the label: it is {labels[0]!r}, where training had {labels[1]!r}.")
-
-
-def _classes_of(split: Split, classes: list[str]) -> list[str]:
-    """Its labels are positions among the classes of its own dataset. A model that only numbers
-    its classes takes them as they are."""
-    are_numbered = classes == list(map(str, range(len(classes))))
-    if not split._classes or (are_numbered and not all(map(str.isdecimal, split._classes))):
-        return classes
-    return split._classes
-
-
 def _less_offsets(x: Any, schema: Schema | None) -> Any:
     """An array for a table holds its features, or else the plain numbers of its columns. Where a
     column has an offset, the two lie far apart."""
@@ -250,44 +183,21 @@ def _less_offsets(x: Any, schema: Schema | None) -> Any:
     return np.where(abs(values - offsets) < abs(values), values - offsets, values)
 
 
-def _for_tables(options: Options, intake: Intake) -> Options:
+def with_usual_encoding(options: Options, intake: Intake) -> Options:
     usual = intake.table.encoding if intake.table else None
     return replace(options, dialect=replace(options.dialect, usual_encoding=usual))
-
-
-def _labelled_table(
-    source: Tabular, schema: Schema | None, classes: list[str], options: Options
-) -> Dataset:
-    from workbench.data.tables.loading import as_dataset, as_dataset_like
-
-    with source.opened(options, _names(schema)) as (table, label):
-        if options.fields:
-            types: list[tuple[str | int, str]] = [(name, "number") for name in options.fields]
-            weight = options.table.weight if options.table.weight in table.columns else None
-            chosen = TableOptions(label or options.table.label, types=types, weight=weight)
-            others = table.columns.keys() - chosen.names()
-            return as_dataset(
-                source.name, table, replace(chosen, drop=list(others)), not classes, None
-            )
-        if schema is not None:
-            return as_dataset_like(
-                source.name, table, replace(schema, label=label or schema.label), classes
-            )
-        data = as_dataset(
-            source.name, table, replace(options.table, label=label), not classes, None
-        )
-        if {"number", "pixel", "label"}.issuperset(data.columns.values()):
-            return data
-        raise ValueError("the model was not trained on a table, so each column must hold numbers")
 
 
 def _rows(source: Tabular, intake: Intake, options: Options) -> Inputs:
     """Every row in memory gets its answer, since the user will put the two side by side."""
     from workbench.data.tables.reading import as_texts
 
-    options = _for_tables(options, intake)
-    with source.opened(options, _names(intake.table), keeps_rows=not source.path) as (table, _):
-        x, notes = _encoded(table, intake)
+    options = with_usual_encoding(options, intake)
+    with source.opened(options, known_names(intake.table), keeps_rows=not source.path) as (
+        table,
+        _,
+    ):
+        x, notes = encoded(table, intake)
     index = getattr(indexed(source.source), "index", None)
     names = list(table.rows if index is None else index)
 
@@ -297,7 +207,7 @@ def _rows(source: Tabular, intake: Intake, options: Options) -> Inputs:
     return Inputs({UNNAMED: x}, names, [*table.notes, *notes], index, own_columns)
 
 
-def _encoded(table: Any, intake: Intake) -> tuple[np.ndarray, list[str]]:
+def encoded(table: Any, intake: Intake) -> tuple[np.ndarray, list[str]]:
     from workbench.data.tables.encoding import encode
     from workbench.data.tables.pixels import as_matrix
     from workbench.data.tables.values import Values
@@ -307,7 +217,7 @@ def _encoded(table: Any, intake: Intake) -> tuple[np.ndarray, list[str]]:
     return encode(Values(table, intake.table), intake.table)
 
 
-def _names(schema: Schema | None) -> set[str]:
+def known_names(schema: Schema | None) -> set[str]:
     return {schema.label, *(column.name for column in schema.columns)} if schema else set()
 
 

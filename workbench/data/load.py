@@ -10,7 +10,7 @@ from workbench.base.notes import warn_of
 from workbench.base.settings import check_range
 from workbench.data.batches import Progress
 from workbench.data.dataset import Dataset
-from workbench.data.inputs import read_like
+from workbench.data.labelled import read_like
 from workbench.data.options import Options, PhotoOptions, lasting_choices
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.photos.in_memory import resized

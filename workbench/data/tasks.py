@@ -38,7 +38,8 @@ class Task:
         return outputs == self.outputs
 
     def read_targets(self, labels: np.ndarray) -> np.ndarray:
-        """From class numbers or float32 targets, those to learn. Raises if they do not suit."""
+        """From class numbers or float32 targets, those to learn. Raises if they do not suit. One
+        target for each sample comes as (N,)."""
         return labels
 
     def usual_loss(self, outputs: int) -> Any:

@@ -23,8 +23,8 @@ from workbench.runs.state.progress import Progress
 from workbench.runs.storage.checkpoints import Checkpoint, best_of
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import Event
-from workbench.runs.training.background import Driver
 from workbench.runs.training.controller import Controller
+from workbench.runs.training.driver import Driver
 
 
 class Readings:

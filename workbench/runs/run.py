@@ -39,8 +39,8 @@ from workbench.runs.storage.checkpoints import Checkpoint, Moment, find
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import GRAPH, RunFolder
-from workbench.runs.training.background import Driver
 from workbench.runs.training.controller import Controller
+from workbench.runs.training.driver import Driver
 from workbench.runs.training.evaluation import evaluate
 from workbench.runs.training.fork import fork_folder
 from workbench.runs.training.packing import (

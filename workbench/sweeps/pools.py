@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from workbench.runs.storage.events import Event
-from workbench.runs.training.background import prompt_handovers
+from workbench.runs.training.driver import prompt_handovers
 from workbench.sweeps.attempt import Outcome, attempt
 from workbench.sweeps.space import with_settings
 from workbench.sweeps.trial import Record

@@ -13,7 +13,7 @@ from workbench.base.files import PathLike
 from workbench.base.notes import warn_of
 from workbench.data.columns import Schema
 from workbench.data.dataset import UNNAMED, Samples
-from workbench.data.inputs import read_like
+from workbench.data.labelled import read_like
 from workbench.data.options import Reading
 from workbench.data.photos.records import RecordAlbum
 from workbench.data.preprocess.conforming import conform

@@ -4,6 +4,7 @@ import contextlib
 import io
 
 import numpy as np
+import pandas
 import pytest
 
 import workbench as wb
@@ -201,3 +202,15 @@ def test_a_named_loss_is_one_class(monkeypatch):
     named, plain = (wb.Run("mlp", (X, Y), loss=loss).fit() for loss in ("absolute", absolute))
     assert_identical(named, plain)
     assert wb.Run.open(named.dir).predict(X).shape == (100,)
+
+
+def test_a_gluon_loss_of_the_error_learns_large_targets_as_its_name_does():
+    frame = pandas.DataFrame(X, columns=[*"abcd"]).assign(price=1000 + 100 * Y)
+    named, doubled = (
+        wb.Run("mlp", frame, loss=loss, optimizer="sgd", lr=lr, epochs=3).fit(progress=False)
+        for loss, lr in [("l2", 0.1), (losses.L2Loss(weight=2), 0.05)]
+    )
+    np.testing.assert_allclose(doubled.predict(frame), named.predict(frame), rtol=1e-5)
+    assert doubled.history[-1]["val_loss"] == pytest.approx(2 * named.history[-1]["val_loss"], 1e-4)
+    with pytest.warns(UserWarning, match="not standardized, and they are about 1,"):
+        wb.Run("mlp", frame, loss=absolute)

@@ -16,7 +16,7 @@ from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.softmax import Softmax, SoftmaxActivation
 from workbench.runs.model.graph import sample_shapes
 from workbench.runs.model.losses import LOSSES, SIGMOID, SOFTMAX, loss_of_head
-from workbench.runs.model.own_losses import head_loss, usual_loss
+from workbench.runs.model.own_losses import head_loss, is_for_regression, standardizes, usual_loss
 from workbench.runs.state.manifest import DataFacts
 from workbench.trained.heads import final_function
 
@@ -61,7 +61,7 @@ def are_probabilities(data: Dataset) -> bool:
 def for_outputs_of(symbol: Symbol, loss: Any, facts: DataFacts, data: Dataset) -> DataFacts:
     """Targets are not standardized for a network that could then no longer reach them, nor for
     a loss that is to get them in their own units."""
-    if not (data.classes or head_loss(loss, facts)):
+    if not (data.classes or standardizes(loss)):
         targets = data.train.labels
         if facts.scaling.target_std != 1 and (size := float(abs(targets).mean())) > _LARGE_TARGET:
             warn(
@@ -77,7 +77,7 @@ def for_outputs_of(symbol: Symbol, loss: Any, facts: DataFacts, data: Dataset) -
     span = f"the targets of {data.name} go from {targets.min():g} to {targets.max():g}"
     if loss == SIGMOID:
         raise ValueError(f"The loss {loss} is for classes or for targets from 0 to 1, but {span}")
-    if LOSSES.create(loss).is_regression:
+    if is_for_regression(loss):
         warn(f"The network's final {function} gives 0 to 1, but {span}")
     return facts
 

@@ -33,10 +33,14 @@ OUTPUT, LABEL, WEIGHT = "(output)", "(label)", "(weight)"  # no network's variab
 
 
 class Loss:
-    """It gets the network's output, and the labels as float32: class numbers, or targets in their
-    own units."""
+    """It gets the network's output, and the labels as float32: class numbers, or targets.
+
+    Targets stay in their own units, unless it `standardizes`. It then trains on them as the run's
+    loader scales them, which suits any loss of the error alone, and is reported in their own units.
+    """
 
     is_regression: ClassVar[bool | None] = None  # None if it suits classes too
+    standardizes = False
 
     def per_sample(self, output: Any, label: Any) -> Any:
         """One value for each sample, from the operators of `nd` and the methods of arrays."""
@@ -63,7 +67,8 @@ class Loss:
         self, labels: np.ndarray, outputs: np.ndarray, estimates: np.ndarray, batch_size: int
     ) -> np.ndarray:
         """For each sample, from a network's `outputs` or the task's `estimates` of them."""
-        arrays = {OUTPUT: outputs, LABEL: labels}
+        is_scaled = self.standardizes and labels.dtype.kind == "f"
+        arrays = {OUTPUT: estimates.reshape(outputs.shape) if is_scaled else outputs, LABEL: labels}
 
         def predictor() -> Predictor:
             variables = {name: Variable(array.shape[1:]) for name, array in arrays.items()}
@@ -84,7 +89,7 @@ class HeadLoss(Loss):
 
     head: ClassVar[str] = "SoftmaxOutput"
     gluon: ClassVar[type[gluon_loss.Loss]]  # the same loss, for a loop of one's own
-    is_regression = False
+    is_regression, standardizes = False, True
     error: ClassVar[tuple[str, float] | None] = None  # any metric that it is a multiple of
 
     def attach(self, scores: Symbol) -> Symbol:

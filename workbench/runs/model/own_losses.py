@@ -107,6 +107,13 @@ def is_for_regression(spec: str | Spec) -> bool | None:
     return LOSSES.create(spec if isinstance(spec, str) else spec["name"]).is_regression
 
 
+def standardizes(spec: str | Spec) -> bool:
+    """Whether it may train on standardized targets."""
+    if isinstance(spec, str):
+        return LOSSES.create(spec).standardizes
+    return not is_function(spec) and head_losses()[spec["name"]].error is not None
+
+
 def loss_for(spec: str | Spec, data: DataFacts, output: Shape, function: Function | None) -> Loss:
     """For a network with that `output` for one sample. A `function` that could not be traced
     must be at hand."""
@@ -115,6 +122,7 @@ def loss_for(spec: str | Spec, data: DataFacts, output: Shape, function: Functio
             raise MissingDefinition(f"This run's loss {spec!r} is not registered here")
         return head_loss(spec, data) or LOSSES.create(spec)
     loss, settings = Loss(), {key: value for key, value in spec.items() if key != "name"}
+    loss.standardizes = standardizes(spec)
     if not is_function(spec):
         loss.graph = traced_function(head_losses()[spec["name"]].gluon(**settings), (OUTPUT, LABEL))
     elif spec["graph"] is not None:

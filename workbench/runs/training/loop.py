@@ -66,7 +66,9 @@ def epoch_order(manifest: Manifest, count: int, epoch: int) -> np.ndarray:
 def _batches(
     order: np.ndarray, batch_size: int, position: Position, steps_allowed: Callable[[], int]
 ) -> Iterator[Batches]:
-    """Several at a time, which one call of compiled code takes. A short last batch comes alone."""
+    """Those from `position` on, which the caller advances. They come several at a time, for one
+    call of compiled code, and a short last one comes alone."""
     while len(rest := order[position.batch * batch_size :]):
         size = min(batch_size, len(rest))
-        yield Batches(rest, size, min(steps_allowed(), len(rest) // size), position.step)
+        count = min(steps_allowed(), len(rest) // size)
+        yield Batches(rest, size, count, position.step)

@@ -1,0 +1,117 @@
+"""More labelled data for a model that exists, read in the way that its training data was."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from workbench.base.notes import Caution
+from workbench.data.columns import Schema
+from workbench.data.dataset import Dataset, Split, main_input
+from workbench.data.inputs import all_taken_in, encoded, known_names, with_usual_encoding
+from workbench.data.intake import Intake
+from workbench.data.options import Options, PhotoOptions, TableOptions
+from workbench.data.photos.geometry import is_image
+from workbench.data.sources.opening import Tabular, open_source
+from workbench.data.tasks import TASKS
+from workbench.formats.damage import blaming
+
+
+def read_like(
+    source: Any, intakes: Mapping[str, Intake], classes: list[str], options: Options
+) -> Dataset:
+    """A labelled source's validation split, or without one all of it, with its own classes. Of
+    a dataset that was loaded before, the notes are only the new ones."""
+    intake = intakes[main_input({name: own.shape for name, own in intakes.items()})]
+    is_for_images = intake.photos or is_image(intake.shape)
+    size = PhotoOptions(**asdict(intake.geometry())) if is_for_images else PhotoOptions()
+    options = replace(
+        with_usual_encoding(options, intake), photos=size, regression=not classes, wanted=None
+    )
+    data = open_source(source, options)
+    if isinstance(data, Tabular):
+        data = _labelled_table(data, intake.table, classes, options)
+    if len(intakes) > 1 and data.train._cells:
+        from workbench.data.tables.fields import as_fields
+
+        data = as_fields(data, list(intakes))
+    notes = (*(() if isinstance(source, Dataset) else data.notes), *_choice_notes(data, intake))
+    data = encoded_like(replace(data, train=data.val or data.train, val=None, notes=notes), intake)
+    own = data.train
+    samples, doubts = all_taken_in(own._inputs, intakes)
+    labels = own.labels
+    if options.task and options.task != data._task and not isinstance(source, Split):
+        labels = TASKS.create(options.task, data.classes, labels.shape[1:]).read_targets(labels)
+    split = Split(samples, labels, own._cells, own.weights)
+    own_classes = _classes_of(source, classes) if isinstance(source, Split) else data.classes
+    return Dataset(data.name, split, None, own_classes, (*data.notes, *doubts))
+
+
+def encoded_like(data: Dataset, intake: Intake) -> Dataset:
+    """A table that was loaded by itself has categories and medians of its own. This gives it
+    those that a model was trained with."""
+    if not (data.train._cells and intake.table) or data._schema == intake.table:
+        return data
+    notes = []
+
+    def anew(split: Split) -> Split:
+        if split._cells is None:
+            raise ValueError("its validation data is no table, so it cannot be encoded alike")
+        table, rows = split._cells
+        x, gaps = encoded(table.take(rows), intake)
+        notes.extend(gaps)
+        return split._with(x)
+
+    with blaming(data.name):
+        train, val = anew(data.train), data.val and anew(data.val)
+    uses = {n: use if use in ("label", "weight") else "left out" for n, use in data.columns.items()}
+    uses |= {c.name: c.kind for c in intake.table.columns if uses.get(c.name) == "left out"}
+    data = replace(data, train=train, val=val, notes=(*data.notes, *notes), columns=uses)
+    return replace(data, _schema=intake.table)
+
+
+def _choice_notes(data: Dataset, intake: Intake) -> Iterator[Caution]:
+    if data.val:
+        yield Caution(
+            f"Only the validation split of {data.name} counts: {len(data.val):,} of "
+            f"{len(data.train) + len(data.val):,} samples. To choose yourself, give its .val or "
+            ".train, or load a test file with val=0."
+        )
+    schemas = data._schema, intake.table
+    if len({schema.label for schema in schemas if schema and not schema.has_pixels}) > 1:
+        labels = [schema.label for schema in schemas if schema]
+        yield Caution(f"Check the label: it is {labels[0]!r}, where training had {labels[1]!r}.")
+
+
+def _classes_of(split: Split, classes: list[str]) -> list[str]:
+    """Its labels are positions among the classes of its own dataset. A model that only numbers
+    its classes takes them as they are."""
+    are_numbered = classes == list(map(str, range(len(classes))))
+    if not split._classes or (are_numbered and not all(map(str.isdecimal, split._classes))):
+        return classes
+    return split._classes
+
+
+def _labelled_table(
+    source: Tabular, schema: Schema | None, classes: list[str], options: Options
+) -> Dataset:
+    from workbench.data.tables.loading import as_dataset, as_dataset_like
+
+    with source.opened(options, known_names(schema)) as (table, label):
+        if options.fields:
+            types: list[tuple[str | int, str]] = [(name, "number") for name in options.fields]
+            weight = options.table.weight if options.table.weight in table.columns else None
+            chosen = TableOptions(label or options.table.label, types=types, weight=weight)
+            others = table.columns.keys() - chosen.names()
+            return as_dataset(
+                source.name, table, replace(chosen, drop=list(others)), not classes, None
+            )
+        if schema is not None:
+            return as_dataset_like(
+                source.name, table, replace(schema, label=label or schema.label), classes
+            )
+        data = as_dataset(
+            source.name, table, replace(options.table, label=label), not classes, None
+        )
+        if {"number", "pixel", "label"}.issuperset(data.columns.values()):
+            return data
+        raise ValueError("the model was not trained on a table, so each column must hold numbers")
