@@ -167,3 +167,12 @@ def test_misuse_is_explained():
         DENSE.simple_bind(wb.cpu(), type_dict={"data": "real"}, data=(2, 3))
     with pytest.raises(ValueError, match="x must hold floats, integers or bools"):
         sym.var("x", dtype=complex)
+
+
+@pytest.mark.parametrize("value", [300, 1.5, -1])
+def test_an_input_that_its_integer_dtype_cannot_hold_is_questioned(value, recwarn):
+    executor = (sym.var("x") / 255).simple_bind(wb.cpu(), type_dict={"x": "uint8"}, x=(2,))
+    executor.forward(x=np.array([1.0, 255.0]))
+    assert not recwarn
+    with pytest.warns(UserWarning, match=f"x is bound as uint8, which cannot hold {value}"):
+        executor.forward(x=np.array([1, value]))

@@ -19,6 +19,10 @@ _TYPES: dict[str, LabelType] = {"i": "int", "u": "int", "f": "float", "b": "bool
 _GAPS_AS_TEXT = "", "nan", "None", "<NA>", "NaT"
 
 
+class RowsOfLabels(ValueError):
+    """Each sample has several whole numbers, where one class was expected."""
+
+
 def label_array(y: Any, what: str = "Labels") -> np.ndarray:
     """A gap among texts is refused here, before NumPy makes the text "nan" of it."""
     labels = to_host(y)
@@ -48,7 +52,7 @@ def as_labels(labels: np.ndarray, regression: bool | None) -> np.ndarray:
             )
         return labels.astype(np.float32)
     if labels.ndim != 1:
-        raise ValueError(
+        raise RowsOfLabels(
             f"Give one label per sample, not shape {labels.shape}; for one-hot rows, use "
             "argmax(1), and for numeric targets regression=True"
         )

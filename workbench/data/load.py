@@ -1,5 +1,6 @@
 """One door for every source of data."""
 
+import contextlib
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -11,7 +12,7 @@ from workbench.base.settings import check_range
 from workbench.data.batches import Progress
 from workbench.data.dataset import Dataset
 from workbench.data.labelled import read_like
-from workbench.data.options import Options, PhotoOptions, lasting_choices
+from workbench.data.options import DICT_ADVICE, Options, PhotoOptions, lasting_choices
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.photos.in_memory import resized
 from workbench.data.photos.photos import Photos
@@ -21,6 +22,7 @@ from workbench.data.preprocess.conforming import validated_on
 from workbench.data.preprocess.holdout import Holdout
 from workbench.data.sources.opening import Tabular, open_source, where_from
 from workbench.data.tasks import TASKS, has_classes
+from workbench.formats.damage import blaming
 
 _DEFAULT_VAL = 0.2
 _ABOUT_FEATURES = "drop", "types", "group_by", "order_by", "weight"
@@ -114,7 +116,8 @@ def load_quietly(
     if val is not None and fraction is None:
         places["val"] = where_from(val)
         alike = replace(options, task=None).for_fields(data.inputs, data._roles)
-        data = validated_on(data, read_like(val, data._intakes, data.classes, alike))
+        with blaming("val") if data._roles else contextlib.nullcontext():
+            data = validated_on(data, read_like(val, data._intakes, data.classes, alike))
     data = data if asked.task is None else _for_task(data, asked.task)
     if not isinstance(source, Dataset):
         data = with_label_checks(data)
@@ -157,14 +160,12 @@ def _check_fit(data: Dataset, source: Any, options: Options) -> None:
         misplaced = {key: misplaced[key] for key in misplaced.keys() & _ABOUT_FEATURES}
     if "weight" in misplaced and not isinstance(source, Dataset):
         raise ValueError(
-            f"weight names a column or a field, but {data.name} has none. Give a dict, as in "
-            'load({"x": x, "y": y, "w": w}, label="y", weight="w")'
+            f"weight names a column or a field, but {data.name} has none. {DICT_ADVICE}"
         )
     if misplaced:
         what = "loaded already" if isinstance(source, Dataset) else "no table"
-        raise ValueError(
-            f"{next(iter(misplaced))} is for reading tables, but {data.name} is {what}"
-        )
+        name = "a dict of fields" if data.name == "fields" else data.name
+        raise ValueError(f"{next(iter(misplaced))} is for reading tables, but {name} is {what}")
     if options.regression not in (None, not data.classes):
         raise ValueError(
             f"{data.name} is for {data.task} tasks, so regression={options.regression} does not fit"

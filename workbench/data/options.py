@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, TypedDict
 
+import numpy as np
+
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, check_range, from_json
 from workbench.data.batches import Progress
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.tasks import TASKS, has_classes
 from workbench.formats.dialect import Dialect
+
+DICT_ADVICE = 'Give a dict, as in load({"x": x, "y": y, "w": w}, label="y", weight="w")'
 
 _KIND = Setting("A column's type", str, choices=("number", "category", "date"))
 
@@ -151,4 +155,8 @@ def _column(choice: Any) -> Any:
     try:
         return Setting("", int).parse(choice)
     except ValueError:
+        if np.ndim(choice):
+            raise ValueError(
+                f"A column or a field is given by its name, not by its values. {DICT_ADVICE}"
+            ) from None
         raise ValueError(f"A column is given by its name or its position, not {choice!r}") from None

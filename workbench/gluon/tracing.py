@@ -20,6 +20,7 @@ class _ForAnArray(Symbol):
         raise TypeError("it indexes an array or takes its length; F.slice_axis can be traced")
 
     __len__ = __iter__ = __getitem__ = _refuse
+    __array_ufunc__ = None  # or NumPy would make an array of symbols
 
     @classmethod
     def _from_outputs(cls, outputs: Sequence[Value]) -> Any:

@@ -10,7 +10,8 @@ from workbench.backend.devices import Device
 from workbench.backend.program import Program
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.reference import movement
-from workbench.backend.transfers import write
+from workbench.backend.transfers import to_host, write
+from workbench.base.notes import warn
 from workbench.eager.creation import array, zeros
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.graph.dtypes import gradient_dtype, infer_dtypes
@@ -148,8 +149,19 @@ def _copy_into(bound: Mapping[str, NDArray], values: Mapping[str, Any], allow_ex
                 raise ValueError(
                     f"{name} is bound with shape {bound[name].shape}, not {source.shape}"
                 )
+            if np.dtype(bound[name].dtype).kind != "f":
+                _check_exact(name, value, bound[name].dtype)
             copies.append((source, bound[name]))
         elif not allow_extra:
             raise ValueError(f"No array is bound as {name!r}; there are: {', '.join(bound)}")
     for source, target in copies:
         write(unwrap(target), unwrap(source))
+
+
+def _check_exact(name: str, value: Any, dtype: Any) -> None:
+    if getattr(value, "dtype", None) != dtype:
+        given = to_host(unwrap(value) if isinstance(value, NDArray) else value)
+        with np.errstate(invalid="ignore"):
+            changed = given[given.astype(dtype) != given]
+        if changed.size:
+            warn(f"{name} is bound as {np.dtype(dtype)}, which cannot hold {changed[0]}")

@@ -57,6 +57,9 @@ CASES = {
     "untraceable": (untraceable, Y, 1),
     "classes": (focal, CLASSES, 3),
     "more outputs than targets": (gaussian, Y, 2),
+    "constants": (lambda output, label: (output**2 * np.arange(3.0)).sum(axis=1), CLASSES, 3),
+    "tags": (losses.SigmoidBCELoss(weight=2), np.eye(3)[CLASSES], 3),
+    "rows": (losses.SoftmaxCELoss(sparse_label=False), np.eye(3)[CLASSES], 3),
     "subclass": (Pinball(0.9), Y, 1),
     "weight": (losses.L2Loss(weight=3), Y, 1),
     "class loss with a setting": (losses.SoftmaxCrossEntropyLoss(weight=0.5), CLASSES, 3),
@@ -68,7 +71,7 @@ each_case = pytest.mark.parametrize(("loss", "y", "outputs"), CASES.values(), id
 def test_a_run_takes_the_steps_of_a_loop_by_hand(loss, y, outputs):
     net = nn.Dense(outputs, in_units=4)
     net.initialize()
-    data = wb.datasets.load((X, y), val=(X[:30], y[:30]))
+    data = wb.datasets.load((X, y), val=(X[:30], y[:30]), regression=y.ndim > 1 or None)
     how = {"optimizer": "sgd", "lr": 0.05, "batch_size": 25, "loader": {"shuffle": False}}
     run = wb.Run(net, data, loss=loss, epochs=1, **how).fit(progress=False)
     trainer, seen = wb.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.05}), []
@@ -93,7 +96,7 @@ def test_it_resumes_forks_replays_and_exports(loss, y, outputs):
     whole = new_run().fit(progress=False)
     assert whole.history[-1]["val_loss"] < whole.history[0]["val_loss"]
     (halted := new_run().fit(steps=7, progress=False)).stop()
-    code = {"loss": loss} if loss is untraceable else {}
+    code = {"loss": loss} if whole.arguments["loss"] is loss else {}
     assert_identical(wb.Run.open(halted.dir, data=(X, y), **code).fit(progress=False), whole)
     assert_identical(whole.fork(at=2).fit(progress=False), whole)
     assert wb.Run(data=(X, y), **whole.arguments).config == whole.config
@@ -147,6 +150,8 @@ def test_a_function_that_cannot_be_traced_is_asked_for_when_it_is_needed():
         reopened.fit(2)
     with pytest.raises(ValueError, match="not the loss that this run was made with"):
         wb.Run.open(run.dir, loss=absolute)
+    with pytest.raises(ValueError, match="not the loss that this run was made with"):
+        wb.Run.open(run.dir, loss=lambda output, label: output[:, 0])
     with pytest.raises(ValueError, match="cannot store the function untraceable"):
         wb.sweep("mlp", (X, Y), {"lr": [0.1]}, loss=untraceable)
 
@@ -214,3 +219,11 @@ def test_a_gluon_loss_of_the_error_learns_large_targets_as_its_name_does():
     assert doubled.history[-1]["val_loss"] == pytest.approx(2 * named.history[-1]["val_loss"], 1e-4)
     with pytest.warns(UserWarning, match="not standardized, and they are about 1,"):
         wb.Run("mlp", frame, loss=absolute)
+
+
+def test_tags_need_no_further_word_with_a_loss_that_suits_them():
+    tags = np.eye(3, dtype=int)[CLASSES]
+    run = wb.Run("mlp", (X, tags), loss="sigmoid_binary_cross_entropy", lr=0.01, epochs=30).fit()
+    assert (run.predict(X).round() == tags).mean() > 0.9
+    with pytest.raises(ValueError, match="for one-hot rows, use argmax"):
+        wb.Run("mlp", (X, tags))

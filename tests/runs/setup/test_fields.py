@@ -169,9 +169,10 @@ def test_the_insides_of_several_inputs():
         ({"trust": PHOTOS}, {}, "one number for each of 120 samples"),
         ({}, {"label": "sick"}, "no field 'sick' for the label; there are: photo, age"),
         ({}, {"label": None}, "Say which field is the label"),
-        ({}, {"weight": "ill"}, "no field 'ill' for the weight"),
+        ({}, {"weight": "ill"}, "both the label and the weight"),
+        ({}, {"weight": TRUST}, "by its name, not by its values. Give a dict"),
         ({}, {"group_by": "age"}, "group_by is for reading tables"),
-        ({}, {"val": {"photo": PHOTOS, "ill": ILL}}, "no field 'age' as an input"),
+        ({}, {"val": {"photo": PHOTOS, "ill": ILL}}, "val: There is no field 'age' as an input"),
     ],
 )
 def test_bad_fields_are_named(change, how, message):
@@ -257,3 +258,10 @@ def test_a_network_with_several_inputs_gets_a_tables_columns():
         assert_same_params(run.params, expected.params)
         np.testing.assert_array_equal(run.predict(source), expected.predict(RATINGS))
         assert run.evaluate(source) == expected.evaluate(wb.datasets.load(RATINGS, val=0))
+
+
+def test_an_npz_file_holds_fields_once_its_label_is_named():
+    np.savez("people.npz", x=PHOTOS, age=AGES, y=ILL)
+    assert list(wb.datasets.load("people.npz", label="y").inputs) == ["x", "age"]
+    with pytest.warns(UserWarning, match="Only two of the arrays x, age, y are used"):
+        wb.datasets.load("people.npz")

@@ -34,6 +34,8 @@ def read_fields(source: Mapping[Any, Any], options: Options, labels: Any = None)
         notes += doubts
     roles = {"label": _USUAL_LABELS[0] if labels is not None else _label(fields, chosen.label)}
     labels = fields.pop(roles["label"]) if labels is None else labels
+    if chosen.weight == roles["label"] and chosen.weight not in fields:
+        raise ValueError(f"{chosen.weight!r} cannot be both the label and the weight")
     weights = None
     if chosen.weight is not None and (chosen.weight in fields or not options.fields):
         roles["weight"] = _named(fields, chosen.weight, "for the weight")
@@ -56,7 +58,7 @@ def read_fields(source: Mapping[Any, Any], options: Options, labels: Any = None)
 def _has_rows(values: Any) -> bool:
     first = values[0] if isinstance(values, list | tuple) and values else None
     if isinstance(first, list | tuple | np.ndarray):
-        return len({np.shape(row) for row in values}) == 1
+        return len({np.shape(row) for row in values}) == 1  # ragged ones are a table's cells
     return len(getattr(values, "shape", ())) > 1
 
 

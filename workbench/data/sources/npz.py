@@ -1,9 +1,11 @@
 """What the arrays of a `.npz` file are: samples with labels, or the columns of a table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from workbench.base.notes import Caution
 from workbench.data.dataset import Dataset
 from workbench.data.preprocess.arrays import from_arrays
 from workbench.data.preprocess.channels import channels_first
@@ -44,6 +46,10 @@ def as_labelled(name: str, arrays: Arrays, label: object, regression: bool | Non
     data = from_arrays(name, *train, regression=regression)
     if val := _pair(arrays, "val", "valid", "test"):
         return validated_on(data, from_arrays(name, *val, regression=not data.classes))
+    each = [key for key, array in arrays.items() if array.shape[:1] == (len(data.train),)]
+    if len(each) > 2:
+        note = f"Only two of the arrays {', '.join(each)} are used. To use all, name the label."
+        return replace(data, notes=(*data.notes, Caution(note)))
     return data
 
 

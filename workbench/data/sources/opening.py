@@ -99,7 +99,9 @@ def open_source(source: Any, options: Options) -> Dataset | Tabular:
         if (data := read(source, options)) is not None:
             return data
     kind = f"{type(source).__module__}.{type(source).__name__}".removeprefix("builtins.")
-    raise TypeError(f"Data must be a name, a path, a DataFrame or (x, y), not {kind}")
+    raise TypeError(
+        f"Data must be a name, a path, a DataFrame, a dict of fields or (x, y), not {kind}"
+    )
 
 
 def _loaded(source: Any, options: Options) -> Dataset | None:

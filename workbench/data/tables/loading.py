@@ -23,6 +23,8 @@ from workbench.formats.tables.cells import MISSING
 from workbench.formats.tables.table import BadCell, Table, listed
 from workbench.formats.text import UNICODE
 
+_KEEPING = 'To keep a column, give its type, such as "number".'
+
 
 def as_dataset(
     name: str, table: Table, options: TableOptions, regression: bool | None, holdout: Holdout | None
@@ -166,6 +168,6 @@ def _kinds(
                 f"{error}. A column can also be dropped, or given the type category"
             ) from None
     if not kinds:
-        raise ValueError(" ".join(["no column is left to learn from.", *reasons]))
+        raise ValueError(" ".join(["no column is left to learn from.", *reasons, _KEEPING]))
     notes += reasons
     return kinds

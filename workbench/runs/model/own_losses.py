@@ -71,7 +71,7 @@ def loss_spec(choice: Any) -> str | Spec:
         inspect.signature(choice).bind(OUTPUT, LABEL)
     except TypeError as error:
         raise TypeError(f"A loss takes (output, label), but {name} cannot: {error}") from None
-    with contextlib.suppress(TypeError, AttributeError):
+    with contextlib.suppress(Exception):  # a fault of its own shows when it is called on arrays
         return {"name": name, "graph": _numbered(traced_function(choice, (OUTPUT, LABEL))).tojson()}
     return {"name": name, "graph": None}
 
@@ -87,7 +87,7 @@ def loss_again(choice: Any, manifest: Manifest) -> Function | None:
     if choice is None:
         return None
     specs = loss_spec(choice), manifest.config.loss
-    given, own = (s["graph"] if isinstance(s, dict) and is_function(s) else s for s in specs)
+    given, own = (s["graph"] or s if isinstance(s, dict) and is_function(s) else s for s in specs)
     if given != own:
         raise ValueError("That is not the loss that this run was made with; start a new run for it")
     return choice if callable(choice) else None
@@ -104,7 +104,19 @@ def is_for_regression(spec: str | Spec) -> bool | None:
     """None if the loss does not tell."""
     if is_function(spec):
         return None
+    if isinstance(spec, dict) and spec.get("sparse_label") is False:
+        return True  # its labels are rows of probabilities
     return LOSSES.create(spec if isinstance(spec, str) else spec["name"]).is_regression
+
+
+def may_take_rows(spec: str | Spec | None) -> bool:
+    """Whether it suits a row of whole numbers for each sample, such as tags."""
+    return is_function(spec) or (spec["name"] if isinstance(spec, dict) else spec) == SIGMOID
+
+
+def leaves_outputs_open(spec: str | Spec) -> bool:
+    """Whether it is one of Gluon's for scores, which are then no estimates of numeric targets."""
+    return isinstance(spec, dict) and not is_function(spec) and not standardizes(spec)
 
 
 def standardizes(spec: str | Spec) -> bool:
@@ -134,7 +146,7 @@ def loss_for(spec: str | Spec, data: DataFacts, output: Shape, function: Functio
     elif function is None:
         raise MissingDefinition(
             f"This run's loss is the function {spec['name']}, whose code is not stored. Define it "
-            "again, and pass it: Run.open(dir, loss=...)"
+            "again, and pass it as loss, as in Run.open(dir, loss=...)"
         )
     else:
         loss.graph = _as_one_operator(function, output, data.target_shape)

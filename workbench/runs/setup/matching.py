@@ -16,6 +16,7 @@ from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Dataset
 from workbench.data.inheriting import fitted_to
 from workbench.data.iterators.loaders import LOADERS, Loader
+from workbench.data.labels import RowsOfLabels
 from workbench.data.load import with_size
 from workbench.data.options import PhotoOptions
 from workbench.data.photos.geometry import Geometry, is_image
@@ -32,7 +33,13 @@ from workbench.runs.model.build import Blueprint, blueprint_for, expects_regress
 from workbench.runs.model.graph import Model, sample_shapes
 from workbench.runs.model.initialization import given_values
 from workbench.runs.model.loss_heads import are_probabilities, for_outputs_of
-from workbench.runs.model.own_losses import check_loss, head_loss, loss_spec
+from workbench.runs.model.own_losses import (
+    check_loss,
+    head_loss,
+    leaves_outputs_open,
+    loss_spec,
+    may_take_rows,
+)
 from workbench.runs.setup import fine_tuning
 from workbench.runs.setup.arguments import loader_spec
 from workbench.runs.setup.data import Iterator, take_in
@@ -73,7 +80,12 @@ def set_up(
     parent = fine_tuning.parent_of(model, params)
     choice = parent if fine_tuning.is_file_name(model) else model
     wanted = wanted_size(choice, parent)
-    dataset, iterator = _take_in(data, expects_regression(choice, loss), wanted, parent)
+    try:
+        dataset, iterator = _take_in(data, expects_regression(choice, loss), wanted, parent)
+    except RowsOfLabels:
+        if not may_take_rows(loss):
+            raise
+        dataset, iterator = _take_in(data, True, wanted, parent)
     dataset = _with_fields_for(choice, dataset)
     if is_users_function(loss) and _has_too_few_outputs(choice, dataset, data):
         dataset = _with_fields_for(choice, _take_in(data, True, wanted, parent)[0])
@@ -113,7 +125,8 @@ def _checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, functi
     """Its facts may differ: indices are not scaled, and a loss function may need no task."""
     heads, loss = heads_of(blueprint.symbol), blueprint.loss
     outputs = math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
-    if is_users_function(loss) and not (facts.classes or facts.bound_task.fits(outputs)):
+    is_misfit = is_users_function(loss) and not facts.bound_task.fits(outputs)
+    if not facts.classes and (is_misfit or leaves_outputs_open(loss)):
         facts = replace(facts, task="custom")
     graph = Model(blueprint.symbol, facts, loss, function).forward
     tables = [node.inputs[0] for node in in_order(heads) if isinstance(node.operator, Embedding)]
