@@ -6,9 +6,10 @@ import pytest
 
 import workbench as wb
 import workbench_widgets as panels
+from support.blocks import Doctor, Taste, UntracedDoctor
 from support.panels import Page
 from support.runs import wait_until
-from workbench.gluon import Block, HybridBlock, nn
+from workbench.gluon import nn
 from workbench_widgets.core import origins
 
 COUNT = 120
@@ -22,33 +23,6 @@ Y = (X @ [1, -2, 0.5, 0]).astype(np.float32)
 USERS, ITEMS = GENERATOR.integers(0, 6, (2, COUNT))
 RATINGS = pandas.DataFrame({"user": USERS, "item": ITEMS, "stars": USERS / 7 + ITEMS % 2})
 HOW = {"epochs": 2, "batch_size": 16, "lr": 0.02}
-
-
-class Doctor(HybridBlock):
-    def __init__(self):
-        super().__init__()
-        self.look, self.decide = nn.Dense(4, activation="tanh"), nn.Dense(2)
-
-    def hybrid_forward(self, F, photo, age):
-        return self.decide(F.concat(self.look(photo), age, dim=1))
-
-
-class UntracedDoctor(Block):
-    def __init__(self):
-        super().__init__()
-        self.look, self.decide = nn.Dense(4, activation="tanh"), nn.Dense(2)
-
-    def forward(self, photo, age):
-        return self.decide(wb.nd.concat(self.look(photo), age[:, :], dim=1))
-
-
-class Taste(HybridBlock):
-    def __init__(self):
-        super().__init__()
-        self.users, self.items = nn.Embedding(6, 1), nn.Embedding(6, 1)
-
-    def hybrid_forward(self, F, user, item):
-        return (self.users(user) + self.items(item)).reshape(0, -1)
 
 
 def gaussian(output, label):

@@ -99,9 +99,9 @@ def _labelled_table(
     with source.opened(options, known_names(schema)) as (table, label):
         if options.fields:
             types: list[tuple[str | int, str]] = [(name, "number") for name in options.fields]
-            weight = options.table.weight if options.table.weight in table.columns else None
+            weight = options.table.weight and table.find(options.table.weight)
             chosen = TableOptions(label or options.table.label, types=types, weight=weight)
-            others = table.columns.keys() - chosen.names()
+            others = table.columns.keys() - set(map(table.name_of, chosen.names()))
             return as_dataset(
                 source.name, table, replace(chosen, drop=list(others)), not classes, None
             )

@@ -4,13 +4,14 @@ import contextlib
 import io
 
 import numpy as np
-import onnxruntime
 import pandas
 import pytest
 
 import workbench as wb
+from support.blocks import Doctor, Taste, UntracedDoctor
+from support.models import run_onnx
 from support.runs import assert_identical, assert_same_params
-from workbench.gluon import Block, HybridBlock, nn
+from workbench.gluon import nn
 
 COUNT = 120
 GENERATOR = np.random.default_rng(0)
@@ -24,24 +25,6 @@ SOME = {"photo": PHOTOS[:5], "age": AGES[:5]}
 
 def load(fields=FIELDS, **how):
     return wb.datasets.load(fields, **{"label": "ill", "weight": "trust"} | how)
-
-
-class Doctor(HybridBlock):
-    def __init__(self):
-        super().__init__()
-        self.look, self.decide = nn.Dense(4, activation="tanh"), nn.Dense(2)
-
-    def hybrid_forward(self, F, photo, age):
-        return self.decide(F.concat(self.look(photo), age, dim=1))
-
-
-class UntracedDoctor(Block):
-    def __init__(self):
-        super().__init__()
-        self.look, self.decide = nn.Dense(4, activation="tanh"), nn.Dense(2)
-
-    def forward(self, photo, age):
-        return self.decide(wb.nd.concat(self.look(photo), age[:, :], dim=1))
 
 
 def symbol():
@@ -105,8 +88,7 @@ def test_an_export_takes_the_same_fields(format):
     tuned = wb.Run(model, load(), lr=0)
     np.testing.assert_allclose(tuned.predict(SOME), run.predict(SOME), atol=1e-6)
     if format == "onnx":
-        given = {"photo": np.float32(PHOTOS[:5] / 255), "age": np.float32(AGES[:5, None])}
-        (found,) = onnxruntime.InferenceSession(path).run(None, given)
+        (found,) = run_onnx(path, photo=PHOTOS[:5] / 255, age=AGES[:5, None])
         np.testing.assert_allclose(found, run.predict(SOME), atol=1e-6)
 
 
@@ -203,15 +185,6 @@ def test_a_network_must_take_every_input():
         wb.Run.open(run.dir, data=FIELDS | {"trust": TRUST[::-1]})
 
 
-class Taste(HybridBlock):
-    def __init__(self, users=10):
-        super().__init__()
-        self.users, self.items = nn.Embedding(users, 1), nn.Embedding(6, 1)
-
-    def hybrid_forward(self, F, user, item):
-        return (self.users(user) + self.items(item)).reshape(0, -1)
-
-
 USERS, ITEMS = GENERATOR.integers(0, 10, COUNT), GENERATOR.integers(0, 6, COUNT)
 RATINGS = {"user": USERS[:, None], "item": ITEMS[:, None], "y": USERS / 7 + ITEMS % 2}
 
@@ -223,9 +196,7 @@ def test_indices_reach_an_embedding_unscaled(dtype):
     assert run.history[-1]["val_mae"] < 0.01
     standardized = wb.Run(Taste(), fields, loader={"standardize": "always"})
     assert np.ptp(standardized.predict({"user": [1, 2], "item": [0, 0]})) > 0
-    (found,) = onnxruntime.InferenceSession(run.pack("net", "onnx")).run(
-        None, {"user": np.array([[7]]), "item": np.array([[1]])}
-    )
+    (found,) = run_onnx(run.pack("net", "onnx"), user=np.array([[7]]), item=np.array([[1]]))
     assert found.item() == pytest.approx(2, abs=0.02)
 
 
@@ -265,3 +236,6 @@ def test_an_npz_file_holds_fields_once_its_label_is_named():
     assert list(wb.datasets.load("people.npz", label="y").inputs) == ["x", "age"]
     with pytest.warns(UserWarning, match="Only two of the arrays x, age, y are used"):
         wb.datasets.load("people.npz")
+    frame.rename(columns=str.upper).to_csv("capitals.csv", index=False)
+    assert run.evaluate("capitals.csv") == run.evaluate(frame)
+    np.testing.assert_array_equal(run.predict("capitals.csv"), run.predict(frame))

@@ -43,12 +43,13 @@ def as_fields(data: Dataset, names: Sequence[str]) -> Dataset:
 
 def columns_of(table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
     """The plain numbers of each. Whole ones stay exact."""
-    if lacking := [name for name in names if name not in table.columns]:
+    if lacking := [name for name in names if not table.find(name)]:
         raise ValueError(f"it lacks columns that the network takes as inputs: {listed(lacking)}")
     values, columns = Values(table), {}
     for name in names:
-        if (is_missing := ~np.isfinite(figures := values.figures(name))).any():
-            raise table.fault(name, int(is_missing.argmax()), "but an input needs a number there")
+        own = table.name_of(name)
+        if (is_missing := ~np.isfinite(figures := values.figures(own))).any():
+            raise table.fault(own, int(is_missing.argmax()), "but an input needs a number there")
         is_whole = (figures % 1 == 0).all() and abs(figures).max(initial=0) < 2**53
         columns[name] = figures.astype(np.int64 if is_whole else np.float32)[:, None]
     return columns

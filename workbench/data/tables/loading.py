@@ -105,11 +105,11 @@ def as_dataset_like(name: str, table: Table, schema: Schema, classes: list[str])
 
 def _split(x: np.ndarray, y: np.ndarray, values: Values, schema: Schema) -> Split:
     cells, weights = None if schema.has_pixels else (values.table, np.arange(len(y))), None
-    if schema.weight is not None and schema.weight in values.table.columns:
-        figures = values.figures(schema.weight)
+    if column := schema.weight and values.table.find(schema.weight):
+        figures = values.figures(column)
         if (is_wrong := ~(figures >= 0)).any():
             problem = "but a weight must be a number of at least 0"
-            raise values.table.fault(schema.weight, int(is_wrong.argmax()), problem)
+            raise values.table.fault(column, int(is_wrong.argmax()), problem)
         weights = as_weights(figures, len(y))
     return Split(x, y, cells, weights)
 

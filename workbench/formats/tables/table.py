@@ -45,15 +45,19 @@ class Table:
         columns = {name: cells.take(indices) for name, cells in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[positions])
 
+    def find(self, name: object) -> str | None:
+        """The column of that name, if there is one. Case counts only in a tie."""
+        text = tidy_name(name)
+        alike = [own for own in self.columns if own.casefold() == text.casefold()]
+        return text if text in alike else alike[0] if len(alike) == 1 else None
+
     def name_of(self, choice: str | int) -> str:
-        """The column meant by a name, or by a position from 0. Case counts only in a tie. A whole
-        number is a name only if there is no such position."""
+        """The column meant by a name, or by a position from 0. A whole number is a name only if
+        there is no such position."""
         names, text = list(self.columns), tidy_name(choice)
         is_position = text.removeprefix("-").isdecimal() and -len(names) <= int(text) < len(names)
-        if isinstance(choice, str) or not is_position:
-            alike = [name for name in names if name.casefold() == text.casefold()]
-            if text in alike or len(alike) == 1:
-                return text if text in alike else alike[0]
+        if (isinstance(choice, str) or not is_position) and (found := self.find(text)):
+            return found
         if is_position:
             return names[int(text)]
         raise ValueError(f"it has no column {choice!r}. Its columns: {listed(names)}")
