@@ -16,6 +16,7 @@ from workbench.data.intake import Intake
 from workbench.data.options import Options
 from workbench.data.photos.checking import problems_of, report_damage
 from workbench.data.photos.files import FileAlbum, PhotoFile
+from workbench.data.photos.geometry import is_image
 from workbench.data.photos.photos import Photos
 from workbench.data.photos.records import scan
 from workbench.data.preprocess.alignment import aligned, has_index, indexed
@@ -104,7 +105,7 @@ def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inp
     for name, intake in intakes.items():
         values, doubts = aligned(fields[name], rows, f"the field {name!r}")
         with blaming(f"The field {name!r}"):
-            if _as_paths(values):
+            if is_image(intake.shape) and _as_paths(values):
                 samples[name] = _read_inputs(values, intake, Options(), False).samples[UNNAMED]
             else:
                 samples[name] = as_samples([values] if np.isscalar(values) else values, True)

@@ -31,9 +31,10 @@ def read_like(
     if isinstance(data, Tabular):
         data = _labelled_table(data, intake.table, classes, options)
     if len(intakes) > 1 and data.train._cells:
-        from workbench.data.tables.fields import as_fields
+        from workbench.data.tables.fields import with_columns
 
-        data = as_fields(data, list(intakes))
+        split = with_columns(data.val or data.train, list(intakes))
+        data = replace(data, val=split) if data.val else replace(data, train=split)
     notes = (*(() if isinstance(source, Dataset) else data.notes), *_choice_notes(data, intake))
     data = encoded_like(replace(data, train=data.val or data.train, val=None, notes=notes), intake)
     own = data.train

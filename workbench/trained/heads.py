@@ -50,7 +50,8 @@ def with_outputs(symbol: Symbol, count: int) -> Symbol:
     if len(symbol) != 1 or head is None or head.operator is None:
         raise ValueError(
             "To train on, a network needs one output that comes from a dense or convolution "
-            f"layer, but this one has {symbol.list_outputs()}"
+            f"layer, but this one has {symbol.list_outputs()}. To train it as it is, give its "
+            "symbol as the model, and the trained model as params"
         )
     operator = replace(head.operator, **{_SIZES[_name(head)]: count})  # type: ignore[type-var]
 

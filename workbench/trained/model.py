@@ -75,8 +75,8 @@ class TrainedModel:
 
     @property
     def label(self) -> str | None:
-        """The name of the column that it predicts, if it was trained on a table."""
-        return self._schema.label if self._schema else None
+        """The name of the column or the field that it predicts, if that had one."""
+        return self._schema.label if self._schema else self._card.roles.get("label")
 
     def predict(self, x: Any, *, skip_damaged: bool = False, **reading: Unpack[Reading]) -> Any:
         """For raw samples, tables or photos, one probability for each class if the classes are
@@ -148,6 +148,10 @@ class TrainedModel:
         """A table of pixels counts as images."""
         schema = self._card.intake.table if self._card.intake else None
         return None if schema is None or schema.has_pixels else schema
+
+    @property
+    def _weight(self) -> str | None:
+        return self._schema.weight if self._schema else self._card.roles.get("weight")
 
     @property
     def _is_regression(self) -> bool:

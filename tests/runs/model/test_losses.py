@@ -227,3 +227,19 @@ def test_tags_need_no_further_word_with_a_loss_that_suits_them():
     assert (run.predict(X).round() == tags).mean() > 0.9
     with pytest.raises(ValueError, match="for one-hot rows, use argmax"):
         wb.Run("mlp", (X, tags))
+
+
+def test_labels_that_do_not_reach_a_function_as_they_are_are_questioned():
+    with pytest.warns(UserWarning, match="gets the labels -1, 1 as 0, 1"):
+        wb.Run(nn.Dense(1), (X, np.sign(Y - 3)), loss=absolute)
+    with pytest.raises(ValueError, match="3 outputs, but the data 4 classes"):
+        wb.Run(nn.Dense(3), (X, CLASSES + 1), loss=focal)
+    with pytest.raises(ValueError, match=r"broadcast\. The labels are taken for 3 classes"):
+        wb.Run("mlp", (X, CLASSES), loss=absolute)
+
+
+def test_a_head_for_standardized_targets_is_not_kept_for_a_function():
+    frame = pandas.DataFrame(X, columns=[*"abcd"]).assign(price=10 + Y)
+    model = wb.model.load(wb.Run("mlp", frame).pack("net", "safetensors"))
+    assert wb.Run(model, frame).transfer.new == []
+    assert len(wb.Run(model, frame, loss=absolute).transfer.new) == 2

@@ -229,6 +229,42 @@ def test_a_network_with_several_inputs_gets_a_tables_columns():
         assert_same_params(run.params, expected.params)
         np.testing.assert_array_equal(run.predict(source), expected.predict(RATINGS))
         assert run.evaluate(source) == expected.evaluate(wb.datasets.load(RATINGS, val=0))
+    frame.rename(columns=str.upper).to_csv("capitals.csv", index=False)
+    assert run.evaluate("capitals.csv") == run.evaluate(frame)
+    np.testing.assert_array_equal(run.predict("capitals.csv"), run.predict(frame))
+    table = wb.datasets.load(frame, label="y")
+    assert run.evaluate(table.val) == run.evaluate(run.data.val)
+    with pytest.raises(ValueError, match="field 'user': Samples must be a dense array of numbers"):
+        run.predict(frame.astype(str))
+
+
+def test_fine_tuning_reads_a_source_as_the_models_data_was_read():
+    frame = pandas.DataFrame({"user": USERS, "item": ITEMS, "stars": ITEMS, "trust": TRUST})
+    data = wb.datasets.load(frame, label="stars", regression=True, weight="trust")
+    fields = FIELDS | {"y": 1 - ILL}
+    for run, source in [
+        (wb.Run("mlp", data), frame),
+        (wb.Run(symbol_of_ids(), data), frame),
+        (wb.Run(Doctor(), load(fields, drop="y")), fields),
+    ]:
+        model = wb.model.load(run.pack("net", "safetensors"))
+        tuned = wb.Run(model, source)
+        assert (tuned.task, tuned.inputs) == (run.task, run.inputs)
+        np.testing.assert_array_equal(tuned.data.train.labels, run.data.train.labels)
+        np.testing.assert_array_equal(tuned.data.train.weights, run.data.train.weights)
+        unweighted = {name: own for name, own in source.items() if name != "trust"}
+        assert wb.Run(model, unweighted).data.train.weights is None
+
+
+def symbol_of_ids():
+    both = wb.sym.concat(wb.sym.var("user"), wb.sym.var("item"), dim=1)
+    return wb.sym.FullyConnected(both, num_hidden=1, name="out")
+
+
+def test_fields_in_another_order_than_the_blocks_arguments_are_questioned():
+    swapped = {"item": ITEMS[:, None], "user": ITEMS[:, None], "y": AGES}
+    with pytest.warns(UserWarning, match="takes user, item, but gets item, user"):
+        wb.Run(Taste(), swapped)
 
 
 def test_an_npz_file_holds_fields_once_its_label_is_named():
@@ -236,6 +272,3 @@ def test_an_npz_file_holds_fields_once_its_label_is_named():
     assert list(wb.datasets.load("people.npz", label="y").inputs) == ["x", "age"]
     with pytest.warns(UserWarning, match="Only two of the arrays x, age, y are used"):
         wb.datasets.load("people.npz")
-    frame.rename(columns=str.upper).to_csv("capitals.csv", index=False)
-    assert run.evaluate("capitals.csv") == run.evaluate(frame)
-    np.testing.assert_array_equal(run.predict("capitals.csv"), run.predict(frame))

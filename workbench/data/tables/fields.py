@@ -21,24 +21,26 @@ def as_fields(data: Dataset, names: Sequence[str]) -> Dataset:
     unused = {*roles.values(), *map(table.name_of, chosen.drop)}
     names = names or [name for name in table.columns if name not in unused]
 
-    def anew(split: Split) -> Split:
-        if split._cells is None:
-            raise ValueError("its validation data is no table, so it has no such columns")
-        table, rows = split._cells
-        return Split(columns_of(table.take(rows), names), split.labels, weights=split.weights)
-
     with blaming(data.name):
-        train, val = anew(data.train), data.val and anew(data.val)
-    stale = tuple(f"Left out the column {name!r}:" for name in names)
+        train, val = with_columns(data.train, names), data.val and with_columns(data.val, names)
+    # What was noted of their encoding no longer holds.
+    notes = (note for note in data.notes if not any(repr(name) in note for name in names))
     return replace(
         data,
         train=train,
         val=val,
-        notes=tuple(note for note in data.notes if not note.startswith(stale)),
+        notes=tuple(notes),
         columns={},
         _schema=None,
         _roles={role: name for role, name in roles.items() if name is not None},
     )
+
+
+def with_columns(split: Split, names: Sequence[str]) -> Split:
+    if split._cells is None:
+        raise ValueError("its validation data is no table, so it has no such columns")
+    table, rows = split._cells
+    return Split(columns_of(table.take(rows), names), split.labels, weights=split.weights)
 
 
 def columns_of(table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:

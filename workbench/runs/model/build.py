@@ -174,6 +174,12 @@ def _block_symbol(block: Block, data: DataFacts) -> Symbol:
         raise ValueError(
             f"{type(block).__name__} cannot take the data's inputs ({inputs}): {problem}"
         )
+    arguments = list(_signature(block)[0].parameters)[: len(names)]
+    if any(name in arguments and name != own for name, own in zip(names, arguments, strict=False)):
+        warn(
+            f"Check the order of the fields: {type(block).__name__} takes {', '.join(arguments)}, "
+            f"but gets {', '.join(names)}."
+        )
     if block._is_traceable():
         with contextlib.suppress(TypeError, AttributeError):
             predicting, training = (traced(block, is_train, names) for is_train in (False, True))
@@ -184,12 +190,17 @@ def _block_symbol(block: Block, data: DataFacts) -> Symbol:
     return as_opaque_symbol(block, dict(zip(names, shapes, strict=True)))
 
 
-def _why_not_take(block: Block, inputs: int) -> str | None:
-    method, own = block.forward, {}
+def _signature(block: Block) -> tuple[inspect.Signature, dict[str, Any]]:
+    """That of the method that gets its inputs, and what else that gets."""
     if isinstance(block, HybridBlock) and type(block).forward is HybridBlock.forward:
-        method, own = functools.partial(block.hybrid_forward, None), block._own
+        return inspect.signature(functools.partial(block.hybrid_forward, None)), block._own
+    return inspect.signature(block.forward), {}
+
+
+def _why_not_take(block: Block, inputs: int) -> str | None:
+    signature, own = _signature(block)
     try:
-        inspect.signature(method).bind(*range(inputs), **own)
+        signature.bind(*range(inputs), **own)
     except TypeError as error:
         return str(error)
     return None

@@ -146,7 +146,7 @@ def loss_for(spec: str | Spec, data: DataFacts, output: Shape, function: Functio
     elif function is None:
         raise MissingDefinition(
             f"This run's loss is the function {spec['name']}, whose code is not stored. Define it "
-            "again, and pass it as loss, as in Run.open(dir, loss=...)"
+            "again, and pass it: Run.open(dir, loss=...)"
         )
     else:
         loss.graph = _as_one_operator(function, output, data.target_shape)
@@ -161,8 +161,11 @@ def check_loss(loss: Loss, output: Shape, label: Shape) -> None:
     about = f"an output of shape {given[OUTPUT]} and a label of shape {labels.shape}"
     if OUTPUT not in known:
         raise ValueError("The loss does not depend on the network's output")
-    with blaming(f"The loss fails on {about}"):
+    try:
         shapes = infer(heads, known)
+    except ValueError as error:
+        cause = str(error).partition(". The smallest input")[0]  # that is advice for images
+        raise ValueError(f"The loss fails on {about}: {cause}") from None
     if [shapes[head] for head in heads] not in ([(count,)], [(count, 1)]):
         found = " and ".join(str(shapes[head]) for head in heads)
         raise ValueError(f"The loss must give one value a sample, but for {about} it gives {found}")

@@ -100,7 +100,8 @@ def _creation(controller: Controller, defaults: Mapping[str, Setting]) -> Iterat
         model = _literal(_brief(NETWORKS, first.model))
     else:
         model = "model"
-        yield _call("model = wb.sym.load", _own_path(controller, GRAPH))
+        if not _opaque_block(controller):
+            yield _call("model = wb.sym.load", _own_path(controller, GRAPH))
     usual = {name: setting.default for name, setting in defaults.items()}
     usual |= {"groups": [], "frozen": [], "metrics": [], "initializer_for": {}, "wd": 0}
     usual |= {"optimizer_params": {}, "momentum": None}

@@ -14,6 +14,7 @@ from workbench.data.iterators.loaders import Loader
 from workbench.data.preprocess.scaling import Scaling
 from workbench.gluon.block import Block
 from workbench.runs.model.graph import Model
+from workbench.runs.model.own_losses import standardizes
 from workbench.runs.model.param_groups import selected
 from workbench.runs.setup import loading
 from workbench.runs.state.manifest import DataFacts
@@ -96,10 +97,14 @@ def _main_scaling(
     return replace(inherited, target_mean=own.target_mean, target_std=own.target_std)
 
 
-def keeps_head(parent: TrainedModel, data: Dataset, new_head: bool | None) -> bool:
-    """Unless the user says, a head of the right size stays if it may be for these labels."""
+def keeps_head(parent: TrainedModel, data: Dataset, loss: Any, new_head: bool | None) -> bool:
+    """Unless the user says, a head of the right size stays if it may be for these labels, in
+    the units that `loss` gets them in."""
     if new_head is not None:
         return not new_head
+    scaling = parent._card.scaling or Scaling()
+    if (scaling.target_mean, scaling.target_std) != (0, 1) and loss and not standardizes(loss):
+        return False
     is_for_another = parent._schema is not None and has_other_label(data, parent._schema)
     return parent.classes in (None, data.classes) and not is_for_another
 

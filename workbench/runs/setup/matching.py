@@ -87,11 +87,11 @@ def set_up(
             raise
         dataset, iterator = _take_in(data, True, wanted, parent)
     dataset = _with_fields_for(choice, dataset)
-    if is_users_function(loss) and _has_too_few_outputs(choice, dataset, data):
+    if is_users_function(loss) and _has_one_output_for_many(choice, dataset, data):
         dataset = _with_fields_for(choice, _take_in(data, True, wanted, parent)[0])
     if iterator is None:
         dataset = _sized(dataset, wanted, parent)
-    if parent and parent._card.intake:
+    if parent and parent._card.intake and not dataset._roles:
         dataset = fitted_to(dataset, parent._card.intake, parent.source)
 
     spec = loader_spec(loader, iterator._loader() if iterator else {})
@@ -101,7 +101,7 @@ def set_up(
     check_range("batch_size", batch_size, at_least=1)
     loader = LOADERS.build(spec)
     loader.augmentation.check(dataset.train._x)
-    keeps_head = parent is not None and fine_tuning.keeps_head(parent, dataset, new_head)
+    keeps_head = parent is not None and fine_tuning.keeps_head(parent, dataset, loss, new_head)
     facts = DataFacts.of(dataset, loader, loader.scaling(dataset), batch_size)
     if parent:
         facts = fine_tuning.scaled_as_for(parent, facts, loader, dataset, keeps_head)
@@ -142,8 +142,23 @@ def _checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, functi
     for split in filter(None, (data.train, data.val)):
         model.forward.check_indices(split._inputs)
     if not head_loss(loss, facts):
-        check_loss(model.loss, model.output_shape, facts.target_shape)
+        _check_own_loss(model, data)
     return model
+
+
+def _check_own_loss(model: Model, data: Dataset) -> None:
+    are_numbers = bool(data.classes) and data._label_type in ("int", "float")
+    remedy = "To keep their values, load the data with regression=True"
+    try:
+        check_loss(model.loss, model.output_shape, model.data.target_shape)
+    except ValueError as error:
+        if not are_numbers:
+            raise
+        count = len(data.classes)
+        raise ValueError(f"{error}. The labels are taken for {count} classes. {remedy}") from None
+    if are_numbers and model.readout.is_raw and not _count_up(data.classes):
+        first = ", ".join(data.classes[:2])
+        warn(f"The loss gets the labels {first} as 0, 1 and so on. {remedy}.")
 
 
 def _with_fields_for(model: Any, data: Dataset) -> Dataset:
@@ -155,7 +170,11 @@ def _with_fields_for(model: Any, data: Dataset) -> Dataset:
     return as_fields(data, names)
 
 
-def _has_too_few_outputs(model: Any, dataset: Dataset, source: Any) -> bool:
+def _count_up(classes: list[str]) -> bool:
+    return all(float(name) == place for place, name in enumerate(classes))
+
+
+def _has_one_output_for_many(model: Any, dataset: Dataset, source: Any) -> bool:
     """Whole numbers were taken for classes, but the network can only be meant to predict them."""
     is_open = not isinstance(source, Dataset) and dataset._label_type in ("int", "float")
     if not (is_open and len(dataset.classes) > 2 and isinstance(model, Symbol | Block)):
@@ -163,9 +182,7 @@ def _has_too_few_outputs(model: Any, dataset: Dataset, source: Any) -> bool:
     facts = DataFacts.of(dataset, Loader(), Scaling(), 1)
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
         heads = heads_of(blueprint_for(model, facts, {"name": "", "graph": None}).symbol)
-        return not facts.bound_task.fits(
-            math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
-        )
+        return math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]]) == 1
     return False
 
 
@@ -181,20 +198,30 @@ def wanted_size(model: Any, parent: TrainedModel | None) -> Geometry | None:
 def _take_in(
     source: Any, regression: bool | None, wanted: Geometry | None, parent: TrainedModel | None
 ) -> tuple[Dataset, Iterator | None]:
-    """A table that comes without a choice of label has that of `parent`."""
-    is_table = is_frame(source) or isinstance(source, str | os.PathLike)
-    label = parent.label if parent and is_table else None
+    """A table or fields that come without a choice of label are read as those of `parent` were."""
+    has_names = is_frame(source) or isinstance(source, str | os.PathLike)
+    if parent is None or parent.label is None or not has_names:
+        return take_in(source, regression, wanted=wanted)
+    label, weight = parent.label, parent._weight
+    regression = True if regression is None and parent.classes == [] else regression
+    drop = []
+    if isinstance(source, Mapping):
+        weight = weight if weight in source else None
+        if fields := parent._card.fields:
+            drop = [name for name in source if name not in (label, weight, *fields)]
     try:
-        return take_in(source, regression, wanted=wanted, label=label)
+        return take_in(source, regression, wanted=wanted, label=label, weight=weight, drop=drop)
     except TableError as error:
-        if parent is None or label is None or not error.columns or label in error.columns:
+        if error.columns and label not in error.columns:
+            problem = TableError(
+                f"{error}. {parent.source} predicts {label!r}; to train it for another column, "
+                "choose that as the data's label"
+            )
+            problem.columns = error.columns
+            raise problem from None
+        if weight is None or weight in error.columns:
             raise
-        problem = TableError(
-            f"{error}. {parent.source} predicts {label!r}; to train it for another column, choose "
-            "that as the data's label"
-        )
-        problem.columns = error.columns
-        raise problem from None
+    return take_in(source, regression, wanted=wanted, label=label)
 
 
 def _sized(data: Dataset, wanted: Geometry | None, parent: TrainedModel | None) -> Dataset:
