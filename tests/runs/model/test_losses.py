@@ -238,6 +238,11 @@ def test_labels_that_do_not_reach_a_function_as_they_are_are_questioned():
         wb.Run("mlp", (X, CLASSES), loss=absolute)
 
 
+def test_a_loss_for_classes_refuses_targets_whatever_its_settings():
+    with pytest.raises(ValueError, match="is for classes, but arrays has numeric targets"):
+        wb.Run(nn.Dense(3), wb.datasets.load((X, Y)), loss=losses.SoftmaxCELoss(weight=2))
+
+
 def test_a_head_for_standardized_targets_is_not_kept_for_a_function():
     frame = pandas.DataFrame(X, columns=[*"abcd"]).assign(price=10 + Y)
     model = wb.model.load(wb.Run("mlp", frame).pack("net", "safetensors"))

@@ -256,6 +256,12 @@ def test_fine_tuning_reads_a_source_as_the_models_data_was_read():
         assert wb.Run(model, unweighted).data.train.weights is None
 
 
+def test_a_model_of_one_named_input_is_fine_tuned_on_any_source():
+    run = wb.Run("mlp", {"point": np.c_[AGES, TRUST], "y": ILL})
+    tuned = wb.Run(wb.model.load(run.pack("net", "safetensors")), "moons")
+    np.testing.assert_array_equal(tuned.predict([[1, 2]]), run.predict({"point": [[1, 2]]}))
+
+
 def symbol_of_ids():
     both = wb.sym.concat(wb.sym.var("user"), wb.sym.var("item"), dim=1)
     return wb.sym.FullyConnected(both, num_hidden=1, name="out")

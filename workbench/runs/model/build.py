@@ -22,11 +22,7 @@ from workbench.ops.operator import STATISTICS
 from workbench.ops.outputs import LogisticRegressionOutput
 from workbench.runs.model.graph import input_names, open_inputs
 from workbench.runs.model.loss_heads import with_head
-from workbench.runs.model.losses import (
-    LOSSES,
-    SIGMOID,
-    loss_of_head,
-)
+from workbench.runs.model.losses import LOSSES, SIGMOID, loss_of_head
 from workbench.runs.model.own_losses import head_loss, is_for_regression
 from workbench.runs.state.config import is_function
 from workbench.runs.state.manifest import DataFacts, Manifest
@@ -77,14 +73,14 @@ def blueprint_for(
         if len(data.inputs) > 1:
             _check_every_field_is_used(model, data)
         return Blueprint(*with_head(model, data, loss, takes_scores), network)
-    graph = Blueprint(*with_head(_block_symbol(model, data), data, loss, takes_scores), network)
-    roles = variable_roles(heads_of(graph.symbol))
+    found = Blueprint(*with_head(_block_symbol(model, data), data, loss, takes_scores), network)
+    roles = variable_roles(heads_of(found.symbol))
     for name, parameter in model._by_path().items():
         if name in roles and (start := parameter._start()) is not None:
-            graph.starts[name] = start
+            found.starts[name] = start
         if name in roles and parameter.grad_req == "null" and roles[name] not in STATISTICS:
-            graph.frozen.append(name)
-    return graph
+            found.frozen.append(name)
+    return found
 
 
 def symbol_again(model: Any, manifest: Manifest, stored: Path) -> Symbol:

@@ -11,13 +11,8 @@ from workbench.graph.node import Value, in_order, variable_roles
 from workbench.graph.shapes import declared_shape, infer
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.ops.operator import Role
-from workbench.runs.model.losses import LABEL, WEIGHT, Loss
-from workbench.runs.model.own_losses import (
-    Function,
-    head_loss,
-    is_for_regression,
-    loss_for,
-)
+from workbench.runs.model.losses import LABEL, SIGMOID, WEIGHT, Loss
+from workbench.runs.model.own_losses import Function, head_loss, is_for_regression, loss_for
 from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
 from workbench.trained.compiled import Variable
@@ -42,17 +37,11 @@ class Model:
         self.symbol, self.data, self._loss, self._function = symbol, data, loss, function
         self.heads = (head,) = heads_of(symbol)
         self.nodes, roles = in_order(self.heads), variable_roles(self.heads)
-        self.forward = ForwardGraph.of(
-            self.heads, data.inputs, input_names(self.heads, data.inputs)
-        )
+        self.forward = _forward_graph(self.heads, data)
         self.label_name = head.inputs[1].name if head_loss(loss, data) else LABEL
         filled = {self.label_name, *self.forward.variables}
-        if labels := [
-            name for name, role in roles.items() if role == "label" and name not in filled
-        ]:
-            raise ValueError(
-                f"A run needs a network with one label variable, but it has {labels} too"
-            )
+        if others := [n for n, role in roles.items() if role == "label" and n not in filled]:
+            raise ValueError(f"A run needs a network with one label variable, not also {others}")
         self.shapes = infer(self.heads, sample_shapes(self.heads, data))
         self.output_shape = self.shapes[head][1:]
         self.parameters = {
@@ -93,12 +82,11 @@ class Model:
                 f"The loss {name} is for regression, but {data.name} has classes. If its labels "
                 "are numeric targets, load it with regression=True."
             )
-        if is_regression is False and not data.classes and head:
+        if is_regression is False and not data.classes and name != SIGMOID:
             raise ValueError(f"The loss {name} is for classes, but {data.name} has numeric targets")
         classes, targets = len(data.classes), math.prod(data.target_shape)
-        has = f"The network has {math.prod(shape)} outputs, but the data " + (
-            f"{classes} classes" if classes else f"{targets} targets"
-        )
+        labels = f"{classes} classes" if classes else f"{targets} targets"
+        has = f"The network has {math.prod(shape)} outputs, but the data {labels}"
         if head is None:
             if not data.bound_task.fits(math.prod(shape)):
                 raise ValueError(f"{has}. If its labels are numbers, load it with regression=True")
@@ -135,5 +123,8 @@ def input_names(heads: Sequence[Value], fields: Collection[str]) -> list[str]:
 
 def sample_shapes(heads: Sequence[Value], data: DataFacts) -> dict[str, Shape]:
     """Those of a network's inputs, for a batch of one."""
-    graph = ForwardGraph.of(heads, data.inputs, input_names(heads, data.inputs))
-    return {name: (1, *variable.shape) for name, variable in graph.variables.items()}
+    return {name: (1, *own.shape) for name, own in _forward_graph(heads, data).variables.items()}
+
+
+def _forward_graph(heads: Sequence[Value], data: DataFacts) -> ForwardGraph:
+    return ForwardGraph.of(heads, data.inputs, input_names(heads, data.inputs))

@@ -5,12 +5,11 @@ import math
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from workbench.base.notes import warn
 from workbench.base.registry import Spec
 from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Dataset
@@ -25,23 +24,19 @@ from workbench.data.photos.photos import Photos
 from workbench.data.preprocess.scaling import Scaling
 from workbench.data.sources.opening import TableError, is_frame
 from workbench.gluon.block import Block
-from workbench.graph.node import in_order, variable_roles
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, heads_of
-from workbench.ops.embedding import Embedding
 from workbench.runs.model.build import Blueprint, blueprint_for, expects_regression, several_inputs
 from workbench.runs.model.graph import Model, sample_shapes
 from workbench.runs.model.initialization import given_values
 from workbench.runs.model.loss_heads import are_probabilities, for_outputs_of
 from workbench.runs.model.own_losses import (
-    check_loss,
-    head_loss,
-    leaves_outputs_open,
     loss_spec,
     may_take_rows,
 )
 from workbench.runs.setup import fine_tuning
 from workbench.runs.setup.arguments import loader_spec
+from workbench.runs.setup.checking import checked_model
 from workbench.runs.setup.data import Iterator, take_in
 from workbench.runs.setup.fine_tuning import Transfer
 from workbench.runs.state.config import is_users_function
@@ -108,7 +103,7 @@ def set_up(
 
     blueprint = blueprint_for(choice, facts, loss, has_probabilities=are_probabilities(dataset))
     facts = for_outputs_of(blueprint.symbol, blueprint.loss, facts, dataset)
-    checked = _checked_model(blueprint, facts, dataset, function)
+    checked = checked_model(blueprint, facts, dataset, function)
     if parent is None:
         values, report = given_values(params, checked), None
     else:
@@ -121,46 +116,6 @@ def set_up(
     return Setup(dataset, spec, batch_size, checked.data, blueprint, checked, values, report, notes)
 
 
-def _checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, function: Any) -> Model:
-    """Its facts may differ: indices are not scaled, and a loss function may need no task."""
-    heads, loss = heads_of(blueprint.symbol), blueprint.loss
-    outputs = math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
-    is_misfit = is_users_function(loss) and not facts.bound_task.fits(outputs)
-    if not facts.classes and (is_misfit or leaves_outputs_open(loss)):
-        facts = replace(facts, task="custom")
-    graph = Model(blueprint.symbol, facts, loss, function).forward
-    tables = [node.inputs[0] for node in in_order(heads) if isinstance(node.operator, Embedding)]
-    for name, variable in graph.names.items():
-        if graph.variables[variable].indexes:
-            facts = facts.with_scaling(name, Scaling())
-        elif variable in variable_roles(tables) and facts.with_scaling(name, Scaling()) != facts:
-            warn(
-                f"The input {name!r} is scaled, but part of it goes to an embedding. Give the "
-                "indices as a field of their own, or as floats in an array"
-            )
-    model = Model(blueprint.symbol, facts, loss, function)
-    for split in filter(None, (data.train, data.val)):
-        model.forward.check_indices(split._inputs)
-    if not head_loss(loss, facts):
-        _check_own_loss(model, data)
-    return model
-
-
-def _check_own_loss(model: Model, data: Dataset) -> None:
-    are_numbers = bool(data.classes) and data._label_type in ("int", "float")
-    remedy = "To keep their values, load the data with regression=True"
-    try:
-        check_loss(model.loss, model.output_shape, model.data.target_shape)
-    except ValueError as error:
-        if not are_numbers:
-            raise
-        count = len(data.classes)
-        raise ValueError(f"{error}. The labels are taken for {count} classes. {remedy}") from None
-    if are_numbers and model.readout.is_raw and not _count_up(data.classes):
-        first = ", ".join(data.classes[:2])
-        warn(f"The loss gets the labels {first} as 0, 1 and so on. {remedy}.")
-
-
 def _with_fields_for(model: Any, data: Dataset) -> Dataset:
     """A network with several inputs gets a table's columns as those."""
     if data.train._cells is None or (names := several_inputs(model)) is None:
@@ -168,10 +123,6 @@ def _with_fields_for(model: Any, data: Dataset) -> Dataset:
     from workbench.data.tables.fields import as_fields
 
     return as_fields(data, names)
-
-
-def _count_up(classes: list[str]) -> bool:
-    return all(float(name) == place for place, name in enumerate(classes))
 
 
 def _has_one_output_for_many(model: Any, dataset: Dataset, source: Any) -> bool:
@@ -199,7 +150,8 @@ def _take_in(
     source: Any, regression: bool | None, wanted: Geometry | None, parent: TrainedModel | None
 ) -> tuple[Dataset, Iterator | None]:
     """A table or fields that come without a choice of label are read as those of `parent` were."""
-    has_names = is_frame(source) or isinstance(source, str | os.PathLike)
+    reads_tables = parent is not None and (parent.columns or several_inputs(parent))
+    has_names = is_frame(source) or (reads_tables and isinstance(source, str | os.PathLike))
     if parent is None or parent.label is None or not has_names:
         return take_in(source, regression, wanted=wanted)
     label, weight = parent.label, parent._weight
