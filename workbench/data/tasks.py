@@ -38,8 +38,11 @@ class Task:
         return outputs == self.outputs
 
     def read_targets(self, labels: np.ndarray) -> np.ndarray:
-        """From class numbers or float32 targets, those to learn. Raises if they do not suit. One
-        target for each sample comes as (N,)."""
+        """Check class numbers or float32 targets, of which one for each sample comes as (N,).
+
+        The metrics compare the result with `predictions`, so it must be in their units. A network
+        that is to learn others, such as logarithms, gets there through its `usual_loss`.
+        """
         return labels
 
     def usual_loss(self, outputs: int) -> Any:
