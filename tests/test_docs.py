@@ -12,6 +12,8 @@ import workbench_widgets
 from support.photos import write_tree
 from support.runs import write_idx_folder
 from workbench.cli import main, new_parser
+from workbench.data.sources import opening
+from workbench.runs.training import stopping
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,7 +34,9 @@ def name_of(path):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name_of)
-def test_examples_run(page):
+def test_examples_run(page, monkeypatch):
+    monkeypatch.setattr(opening, "READERS", list(opening.READERS))  # examples add to these
+    monkeypatch.setattr(stopping, "RULES", list(stopping.RULES))
     for example in blocks(page, "python"):
         exec(compile(example, page.name, "exec"), {"__name__": "__main__"})
 

@@ -195,10 +195,7 @@ def test_a_loss_that_is_not_finite_fails_the_run():
         run.fit(progress=False)
 
 
-def test_a_named_loss_is_one_class(monkeypatch):
-    for name in ("_factories", "_aliases"):
-        monkeypatch.setattr(LOSSES, name, dict(getattr(LOSSES, name)))
-
+def test_a_named_loss_is_one_class():
     @LOSSES.named("absolute")
     class Absolute(Loss):
         def per_sample(self, output, label):

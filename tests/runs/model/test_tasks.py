@@ -135,10 +135,7 @@ def test_balanced_weights_find_the_rare_class():
     assert_identical(wb.Run("mlp", data, class_weights=by_hand, **how).fit(), balanced)
 
 
-def test_a_task_is_one_class(monkeypatch):
-    for name in ("_factories", "_aliases"):
-        monkeypatch.setattr(TASKS, name, dict(getattr(TASKS, name)))
-
+def test_a_task_is_one_class():
     @TASKS.named("counts")
     class Counts(Regression):
         def read_targets(self, labels):
