@@ -13,9 +13,10 @@ from workbench.zoo.inception_bn import inception_bn
 from workbench.zoo.custom import custom
 
 # isort: on
-from workbench.zoo.registries import recipe, register
+from workbench.zoo.registries import Sample, recipe, register
 
 __all__ = [
+    "Sample",
     "alexnet",
     "convnet",
     "custom",

@@ -1,10 +1,11 @@
 """Where networks and recipes are found by name."""
 
+import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from workbench.backend.arrays import Shape
-from workbench.base.registry import Registry
+from workbench.base.registry import Registry, Spec
 from workbench.gluon.block import Block
 from workbench.graph.symbol import Symbol
 
@@ -17,9 +18,32 @@ PHOTO_SHAPES: dict[str, Shape] = {}
 """What photos are brought to for the networks that need large ones, unless the user says."""
 
 
+class Sample(NamedTuple):
+    """What a network is told of one sample of its data.
+
+    `shape` is that of its input. If that is a text, it holds the numbers of `tokens` different
+    words or characters. `target_shape` is () for one class or number. If it is the input's for a
+    text, each position has a target; otherwise 0 pads the text at its end.
+    """
+
+    shape: Shape
+    tokens: int | None = None
+    target_shape: Shape = ()
+
+
 def register(network: Network) -> Network:
-    """Offer a function `(outputs, /, **settings)` that gives a Symbol or a Block, by its name."""
+    """Offer a function `(outputs, /, **settings)` that gives a Symbol or a Block, by its name.
+    One that depends on the data's shapes takes `(outputs, sample, /, **settings)`: a `Sample`."""
     return NETWORKS.register(network)
+
+
+def build(network: Spec, outputs: int, sample: Sample | None) -> Symbol | Block:
+    parameters = inspect.signature(NETWORKS[network["name"]]).parameters.values()
+    takes_sample = sum(p.kind is p.POSITIONAL_ONLY for p in parameters) > 1
+    model = NETWORKS.build(network, outputs, *[sample] * (takes_sample and sample is not None))
+    if not isinstance(model, Symbol | Block):
+        raise TypeError(f"A network's function must return a Symbol or a Block, not {model!r}")
+    return model
 
 
 def recipe(name: str) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from workbench.runs.state.config import is_function
 from workbench.runs.state.manifest import DataFacts, Manifest
 from workbench.trained.heads import final_function, head_size, with_outputs
 from workbench.trained.model import TrainedModel
-from workbench.zoo.registries import NETWORKS
+from workbench.zoo.registries import NETWORKS, Sample, build
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def blueprint_for(
                 f"The network {network['name']} takes one input, but the data has "
                 f"{', '.join(data.inputs)}. Give a block or a Symbol that takes them all"
             )
-        model = _from_zoo(network, _outputs(data, loss))
+        sample = Sample(data.inputs[data.main].input_shape, None, data.target_shape)
+        model = build(network, _outputs(data, loss), sample)
     if isinstance(model, TrainedModel) and model.symbol is not None:
         loss = loss or _loss_to_go_on_with(model.symbol, data, has_probabilities)
         keeps_size = model._card.task == "custom" and is_function(loss)
@@ -152,13 +153,6 @@ def _loss_to_go_on_with(symbol: Symbol, data: DataFacts, has_probabilities: bool
         return SIGMOID if len(data.classes) == 2 or has_probabilities else None
     is_one_probability = final_function(symbol) == "sigmoid" and head_size(symbol) == 1
     return SIGMOID if is_one_probability and len(data.classes) == 2 else None
-
-
-def _from_zoo(network: Spec, outputs: int) -> Symbol | Block:
-    model = NETWORKS.build(network, outputs)
-    if not isinstance(model, Symbol | Block):
-        raise TypeError(f"A network's function must return a Symbol or a Block, not {model!r}")
-    return model
 
 
 def _block_symbol(block: Block, data: DataFacts) -> Symbol:
