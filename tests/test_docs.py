@@ -17,7 +17,7 @@ from workbench.runs.training import stopping
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NOTEBOOKS = sorted(ROOT.glob("notebooks/0*.ipynb"))
+NOTEBOOKS = sorted(ROOT.glob("notebooks/[0-9]*.ipynb"))
 
 
 def blocks(page, language):

@@ -93,4 +93,6 @@ def test_an_installed_package_trains_and_opens_the_lab(tmp_path, source):
     with serve(tmp_path / "class", [command]) as server:
         notebook = json.loads(server.get(f"/api/contents/{FIRST_NOTEBOOK}"))
         assert "Workbench()" in notebook["content"]["cells"][0]["source"]
-    assert len(list((tmp_path / "class").glob("*.ipynb"))) == len(list(ROOT.glob("notebooks/0*")))
+    assert len(list((tmp_path / "class").glob("*.ipynb"))) == len(
+        list(ROOT.glob("notebooks/[0-9]*"))
+    )

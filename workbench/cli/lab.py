@@ -39,7 +39,7 @@ def place_notebooks(folder: Path) -> Path:
     packaged, in_checkout = here / "notebooks", here.parents[1] / "notebooks"
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / FIRST_NOTEBOOK).exists():
-        for source in (packaged if packaged.is_dir() else in_checkout).glob("0*.ipynb"):
+        for source in (packaged if packaged.is_dir() else in_checkout).glob("[0-9]*.ipynb"):
             with contextlib.suppress(FileExistsError), (folder / source.name).open("xb") as file:
                 file.write(source.read_bytes())
     return folder / FIRST_NOTEBOOK
