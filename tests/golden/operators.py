@@ -7,7 +7,8 @@ import numpy as np
 
 
 class Values(NamedTuple):
-    """Normal, unless `kind` is "positive", "coarse" (with ties), "shares" or a class count."""
+    """Normal, unless `kind` is "positive", "coarse" (with ties), "shares", a class count, or a
+    tuple of the values themselves."""
 
     shape: tuple
     kind: object = "normal"
@@ -15,6 +16,8 @@ class Values(NamedTuple):
     def draw(self, generator):
         if isinstance(self.kind, int):
             return generator.randint(0, self.kind, self.shape).astype(float)
+        if isinstance(self.kind, tuple):
+            return np.array(self.kind, float).reshape(self.shape)
         normal = generator.normal(size=self.shape)
         shares = np.exp(normal) / np.exp(normal).sum(axis=-1, keepdims=True)
         kinds = {"positive": abs(normal) + 0.5, "coarse": normal.round(), "shares": shares}
@@ -63,6 +66,7 @@ def joined(F, outputs):
 
 
 IMAGES, CUBE, ROWS = (2, 4, 6, 5), (2, 3, 4), (4, 3)
+SEQUENCES = (2, 4, 7)
 POSITIVE, COARSE, LABELS = Values(ROWS, "positive"), Values(ROWS, "coarse"), Values((4,), 3)
 WINDOW = {"kernel": (3, 2), "stride": (2, 2), "pad": (1, 0)}
 FUNCTIONS = ["add", "sub", "mul", "div", "power", "maximum", "minimum"]
@@ -143,6 +147,83 @@ def layer_cases():
         *each("softmax log_softmax", [CUBE], {}, {"axis": 1, "temperature": 2.5}),
         *cases("SoftmaxActivation", [ROWS]),
         *cases("SoftmaxActivation", [IMAGES], {"mode": "channel"}),
+    ]
+
+
+def sequence_window_cases():
+    windows = [{"kernel": (3,)}, {"kernel": (3,), "stride": (2,), "pad": (1,)}]
+    kinds = [{"pool_type": kind} for kind in ("max", "avg", "sum")]
+    pools = [*windows, {"kernel": (2,), "stride": (2,), "pooling_convention": "full"}]
+    pools += [{"kernel": (1,), "global_pool": True}]
+    return [
+        *cases(
+            "Convolution",
+            [SEQUENCES],
+            *(window | {"num_filter": 3} for window in windows),
+            {"kernel": (2,), "dilate": (3,), "num_filter": 6, "num_group": 2, "no_bias": True},
+            {"kernel": (3,), "num_filter": 4, "num_group": 4, "layout": "NCW"},
+        ),
+        *cases("Pooling", [SEQUENCES], *(pool | kind for pool in pools for kind in kinds)),
+        *cases(
+            "Pooling",
+            [SEQUENCES],
+            windows[1] | {"pool_type": "avg", "count_include_pad": False},
+            windows[1] | {"pool_type": "lp", "p_value": 2},
+        ),
+    ]
+
+
+def enlarging_cases():
+    small, filters = (2, 4, 3, 2), {"num_filter": 4, "no_bias": False}
+    windows = grid(kernel=[(3, 2)], stride=[(1, 1), (2, 3)], pad=[(0, 0), (1, 0)])
+    nearest = {"scale": 2, "sample_type": "nearest"}
+    return [
+        *cases(
+            "Deconvolution",
+            [small],
+            *(window | filters | {"num_group": n} for window in windows for n in (1, 2, 4)),
+            {"kernel": (1, 1), "num_filter": 3},
+            WINDOW | filters | {"adj": (1, 1)},
+            filters | {"kernel": (3, 2), "pad": (1, 0), "dilate": (2, 3)},
+            {"kernel": (3, 3), "stride": (2, 2), "num_filter": 3, "target_shape": (6, 3)},
+        ),
+        *cases(
+            "Deconvolution",
+            [SEQUENCES],
+            {"kernel": (3,), "num_filter": 3},
+            filters | {"kernel": (4,), "stride": (3,), "pad": (1,), "adj": (2,), "num_group": 2},
+        ),
+        *cases("UpSampling", [small], *(nearest | {"scale": scale} for scale in (1, 2, 3))),
+        *cases("UpSampling", [small, (2, 3, 6, 4)], nearest),
+        *cases("UpSampling", [(2, 4, 6, 4), small], nearest | {"multi_input_mode": "sum"}),
+        *cases(
+            "UpSampling", [small], *grid(scale=[2, 3], sample_type=["bilinear"], num_filter=[4])
+        ),
+    ]
+
+
+def sample_norm_cases():
+    return [
+        *cases("LayerNorm", [CUBE], {}, {"axis": 1, "eps": 0.1}),
+        *cases("LayerNorm", [IMAGES], *grid(axis=[1, 2, -1])),
+        *cases("LayerNorm", [ROWS], {}, {"axis": 0}),
+        *cases("GroupNorm", [IMAGES], *grid(num_groups=[1, 2, 4])),
+        *cases("GroupNorm", [SEQUENCES], {"num_groups": 2, "eps": 0.1}),
+        *cases("InstanceNorm", [IMAGES]),
+        *cases("InstanceNorm", [SEQUENCES], {"eps": 0.1}),
+    ]
+
+
+def length_cases():
+    """Finite differences would change the lengths."""
+    lengths, given = Values((3,), (4, 1, 2)), {"use_sequence_length": True}
+    return [
+        *each("SequenceMask SequenceLast SequenceReverse", [(4, 3, 2)]),
+        *each("SequenceMask SequenceLast SequenceReverse", [(4, 3, 2), lengths], given),
+        *each("SequenceMask SequenceLast SequenceReverse", [(4, 3, 2, 2), lengths], given),
+        *each("SequenceMask SequenceLast", [(3, 5, 2), lengths], given | {"axis": 1}),
+        *each("SequenceMask SequenceLast", [(3, 4), lengths], given | {"axis": 1}),
+        *cases("SequenceMask", [ROWS, Values((3,), (0, 4, 2))], given | {"value": -3}),
     ]
 
 
@@ -297,7 +378,8 @@ def corner_cases():
 
 
 SMOOTH_CASES = layer_cases() + arithmetic_cases() + shape_cases()
-CASES = SMOOTH_CASES + loss_cases() + corner_cases()
+SMOOTH_CASES += sequence_window_cases() + enlarging_cases() + sample_norm_cases()
+CASES = SMOOTH_CASES + loss_cases() + corner_cases() + length_cases()
 
 
 def results(mx, case):

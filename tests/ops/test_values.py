@@ -57,7 +57,11 @@ def test_max_pooling_ignores_padding_and_credits_the_first_maximum(dtype):
     ("name", "attributes", "message"),
     [
         ("Convolution", {"kernel": (3, 3), "num_filter": 4, "num_group": 0}, "num_group must be"),
-        ("Convolution", {"kernel": (3,), "num_filter": 4}, r"kernel must be \(height, width\)"),
+        (
+            "Convolution",
+            {"kernel": (3, 3, 3), "num_filter": 4},
+            r"kernel must be \(height, width\)",
+        ),
         ("Convolution", {"kernel": (3, 3)}, "needs the setting 'num_filter'"),
         ("FullyConnected", {"num_hidden": 3, "hidden": 1}, "no setting 'hidden'"),
         ("FullyConnected", {"num_hidden": 0}, "num_hidden must be at least 1"),

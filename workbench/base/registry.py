@@ -46,17 +46,22 @@ class Registry(Generic[T]):
         self._fold: Callable[[str], str] = str if case_sensitive else str.lower
         self._factories: dict[str, Callable[..., T]] = {}
         self._aliases: dict[str, str] = {}
+        self._unlisted: frozenset[str] = frozenset()
         _REGISTRIES[kind] = self
 
     def register(self, factory: Factory) -> Factory:
         """Add a class or function under its lower-case name, replacing any of that name."""
         return self.named(factory.__name__.lower())(factory)
 
-    def named(self, name: str, *aliases: str) -> Callable[[Factory], Factory]:
-        """Like `register`, under a chosen name. Aliases are accepted but not listed."""
+    def named(
+        self, name: str, *aliases: str, is_listed: bool = True
+    ) -> Callable[[Factory], Factory]:
+        """Like `register`, under a chosen name. Aliases are accepted but not listed, and so is
+        an entry that is too special for menus."""
 
         def add(factory: Factory) -> Factory:
             self._factories[name] = factory
+            self._unlisted = self._unlisted - {name} if is_listed else self._unlisted | {name}
             self._aliases.update({self._fold(alias): name for alias in (name, *aliases)})
             return factory
 
@@ -69,7 +74,7 @@ class Registry(Generic[T]):
         return frozen
 
     def __iter__(self) -> Iterator[str]:
-        return iter(list(self._factories))
+        return iter([name for name in self._factories if name not in self._unlisted])
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and self._fold(name) in self._aliases

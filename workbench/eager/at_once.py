@@ -15,7 +15,7 @@ from workbench.eager.scopes import current_mode
 from workbench.eager.tape import Pull
 from workbench.ops.operator import Operator, infer_shapes
 
-# On the CPU, images of this many values repay planning a tuned kernel for a single call.
+# On the CPU, data of this many values repays planning a tuned kernel for a single call.
 _WORTH_TUNING = 20_000
 
 
@@ -25,7 +25,7 @@ class _AtOnce:
     def __init__(self, device: Device, example: Array) -> None:
         self.mode = current_mode()
         self._device, self._xp = device, library_of(example)
-        self._is_large = example.ndim == 4 and example.size >= _WORTH_TUNING
+        self._is_large = example.ndim > 2 and example.size >= _WORTH_TUNING
 
     def empty(self, shape: Shape, dtype: Any) -> Array:
         return lay_out(self._xp.empty(math.prod(shape), dtype), shape)

@@ -120,9 +120,7 @@ def _transpose(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
 
 @translates("SwapAxis")
 def _swap(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
-    order = list(range(len(out)))
-    order[op.dim1], order[op.dim2] = order[op.dim2], order[op.dim1]
-    return add("Transpose", x, perm=order)
+    return add.swapped(x, len(out), op.dim1, op.dim2)
 
 
 @translates("Concat")

@@ -70,6 +70,17 @@ class Builder:
             raise ValueError("more than one of its axes depends on the batch size")
         return self("Reshape", x, self.integers(shape))
 
+    def swapped(self, x: Tensor | str, rank: int, first: int, second: int = -1) -> str:
+        order = list(range(rank))
+        order[first], order[second] = order[second], order[first]
+        return self("Transpose", x, perm=order)
+
+    def positions(self, x: Tensor, most: int) -> str:
+        """Indices as int64 from 0 to `most`."""
+        # Converting a float beyond int64 is undefined, so floats are limited before as well.
+        indices = self("Clip", x, 0, most + 1) if x.dtype == np.float32 else x
+        return self("Clip", self.cast(indices, np.int64), self.integers(0), self.integers(most))
+
 
 def is_constant(name: str) -> bool:
     """Whether `Builder.constant` made the name up, unlike a parameter's."""

@@ -8,7 +8,11 @@ import numpy as np
 from onnx import helper
 
 from workbench.backend.arrays import Shape
-from workbench.export import onnx_arrays, onnx_layers  # noqa: F401 (they register their rules)
+from workbench.export import (  # noqa: F401 (they register their rules)
+    onnx_arrays,
+    onnx_layers,
+    onnx_padded_sequences,
+)
 from workbench.export.onnx_builder import BATCH, RULES, Builder, Tensor
 from workbench.formats.damage import blaming
 from workbench.graph.dtypes import infer_dtypes

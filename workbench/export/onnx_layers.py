@@ -7,8 +7,10 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.reference.pooling import divisors
+from workbench.backend.window import Window
 from workbench.export.onnx_builder import Builder, Tensor, translates
 from workbench.ops.operator import axis_in
+from workbench.ops.windows import image_size
 
 _ACTIVATIONS = {
     "relu": "Relu",
@@ -29,24 +31,54 @@ def _dense(add: Builder, op: Any, out: Shape, x: Tensor, weight: Tensor, *bias: 
 
 @translates("Embedding")
 def _embedding(add: Builder, op: Any, out: Shape, x: Tensor, weight: Tensor) -> str:
-    # Converting a float beyond int64 is undefined, so floats are limited before as well.
-    indices = add("Clip", x, 0, op.input_dim) if x.dtype == np.float32 else x
-    rows = add("Clip", add.cast(indices, np.int64), add.integers(0), add.integers(op.input_dim - 1))
-    return add("Gather", weight, rows)
+    return add("Gather", weight, add.positions(x, op.input_dim - 1))
 
 
 @translates("Convolution")
 def _convolution(add: Builder, op: Any, out: Shape, *inputs: Tensor) -> str:
-    window = op.window()
-    geometry = {"strides": window.stride, "pads": window.pad * 2, "dilations": window.dilate}
-    return add("Conv", *inputs, kernel_shape=window.kernel, group=op.num_group, **geometry)
+    return add("Conv", *inputs, group=op.num_group, **_geometry(op.window(), len(op.kernel)))
+
+
+@translates("Deconvolution")
+def _deconvolution(add: Builder, op: Any, out: Shape, x: Tensor, *rest: Tensor) -> str:
+    rank = len(op.kernel)
+    window, size = op._geometry(image_size(x.shape, rank))
+    sides = zip(size, window.pad, window.span, window.stride, strict=True)
+    adj = [(side + 2 * pad - span) % stride for side, pad, span, stride in sides][-rank:]
+    geometry = _geometry(window, rank)
+    return add("ConvTranspose", x, *rest, group=op.num_group, output_padding=adj, **geometry)
+
+
+def _geometry(window: Window, rank: int) -> dict[str, Shape]:
+    sides = {"kernel_shape": window.kernel, "strides": window.stride, "dilations": window.dilate}
+    return {name: pair[-rank:] for name, pair in sides.items()} | {"pads": window.pad[-rank:] * 2}
+
+
+@translates("UpSampling")
+def _upsampling(add: Builder, op: Any, out: Shape, *inputs: Tensor) -> str:
+    if op.sample_type == "bilinear":
+        return str(_deconvolution(add, op._deconvolution(), out, *inputs))
+    rule = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    scales = (np.array([1, 1, *[out[3] // x.shape[3]] * 2]) for x in inputs)
+    parts = [add("Resize", x, "", s, **rule) for x, s in zip(inputs, scales, strict=True)]
+    if len(parts) == 1:
+        return parts[0]
+    return add("Sum", *parts) if op.multi_input_mode == "sum" else add("Concat", *parts, axis=1)
 
 
 @translates("Pooling")
 def _pooling(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     if op.global_pool and op.pool_type in ("max", "avg"):
         return add("GlobalMaxPool" if op.pool_type == "max" else "GlobalAveragePool", x)
-    window, (height, width) = op.window(x.shape), x.shape[2:]
+    if len(out) == 4:
+        return _image_pooling(add, op, x)
+    height = add.integers([2])
+    images = Tensor(add("Unsqueeze", x, height), (*x.shape[:2], 1, x.shape[2]))
+    return add("Squeeze", _image_pooling(add, op, images), height)
+
+
+def _image_pooling(add: Builder, op: Any, x: Tensor) -> str:
+    window, (height, width) = op.window(x.shape[2:]), x.shape[2:]
     # Runtimes disagree on ceil_mode, so rounding up is spelled out as more padding at the end.
     (top, left), (*_, full_height, full_width) = window.pad, window.padded_shape(x.shape)
     pads = top, left, full_height - height - top, full_width - width - left
@@ -81,6 +113,20 @@ def _batch_norm(add: Builder, op: Any, out: Shape, x: Tensor, gamma: Tensor, *re
     scale_, beta, mean, variance = (add("Reshape", a, add.integers(sides)) for a in (scale, *rest))
     factor = add("Div", scale_, add("Sqrt", add("Add", variance, op.eps)))
     return add("Add", add("Mul", add("Sub", x, mean), factor), beta)
+
+
+@translates("LayerNorm")
+def _layer_norm(add: Builder, op: Any, out: Shape, x: Tensor, *affine: Tensor) -> str:
+    if axis_in(out, op.axis) == len(out) - 1:
+        return add("LayerNormalization", x, *affine, epsilon=op.eps)
+    result = add("LayerNormalization", add.swapped(x, len(out), op.axis), *affine, epsilon=op.eps)
+    return add.swapped(result, len(out), op.axis)
+
+
+@translates("GroupNorm", "InstanceNorm")
+def _group_norm(add: Builder, op: Any, out: Shape, x: Tensor, gamma: Tensor, beta: Tensor) -> str:
+    groups = add("Reshape", x, add.integers([0, *gamma.shape, -1]))
+    return add.reshaped(add("InstanceNormalization", groups, gamma, beta, epsilon=op.eps), out)
 
 
 @translates("LRN")

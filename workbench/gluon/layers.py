@@ -32,13 +32,18 @@ class WeightedLayer(Layer):
     """A layer with a weight, perhaps a bias, and perhaps an activation after it."""
 
     def _add_parts(
-        self, shape: Shape, initializers: tuple[Any, Any], activation: str | None, **settings: Any
+        self,
+        shape: Shape,
+        outputs: int,
+        initializers: tuple[Any, Any],
+        activation: str | None,
+        **settings: Any,
     ) -> None:
         self.weight = self._parameter("weight", shape, initializers[0], **settings)
         self.bias: Parameter | None = None
         self.act: Activation | None = None
         if not self._attributes["no_bias"]:
-            self.bias = self._parameter("bias", shape[:1], initializers[1], **settings)
+            self.bias = self._parameter("bias", (outputs,), initializers[1], **settings)
         if activation is not None:
             with self.name_scope():
                 self.act = Activation(activation, prefix=f"{activation}_")
@@ -70,7 +75,7 @@ class Dense(WeightedLayer):
         attributes = {"num_hidden": units, "no_bias": not use_bias, "flatten": flatten}
         super().__init__("FullyConnected", attributes, **naming)
         initializers = weight_initializer, bias_initializer
-        self._add_parts((units, in_units), initializers, activation, dtype=dtype)
+        self._add_parts((units, in_units), units, initializers, activation, dtype=dtype)
 
 
 class Embedding(Layer):
@@ -96,40 +101,6 @@ class Embedding(Layer):
         self.weight = self._parameter("weight", shape, weight_initializer, dtype=dtype)
 
 
-class BatchNorm(Layer):
-    """Normalizes each channel, then scales it by gamma and shifts it by beta."""
-
-    def __init__(
-        self,
-        axis: int = 1,
-        momentum: float = 0.9,
-        epsilon: float = 1e-5,
-        center: bool = True,
-        scale: bool = True,
-        use_global_stats: bool = False,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        running_mean_initializer: Any = "zeros",
-        running_variance_initializer: Any = "ones",
-        in_channels: int = 0,
-        **naming: Any,
-    ) -> None:
-        attributes = {"axis": axis, "eps": epsilon, "momentum": momentum, "fix_gamma": not scale}
-        super().__init__("BatchNorm", attributes | {"use_global_stats": use_global_stats}, **naming)
-
-        def vector(name: str, init: Any, is_learned: bool = False) -> Any:
-            return self._parameter(name, (in_channels,), init, differentiable=is_learned)
-
-        self.gamma = vector("gamma", gamma_initializer, scale)
-        self.beta = vector("beta", beta_initializer, center)
-        self.running_mean = vector("running_mean", running_mean_initializer)
-        self.running_var = vector("running_var", running_variance_initializer)
-
-    def hybrid_forward(self, F: Any, x: Any, **arrays: Any) -> Any:
-        mean, variance = arrays.pop("running_mean"), arrays.pop("running_var")
-        return super().hybrid_forward(F, x, moving_mean=mean, moving_var=variance, **arrays)
-
-
 class Activation(Layer):
     """One of "relu", "sigmoid", "tanh", "softrelu" and "softsign"."""
 
@@ -138,6 +109,34 @@ class Activation(Layer):
 
     def _alias(self) -> str:
         return str(self._attributes["act_type"])
+
+
+class ReLU(Activation):
+    """x above 0, and 0 below."""
+
+    def __init__(self, **naming: Any) -> None:
+        super().__init__("relu", **naming)
+
+
+class Sigmoid(Activation):
+    """1/(1 + e⁻ˣ), which is between 0 and 1."""
+
+    def __init__(self, **naming: Any) -> None:
+        super().__init__("sigmoid", **naming)
+
+
+class Tanh(Activation):
+    """The hyperbolic tangent, which is between −1 and 1."""
+
+    def __init__(self, **naming: Any) -> None:
+        super().__init__("tanh", **naming)
+
+
+class GELU(Layer):
+    """x times the probability that a standard normal value is below x."""
+
+    def __init__(self, **naming: Any) -> None:
+        super().__init__("LeakyReLU", {"act_type": "gelu"}, **naming)
 
 
 class LeakyReLU(Layer):

@@ -23,6 +23,7 @@ def _pool_before_activation(node: Node) -> Node:
     source = node.inputs[0].node
     match node.operator, source.operator:
         # A window that lies wholly in the padding holds no x, so padding is left alone.
-        case Pooling(pool_type="max", pooling_convention="valid", pad=() | (0, 0)), Increasing():
-            return replace(source, inputs=replace(node, inputs=source.inputs).outputs)
+        case Pooling(pool_type="max", pooling_convention="valid") as pooling, Increasing():
+            if not any(pooling.pad):
+                return replace(source, inputs=replace(node, inputs=source.inputs).outputs)
     return node

@@ -230,7 +230,8 @@ def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -
     name = name or fresh_name(operator)
     inputs = []
     for key in operator.inputs():
-        heads = heads_of(given[key]) if key in given else Node(f"{name}_{key}").outputs
+        variable = Node(f"{name}_{key}", annotations=dict(operator._annotations(key)))
+        heads = heads_of(given[key]) if key in given else variable.outputs
         if len(heads) != 1:
             raise ValueError(
                 f"{operator.op_name} {name}: the input {key} is a group; pick one output"

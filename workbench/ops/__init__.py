@@ -13,13 +13,16 @@ from workbench.ops import (
     leaky_relu,
     lrn,
     outputs,
+    padded_sequences,
     pooling,
     products,
     reductions,
     reshaping,
+    sample_norm,
     softmax,
     softmax_output,
     unary,
+    upsampling,
 )
 
 __all__ = [
@@ -35,11 +38,14 @@ __all__ = [
     "leaky_relu",
     "lrn",
     "outputs",
+    "padded_sequences",
     "pooling",
     "products",
     "reductions",
     "reshaping",
+    "sample_norm",
     "softmax",
     "softmax_output",
     "unary",
+    "upsampling",
 ]

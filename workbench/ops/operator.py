@@ -65,6 +65,10 @@ class Operator(ABC):
         """Whether the label may have the `given` shape, in place of the one in `shapes`."""
         return False
 
+    def _annotations(self, key: str) -> Mapping[str, str]:
+        """Those of the variable that is made for the input `key`, if none is given."""
+        return {}
+
     def _output_dtype(self, *inputs: Any) -> Any:
         """From those of the inputs: the first floating one, so that nothing is truncated."""
         return next((dtype for dtype in inputs if dtype.kind == "f"), inputs[0])

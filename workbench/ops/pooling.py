@@ -1,4 +1,4 @@
-"""Two-dimensional pooling."""
+"""Pooling, over images or sequences."""
 
 from typing import Literal
 
@@ -7,12 +7,13 @@ from workbench.backend.reference import pooling
 from workbench.backend.window import Window
 from workbench.ops.operator import Backward, Operator, defines
 from workbench.ops.plan import Plan
-from workbench.ops.windows import fitted_size, image_size, pair
+from workbench.ops.windows import Layout, as_images, fitted_size, image_size, pair, rank_of
 
 
 @defines("Pooling", "Pooling_v1")
 class Pooling(Operator):
-    """The maximum, average, sum or p-norm ("lp") of each window. The stride is 1 unless given."""
+    """The maximum, average, sum or p-norm ("lp") of each window of (N, C, H, W) images, or with
+    a `kernel` of one side of (N, C, W) sequences. The stride is 1 unless given."""
 
     kernel: Shape = ()
     pool_type: Literal["max", "avg", "sum", "lp"] = "max"
@@ -22,28 +23,36 @@ class Pooling(Operator):
     pad: Shape = ()
     p_value: int | None = None
     count_include_pad: bool | None = None
-    layout: Literal["NCHW"] | None = None
+    layout: Layout | None = None
 
     def __post_init__(self) -> None:
         if self.pool_type == "lp" and self.p_value not in (1, 2, 3):
             raise ValueError(f"pool_type 'lp' needs a p_value of 1, 2 or 3, not {self.p_value}")
-        self.window((1, 1, 1, 1))
+        self.window((1, 1))
 
-    def window(self, data: Shape) -> Window:
+    def window(self, size: Shape) -> Window:
+        """For images of that height and width."""
         if self.global_pool:
-            return Window(image_size(data))
+            return Window(size)
+        rank = rank_of(self.kernel, self.layout)
         return Window(
-            pair("kernel", self.kernel, 1, optional=False),
-            pair("stride", self.stride, 1),
-            pair("pad", self.pad, 0),
+            pair("kernel", self.kernel, rank, 1, optional=False),
+            pair("stride", self.stride, rank, 1),
+            pair("pad", self.pad, rank, 0),
             round_up=self.pooling_convention == "full",
         )
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
-        return {"output": (*data[:2], *fitted_size(self.window(data), data))}
+        takes_any_rank = self.global_pool and self.layout is None
+        rank = (1 if len(data) == 3 else 2) if takes_any_rank else rank_of(self.kernel, self.layout)
+        window = self.window(image_size(data, rank))
+        return {"output": (*data[:2], *fitted_size(window, data, rank))}
 
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
-        window = self.window(data.shape)
+        return as_images(self._apply_to_images, plan, out, data)
+
+    def _apply_to_images(self, plan: Plan, out: Array, data: Array) -> Backward:
+        window = self.window(data.shape[2:])
         if self.pool_type == "max":
             winners = plan.empty(out.shape, out.dtype)
             plan.launch(pooling.maximum, out, winners, data, window)

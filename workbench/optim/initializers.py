@@ -27,10 +27,13 @@ class Initializer(Configurable, ABC):
         """Fill the parameter named `desc`.
 
         Only a name is at hand here, so its ending decides: "bias" gives 0 and "gamma" 1. Under
-        a name that tells nothing, such as `w0` or `b0`, a vector is taken for a bias.
+        a name that tells nothing, such as `w0` or `b0`, a vector is taken for a bias. As in MXNet,
+        a weight whose name starts with "upsampling" is `Bilinear`.
         """
         constants = [value for ending, value in _STARTS_AT.items() if desc.endswith(ending)]
-        if desc.endswith("weight") or (not constants and arr.ndim > 1):
+        if desc.startswith("upsampling") and desc.endswith("weight") and arr.ndim == 4:
+            arr[:] = Bilinear().draw(arr.shape, shared_generator())
+        elif desc.endswith("weight") or (not constants and arr.ndim > 1):
             arr[:] = self.draw(arr.shape, shared_generator())
         else:
             arr[:] = constants[0] if constants else 0
@@ -97,6 +100,19 @@ class Normal(Initializer):
 
     def draw(self, shape: Shape, generator: np.random.Generator) -> np.ndarray:
         return generator.normal(0, self.sigma, shape)
+
+
+@INITIALIZERS.named("bilinear", is_listed=False)
+class Bilinear(Initializer):
+    """The filters with which a transposed convolution interpolates, as `UpSampling` needs them."""
+
+    def draw(self, shape: Shape, generator: np.random.Generator) -> np.ndarray:
+        if len(shape) != 4:
+            raise ValueError(f"Bilinear is for the filters of images, not for shape {shape}")
+        reach = math.ceil(shape[3] / 2)
+        centre = (2 * reach - 1 - reach % 2) / 2
+        down, across = (1 - abs(np.arange(side) - centre) / reach for side in shape[2:])
+        return np.broadcast_to(np.outer(down, across), shape)
 
 
 @INITIALIZERS.register

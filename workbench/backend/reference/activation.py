@@ -1,5 +1,6 @@
 """Elementwise activations. Slopes use the output alone, so a plan can drop the input."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array, library_of
-from workbench.backend.devices import device_of
-from workbench.backend.transfers import to_device, to_host
 
 _Formula = Callable[[Any, Array], Array]
 
@@ -32,15 +31,39 @@ def gradient(d_data: Array, d_out: Array, out: Array, kind: str) -> None:
 
 
 def gelu(out: Array, data: Array) -> None:
-    out[...] = data * _normal_cdf(data)
+    out[...] = data * _normal_distribution(data)[0]
 
 
 def gelu_gradient(d_data: Array, d_out: Array, data: Array) -> None:
     """It alone needs the input, as gelu is not increasing."""
-    density = library_of(data).exp(-data * data / 2) / math.sqrt(2 * math.pi)
-    d_data[...] = d_out * (_normal_cdf(data) + data * density)
+    cdf, density = _normal_distribution(data)
+    d_data[...] = d_out * (cdf + data * density)
 
 
-def _normal_cdf(x: Array) -> Array:
-    erf = np.vectorize(math.erf, otypes=[float])  # neither array library has it
-    return to_device((1 + erf(to_host(x) / math.sqrt(2))) / 2, device_of(x))
+@functools.cache
+def mills_ratio(itemsize: int) -> tuple[float, ...]:
+    """Neither array library has erf. But the normal distribution's tail beyond x ≥ 0 is its density
+    times t·P(t − ½), where t = 4/(4 + x). These are the coefficients of that polynomial, the
+    highest first, to the precision of floats of `itemsize` bytes."""
+
+    def exact(t: float) -> float:
+        x = 4 / t - 4
+        return math.erfc(x / math.sqrt(2)) * math.exp(x * x / 2) * math.sqrt(math.pi / 2) / t
+
+    degree, domain = 20 if itemsize > 4 else 9, (-0.4, 0.5)  # from x = 36, where the tail is 1e-284
+    fit = np.polynomial.Chebyshev.interpolate(
+        np.vectorize(lambda u: exact(u + 0.5)), degree, domain
+    )
+    return tuple(fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
+
+
+def _normal_distribution(x: Array) -> tuple[Array, Array]:
+    """The cumulative distribution and the density."""
+    xp, t = library_of(x), 4 / (4 + abs(x))
+    centred, tail = t - 0.5, xp.zeros_like(t)
+    for coefficient in mills_ratio(x.itemsize):
+        tail *= centred
+        tail += coefficient
+    density = xp.exp(x * x * -0.5) / math.sqrt(2 * math.pi)
+    tail *= t * density
+    return xp.where(x < 0, tail, 1 - tail), density

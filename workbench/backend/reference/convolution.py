@@ -13,7 +13,11 @@ def forward(out: Array, data: Array, weight: Array, bias: Array | None, window: 
     product = _filters(weight, groups) @ _by_pixel(patches_of(data, window), groups)
     out[...] = product.reshape(filters, images, *size).swapaxes(0, 1)
     if bias is not None:
-        out += bias[:, None, None]
+        add_bias(out, bias)
+
+
+def add_bias(out: Array, bias: Array) -> None:
+    out += bias[:, None, None]
 
 
 def data_gradient(d_data: Array, d_out: Array, weight: Array, window: Window) -> None:
