@@ -1,4 +1,5 @@
-"""Write the golden file for what MXNet lacks: AdamW, one-cycle, float64 AlexNet and timm."""
+"""Write the golden file for what MXNet lacks: AdamW, one-cycle, label smoothing, float64 AlexNet
+and timm."""
 
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import timm
 import torch
 from torch.nn import functional
 
-from golden import model_zoo, networks, optimizers, store
+from golden import beyond_mxnet, model_zoo, networks, optimizers, store
 
 
 def trajectory(name, settings, cycle):
@@ -67,6 +68,37 @@ def alexnet_gradients():
     return {"names": np.array(list(learned)), "gradients": np.array(digests)}
 
 
+def differentiated(function, *arrays):
+    inputs = [torch.tensor(array, requires_grad=True) for array in arrays]
+    output = function(*inputs)
+    output.backward(torch.tensor(beyond_mxnet.head_gradient(output)))
+    gradients = {f"gradient {i}": x.grad.numpy() for i, x in enumerate(inputs)}
+    return gradients | {"output": output.detach().numpy()}
+
+
+def smoothed_loss(scores, labels, axis):
+    def per_sample(x):
+        terms = functional.cross_entropy(
+            x.movedim(axis, 1),
+            torch.tensor(labels),
+            reduction="none",
+            label_smoothing=beyond_mxnet.SMOOTHING,
+        )
+        return terms.reshape(len(x), -1).mean(1)
+
+    return differentiated(per_sample, scores)
+
+
+def layer_results():
+    window = beyond_mxnet.STRIDE, beyond_mxnet.PAD, beyond_mxnet.ADJ, 1, beyond_mxnet.DILATE
+    transposed = differentiated(
+        lambda x, w: functional.conv_transpose2d(x, w, None, *window), *beyond_mxnet.TRANSPOSED
+    )
+    smoothed = {name: smoothed_loss(*case) for name, case in beyond_mxnet.SMOOTHED.items()}
+    stacks = differentiated(torch.matmul, *beyond_mxnet.STACKS)
+    return smoothed | {"dilated deconvolution": transposed, "stacks": stacks}
+
+
 def pretrained_logits():
     """From the photos themselves, through timm's own preprocessing."""
     network = timm.create_model(model_zoo.PRETRAINED.removeprefix("timm/"), pretrained=True).eval()
@@ -78,4 +110,4 @@ def pretrained_logits():
 if __name__ == "__main__":
     found = {str(case): trajectory(*case) for case in optimizers.PYTORCH_CASES}
     found |= {"alexnet float64": alexnet_gradients(), "resnet18": pretrained_logits()}
-    store.save("pytorch", found)
+    store.save("pytorch", found | layer_results())

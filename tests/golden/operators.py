@@ -39,10 +39,7 @@ class Case(NamedTuple):
 
     def symbol(self, mx):
         variables = [mx.sym.var(f"in{i}") for i in range(len(self.inputs))]
-        namespace = mx.sym
-        if self.operator.startswith("_") and not hasattr(namespace, self.operator):
-            namespace = mx.sym._internal  # where MXNet keeps these
-        outputs = getattr(namespace, self.operator)(*variables, name="op", **self.attributes)
+        outputs = function(mx.sym, self.operator)(*variables, name="op", **self.attributes)
         return outputs if len(outputs) == 1 else joined(mx.sym, outputs)
 
     def values(self, symbol):
@@ -58,6 +55,19 @@ class Case(NamedTuple):
             )
             for name, shape in zip(names, arguments + statistics, strict=True)
         }
+
+
+def function(sym, operator):
+    """MXNet keeps the operators whose names start with an underscore in several places."""
+    if hasattr(sym, operator):
+        return getattr(sym, operator)
+    if operator == "_npi_matmul":
+        return lambda a, b, name: sym.np.matmul(
+            a.as_np_ndarray(), b.as_np_ndarray()
+        ).as_nd_ndarray()
+    if operator.startswith("_random_"):
+        return getattr(sym.random, operator.removeprefix("_random_"))
+    return getattr(sym._internal, operator)
 
 
 def joined(F, outputs):
@@ -227,6 +237,56 @@ def length_cases():
     ]
 
 
+def repeating_cases():
+    return [
+        *cases("tile", [ROWS], *grid(reps=[(2,), (2, 3), (2, 1, 2)])),
+        *cases("tile", [IMAGES], {"reps": (1, 2, 1, 2)}),
+        *cases("repeat", [CUBE], *grid(repeats=[2], axis=[None, 0, 1, -1])),
+        *cases("broadcast_to", [(1, 3, 1)], *grid(shape=[(2, 3, 4), (2, 0, 0)])),
+        *cases("broadcast_like", [(2, 1, 1), CUBE]),
+    ]
+
+
+def matmul_cases():
+    pairs = [(ROWS, (3, 2)), ((4,), ROWS), (ROWS, (3,)), (CUBE, (4, 5)), (CUBE, (4,))]
+    pairs += [((3,), CUBE), (ROWS, CUBE), (CUBE, (2, 4, 2)), ((1, 2, 3), CUBE)]
+    return [Case("_npi_matmul", list(pair), {}) for pair in pairs]
+
+
+def sorting_cases():
+    results = ["indices", "value", "mask", "both"]
+    return [
+        *cases("topk", [CUBE], {}, {"k": 2, "dtype": "int32"}, {"k": 0, "ret_typ": "value"}),
+        *cases("topk", [CUBE], *grid(k=[2], ret_typ=results, axis=[-1, 1], is_ascend=[0, 1])),
+        *cases("topk", [CUBE], *grid(k=[5], ret_typ=results[:3], axis=[None])),
+        *cases("topk", [IMAGES], *grid(k=[3], ret_typ=results[:3], axis=[1])),
+        *each(
+            "sort argsort", [CUBE], {"axis": -1}, {"axis": 0, "is_ascend": False}, {"axis": None}
+        ),
+    ]
+
+
+def taking_cases():
+    indices = Values((2, 3), (0, 2, -1, 2, 7, 1.6))
+    return [
+        *cases("take", [CUBE, indices], *grid(axis=[0, 1, -1], mode=["clip", "wrap"])),
+        *cases("take", [(5,), Values((4,), 5)], {}, {"mode": "raise"}),
+        *cases("take", [IMAGES, Values((3,), 4)], {"axis": 1}),
+    ]
+
+
+def certain_draws():
+    """Random operators where only one result is possible. Others have statistical tests."""
+    certain = Values((3, 3), (0, 1, 0, 0, 0, 1, 1, 0, 0))
+    return [
+        *cases("_random_uniform_like", [ROWS], {"low": 2, "high": 2}),
+        *cases("_random_normal_like", [ROWS], {"loc": 3, "scale": 1e-9}),
+        *cases("_shuffle", [(1, 3)], is_train=False),
+        *cases("_sample_multinomial", [certain], {}, {"shape": (2, 4)}, is_train=False),
+        *cases("_sample_multinomial", [Values((3,), (0, 0, 1))], {}, {"shape": 5}, is_train=False),
+    ]
+
+
 def loss_cases():
     norms = grid(
         normalization=["null", "batch", "valid"], use_ignore=[False, True], ignore_label=[1]
@@ -379,7 +439,9 @@ def corner_cases():
 
 SMOOTH_CASES = layer_cases() + arithmetic_cases() + shape_cases()
 SMOOTH_CASES += sequence_window_cases() + enlarging_cases() + sample_norm_cases()
+SMOOTH_CASES += repeating_cases() + matmul_cases() + sorting_cases()
 CASES = SMOOTH_CASES + loss_cases() + corner_cases() + length_cases()
+CASES += taking_cases() + certain_draws()
 
 
 def results(mx, case):
@@ -390,6 +452,8 @@ def results(mx, case):
     gradients = {name: mx.nd.zeros(array.shape) for name, array in arrays.items()}
     if case.operator == "Embedding":
         del gradients["in0"]  # MXNet refuses to differentiate by the indices
+    if case.operator == "_shuffle":
+        gradients = None  # and to differentiate this at all
     executor = symbol.bind(mx.cpu(), arrays, gradients, aux_states=statistics)
     output = executor.forward(is_train=case.is_train)[0]
     found = {"output": output.asnumpy()}

@@ -60,6 +60,65 @@ def hybridized_training(mx):
     return gluon_training(mx, hybridize=True)
 
 
+def trained_once(mx, layers, shape):
+    """The names and values of a hybridized net's parameters after one step, and its output."""
+    net, x = mx.gluon.nn.HybridSequential(prefix="net_"), mx.nd.array(random(0, *shape))
+    with net.name_scope():
+        net.add(*layers(mx.gluon.nn))
+    net.initialize(ctx=mx.cpu())
+    net(x)
+    for seed, parameter in enumerate(net.collect_params(".*(weight|bias)").values()):
+        parameter.set_data(mx.nd.array(0.5 * random(seed, *parameter.shape)))
+    net.hybridize()
+    with mx.autograd.record():
+        output = net(x)
+    output.backward(mx.nd.array(random(1, *output.shape)))
+    mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.1}).step(len(x))
+    found = {name: parameter.data().asnumpy() for name, parameter in net.collect_params().items()}
+    return found | {"output": output.asnumpy()}
+
+
+def image_layers(mx):
+    def layers(nn):
+        yield nn.Conv2DTranspose(4, 3, 2, 1, 1, groups=2, activation="tanh", in_channels=6)
+        yield from (nn.GroupNorm(2), nn.GELU(), nn.InstanceNorm(), nn.Activation("tanh"))
+        yield from (nn.InstanceNorm(axis=2, scale=True), nn.LayerNorm(center=False))
+
+    return trained_once(mx, layers, (2, 6, 3, 3))
+
+
+def sequence_layers(mx):
+    def layers(nn):
+        yield from (nn.Conv1D(4, 3, padding=1), nn.LayerNorm(axis=1, scale=False), nn.MaxPool1D())
+        yield from (nn.Conv1DTranspose(3, 4, 2, in_channels=4), nn.AvgPool1D(3, 2, 1, "NCW", True))
+        yield nn.GlobalMaxPool1D()
+
+    return trained_once(mx, layers, (2, 3, 11))
+
+
+def second_outputs(mx):
+    """Those of another dtype than the first, which the operators' cases leave out."""
+    x = mx.nd.array(random(0, 3, 5))
+    p = mx.nd.array([[0, 1, 0], [1, 0, 0]])
+    p.attach_grad()
+    values, indices = x.topk(k=2, ret_typ="both", dtype="int32")
+    with mx.autograd.record():
+        draws, logarithms = mx.nd.random.multinomial(p, shape=3, get_prob=True)
+    logarithms.backward(mx.nd.array(random(1, 2, 3)))
+    found = {"values": values, "indices": indices, "draws": draws, "logarithms": logarithms}
+    dtypes = np.array([np.dtype(array.dtype).name for array in found.values()])
+    return {k: a.asnumpy() for k, a in found.items()} | {"dtypes": dtypes, "p": p.grad.asnumpy()}
+
+
+def clipping(mx):
+    found = {}
+    for most in (1, 100):
+        arrays = [mx.nd.array(random(0, 3, 4)), mx.nd.array(random(1, 5), mx.cpu(1))]
+        found[f"norm {most}"] = np.array(mx.gluon.utils.clip_global_norm(arrays, most))
+        found |= {f"array {i} {most}": array.asnumpy() for i, array in enumerate(arrays)}
+    return found
+
+
 def losses(mx):
     loss, z, weights = mx.gluon.loss, 3 * random(0, 4, 3), abs(random(1, 4, 1))
     bits, p = (random(2, 4, 3) > 0) * 1.0, 1 / (1 + np.exp(-z / 3))
@@ -306,6 +365,10 @@ def files(mx):
 SCRIPTS = [
     gluon_training,
     hybridized_training,
+    image_layers,
+    sequence_layers,
+    second_outputs,
+    clipping,
     losses,
     autograd,
     metrics,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from golden import networks, operators, optimizers, scripts, store
+from golden import beyond_mxnet, networks, operators, optimizers, scripts, store
 
 golden = functools.cache(store.load)
 
@@ -48,6 +48,43 @@ def test_optimizer_against_pytorch(case):
         update(0, wb.nd.array(optimizers.gradient(weight.asnumpy(), step), dtype=float), weight)
         np.testing.assert_allclose(weight, expected["weights"][step], rtol=1e-10)
         assert optimizer.learning_rate == pytest.approx(expected["rates"][step], rel=1e-10)
+
+
+def differentiated(function, *arrays):
+    inputs = list(map(wb.nd.array, arrays))
+    for x in inputs:
+        x.attach_grad()
+    with wb.autograd.record():
+        output = function(*inputs)
+    output.backward(wb.nd.array(beyond_mxnet.head_gradient(output)))
+    gradients = {f"gradient {i}": x.grad.asnumpy() for i, x in enumerate(inputs)}
+    return gradients | {"output": output.asnumpy()}
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+@pytest.mark.parametrize("name", beyond_mxnet.SMOOTHED)
+def test_label_smoothing_against_pytorch(name, hybridize):
+    scores, labels, axis = beyond_mxnet.SMOOTHED[name]
+    loss = wb.gluon.loss.SoftmaxCrossEntropyLoss(
+        axis, sparse_label=labels.dtype.kind == "i", label_smoothing=beyond_mxnet.SMOOTHING
+    )
+    loss.hybridize(hybridize)
+    found = differentiated(lambda x: loss(x, wb.nd.array(labels)), scores)
+    store.assert_agree(found, golden("pytorch")[name])
+
+
+def test_dilated_deconvolution_against_pytorch():
+    window = beyond_mxnet.STRIDE, beyond_mxnet.DILATE, beyond_mxnet.PAD, beyond_mxnet.ADJ
+    found = differentiated(
+        lambda x, w: wb.nd.Deconvolution(x, w, (3, 2), *window, num_filter=3),
+        *beyond_mxnet.TRANSPOSED,
+    )
+    store.assert_agree(found, golden("pytorch")["dilated deconvolution"])
+
+
+def test_a_product_of_stacks_against_pytorch():
+    found = differentiated(lambda a, b: a @ b, *beyond_mxnet.STACKS)
+    store.assert_agree(found, golden("pytorch")["stacks"])
 
 
 @pytest.mark.parametrize("script", scripts.SCRIPTS, ids=lambda script: script.__name__)

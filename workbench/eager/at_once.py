@@ -56,8 +56,9 @@ def run_operator(
     except ValueError as error:
         raise ValueError(f"{operator.op_name} {name}".strip() + f": {error}") from None
     with using(device), np.errstate(all="ignore"):
-        dtype = operator._output_dtype(*[array.dtype for array in inputs])
-        outputs = [new_array(xp, shapes[key], dtype) for key in operator._output_names()]
+        dtypes = operator._output_dtypes(*[array.dtype for array in inputs])
+        pairs = zip(operator._output_names(), dtypes, strict=True)
+        outputs = [new_array(xp, shapes[key], dtype) for key, dtype in pairs]
         backward = operator.apply(_AtOnce(device, first), *outputs, *inputs)
 
     def pull(arriving: list[Array | None]) -> list[Array | None]:

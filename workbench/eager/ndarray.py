@@ -98,6 +98,14 @@ class NDArray(Operand):
             raise ValueError(f"An array of shape {self.shape} is not a scalar")
         return self.asnumpy().flat[0]
 
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        return self.asscalar().item()
+
+    def tolist(self) -> Any:
+        """The elements as Python numbers in nested lists."""
+        return self.asnumpy().tolist()
+
     def wait_to_read(self) -> None:
         """Wait for the work that the GPUs have queued. CPU calls finish before they return."""
         wait_for_all()
@@ -165,6 +173,15 @@ class NDArray(Operand):
 
     def __bool__(self) -> bool:
         return bool(self.asscalar())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False and is_on_gpu(self._array):

@@ -93,6 +93,12 @@ def _batch_dot(add: Builder, op: Any, out: Shape, a: Tensor, b: Tensor) -> str:
     return add("Einsum", a, b, equation=f"...{first},...{second}->...ij")
 
 
+@translates("_npi_matmul")
+def _matmul(add: Builder, op: Any, out: Shape, a: Tensor, b: Tensor) -> str:
+    product = add("MatMul", a, b)
+    return add.reshaped(product, out) if len(a.shape) == len(b.shape) == 1 else product
+
+
 @translates(*_REDUCTIONS, "norm")
 def _reduction(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     if not (axes := op._axes(x.shape)):
@@ -167,6 +173,51 @@ def _pick(add: Builder, op: Any, out: Shape, x: Tensor, index: Tensor) -> str:
         places = add("Mod", places, add.integers(x.shape[axis]))
     places = add("Clip", places, add.integers(0), add.integers(x.shape[axis] - 1))
     return add.reshaped(add("GatherElements", x, places, axis=axis), out)
+
+
+@translates("take")
+def _take(add: Builder, op: Any, out: Shape, a: Tensor, indices: Tensor) -> str:
+    places = add.cast(indices, np.int64)
+    if op.mode != "raise":
+        count = add.side(a, op.axis)
+        if op.mode == "wrap":
+            places = add("Mod", places, count)
+        else:
+            places = add("Clip", places, add.integers(0), add("Sub", count, add.integers(1)))
+    return add("Gather", a, places, axis=op.axis)
+
+
+@translates("tile")
+def _tile(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
+    if added := len(out) - len(x.shape):
+        x = Tensor(add("Unsqueeze", x, add.integers(range(added))), out)
+    return add("Tile", x, add.integers((1,) * (len(out) - len(op.reps)) + op.reps))
+
+
+@translates("repeat")
+def _repeat(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
+    axis = len(x.shape) - 1 if op.axis is None else axis_in(x.shape, op.axis)
+    copies = add.integers([op.repeats, *[1] * (len(x.shape) - axis - 1)])
+    return add.reshaped(add("Expand", add("Unsqueeze", x, add.integers([axis + 1])), copies), out)
+
+
+@translates("broadcast_to", "broadcast_like")
+def _broadcast(add: Builder, op: Any, out: Shape, x: Tensor, *like: Tensor) -> str:
+    return add("Expand", x, add("Shape", *like) if like else add.integers(np.maximum(op.shape, 1)))
+
+
+@translates("topk", "sort", "argsort")
+def _sorting(add: Builder, op: Any, out: Shape, *rest: Any) -> list[str]:
+    x, axis = rest[-1], op.axis or 0
+    data = add.reshaped(x, (-1,)) if op.axis is None else x
+    count = add.reshaped(add.integers(op.k) if op.k > 0 else add.side(data, axis), (1,))
+    values, order = add.several(2, "TopK", data, count, axis=axis, largest=int(not op.is_ascend))
+    if op.ret_typ == "mask":
+        zeros, ones = (add("Expand", n, add("Shape", a)) for n, a in ((0, data), (1, order)))
+        mask = add("ScatterElements", zeros, order, ones, axis=axis)
+        return [add.reshaped(mask, out) if op.axis is None else mask]
+    indices = add.as_float(order) if np.dtype(op.dtype).kind == "f" else order
+    return [values if result == "value" else indices for result in op._results()]
 
 
 @translates("one_hot")

@@ -45,7 +45,7 @@ class Builder:
         self.nodes.append(helper.make_node(kind, names, [output], output, **attributes))
         return output
 
-    def several(self, count: int, kind: str, *inputs: Tensor, **attributes: Any) -> list[str]:
+    def several(self, count: int, kind: str, *inputs: Tensor | str, **attributes: Any) -> list[str]:
         """Add a node with `count` outputs, and give their names."""
         first = self(kind, *inputs, **attributes)
         self.nodes[-1].output.extend(f"{first}_{index}" for index in range(1, count))
@@ -69,6 +69,10 @@ class Builder:
         if shape.count(BATCH) > 1:
             raise ValueError("more than one of its axes depends on the batch size")
         return self("Reshape", x, self.integers(shape))
+
+    def side(self, x: Tensor | str, axis: int) -> str:
+        """Its length when the model runs, which may depend on the batch size."""
+        return self("Gather", self("Shape", x), self.integers(axis))
 
     def swapped(self, x: Tensor | str, rank: int, first: int, second: int = -1) -> str:
         order = list(range(rank))

@@ -12,6 +12,7 @@ from workbench.export import (  # noqa: F401 (they register their rules)
     onnx_arrays,
     onnx_layers,
     onnx_padded_sequences,
+    onnx_sampling,
 )
 from workbench.export.onnx_builder import BATCH, RULES, Builder, Tensor
 from workbench.formats.damage import blaming

@@ -4,7 +4,7 @@ the gradient by n. Call one as `loss(pred, label, sample_weight=None)`."""
 from typing import Any, Literal
 
 from workbench.base.registry import Configurable
-from workbench.base.settings import settings_of
+from workbench.base.settings import check_range, settings_of
 from workbench.eager.ndarray import NDArray
 from workbench.gluon.hybrid import HybridBlock
 
@@ -119,16 +119,20 @@ class _ClassLoss(Loss):
         return pred
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        logs = self._log_probabilities(pred)
-        if self._sparse_label:
-            chosen = F.pick(logs, label, axis=self._axis, keepdims=True)
-        else:
-            chosen = F.sum(logs * label.reshape_like(logs), axis=self._axis, keepdims=True)
+        chosen = self._log_likelihood(self._log_probabilities(pred), label)
         return self._per_sample(-chosen, sample_weight)
+
+    def _log_likelihood(self, logs: Any, label: Any) -> Any:
+        if self._sparse_label:
+            return logs.pick(label, axis=self._axis, keepdims=True)
+        return (logs * label.reshape_like(logs)).sum(axis=self._axis, keepdims=True)
 
 
 class SoftmaxCrossEntropyLoss(_ClassLoss):
-    """−ln softmax(pred)[label]. With `from_logits`, as MXNet calls it, `pred` holds ln p."""
+    """−ln softmax(pred)[label]. With `from_logits`, as MXNet calls it, `pred` holds ln p.
+
+    `label_smoothing` is the share of each label that is spread evenly over all classes.
+    """
 
     def __init__(
         self,
@@ -137,13 +141,21 @@ class SoftmaxCrossEntropyLoss(_ClassLoss):
         from_logits: bool = False,
         weight: float | None = None,
         batch_axis: int = 0,
+        label_smoothing: float = 0.0,
         **naming: Any,
     ) -> None:
+        check_range("label_smoothing", label_smoothing, at_least=0, at_most=1)
         super().__init__(axis, sparse_label, weight=weight, batch_axis=batch_axis, **naming)
-        self._from_logits = from_logits
+        self._from_logits, self._smoothing = from_logits, label_smoothing
 
     def _log_probabilities(self, pred: Any) -> Any:
         return pred if self._from_logits else pred.log_softmax(axis=self._axis)
+
+    def _log_likelihood(self, logs: Any, label: Any) -> Any:
+        chosen, share = super()._log_likelihood(logs, label), self._smoothing
+        if not share:
+            return chosen
+        return (1 - share) * chosen + share * logs.mean(axis=self._axis, keepdims=True)
 
 
 class NLLLoss(_ClassLoss):

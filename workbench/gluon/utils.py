@@ -1,16 +1,22 @@
-"""Sharing a batch among devices."""
+"""Sharing a batch among devices, and clipping gradients."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
+
 from workbench.backend.devices import Device
+from workbench.base.notes import warn
+from workbench.base.settings import check_range
 from workbench.data.batches import even_sizes
 from workbench.eager.creation import array
-from workbench.eager.ndarray import NDArray
+from workbench.eager.ndarray import NDArray, invoke
+from workbench.eager.scopes import pause
+from workbench.ops.operand import minimum
 from workbench.ops.operator import axis_in
 
-__all__ = ["split_and_load", "split_data"]
+__all__ = ["clip_global_norm", "split_and_load", "split_data"]
 
 
 def split_data(
@@ -35,3 +41,27 @@ def split_and_load(
     whole = data if isinstance(data, NDArray) else array(data)
     parts = split_data(whole, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(device) for part, device in zip(parts, ctx_list, strict=False)]
+
+
+def clip_global_norm(
+    arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
+) -> Any:
+    """Scale `arrays` in place by one factor, so that the norm of all their values is at most
+    `max_norm`. It returns the norm that they had, and warns if that is not finite. Without
+    `check_isfinite` that is an NDArray, so nothing waits for a GPU."""
+    check_range("max_norm", max_norm, at_least=0)
+    if not (arrays := list(arrays)):
+        raise ValueError("clip_global_norm needs at least one array")
+    with pause():
+        home = arrays[0].context
+        norms = [a.astype(np.float64).norm().as_in_context(home) for a in arrays]
+        total = invoke("concat", *norms, dim=0).norm()
+        factor = minimum(max_norm / (total + 1e-8), 1)
+        for values in arrays:
+            values *= factor.as_in_context(values.context)
+        total = total.astype(np.result_type(arrays[0].dtype, np.float32))
+    if not check_isfinite:
+        return total
+    if not np.isfinite(norm := total.asscalar()):
+        warn(f"The norm of the arrays is {norm}, so clipping cannot mend them")
+    return norm

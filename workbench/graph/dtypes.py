@@ -53,7 +53,7 @@ def infer_dtypes(heads: Sequence[Value], given: Mapping[str, Any]) -> DTypes:
             values[sources[key]] if key in operator._selectors or role in STATISTICS else common
             for key, role in operator.inputs().items()
         ]
-        values |= dict.fromkeys(node.outputs, operator._output_dtype(*inputs[node]))
+        values.update(zip(node.outputs, operator._output_dtypes(*inputs[node]), strict=True))
     values |= {head: variables.get(head.name, usual) for head in heads if not head.operator}
     return DTypes(values, inputs)
 

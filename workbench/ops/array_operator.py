@@ -59,7 +59,7 @@ class ArrayOperator(Operator):
             )
         for target, gradient in zip(targets, gradients, strict=True):
             if target is not None:
-                total = None if gradient is None else _unbroadcast(gradient, target.shape)
+                total = None if gradient is None else unbroadcast(gradient, target.shape)
                 if total is not None and total.shape != target.shape:
                     raise ValueError(
                         f"{self.op_name}.backward gave a gradient of shape {gradient.shape} "
@@ -97,7 +97,7 @@ def register(definition: Definition) -> Definition:
     return defines(definition.__name__)(definition)
 
 
-def _unbroadcast(gradient: Array, shape: Shape) -> Array:
+def unbroadcast(gradient: Array, shape: Shape) -> Array:
     added = gradient.ndim - len(shape)
     if added < 0 or gradient.shape == shape:
         return gradient

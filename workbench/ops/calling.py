@@ -40,7 +40,9 @@ def split_arguments(
         attributes.setdefault("num_args", leading)
     if attributes.get("dtype") is not None:
         attributes["dtype"] = np.dtype(attributes["dtype"]).name
-    operator = create_operator(name, {k: v for k, v in attributes.items() if v is not None})
+    optional = {key for key, setting in settings.items() if setting.allows_none}
+    meant = {k: v for k, v in attributes.items() if v is not None or k in optional}
+    operator = create_operator(name, meant)
     expected = list(operator.inputs())
     for position, value in enumerate(args[:leading]):
         if value is not None:

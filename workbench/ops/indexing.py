@@ -1,5 +1,6 @@
 """Operators that pick elements."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -8,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, library_of
+from workbench.backend.reference import embedding
 from workbench.base.settings import Positions, check_range
 from workbench.ops.array_operator import ArrayOperator, Stepwise
 from workbench.ops.operator import Role, axis_in, defines
@@ -115,8 +117,54 @@ class Pick(ArrayOperator):
     def _positions(self, data: Array, index: Array) -> Array:
         sides, count = list(data.shape), data.shape[self.axis]
         sides[self.axis] = 1
-        positions = index.astype(np.int64).reshape(sides)
-        return positions % count if self.mode == "wrap" else positions.clip(0, count - 1)
+        return _within(index.reshape(sides), count, wraps=self.mode == "wrap")
+
+
+@defines("take")
+class Take(ArrayOperator):
+    """The slices of `a` along `axis` at `indices`, whose axes take the place of that one.
+
+    An index out of range is clipped or wrapped. With mode "raise" it is an error, and one below 0
+    counts from the end.
+    """
+
+    _moves_values = True
+    _selectors = ("indices",)
+
+    axis: int = 0
+    mode: Literal["clip", "wrap", "raise"] = "clip"
+
+    def inputs(self) -> dict[str, Role]:
+        return {"a": "data", "indices": "data"}
+
+    def shapes(self, a: Shape, indices: Shape) -> dict[str, Shape]:
+        axis = axis_in(a, self.axis)
+        return {"output": (*a[:axis], *indices, *a[axis + 1 :])}
+
+    def forward(self, a: Array, indices: Array) -> Array:
+        return np.take(a, self._positions(a, indices), self.axis)
+
+    def backward(self, d_out: Array, out: Array, a: Array, indices: Array) -> list[Array]:
+        axis, rows = axis_in(a.shape, self.axis), self._positions(a, indices).reshape(-1)
+        terms = d_out.reshape(math.prod(a.shape[:axis]), len(rows), -1).swapaxes(0, 1)
+        sums = library_of(a).empty((a.shape[axis], terms[0].size), d_out.dtype)
+        embedding.weight_gradient(sums, terms, rows)
+        return [sums.reshape(-1, *terms.shape[1:]).swapaxes(0, 1).reshape(a.shape), None]
+
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return inputs[0]
+
+    def _positions(self, a: Array, indices: Array) -> Array:
+        count = a.shape[self.axis]
+        if self.mode == "raise" and not (is_in := (indices >= -count) & (indices < count)).all():
+            wrong = float(indices[np.logical_not(is_in)][0])
+            raise ValueError(f"take: axis {self.axis} of shape {a.shape} has no index {wrong:g}")
+        return _within(indices, count, wraps=self.mode != "clip")
+
+
+def _within(indices: Array, count: int, wraps: bool) -> Array:
+    positions = indices.astype(np.int64)
+    return positions % count if wraps else positions.clip(0, count - 1)
 
 
 @defines("one_hot")

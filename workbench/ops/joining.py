@@ -106,11 +106,11 @@ class Split(Operator):
         return backward
 
     def _output_names(self) -> tuple[str, ...]:
-        return _numbered_outputs(self.num_outputs)
+        return numbered_outputs(self.num_outputs)
 
 
 @functools.lru_cache(16)
-def _numbered_outputs(count: int) -> tuple[str, ...]:
+def numbered_outputs(count: int) -> tuple[str, ...]:
     return tuple(f"output{index}" for index in range(count))
 
 

@@ -43,10 +43,19 @@ class Operand(ABC):
     def _combine(self, function: str, other: Any, swap: bool) -> Any:
         if isinstance(other, numbers.Real | np.bool_):
             return self._apply(OPERATORS[scalar_name(function, swap)](scalar=other))
+        return self._pair(f"broadcast_{function}", other, swap)
+
+    def _pair(self, operator: str, other: Any, swap: bool) -> Any:
         if (operand := self._as_operand(other)) is None:
             return NotImplemented
         first, second = (operand, self) if swap else (self, operand)
-        return first._apply(OPERATORS[f"broadcast_{function}"](), second)
+        return first._apply(OPERATORS[operator](), second)
+
+    def __matmul__(self, other: Any) -> Any:
+        return self._pair("matmul", other, swap=False)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return self._pair("matmul", other, swap=True)
 
     def reshape(self, *sides: Any, shape: Any = None, reverse: bool = False) -> Self:
         """Another shape, with the codes of the operator `Reshape`."""
@@ -80,6 +89,9 @@ class Operand(ABC):
     flatten, expand_dims, squeeze = map(_method, ("flatten", "expand_dims", "squeeze"))
     reshape_like, swapaxes = map(_method, ("reshape_like", "swapaxes"))
     slice, slice_axis, split = map(_method, ("slice", "slice_axis", "split"))
+    take, topk, sort, argsort = map(_method, ("take", "topk", "sort", "argsort"))
+    tile, repeat = map(_method, ("tile", "repeat"))
+    broadcast_to, broadcast_like = map(_method, ("broadcast_to", "broadcast_like"))
 
 
 def maximum(lhs: Any, rhs: Any) -> Any:

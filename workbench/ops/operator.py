@@ -73,6 +73,10 @@ class Operator(ABC):
         """From those of the inputs: the first floating one, so that nothing is truncated."""
         return next((dtype for dtype in inputs if dtype.kind == "f"), inputs[0])
 
+    def _output_dtypes(self, *inputs: Any) -> tuple[Any, ...]:
+        """One for each output, for an operator whose outputs differ."""
+        return (self._output_dtype(*inputs),) * len(self._output_names())
+
     def _is_exact_in(self, dtype: np.dtype) -> bool:
         """Whether a graph may leave its operands in `dtype`, rather than make them floats."""
         return self._moves_values

@@ -1,10 +1,13 @@
 """Matrix products."""
 
+import contextlib
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from workbench.backend.arrays import Array, Shape
-from workbench.ops.array_operator import ArrayOperator
+from workbench.ops.array_operator import ArrayOperator, unbroadcast
 from workbench.ops.operator import Role, defines
 
 
@@ -65,6 +68,43 @@ class BatchDot(_Product):
         if len(a) < 3 or a[:-2] != b[:-2] or a[-1] != b[-2]:
             raise ValueError(f"it cannot multiply stacks of matrices with shapes {a} and {b}")
         return {"output": (*a[:-1], b[-1])}
+
+
+@defines("_npi_matmul", "matmul")
+class MatMul(ArrayOperator):
+    """a @ b, as in NumPy: a vector is a row on the left and a column on the right, and the leading
+    axes of stacks of matrices broadcast."""
+
+    _stem = "matmul"
+
+    def inputs(self) -> dict[str, Role]:
+        return {"a": "data", "b": "data"}
+
+    def shapes(self, a: Shape, b: Shape) -> dict[str, Shape]:
+        with contextlib.suppress(ValueError):
+            if a[-1] == b[-2:][0]:
+                stack = np.broadcast_shapes(a[:-2], b[:-2])
+                return {"output": (*stack, *a[-2:-1], *b[1:][-1:]) or (1,)}
+        raise ValueError(f"it cannot multiply shapes {a} and {b}")
+
+    def forward(self, a: Array, b: Array) -> Array:
+        left, right = self._matrices(a, b)
+        return (left @ right).reshape(self.shapes(a.shape, b.shape)["output"])
+
+    def backward(self, d_out: Array, out: Array, a: Array, b: Array) -> list[Array]:
+        left, right = self._matrices(a, b)
+        stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+        d_product = d_out.reshape(*stack, left.shape[-2], right.shape[-1])
+        return [
+            unbroadcast(d_product @ _flipped(right), left.shape).reshape(a.shape),
+            unbroadcast(_flipped(left) @ d_product, right.shape).reshape(b.shape),
+        ]
+
+    def _matrices(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """Against one matrix, a stack is one tall matrix, which is quicker."""
+        if b.ndim < 3:
+            return _matrix(a, -1), _matrix(b, 1)
+        return a[None] if a.ndim == 1 else a, b
 
 
 def _matrix(array: Array, row_axes: int) -> Array:

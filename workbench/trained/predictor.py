@@ -86,6 +86,7 @@ class Predictor:
                     write(plan.arrays[name][:count], x[:count])
                 outputs = [copy_to(output, cpu()) for output in plan.run(np.arange(count), seed)]
                 idle.append(plan)
+                seed += count // size
                 yield outputs
                 rest = {name: x[count:] for name, x in rest.items()}
 
