@@ -62,7 +62,7 @@ def test_operator_errors():
     with pytest.raises(ValueError, match=r"weight has shape \(2, 4\).*needs \(2, 3\)"):
         wb.nd.FullyConnected(x, wb.nd.ones((2, 4)), num_hidden=2, no_bias=True)
     with pytest.raises(AttributeError, match="Similar operators: Convolution"):
-        wb.nd.Deconvolution(x)
+        wb.nd.Convolution3D(x)
 
 
 def test_a_boolean_mask_selects_where_it_is_true():

@@ -80,9 +80,9 @@ def trained_once(mx, layers, shape):
 
 def image_layers(mx):
     def layers(nn):
+        yield from (nn.InstanceNorm(), nn.InstanceNorm(axis=2, scale=True))
         yield nn.Conv2DTranspose(4, 3, 2, 1, 1, groups=2, activation="tanh", in_channels=6)
-        yield from (nn.GroupNorm(2), nn.GELU(), nn.InstanceNorm(), nn.Activation("tanh"))
-        yield from (nn.InstanceNorm(axis=2, scale=True), nn.LayerNorm(center=False))
+        yield from (nn.LayerNorm(center=False), nn.GELU(), nn.GroupNorm(2))
 
     return trained_once(mx, layers, (2, 6, 3, 3))
 
