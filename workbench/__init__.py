@@ -36,6 +36,7 @@ from workbench.runs.storage.listing import list_runs
 from workbench.sweeps.folder import list_sweeps
 from workbench.sweeps.sweep import Sweep, sweep
 from workbench.sweeps.trial import Trial
+from workbench.watching.watch import Stopped, Watch, watch
 
 __version__ = "0.1.0"
 
@@ -46,8 +47,10 @@ __all__ = [
     "Executor",
     "Run",
     "RunError",
+    "Stopped",
     "Sweep",
     "Trial",
+    "Watch",
     "auto_device",
     "autograd",
     "catalog",
@@ -73,5 +76,6 @@ __all__ = [
     "summary",
     "sweep",
     "sym",
+    "watch",
     "zoo",
 ]

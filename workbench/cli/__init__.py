@@ -6,12 +6,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from workbench.cli import compile, convert, evaluate, flags, job, lab, pack, train
+from workbench.cli import compile, convert, evaluate, flags, job, lab, pack, runs, train
 from workbench.runs.errors import RunError
 
 _COMMANDS = {
     "lab": lab,
     "train": train,
+    "runs": runs,
     "evaluate": evaluate,
     "pack": pack,
     "convert": convert,

@@ -21,38 +21,39 @@ def freeze(owner: object, arrays: Arrays) -> dict[str, Any]:
     frozen = {}
     for name, value in vars(owner).items():
         with contextlib.suppress(TypeError):
-            frozen[name] = _encode(value, arrays)
+            frozen[name] = encode(value, arrays)
     frozen.pop("_arguments", None)
     return frozen
 
 
 def thaw(frozen: Mapping[str, Any], arrays: Arrays) -> dict[str, Any]:
-    return {name: _decode(value, arrays) for name, value in frozen.items()}
+    return {name: decode(value, arrays) for name, value in frozen.items()}
 
 
-def _encode(value: Any, arrays: Arrays) -> Any:
+def encode(value: Any, arrays: Arrays) -> Any:
+    """As JSON, which refers to what it adds to `arrays`."""
     kind = type(value).__name__
     is_array = isinstance(value, np.ndarray | np.generic | NDArray)
     if is_array and np.dtype(value.dtype).kind in "biuf":
         arrays[str(len(arrays))] = np.array(value, order="C")
         return ["scalar" if isinstance(value, np.generic) else kind, str(len(arrays) - 1)]
     if kind in _COLLECTIONS:
-        return [kind, [_encode(item, arrays) for item in value]]
+        return [kind, [encode(item, arrays) for item in value]]
     if kind in _MAPPINGS:
-        return [kind, _encode(list(value.items()), arrays)]
+        return [kind, encode(list(value.items()), arrays)]
     if isinstance(value, int | float | str | None):
         return value
-    raise TypeError
+    raise TypeError(f"A {kind} cannot be stored")
 
 
-def _decode(value: Any, arrays: Arrays) -> Any:
+def decode(value: Any, arrays: Arrays) -> Any:
     if not isinstance(value, list):
         return value
     kind, content = value
     if kind in _COLLECTIONS:
-        return _COLLECTIONS[kind](_decode(item, arrays) for item in content)
+        return _COLLECTIONS[kind](decode(item, arrays) for item in content)
     if kind in _MAPPINGS:
-        return _MAPPINGS[kind](dict(_decode(content, arrays)))
+        return _MAPPINGS[kind](dict(decode(content, arrays)))
     values = arrays[content].copy()
     if kind == "NDArray":
         return array(values, dtype=values.dtype)

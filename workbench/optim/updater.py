@@ -37,11 +37,7 @@ class Updater:
 
     def __call__(self, index: Hashable, grad: NDArray, weight: NDArray) -> None:
         if index not in self.states:
-            state = self.optimizer.create_state(index, weight)
-            if index in self._waiting:
-                _fill(list(arrays_in(state)), self._waiting[index], index)
-                del self._waiting[index]
-            self.states[index] = state
+            self.states[index] = self._first_state(index, weight)
         self.optimizer.update(index, weight, grad, self.states[index])
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
@@ -90,6 +86,14 @@ class Updater:
             self.optimizer._index_update_count = counts
             self.optimizer.num_update = max([self.optimizer.begin_num_update, *counts.values()])
         self.states, self._waiting = {}, waiting
+
+    def _first_state(self, index: Hashable, weight: NDArray) -> Any:
+        """A fresh one, with the values that were loaded for it, if any."""
+        state = self.optimizer.create_state(index, weight)
+        if index in self._waiting:
+            _fill(list(arrays_in(state)), self._waiting[index], index)
+            del self._waiting[index]
+        return state
 
 
 def get_updater(optimizer: Optimizer) -> Updater:

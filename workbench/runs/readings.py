@@ -3,36 +3,32 @@
 import contextlib
 import copy
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from workbench.base.files import PathLike
 from workbench.data.columns import Column
 from workbench.data.dataset import Dataset, load_arguments
-from workbench.formats.spreadsheets import as_csv
 from workbench.graph.symbol import Symbol
-from workbench.runs.errors import FolderGone, MissingDefinition, RunError
+from workbench.runs.errors import MissingDefinition, RunError
 from workbench.runs.inspection.divergence import divergence
 from workbench.runs.setup.fine_tuning import Transfer
 from workbench.runs.setup.given import arguments_of
 from workbench.runs.state.changes import changeable
 from workbench.runs.state.config import is_untraced
 from workbench.runs.state.progress import Progress
-from workbench.runs.storage.checkpoints import Checkpoint, best_of
-from workbench.runs.storage.curves import Curves
-from workbench.runs.storage.events import Event
+from workbench.runs.storage.folder import Folder
+from workbench.runs.storage.journal import Journal
+from workbench.runs.storage.record import Record
 from workbench.runs.training.controller import Controller
 from workbench.runs.training.driver import Driver
 
 
-class Readings:
+class Readings(Record):
     """Of these, only `params` waits for a batch to end."""
 
     _controller: Controller
     _driver: Driver
-    _curves: Curves
 
     @property
     def state(self) -> str:
@@ -49,15 +45,6 @@ class Readings:
         """Whether the loss has become NaN, stays far above where it began, or has collapsed to
         that of guessing. See `recover`."""
         return divergence(self._controller, self._curves) is not None
-
-    @property
-    def name(self) -> str:
-        """That of the folder, until `rename`."""
-        return self._controller.folder.name
-
-    @property
-    def dir(self) -> Path:
-        return self._controller.folder.path
 
     @property
     def config(self) -> dict[str, Any]:
@@ -149,39 +136,6 @@ class Readings:
         """One dict per finished epoch: epoch, samples_per_sec, and train_ and val_ metrics."""
         return [dict(row) for row in self._controller.position.history]
 
-    def history_table(self) -> Any:
-        """`history` as a DataFrame."""
-        import pandas
-
-        return pandas.DataFrame(self.history)
-
-    def history_csv(self, path: PathLike | None = None) -> str:
-        """`history` as CSV text, which is also written to `path` if that is given."""
-        return as_csv(self.history_table(), path)
-
-    @property
-    def curves(self) -> Curves:
-        return self._curves
-
-    @property
-    def events(self) -> list[Event]:
-        """What has happened so far, including before the run was reopened."""
-        return list(self._controller.journal.timeline)
-
-    @property
-    def checkpoints(self) -> list[Checkpoint]:
-        """Oldest first. There are none once the run's folder is gone."""
-        try:
-            return self._controller.folder.checkpoints.listed()
-        except FolderGone:
-            return []
-
-    @property
-    def best(self) -> Checkpoint | None:
-        """The checkpoint that `at="best"` names: the most accurate epoch, or for regression that
-        with the lowest loss."""
-        return best_of(self.checkpoints)
-
     @property
     def params(self) -> dict[str, np.ndarray]:
         """Copies of the parameters and of BatchNorm's statistics, in MXNet's layout."""
@@ -190,6 +144,14 @@ class Readings:
     @property
     def progress(self) -> Progress:
         return self._controller.progress()
+
+    @property
+    def _folder(self) -> Folder:
+        return self._controller.folder
+
+    @property
+    def _journal(self) -> Journal:
+        return self._controller.journal
 
     def __repr__(self) -> str:
         progress = self.progress

@@ -254,10 +254,6 @@ class Run(Readings):
         recovered: Self = self._driver.command(fork)
         return recovered
 
-    def rename(self, name: str) -> None:
-        """Set `name`. The folder stays where it is."""
-        self._controller.folder.rename(name)
-
     def delete(self) -> None:
         """Stop, and remove the run's files for good. Its forks stay whole."""
         self._driver.command(self._controller.delete)

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple, Self
 from workbench.base.files import PathLike
 from workbench.formats.spreadsheets import as_csv
 from workbench.runs.state.config import is_function
+from workbench.runs.state.manifest import WatchManifest
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import rescored
-from workbench.runs.storage.folder import DEFAULT_ROOT, RunFolder
+from workbench.runs.storage.folder import DEFAULT_ROOT, Folder
 from workbench.runs.storage.journal import Journal
 from workbench.runs.storage.listing import RunInfo, describe, each_run
 
+_STANDING = "name", "state", "epoch", "epochs"
 _SCORES = "val_accuracy", "val_mae", "val_loss", "train_loss"
 _NO_SETTINGS = "epochs", "checkpoint_seconds", "checkpoint_bytes"
 
@@ -42,7 +44,7 @@ class Comparison:
 
     def table(self) -> Any:
         """A DataFrame with a row for each run, by its folder's name: the last epoch's scores, and
-        the settings that differ between runs."""
+        the settings that differ between runs. A watched loop adds all the scores that it logs."""
         import pandas
 
         settings = [_flat(info) for info in self.runs]
@@ -52,7 +54,9 @@ class Comparison:
             self._standing(info) | {name: own.get(name) for name in differing}
             for info, own in zip(self.runs, settings, strict=True)
         ]
-        columns = ["name", "state", "epoch", "epochs", *_SCORES, *differing, "forked_from"]
+        logged = [self._logs[info.dir].history[-1:] for info in self.runs if info.is_watched]
+        scores = [*_SCORES, *(name for last in logged for row in last for name in row)]
+        columns = [*dict.fromkeys([*_STANDING, *scores, *differing, "forked_from"])]
         frame = pandas.DataFrame(rows, [info.dir.name for info in self.runs], columns)
         return frame.drop(columns=[n for n in (*_SCORES, "forked_from") if frame[n].isna().all()])
 
@@ -92,22 +96,27 @@ class Comparison:
     def _look_at(self, path: Path) -> RunInfo:
         log = self._logs.get(path)
         if log is None or not log.folder.is_there or log.folder.log.growth < 0:
-            log = self._logs[path] = _Log(RunFolder(path))
+            log = self._logs[path] = _Log(Folder(path))
         log.catch_up()
         return describe(log.folder, log.journal.milestones)
 
     def _standing(self, info: RunInfo) -> dict[str, Any]:
         history, origin = self._logs[info.dir].history, self.origin(info.dir)
-        own = {"name": info.name, "state": info.state, "epoch": info.epoch, "epochs": info.epochs}
+        own = {
+            "name": info.name,
+            "state": info.state,
+            "epoch": info.epoch,
+            "epochs": info.epochs or None,
+        }
         forked = {"forked_from": f"{origin.name}, step {origin.step:,}"} if origin else {}
         return {**(history[-1] if history else {}), **own, **forked}
 
 
 class _Log:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: Folder) -> None:
         self.folder, self.manifest = folder, folder.manifest
         self.journal = Journal()
-        self.curves = Curves(self.journal)
+        self.curves = Curves(self.journal, isinstance(self.manifest, WatchManifest))
         self.history: list[Mapping[str, Any]] = []
 
     def catch_up(self) -> None:
@@ -123,7 +132,7 @@ class _Log:
 
 def _flat(info: RunInfo) -> dict[str, Any]:
     """A registry's entry gives its name, and a column for each of its settings."""
-    flat: dict[str, Any] = {"model": info.model, "data": info.data}
+    flat: dict[str, Any] = {"model": info.model, "data": info.data or None}
     for name, value in info.config.items():
         if name == "loss" and is_function(value):
             flat[name] = value["name"]

@@ -175,25 +175,42 @@ class Manifest:
         return json.dumps({"version": FORMAT_VERSION} | asdict(self), indent=2).encode()
 
     @classmethod
-    def read(cls, path: Path) -> "Manifest":
-        try:
-            document = json.loads(path.read_bytes())
-            if (version := Setting("version", int).parse(document["version"])) > FORMAT_VERSION:
-                raise RunError(
-                    f"{path} has format version {version}; upgrade the workbench to read it"
-                )
-            config, data = (
-                Config.from_dict(document["config"]),
-                DataFacts.from_dict(document["data"]),
-            )
-            rest = (document[key] for key in ("id", "has_given_start", "parent", "transfer"))
-            if not isinstance(given := document.get("given"), dict | None):
-                raise ValueError(f"given must be a dict, not {given!r}")
-            return replace(cls(config, data, *rest), given=given)
-        except KeyError as error:
-            raise RunError(f"{path} is damaged: it has no {error}") from None
-        except (ValueError, TypeError) as error:
-            raise RunError(f"{path} is damaged: {error}") from None
+    def from_dict(cls, document: Mapping[str, Any]) -> "Manifest":
+        config, data = Config.from_dict(document["config"]), DataFacts.from_dict(document["data"])
+        rest = (document[key] for key in ("id", "has_given_start", "parent", "transfer"))
+        if not isinstance(given := document.get("given"), dict | None):
+            raise ValueError(f"given must be a dict, not {given!r}")
+        return replace(cls(config, data, *rest), given=given)
+
+
+@dataclass(frozen=True)
+class WatchManifest:
+    """For a loop of the user's own, of which little is known."""
+
+    id: str
+    model: str  # the classes of its networks
+    optimizer: str  # likewise
+    lr: float | None  # at the start
+    parent = None
+
+    def encode(self) -> bytes:
+        facts = asdict(self)
+        document = {"version": FORMAT_VERSION, "id": facts.pop("id"), "watch": facts}
+        return json.dumps(document, indent=2).encode()
+
+
+def read_manifest(path: Path) -> Manifest | WatchManifest:
+    try:
+        document = json.loads(path.read_bytes())
+        if (version := Setting("version", int).parse(document["version"])) > FORMAT_VERSION:
+            raise RunError(f"{path} has format version {version}; upgrade the workbench to read it")
+        if "watch" in document:
+            return from_json(WatchManifest, {"id": document["id"], **document["watch"]})
+        return Manifest.from_dict(document)
+    except KeyError as error:
+        raise RunError(f"{path} is damaged: it has no {error}") from None
+    except (ValueError, TypeError) as error:
+        raise RunError(f"{path} is damaged: {error}") from None
 
 
 def new_id() -> str:

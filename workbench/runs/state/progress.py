@@ -67,4 +67,4 @@ class Progress:
 
 def scored_split(row: Mapping[str, Any]) -> str:
     """Validation counts if there is any, and otherwise training."""
-    return "val" if "val_loss" in row else "train"
+    return "val" if "val_loss" in row or "val_accuracy" in row else "train"

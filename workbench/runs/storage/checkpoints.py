@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -85,6 +86,10 @@ class CheckpointStore:
     def newest(self) -> Checkpoint | None:
         """The last of `listed`, without reading the others."""
         return next(filter(None, map(self._describe_if_intact, self._names()[::-1])), None)
+
+    def stored_rows(self) -> dict[int, dict[str, Any]]:
+        """The intact rows of the history, by their index."""
+        return {i: row for (name, i), row in self._history.read().items() if name == "history"}
 
     def write(
         self,
@@ -270,17 +275,24 @@ def is_start(checkpoint: Checkpoint) -> bool:
 
 def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
     """The epoch with the highest accuracy, then the lowest loss; for regression, only that. An
-    epoch that was recalibrated counts as it was afterwards."""
+    epoch that was recalibrated counts as it was afterwards. One with neither score, as a watched
+    loop may have, does not count."""
 
-    def rank(checkpoint: Checkpoint) -> tuple[float, float]:
+    def rank(checkpoint: Checkpoint) -> tuple[bool, float, float]:
         split = scored_split(checkpoint.metrics)
-        return checkpoint.metrics.get(f"{split}_accuracy", 0), -checkpoint.metrics[f"{split}_loss"]
+        scores = {name: s for name, s in checkpoint.metrics.items() if math.isfinite(s)}
+        accuracy, loss = (
+            scores.get(f"{split}_accuracy", -math.inf),
+            scores.get(f"{split}_loss", math.inf),
+        )
+        return split == "val", accuracy, -loss
 
     epochs: dict[int, Checkpoint] = {}
     for checkpoint in (c for c in checkpoints if "epoch" in c.metrics):
-        if checkpoint.step not in epochs or checkpoint.reason == "recalibrated":
-            epochs[checkpoint.step] = checkpoint
-    return max(epochs.values(), key=rank, default=None)
+        if int(checkpoint.epoch) not in epochs or checkpoint.reason == "recalibrated":
+            epochs[int(checkpoint.epoch)] = checkpoint
+    scored = (c for c in epochs.values() if max(rank(c)[1:]) > -math.inf)
+    return max(scored, key=rank, default=None)
 
 
 def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:

@@ -23,10 +23,13 @@ class Curve(NamedTuple):
 
 
 class Curves:
-    """What a run has logged, ready to draw. Any thread may use it, and it never waits."""
+    """What a run has logged, ready to draw. Any thread may use it, and it never waits.
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal, self._lock = journal, threading.Lock()
+    A loop that `is_watched` learns how long an epoch is only at its end, so the epochs of its
+    points are worked out from their steps."""
+
+    def __init__(self, journal: Journal, is_watched: bool = False) -> None:
+        self._journal, self._is_watched, self._lock = journal, is_watched, threading.Lock()
         self._start_over()
 
     @property
@@ -59,20 +62,30 @@ class Curves:
         """
         axis = _AXES[settings_of(Curves.get)["by"].parse(by)]
         check_range("smoothing", smoothing, at_least=0, below=1)
-        kinds = ("epoch", *["probe"] * probes) if name.startswith("val_") else ("progress",)
         with self._lock:
             self._catch_up()
+            # An epoch's row repeats, as their mean, what was logged along the way.
+            kinds = ("progress",) if name in self._stepwise else ("epoch", *["probe"] * probes)
             if (name, kinds) not in self._series:
                 self._series[name, kinds] = _Series(name, kinds)
             series = self._series[name, kinds]
             series.catch_up(self._timeline[series.read : self._read], self._rescored)
             points = series.smoothed(smoothing) if smoothing else series.extremes()
+            if self._is_watched and name in self._stepwise and len(self._epoch_ends) > 1:
+                points = points.copy()
+                points[:, _EPOCH] = self._epochs_at(points[:, _STEP], points[:, _EPOCH])
         first = max(0, int(np.searchsorted(points[:, _STEP], since, "right")) - 1)
         return Curve(points[first:, axis].copy(), points[first:, _VALUE].copy())
+
+    def _epochs_at(self, steps: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+        ends = self._epoch_ends
+        return np.where(steps > ends[-1], estimates, np.interp(steps, ends, range(len(ends))))
 
     def _start_over(self) -> None:
         self._timeline, self._read = self._journal.timeline, 0
         self._names: dict[str, object] = {}
+        self._stepwise: set[str] = set()
+        self._epoch_ends = [0]  # as steps
         self._changes: list[Event] = []
         self._rescored: dict[int, dict[str, float]] = {}  # by step
         self._series: dict[tuple[str, tuple[str, ...]], _Series] = {}
@@ -86,8 +99,11 @@ class Curves:
                 self._changes.append(event)
             elif event.kind in POINTS:
                 self._names.update(event.values)
-                if event.kind == "epoch":  # one that is trained again has its own scores
+                if event.kind == "progress":
+                    self._stepwise.update(event.values)
+                elif event.kind == "epoch":  # one that is trained again has its own scores
                     self._rescored.pop(event.step, None)
+                    self._epoch_ends[int(event.epoch) :] = [event.step]
             elif scores := rescored(event):
                 self._rescored[event.step] = scores
                 self._series.clear()  # the old point may have been merged with others

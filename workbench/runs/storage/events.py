@@ -30,6 +30,7 @@ class Event:
     | "change"        | the settings that changed                                      |
     | "recalibration" | method, the new val_ metrics, and any epoch whose row got them |
     | "compiling"     | none; the next progress will take some seconds                 |
+    | "picture"       | name, of a picture that a watched loop has renewed             |
     | "step"          | none; it is not logged, and only for `subscribe(every=...)`    |
 
     Later versions may add kinds and values.

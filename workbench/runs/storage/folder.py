@@ -1,10 +1,12 @@
 """A run's folder: making, recognising, naming and deleting it."""
 
 import contextlib
+import glob
 import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 from workbench.base.files import (
     PARTIAL_SUFFIX,
@@ -19,31 +21,31 @@ from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.compose import load_json
 from workbench.graph.serialize import unknown_operators
 from workbench.graph.symbol import Symbol
-from workbench.runs.errors import FolderGone, MissingDefinition
-from workbench.runs.state.manifest import Manifest
+from workbench.runs.errors import FolderGone, MissingDefinition, RunError
+from workbench.runs.state.manifest import Manifest, WatchManifest, read_manifest
 from workbench.runs.storage.checkpoints import CheckpointStore, delete_checkpoints
 from workbench.runs.storage.events import EventLog
 from workbench.runs.storage.lock import LOCK, WriterLock
 
 DEFAULT_ROOT = "runs"
 MANIFEST, GRAPH, NAME, LOG = "run.json", "graph.json", "name.json", "events.jsonl"
-HISTORY, CHECKPOINTS = "history.jsonl", "checkpoints"
+HISTORY, CHECKPOINTS, PICTURES = "history.jsonl", "checkpoints", "pictures"
 SWEEP = "sweep.json"  # in the folder that holds a sweep's trials
 
 # The manifest's name while a run is being made or deleted, which one rename thus decides.
 _UNFINISHED = f"{MANIFEST}.unfinished"
 
 
-class RunFolder:
-    """The folder of the run that was at `path` when this was made. Should that run go, or another
-    take its place, whatever would read or write there raises `FolderGone`."""
+class Folder:
+    """The folder of the run, or of the watched loop, that was at `path` when this was made. Should
+    that go, or another take its place, whatever would read or write there raises `FolderGone`."""
 
     def __init__(self, path: PathLike, manifest_name: str = MANIFEST) -> None:
         self.path = Path(path).expanduser().resolve()
         self._manifest_path = self.path / manifest_name
         if not self._manifest_path.is_file():
             raise FileNotFoundError(f"{self.path} is not a run folder: it has no {MANIFEST}")
-        self.manifest = Manifest.read(self._manifest_path)
+        self.manifest = read_manifest(self._manifest_path)
         self.log = EventLog(self.path / LOG, self.check)
         self.checkpoints = CheckpointStore(
             self.path / CHECKPOINTS, self.path / HISTORY, self.manifest.id, self.check
@@ -51,13 +53,12 @@ class RunFolder:
         self._lock = WriterLock(self.path)
         self._known_stamp: tuple[int, ...] = ()
         self._name = self.path.name
-        self._graph: bytes | None = None
 
     @classmethod
     @contextlib.contextmanager
     def creating(
         cls, path: PathLike | None, manifest: bytes, root: PathLike = DEFAULT_ROOT
-    ) -> Iterator["RunFolder"]:
+    ) -> Iterator[Self]:
         """Claim `path`, or a fresh folder under `root`, for the block to fill as its writer. It
         becomes a run only once the block has ended well."""
         is_new = path is None or not Path(path).expanduser().exists()
@@ -128,34 +129,6 @@ class RunFolder:
         self._rename_manifest(_UNFINISHED)
         _vacate(self.path, self._lock, with_folder=True)
 
-    def write_symbol(self, symbol: Symbol) -> None:
-        write_atomically(self.path / GRAPH, symbol.tojson().encode())
-
-    def read_graph(self) -> bytes:
-        """It is kept, for the run may outlast its folder."""
-        if self._graph is None:
-            self.check()
-            self._graph = (self.path / GRAPH).read_bytes()
-        return self._graph
-
-    def read_symbol(self) -> Symbol:
-        """Raises `MissingDefinition` if the graph uses something from a notebook."""
-        unknown = {}
-        with contextlib.suppress(ValueError):  # loading says what is wrong
-            unknown = unknown_operators(self.read_graph())
-        if block := unknown.get(OpaqueBlock.op_name):
-            raise MissingDefinition(
-                f"This run's network is the block {block}, whose code is not stored. Define it "
-                f"again, and pass it: Run.open(dir, model={block}(...))"
-            )
-        if unknown:
-            raise MissingDefinition(
-                f"This run's network uses the operator {min(unknown)}, which is not registered "
-                "here. Run the code that registers it, and try again."
-            )
-        with blaming(self.path / GRAPH):
-            return load_json(self.read_graph().decode("utf-8-sig"))
-
     @property
     def is_mine(self) -> bool:
         """Whether this object is the one writer."""
@@ -187,6 +160,16 @@ class RunFolder:
     def has_other_writer(self) -> bool:
         return self.is_there and self._lock.is_held_elsewhere  # looking would make the folder
 
+    def move_aside(self) -> Path:
+        """For the writer: make way for another, by moving from NAME to the next free NAME-001."""
+        self.check()
+        place = fresh_folder(self.path.parent, self.path.name)
+        place.rmdir()
+        self.unlock()  # Windows moves no folder with an open file
+        self.path.rename(place)
+        sync_folder(place.parent)
+        return place
+
     def _rename_manifest(self, name: str) -> None:
         self.check()
         self._manifest_path.replace(self.path / name)
@@ -194,10 +177,54 @@ class RunFolder:
         sync_folder(self.path)
 
 
+class RunFolder(Folder):
+    """That of a `Run`, which also holds its network."""
+
+    manifest: Manifest
+
+    def __init__(self, path: PathLike, manifest_name: str = MANIFEST) -> None:
+        super().__init__(path, manifest_name)
+        if isinstance(self.manifest, WatchManifest):
+            raise RunError(
+                f"{self.path} is the record of a loop that wb.watch watched, and holds no network. "
+                "Read it with wb.Watch.open(dir), or put its values back into your own network "
+                "with wb.watch(net, dir=dir).load()."
+            )
+        self._graph: bytes | None = None
+
+    def write_symbol(self, symbol: Symbol) -> None:
+        write_atomically(self.path / GRAPH, symbol.tojson().encode())
+
+    def read_graph(self) -> bytes:
+        """It is kept, for the run may outlast its folder."""
+        if self._graph is None:
+            self.check()
+            self._graph = (self.path / GRAPH).read_bytes()
+        return self._graph
+
+    def read_symbol(self) -> Symbol:
+        """Raises `MissingDefinition` if the graph uses something from a notebook."""
+        unknown = {}
+        with contextlib.suppress(ValueError):  # loading says what is wrong
+            unknown = unknown_operators(self.read_graph())
+        if block := unknown.get(OpaqueBlock.op_name):
+            raise MissingDefinition(
+                f"This run's network is the block {block}, whose code is not stored. Define it "
+                f"again, and pass it: Run.open(dir, model={block}(...))"
+            )
+        if unknown:
+            raise MissingDefinition(
+                f"This run's network uses the operator {min(unknown)}, which is not registered "
+                "here. Run the code that registers it, and try again."
+            )
+        with blaming(self.path / GRAPH):
+            return load_json(self.read_graph().decode("utf-8-sig"))
+
+
 def fresh_folder(root: Path, stem: str = "run") -> Path:
     """Make the next of run-001, run-002 and so on. Only one caller can win each name."""
     root.mkdir(parents=True, exist_ok=True)
-    numbers = (path.name.removeprefix(f"{stem}-") for path in root.glob(f"{stem}-*"))
+    numbers = (path.name.removeprefix(f"{stem}-") for path in root.glob(f"{glob.escape(stem)}-*"))
     candidates = itertools.count(max((int(n) for n in numbers if n.isdecimal()), default=0) + 1)
     taken = _names_in(root)
     while True:
@@ -228,7 +255,7 @@ def _check_vacant(path: Path) -> None:
         )
     # What is left of a creation or a deletion that was cut short.
     if _UNFINISHED in names:
-        names -= {_UNFINISHED, GRAPH, NAME, LOG, HISTORY, CHECKPOINTS}
+        names -= {_UNFINISHED, GRAPH, NAME, LOG, HISTORY, CHECKPOINTS, PICTURES}
     if LOCK in names:
         names = {n for n in names if n not in (LOCK, GRAPH) and not n.endswith(PARTIAL_SUFFIX)}
     if names:
@@ -241,9 +268,12 @@ def _clear(path: Path) -> None:
     """Remove the files of a run that is unfinished. The one that says so goes last."""
     delete_checkpoints(path / CHECKPOINTS)
     own = (path / name for name in (GRAPH, NAME, LOG, HISTORY))
-    for file in (*path.glob(f".*{PARTIAL_SUFFIX}"), *own):
+    patterns = f".*{PARTIAL_SUFFIX}", f"{PICTURES}/.*{PARTIAL_SUFFIX}", f"{PICTURES}/*.png"
+    for file in (*(file for pattern in patterns for file in path.glob(pattern)), *own):
         if not file.is_dir():
             file.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        (path / PICTURES).rmdir()
     (path / _UNFINISHED).unlink(missing_ok=True)
 
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from workbench.runs.storage.events import Event, encode_event
-from workbench.runs.storage.folder import RunFolder
+from workbench.runs.storage.folder import Folder
 from workbench.runs.storage.subscribers import Subscribers
 
 _MILESTONES = "state", "change"
@@ -22,7 +22,7 @@ class Journal:
         self._unlogged: deque[Event] = deque()
         self._furthest_step = 0
 
-    def catch_up(self, folder: RunFolder) -> list[Event]:
+    def catch_up(self, folder: Folder) -> list[Event]:
         """Take in what others have logged since the last look, or were killed before they could,
         and return it."""
         events = self._read(folder)
@@ -33,13 +33,18 @@ class Journal:
             events += lacking
         return events
 
+    def start_over(self) -> None:
+        """Forget all events, but no subscriber."""
+        self.timeline, self.milestones, self._unlogged = [], [], deque()
+        self._furthest_step = 0
+
     def record(self, *events: Event) -> None:
         """Take in events that `flush` is to log."""
         for event in events:
             self.add(event)
         self._unlogged.extend(events)
 
-    def flush(self, folder: RunFolder) -> None:
+    def flush(self, folder: Folder) -> None:
         """What cannot be logged now, for a full disk or a lost lock, waits for the next time."""
         while self._unlogged and folder.is_mine:
             folder.log.append(self._unlogged[0])
@@ -57,10 +62,10 @@ class Journal:
             self.milestones.append(event)
         self.subscribers.announce(event)
 
-    def _read(self, folder: RunFolder) -> list[Event]:
+    def _read(self, folder: Folder) -> list[Event]:
         if folder.log.growth < 0:  # an earlier copy of the run has been put back
             folder.log.rewind()
-            self.timeline, self.milestones, self._unlogged = [], [], deque()
+            self.start_over()
         events = []
         for event in folder.log.read_more():
             if self._unlogged and encode_event(self._unlogged.popleft()) == encode_event(event):
@@ -71,7 +76,7 @@ class Journal:
         return events
 
 
-def read_milestones(folder: RunFolder) -> list[Event]:
+def read_milestones(folder: Folder) -> list[Event]:
     """Those of a `Journal`, far more quickly."""
     logged = folder.log.read_more(*_MILESTONES)
     return logged + [event for event in _lacking(folder, logged) if event.kind in _MILESTONES]
@@ -86,7 +91,7 @@ def changes_in(events: Sequence[Event]) -> list[dict[str, object]]:
     return [dict(event.values) for event in events if event.kind == "change"]
 
 
-def _lacking(folder: RunFolder, known: Sequence[Event]) -> list[Event]:
+def _lacking(folder: Folder, known: Sequence[Event]) -> list[Event]:
     """Of the events that the newest checkpoint holds, those that are not `known`."""
     if (newest := folder.checkpoints.newest()) is None:
         return []

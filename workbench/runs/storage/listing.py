@@ -9,8 +9,9 @@ from typing import Any
 from workbench.base.files import PathLike
 from workbench.runs.errors import RunError
 from workbench.runs.state.changes import steered
+from workbench.runs.state.manifest import WatchManifest
 from workbench.runs.storage.events import Event
-from workbench.runs.storage.folder import DEFAULT_ROOT, MANIFEST, RunFolder
+from workbench.runs.storage.folder import DEFAULT_ROOT, MANIFEST, Folder
 from workbench.runs.storage.journal import changes_in, last_state, read_milestones
 
 
@@ -22,6 +23,9 @@ class RunInfo:
     writer any more. `config` has the settings in force. `id` stays the same when the run is renamed
     or moved. A fork has the id of the run that it came from as `parent_id`, even if that run is
     gone, and the step at which it left as `parent_step`.
+
+    A loop of the user's own `is_watched`. Its `data` is empty and its `epochs` 0, as neither is
+    known, and its `config` has only "optimizer" and "lr".
     """
 
     dir: Path
@@ -35,13 +39,14 @@ class RunInfo:
     id: str = ""
     parent_id: str | None = None
     parent_step: int | None = None
+    is_watched: bool = False
 
 
 def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
     """The runs directly under `folder`, oldest first. Those that cannot be read are left out."""
 
     def look_at(path: Path) -> RunInfo:
-        run = RunFolder(path)
+        run = Folder(path)
         return describe(run, read_milestones(run))
 
     return each_run(Path(folder), look_at)
@@ -55,12 +60,18 @@ def each_run(root: Path, look_at: Callable[[Path], RunInfo]) -> list[RunInfo]:
     return [info for _, info in sorted(found, key=lambda entry: (entry[0], entry[1].dir))]
 
 
-def describe(folder: RunFolder, milestones: Sequence[Event]) -> RunInfo:
+def describe(folder: Folder, milestones: Sequence[Event]) -> RunInfo:
     manifest = folder.manifest
-    config = steered(manifest.config, changes_in(milestones))
     epoch = newest.epoch if (newest := folder.checkpoints.newest()) else 0.0
     state = last_state(milestones).values["state"]
-    if state in ("running", "paused") and not folder.has_other_writer():
+    is_abandoned = state in ("running", "paused") and not folder.has_other_writer()
+    if isinstance(manifest, WatchManifest):
+        rates = [manifest.lr, *(change.get("lr") for change in changes_in(milestones))]
+        known = {"optimizer": manifest.optimizer or None, "lr": rates[-1]}
+        standing = "interrupted" if is_abandoned else state, epoch, 0, known, manifest.id
+        return RunInfo(folder.path, folder.name, manifest.model, "", *standing, is_watched=True)
+    config = steered(manifest.config, changes_in(milestones))
+    if is_abandoned:
         state = "interrupted" if epoch < config.epochs else "finished"
     elif state in ("ready", "finished") and epoch > 0:  # a fork, or one that was given more epochs
         state = "paused" if epoch < config.epochs else "finished"

@@ -5,10 +5,12 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_LOOK_SECONDS = 0.2
 
 _owners: "weakref.WeakSet[Owner]" = weakref.WeakSet()
 
@@ -26,6 +28,10 @@ class Owner:
     def is_me(self) -> bool:
         return self._thread is threading.current_thread()
 
+    @property
+    def has_commands(self) -> bool:
+        return bool(self._commands)
+
     def call(self, command: Callable[[], T]) -> T:
         """Run `command` as the owner, and return its result or raise its error."""
         future: Future[T] = Future()
@@ -33,7 +39,23 @@ class Owner:
             if self._thread is None or self.is_me:
                 return command()
             self._commands.append((command, future))
+            self._guard.notify_all()
+        while not wait([future], _LOOK_SECONDS).done:
+            self.take_over_if_ended()
         return future.result()
+
+    def take_over_if_ended(self) -> bool:
+        """Resign for a driver whose thread has ended without doing so. Returns whether it had."""
+        with self._guard:
+            if (thread := self._thread) is None or thread.ident is None or thread.is_alive():
+                return False
+            self.take_over()
+            return self.resign()
+
+    def take_over(self) -> None:
+        """Make this thread the driver, whichever was before."""
+        with self._guard:
+            self._thread = threading.current_thread()
 
     def hand_to(self, thread: threading.Thread) -> bool:
         """From within a command: make `thread` the driver, unless there is one."""
@@ -50,6 +72,11 @@ class Owner:
                 future.set_exception(error)
                 if not isinstance(error, Exception):
                     raise
+
+    def await_command(self) -> None:
+        """For the driver: sleep until one comes, or briefly, as Windows interrupts no long wait."""
+        with self._guard:
+            self._guard.wait_for(lambda: self._commands, _LOOK_SECONDS)
 
     def resign(self, unless: Callable[[], bool] = lambda: False) -> bool:
         """For the driver: serve the last commands and step down, unless they left work."""
