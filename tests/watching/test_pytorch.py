@@ -75,7 +75,7 @@ def test_lazy_layers_and_bare_tensors(torch):
 
 
 def test_complex_weights_are_refused_at_once(torch):
-    with pytest.raises(TypeError, match="No checkpoint can hold the network: .*complex64"):
+    with pytest.raises(TypeError, match=r"No checkpoint can hold the network: .*complex64"):
         wb.watch(torch.nn.Linear(2, 2, dtype=torch.complex64))
 
 

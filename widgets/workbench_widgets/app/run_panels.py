@@ -8,7 +8,9 @@ from typing import Any
 import workbench as wb
 from workbench_widgets.core import library
 from workbench_widgets.core.panel import Panel
+from workbench_widgets.core.stage import Shown
 from workbench_widgets.core.sweeping import Settings
+from workbench_widgets.core.view import View
 from workbench_widgets.core.workspace import Workspace
 from workbench_widgets.markup.elements import row
 from workbench_widgets.markup.nodes import Child
@@ -23,6 +25,7 @@ from workbench_widgets.results.predict import Predict
 from workbench_widgets.results.rate import RateSearch
 from workbench_widgets.results.runs import Runs
 from workbench_widgets.results.sweep import SweepView
+from workbench_widgets.results.watched import WatchCheckpoints, WatchControls, WatchCurves
 from workbench_widgets.setup.changes import difference
 from workbench_widgets.setup.training import SteeringSection
 
@@ -30,25 +33,32 @@ _USUAL_SWEEP = {"model": "mlp", "data": "fashion-sample", "epochs": 3}
 
 
 class RunPanel(Panel):
-    """A panel with a run on show."""
+    """A panel with a run on show. It takes a watch too, if it names the views `_for_watches`."""
 
-    def __init__(self, run: wb.Run | None, workspace: Workspace | None = None) -> None:
-        if not isinstance(run, wb.Run | None):
-            raise TypeError(f"{type(self).__name__} shows a wb.Run, not {type(run).__name__}")
+    _for_watches: tuple[type[View], ...] = ()
+
+    def __init__(self, run: Shown | None, workspace: Workspace | None = None) -> None:
+        if not isinstance(run, Shown | None if self._for_watches else wb.Run | None):
+            wanted = "a wb.Run" + " or a wb.Watch" * bool(self._for_watches)
+            raise TypeError(f"{type(self).__name__} shows {wanted}, not {type(run).__name__}")
         super().__init__(workspace or Workspace())
+        self._watch_views = [self._new(kind) for kind in self._for_watches]
         if run is not None:
             self._workspace.show(run)
 
     @property
-    def run(self) -> wb.Run | None:
-        """The run on show."""
-        return self._workspace.run
+    def run(self) -> Shown | None:
+        """The run on show, or the watch."""
+        return self._workspace.stage.shown
 
 
 class ChartPanel(RunPanel):
-    """Live training and validation curves of `run`: its loss, and a metric of your choice."""
+    """Live training and validation curves of `run`: its loss, and a metric of your choice.
+    For a watch, all that its loop logs."""
 
-    def __init__(self, run: wb.Run | None = None) -> None:
+    _for_watches = (WatchCurves,)
+
+    def __init__(self, run: Shown | None = None) -> None:
         super().__init__(run)
         self._add(Curves)
         self._open()
@@ -57,7 +67,9 @@ class ChartPanel(RunPanel):
 class CheckpointPanel(RunPanel):
     """The checkpoints of `run`, to save, load and download, and a menu of the runs beside it."""
 
-    def __init__(self, run: wb.Run | None = None) -> None:
+    _for_watches = (WatchCheckpoints,)
+
+    def __init__(self, run: Shown | None = None) -> None:
         super().__init__(run)
         self._add(Checkpoints)
         self._open()
@@ -79,8 +91,10 @@ class ComparePanel(RunPanel):
     """A sortable table and overlaid curves of the runs in `folder`. By default, that is the one
     around `run`, or ./runs."""
 
+    _for_watches = (Runs,)
+
     def __init__(
-        self, run: wb.Run | None = None, *, folder: str | os.PathLike[str] | None = None
+        self, run: Shown | None = None, *, folder: str | os.PathLike[str] | None = None
     ) -> None:
         super().__init__(run)
         if folder is not None:
@@ -88,16 +102,18 @@ class ComparePanel(RunPanel):
         elif run is not None:
             self._workspace.folders = [library.folder_around(run)]
         self._workspace.adds_folders = False
-        self._add(Runs)
+        self._views = self._watch_views
         self._open()
 
 
 class ControlPanel(RunPanel):
     """Start, Pause, Step and Stop for `run`, with its progress and hints. Once that is over, Start
-    begins the run that `new_run` makes, if that is given."""
+    begins the run that `new_run` makes, if that is given. For a watch, it also sets the rate."""
+
+    _for_watches = (WatchControls,)
 
     def __init__(
-        self, run: wb.Run | None = None, *, new_run: Callable[[], wb.Run] | None = None
+        self, run: Shown | None = None, *, new_run: Callable[[], wb.Run] | None = None
     ) -> None:
         super().__init__(run, Workspace(new_run=new_run))
         self._add(Controls)
@@ -137,8 +153,10 @@ class SteerPanel(RunPanel):
     """The settings of `run` that can change between two batches, and a search for its learning
     rate. Without a run, the search takes the one that `new_run` makes, if that is given."""
 
+    _for_watches = WatchControls, WatchCurves
+
     def __init__(
-        self, run: wb.Run | None = None, *, new_run: Callable[[], wb.Run] | None = None
+        self, run: Shown | None = None, *, new_run: Callable[[], wb.Run] | None = None
     ) -> None:
         super().__init__(run, Workspace(new_run=new_run))
         curves, fields, hints = self._add(Curves), self._add(SteeringSection), self._add(Hints)

@@ -1,5 +1,6 @@
 """All panels on one screen."""
 
+import threading
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from workbench_widgets.app.run_panels import RunPanel
 from workbench_widgets.charts.figures import have_points
 from workbench_widgets.core import notebook, origins
 from workbench_widgets.core.notebook import Execution
+from workbench_widgets.core.stage import Shown
 from workbench_widgets.core.still import Picture
 from workbench_widgets.core.view import View
 from workbench_widgets.core.workspace import Workspace
@@ -28,6 +30,7 @@ from workbench_widgets.results.predict import Predict
 from workbench_widgets.results.rate import RateSearch
 from workbench_widgets.results.runs import Runs
 from workbench_widgets.results.sweep import SweepView
+from workbench_widgets.results.watched import WatchCheckpoints, WatchControls, WatchCurves
 from workbench_widgets.setup.changes import also_set, difference
 from workbench_widgets.setup.data import DataSection
 from workbench_widgets.setup.model import ModelSection
@@ -37,7 +40,8 @@ _open: list["Workbench"] = []
 
 
 class Workbench(RunPanel):
-    """Choose data, a model and hyperparameters, press Start, and watch. Or show a given `run`.
+    """Choose data, a model and hyperparameters, press Start, and watch. Or show a given `run`,
+    or what `wb.watch` gave; that appears by itself if its loop begins in the same cell.
 
     `recipe` and any `settings` fill in the form. They are arguments of `wb.Run`, and those of
     `wb.datasets.load` for the data, as in `Workbench(data=frame, label="price")`. For a lesson,
@@ -47,9 +51,11 @@ class Workbench(RunPanel):
     given another run, it stops that one instead, so that none trains unseen.
     """
 
+    _for_watches = WatchControls, WatchCurves, WatchCheckpoints
+
     def __init__(
         self,
-        run: wb.Run | None = None,
+        run: Shown | None = None,
         *,
         recipe: str | None = None,
         hide: Iterable[str] | str = (),
@@ -69,11 +75,14 @@ class Workbench(RunPanel):
         self._succeed([bench for bench in _open if self._execution.may_replace(bench._execution)])
         self._open()
         _open.append(self)
+        is_awaiting = isinstance(run, wb.Watch) and self._execution.request is not None
+        self._stop_awaiting = run.subscribe(self._appear) if run and is_awaiting else lambda: None
 
     def close(self) -> None:
         """Take the panel out of the notebook, and stop a run or a sweep that is training."""
         if self in _open:
             _open.remove(self)
+            self._stop_awaiting()
             super().close()
             self._sweep.sweeping.stop()
             if self._workspace.job:
@@ -86,10 +95,23 @@ class Workbench(RunPanel):
     def _let_go(self) -> None:
         """The notebook's history of outputs keeps this object, but must not keep its data."""
         run, self._workspace = self.run, Workspace()
-        self._workspace.stage.run = run
+        self._workspace.stage.shown = run
         self._workspace.stage.detach()
         del self._offer, self._controls, self._hints, self._sections, self._tabs
-        del self._curves, self._search, self._sweep
+        del self._curves, self._search, self._sweep, self._watch_views, self._watch_tabs
+
+    def _appear(self, event: wb.Event) -> None:
+        """A notebook would display it only after the cell's last line, and so after the loop."""
+        self._stop_awaiting()
+        if (
+            threading.current_thread() is threading.main_thread()
+            and self._execution == Execution.current()
+        ):
+            self._ipython_display_()
+
+    def _ipython_display_(self) -> None:
+        self._stop_awaiting()
+        super()._ipython_display_()
 
     def _arrange(self) -> None:
         new = self._new
@@ -99,13 +121,15 @@ class Workbench(RunPanel):
         self._search = self._curves.visitor = new(RateSearch)
         for section in self._sections:
             section.lesson = self._lesson
-        self._controls.has_run_menu = True
         training.find_rate = self._hints.find_rate = self._find_rate
         others = [new(kind) for kind in (Mistakes, Predict, Inside, Code)]
         pages: list[list[View]] = [[self._curves, new(Checkpoints)], [runs], [self._sweep]]
         titled = zip(TABS, pages + [[view] for view in others], strict=True)
         self._tabs = {title: page for title, page in titled if title not in self._lesson.hidden}
-        self._tab = next(iter(self._tabs), "")
+        self._controls.has_run_menu = self._watch_views[0].has_run_menu = True
+        of_watches: dict[str, list[View]] = {"Curves": self._watch_views[1:], "Runs": [runs]}
+        self._watch_tabs = {title: of_watches[title] for title in self._tabs if title in of_watches}
+        self._tab = ""
         runs.open_sweep = self._open_sweep if "Sweep" in self._tabs else None
 
     def _check_data(self) -> None:
@@ -124,32 +148,43 @@ class Workbench(RunPanel):
 
     def _open_sweep(self, folder: Path) -> None:
         self._sweep.open(folder)
+        if self._workspace.stage.watch:
+            self._workspace.show(None)
         self._tab = "Sweep"
 
+    def _pages(self) -> tuple[dict[str, list[View]], str]:
+        """The tabs that suit what is on show, and the title of the open one."""
+        tabs = self._watch_tabs if self._workspace.stage.watch else self._tabs
+        return tabs, self._tab if self._tab in tabs else next(iter(tabs), "")
+
     def _shown(self) -> list[View]:
-        return [self._controls, *self._sections, *self._tabs.get(self._tab, ())]
+        tabs, title = self._pages()
+        is_watch = self._workspace.stage.watch is not None
+        around = self._watch_views[:1] if is_watch else [self._controls, *self._sections]
+        return [*around, *tabs.get(title, ())]
+
+    def _results(self, before: Child = None, after: Child = None) -> Node:
+        tabs, title = self._pages()
+        buttons = (self._tab_button(other, other == title) for other in tabs)
+        page = [view.drawn() for view in tabs.get(title, ())]
+        return h(
+            "div.wb-results",
+            h("div.wb-tabs", buttons, role="tablist", aria_label="Results"),
+            h("div.wb-page", before, page, role="tabpanel", aria_label=title, key=title),
+            after,
+            self._notices(),
+        )
 
     def _content(self) -> Child:
+        if self._workspace.stage.watch:
+            return self._watch_views[0].drawn(), h("div.wb-columns", self._results())
         setup, workspace = [section.drawn() for section in self._sections], self._workspace
         drawn = {key for section in self._sections for key in section.drawn_keys}
         has_form = any(node.children for node in setup)
         form = h("div.wb-fields", setup, also_set(workspace, drawn, self._lesson))
         changes = difference(workspace)
-        page = [view.drawn() for view in self._tabs.get(self._tab, ())]
         search = None if "Curves" in self._tabs else self._search.drawn()
-        results = h(
-            "div.wb-results",
-            h(
-                "div.wb-tabs",
-                map(self._tab_button, self._tabs),
-                role="tablist",
-                aria_label="Results",
-            ),
-            h("div.wb-page", search, page, role="tabpanel", aria_label=self._tab, key=self._tab),
-            self._hints.drawn(),
-            None if has_form else changes,
-            self._notices(),
-        )
+        results = self._results(search, (self._hints.drawn(), None if has_form else changes))
         left = (
             h("div.wb-setup", form, changes, h("div.wb-help-line"), key="setup")
             if has_form
@@ -157,8 +192,7 @@ class Workbench(RunPanel):
         )
         return self._offer.drawn(), self._controls.drawn(), h("div.wb-columns", left, results)
 
-    def _tab_button(self, title: str) -> Node:
-        is_chosen = title == self._tab
+    def _tab_button(self, title: str, is_chosen: bool) -> Node:
         return button(
             title,
             partial(setattr, self, "_tab", title),
@@ -172,10 +206,11 @@ class Workbench(RunPanel):
     def _is_hidden(self, node: Node) -> bool:
         return self._lesson.hides_node(node)
 
-    def _picture(self) -> Picture:
+    def _picture(self) -> Picture | None:
         """That of the open tab, or if it is empty the run's curves."""
         own = super()._picture()
-        return own if own and have_points(own.charts) else self._curves.picture()
+        curves = self._watch_views[1] if self._workspace.stage.watch else self._curves
+        return own if own and have_points(own.charts) else curves.picture()
 
     def _succeed(self, earlier: list["Workbench"]) -> None:
         for bench in reversed(earlier):

@@ -102,7 +102,7 @@ def _over_epochs(run: wb.Run | None, metric: str, traces: list[Any], from_zero: 
         x={"range": [0, 1.02 * last_epoch_shown(run)], "showgrid": False},
         y=figures.metric_axis(metric) | (vertical if has_points else empty),
         uirevision=f"{run and run.dir} {has_points} {metric}",
-        **_change_marks(run),
+        **change_marks(run.curves.changes if run else []),
     )
 
 
@@ -116,19 +116,19 @@ def last_epoch_shown(run: wb.Run | None) -> float:
     return min(end, progress.epochs)
 
 
-def _change_marks(run: wb.Run | None) -> dict[str, list[dict[str, Any]]]:
+def change_marks(changes: list[wb.Event], by: str = "epoch") -> dict[str, list[dict[str, Any]]]:
     """Layout entries with a line at each of the latest changes. Hovering tells all of one."""
-    by_epoch: dict[float, dict[str, Any]] = {}
-    for event in run.curves.changes[-_MOST_MARKS:] if run else ():
-        by_epoch[event.epoch] = by_epoch.get(event.epoch, {}) | dict(event.values)
+    by_x: dict[float, dict[str, Any]] = {}
+    for event in changes[-_MOST_MARKS:]:
+        by_x.setdefault(getattr(event, by), {}).update(event.values)
     place = {"yref": "paper", "y": 0.5, "xanchor": "left", "yanchor": "middle", "textangle": -90}
     notes = []
-    for epoch, values in list(by_epoch.items())[-_MOST_LABELS:]:
+    for x, values in list(by_x.items())[-_MOST_LABELS:]:
         change = labels.listed(values)
         texts = {"text": words.shortened(change, 30), "hovertext": change}
         safe = {key: figures.plain(text) for key, text in texts.items()}
-        notes.append(place | safe | {"x": epoch, "showarrow": False, "font": {"size": 10}})
-    return {"shapes": [figures.upright(x, GREEN, "dash") for x in by_epoch], "annotations": notes}
+        notes.append(place | safe | {"x": x, "showarrow": False, "font": {"size": 10}})
+    return {"shapes": [figures.upright(x, GREEN, "dash") for x in by_x], "annotations": notes}
 
 
 def _add_baseline(layout: dict[str, Any], accuracy: float) -> None:

@@ -100,8 +100,8 @@ def numbers_in(packed: dict[str, str]) -> np.ndarray:
     return np.frombuffer(base64.b64decode(packed["bdata"]))
 
 
-def metric_axis(metric: str) -> dict[str, Any]:
-    return {"tickformat": ".1~%"} if words.is_share(metric) else {}
+def metric_axis(metric: str, highest: float = 1) -> dict[str, Any]:
+    return {"tickformat": ".1~%"} if words.is_share(metric, highest) else {}
 
 
 def log_axis(values: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Entry(NamedTuple):
         return f"{self.dir} {self.info and self.info.id}"
 
 
-def folder_around(run: wb.Run) -> Path:
+def folder_around(run: wb.Run | wb.Watch) -> Path:
     """The folder that lists it. For a trial, that is the one around its sweep."""
     parent = run.dir.parent
     return parent.parent if parent in wb.list_sweeps(parent.parent) else parent

@@ -79,7 +79,7 @@ class Monitor:
                 self.redraw()
 
     def _is_polling(self) -> bool:
-        return self._stage.is_watching or self._must_poll()
+        return self._stage.must_poll or self._must_poll()
 
     def _is_due(self) -> bool:
         is_paced = not self._is_urgent and (self._stage.is_running or self._is_polling())

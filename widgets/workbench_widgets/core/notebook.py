@@ -36,9 +36,10 @@ class Execution(NamedTuple):
         return self.cell == other.cell and is_another
 
 
-def after_each_cell(callback: Callable[[], None]) -> None:
+def after_each_cell(callback: Callable[[BaseException | None], None]) -> None:
+    """It is given the error that ended the cell, if one did."""
     if shell := get_ipython():
-        shell.events.register("post_run_cell", lambda _: callback())
+        shell.events.register("post_run_cell", lambda result: callback(result.error_in_exec))
 
 
 def networks() -> list[Held]:

@@ -11,6 +11,7 @@ from IPython.display import display
 from workbench_widgets.core import notebook
 from workbench_widgets.core.monitor import Monitor
 from workbench_widgets.core.screen import Screen
+from workbench_widgets.core.stage import given_watches
 from workbench_widgets.core.still import Picture, Still
 from workbench_widgets.core.tasks import explained
 from workbench_widgets.core.view import View, waiting
@@ -26,11 +27,13 @@ _panels: "weakref.WeakSet[Panel]" = weakref.WeakSet()
 
 
 class Panel(widgets.VBox):  # type: ignore[misc]
-    """A subclass makes its views with `_add`, and then calls `_open`."""
+    """A subclass makes its views with `_add`, and then calls `_open`. While a watch is on show, its
+    `_watch_views` take their place."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._views = workspace, list[View]()
+        self._watch_views: list[View] = []
         self._monitor = Monitor(workspace.stage, self._draw, self._follows_others)
         self._screen = Screen(self._perform, self._monitor.pace.seen)
         self._still: Still | None = None
@@ -65,7 +68,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         _panels.add(self)
 
     def _shown(self) -> list[View]:
-        return self._views
+        return self._watch_views if self._workspace.stage.watch else self._views
 
     def _content(self) -> Child:
         views = [view.drawn() for view in self._shown()]
@@ -142,7 +145,9 @@ class Panel(widgets.VBox):  # type: ignore[misc]
             screen.ping()
 
 
-def _catch_up() -> None:
+def _catch_up(error: BaseException | None = None) -> None:
+    for watch in given_watches():
+        watch.leave(error)  # if its loop was in that cell, it is over
     for panel in list(_panels):
         panel._workspace.after_cell()
         panel._monitor.redraw()

@@ -19,7 +19,7 @@ def parsed(key: str, text: str, values: Mapping[str, Any]) -> Any:
     if key == "frozen":
         return text.replace(",", " ").split()
     if key == "data.val":
-        share = _number(text)
+        share = number_in(text)
         return text or None if share is None else share
     if key == "data.shape" and text:
         return [_whole(side, "shape") for side in re.split(r"[,×x\s]+", text.strip("()[]")) if side]
@@ -36,11 +36,11 @@ def parsed(key: str, text: str, values: Mapping[str, Any]) -> Any:
         raise ValueError(f"Write {one} for one number, or {two} with a space for two")
     if setting.type is int and _THOUSANDS.fullmatch(text):
         text = re.sub("[, ]", "", text)
-    number = _number(text) if issubclass(setting.type, float) else None
+    number = number_in(text) if issubclass(setting.type, float) else None
     return settings.plain(setting.parse(text if number is None else f"{number:.17g}"))
 
 
-def _number(text: str) -> float | None:
+def number_in(text: str) -> float | None:
     digits = text.removesuffix("%").strip()
     digits = digits.replace(",", ".") if _DECIMAL_COMMA.fullmatch(digits) else digits
     try:

@@ -11,7 +11,7 @@ from workbench_widgets.core import library, notebook, origins, settings
 from workbench_widgets.core.draft import Draft
 from workbench_widgets.core.inputs import Inputs, arguments_with, usual_network
 from workbench_widgets.core.settings import Values
-from workbench_widgets.core.stage import Stage
+from workbench_widgets.core.stage import Shown, Stage
 from workbench_widgets.core.tasks import Cancelled, Task, explained
 from workbench_widgets.markup import labels, messages
 
@@ -141,17 +141,17 @@ class State:
             if values == self.draft.for_new_run():
                 return values, arguments_with(values, data, trained)
 
-    def show(self, run: wb.Run | None) -> None:
-        """Put a run on show, and its settings in the form. With None, the form stays as it is."""
+    def show(self, run: Shown | None) -> None:
+        """Put a run on show, and its settings in the form. For a watch or None, that stays."""
         self._switch(run)
-        if run is not None:
+        if isinstance(run, wb.Run):
             base = origins.settings_of(run)
             origins.note(run, base)  # so that it is whole when it comes back on show
             usual = settings.completed({"model": usual_network(run.sample_shape)})
             is_usual = all(base.get(k) == v for k, v in usual.items() if k.startswith("model"))
             self.draft.replace(base, is_usual or base["model"] == settings.FROM_FILE)
 
-    def _switch(self, run: wb.Run | None) -> None:
+    def _switch(self, run: Shown | None) -> None:
         self.stage.show(run)
         if run and self.adds_folders and (folder := library.folder_around(run)) not in self.folders:
             self.folders = [*self.folders, folder]

@@ -23,6 +23,7 @@ class View:
 
     follows_others = False  # whether it shows what other processes are writing
     shows_job = False  # whether it tells what the workspace is doing in the background
+    has_run_menu = False  # whether it names the run by a menu of them all, if it names it
     told_keys: Collection[str] = ()  # the settings whose errors it last showed
 
     def __init__(self, workspace: Workspace, screen: Screen, pace: Pace) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import workbench as wb
 from workbench_widgets.core import origins, settings
 from workbench_widgets.core.inputs import check_can_train
-from workbench_widgets.core.stage import active_runs
+from workbench_widgets.core.stage import Shown, active_runs, given_watches
 from workbench_widgets.core.state import Message, State
 from workbench_widgets.core.tasks import Task
 from workbench_widgets.markup import messages, words
@@ -45,7 +45,7 @@ class Workspace(State):
         self.work("Opening", open)
 
     def open_now(self, folder: Path | None, task: Task) -> None:
-        before, was_running = self.run, self.stage.is_running
+        before, was_running = self.stage.shown, self.run and self.stage.is_running
         with wb.cautions() as damage:
             run = self.opened(folder) if folder else None
         task.check()
@@ -56,14 +56,15 @@ class Workspace(State):
         elif before and was_running and run is not before:
             self.say(f"{before.name} is stopped, with a checkpoint, so that none trains unseen.")
 
-    def opened(self, folder: Path) -> wb.Run:
+    def opened(self, folder: Path) -> Shown:
         """The run in that folder: the very one, if this kernel's panels have it."""
-        for run in (self.run, active_runs().get(folder)):
+        for run in (self.stage.shown, active_runs().get(folder), *given_watches()):
             if run is not None and run.dir == folder:
                 with contextlib.suppress(wb.RunError):  # another run may have taken its place
                     run.refresh()
                     return run
-        return origins.opened(folder)
+        is_watched = any(i.is_watched and i.dir == folder for i in wb.list_runs(folder.parent))
+        return wb.Watch.open(folder) if is_watched else origins.opened(folder)
 
     def rename(self, folder: Path, name: str) -> None:
         others = (entry for entry in self.entries if entry.info and entry.dir != folder)
@@ -76,7 +77,7 @@ class Workspace(State):
         run = self.opened(folder)
         name = run.name
         run.delete()
-        if run is self.run:
+        if run is self.stage.shown:
             self.show(None)
         self.say(f"{name} is deleted.")
 

@@ -33,7 +33,11 @@ def source(pixels: np.ndarray, largest: tuple[int, int]) -> str:
     picture = Image.fromarray(np.ascontiguousarray(pixels))
     picture.thumbnail(largest)
     picture.save(png := io.BytesIO(), "PNG")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return png_source(png.getvalue())
+
+
+def png_source(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
 def picture(pixels: np.ndarray, words: str, largest: tuple[int, int] = (96, 96)) -> Node:

@@ -53,12 +53,15 @@ def value(setting: Any) -> str:
     return "none" if setting is None else str(setting)
 
 
-def is_share(metric: str) -> bool:
-    return metric.endswith("accuracy")
+def is_share(metric: str, highest: float = 1) -> bool:
+    """A loop of the user's own may log its accuracy in per cent."""
+    return metric.endswith("accuracy") and highest <= 1
 
 
 def score(metric: str, figure: float) -> str:
-    return f"{figure:.1%}" if is_share(metric) and math.isfinite(figure) else number(figure, 3)
+    return (
+        f"{figure:.1%}" if is_share(metric, figure) and math.isfinite(figure) else number(figure, 3)
+    )
 
 
 def metric_title(name: str) -> str:

@@ -1,13 +1,17 @@
 """Checkpoints on a timeline: choose, save, load and download."""
 
 import math
+from collections.abc import Callable, Mapping
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import workbench as wb
 from workbench_widgets.charts.curves import last_epoch_shown, loss_of
-from workbench_widgets.core.stage import Stage
+from workbench_widgets.charts.watched import measure_of
+from workbench_widgets.core.stage import Shown, Stage
 from workbench_widgets.core.view import View
+from workbench_widgets.core.workspace import Workspace
 from workbench_widgets.markup import words
 from workbench_widgets.markup.elements import button, menu, row
 from workbench_widgets.markup.nodes import Child, Node, h
@@ -24,14 +28,7 @@ class Checkpoints(View):
         workspace, run = self.workspace, self.run
         chosen = workspace.stage.picked or next(reversed(workspace.stage.checkpoints), None)
         is_free = run is not None and not workspace.is_busy
-        can_write = is_free and not workspace.stage.is_watching
         about = workspace.stage.picked and workspace.stage.picked.path
-        save = button(
-            "Save now",
-            self._save if can_write else None,
-            "Keep this moment for good",
-            names=["Save"],
-        )
         load = button(
             "Load as new run",
             partial(self._load, workspace.stage.picked) if chosen and is_free else None,
@@ -50,7 +47,7 @@ class Checkpoints(View):
         )
         return h(
             "div.wb-checkpoints",
-            row(h("b", "Checkpoints", title=self._usage()), timeline(workspace.stage), save),
+            heading(workspace, is_free, self._usage()),
             row(checkpoint_menu(workspace.stage), load, download, form),
         )
 
@@ -62,10 +59,6 @@ class Checkpoints(View):
         rule = f"Past {budget}, old ones go; the best, the newest and the saved ones stay."
         return f"{run.name} has {used} on disk. {rule}"
 
-    def _save(self) -> None:
-        if run := self.run:
-            self.workspace.say(f"Saved {run.name} at epoch {words.epoch(run.save().epoch)}.")
-
     def _load(self, picked: wb.Checkpoint | None) -> None:
         self.workspace.fork(picked)
 
@@ -74,18 +67,39 @@ class Checkpoints(View):
             self.download(partial(run.pack, format=self.format, at=picked))
 
 
+def heading(workspace: Workspace, can_save: bool, tip: str | None = None) -> Node:
+    """With the timeline, and the button that saves."""
+
+    def save() -> None:
+        if shown := workspace.stage.shown:
+            workspace.say(f"Saved {shown.name} at {place_of(shown, shown.save())}.")
+
+    saving = save if can_save and not workspace.stage.is_watching else None
+    saver = button("Save now", saving, "Keep this moment for good", names=["Save"])
+    return row(h("b", "Checkpoints", title=tip), timeline(workspace.stage), saver)
+
+
+def place_of(shown: Shown, checkpoint: wb.Checkpoint) -> str:
+    """A watch does not know how far into an epoch it is."""
+    if isinstance(shown, wb.Watch) and "epoch" not in checkpoint.metrics:
+        return f"step {checkpoint.step:,}"
+    return f"epoch {words.epoch(checkpoint.epoch)}"
+
+
 def timeline(stage: Stage) -> Node:
     """A dot for each checkpoint, or for some of many."""
-    run = stage.run
+    run = stage.shown
     if run is None or not stage.checkpoints:
         return h("div.wb-grow.wb-muted", "One is saved after each epoch.")
     stride, best = math.ceil(len(stage.checkpoints) / _MOST_DOTS), run.best
-    by_step = {c.step: c for c in (*stage.checkpoints[::-stride][::-1], best, stage.picked) if c}
-    focus = stage.picked or stage.checkpoints[-1]
-    end, scores = max(last_epoch_shown(run), stage.checkpoints[-1].epoch), _scores_of(run)
+    by = measure_of(run) if isinstance(run, wb.Watch) else "epoch"
+    x_of, dotted = attrgetter(by), (*stage.checkpoints[::-stride][::-1], best, stage.picked)
+    by_x, focus = {x_of(c): c for c in dotted if c}, stage.picked or stage.checkpoints[-1]
+    axis = x_of(run.progress) if isinstance(run, wb.Watch) else last_epoch_shown(run)
+    end, describe = max(axis, x_of(stage.checkpoints[-1])) or 1, _describer(run, best)
 
     def dot(checkpoint: wb.Checkpoint) -> Node:
-        told, is_picked = _described(checkpoint, scores, best), checkpoint == stage.picked
+        told, is_picked = describe(checkpoint), checkpoint == stage.picked
         return button(
             "",
             partial(setattr, stage, "picked", None if is_picked else checkpoint),
@@ -95,24 +109,24 @@ def timeline(stage: Stage) -> Node:
             role="radio",
             aria_label=told,
             aria_checked=str(is_picked).lower(),
-            tabindex=0 if checkpoint.step == focus.step else -1,
-            style=f"left: {100 * checkpoint.epoch / end:.2f}%",
+            tabindex=0 if x_of(checkpoint) == x_of(focus) else -1,
+            style=f"left: {100 * x_of(checkpoint) / end:.2f}%",
         )
 
-    dots = [dot(by_step[step]) for step in sorted(by_step)]
+    dots = [dot(by_x[x]) for x in sorted(by_x)]
     return h("div.wb-grow.wb-timeline", dots, role="radiogroup", aria_label="Checkpoints")
 
 
 def checkpoint_menu(stage: Stage) -> Node:
     """Every checkpoint, the newest first. The one that it picks holds for all results."""
-    run, checkpoints = stage.run, stage.checkpoints
+    run, checkpoints = stage.shown, stage.checkpoints
     best = run.best if run else None
     listed = checkpoints[-_MOST_WHILE_RUNNING:] if stage.is_running else checkpoints
     by_path = {c.path: c for c in (*listed, best, stage.picked) if c}
-    options: dict[Any, str] = {None: "The run as it now stands"}
+    options: dict[Any, str] = {None: "The newest" if stage.watch else "The run as it now stands"}
     if run:
-        scores = _scores_of(run)
-        options |= {p: _described(by_path[p], scores, best) for p in sorted(by_path, reverse=True)}
+        describe = _describer(run, best)
+        options |= {path: describe(by_path[path]) for path in sorted(by_path, reverse=True)}
     chosen = stage.picked and stage.picked.path
     return menu(
         "Checkpoint",
@@ -124,23 +138,31 @@ def checkpoint_menu(stage: Stage) -> Node:
     )
 
 
-def _scores_of(run: wb.Run) -> list[str]:
-    return list(dict.fromkeys([run.main_metric, loss_of(run)]))
+def _describer(shown: Shown, best: wb.Checkpoint | None) -> Callable[[wb.Checkpoint], str]:
+    is_run = isinstance(shown, wb.Run)
+    usual = [shown.main_metric, loss_of(shown)] if isinstance(shown, wb.Run) else []
+
+    def describe(checkpoint: wb.Checkpoint) -> str:
+        metrics, place = checkpoint.metrics, place_of(shown, checkpoint).capitalize()
+        if is_run and checkpoint.epoch != int(checkpoint.epoch):
+            place += f", step {checkpoint.step:,}"
+        marks = [*["best"] * (checkpoint == best), *filter(None, [_REASONS.get(checkpoint.reason)])]
+        place += f" ({', '.join(marks)})" if marks else ""
+        scores = [
+            f"{words.in_sentence(words.metric_title(title))} {words.score(name, metrics[name])}"
+            for name, title in _scores_in(metrics, usual).items()
+        ]
+        return f"{place}: {', '.join(scores)}" if scores else place
+
+    return describe
 
 
-def _described(checkpoint: wb.Checkpoint, names: list[str], best: wb.Checkpoint | None) -> str:
-    metrics = checkpoint.metrics
+def _scores_in(metrics: Mapping[str, float], usual: list[str]) -> dict[str, str]:
+    """Which to tell, each with the name to tell it by. Without `usual` ones, any two will do."""
+    if not usual:
+        names = sorted((n for n in metrics if n != "epoch"), key=lambda n: n.startswith("train_"))
+        return {name: name for name in names[:2]}
     split = "val" if "val_loss" in metrics else "train"
-    scores = [
-        f"{words.in_sentence(words.metric_title(name if rank else f'{split}_{name}'))} "
-        + words.score(name, metrics[f"{split}_{name}"])
-        for rank, name in enumerate(names)
-        if f"{split}_{name}" in metrics
-    ]
-    marks = [*["best"] * (checkpoint == best), *filter(None, [_REASONS.get(checkpoint.reason)])]
-    is_whole = checkpoint.epoch == int(checkpoint.epoch)
-    place = f"Epoch {words.epoch(checkpoint.epoch)}" + (
-        "" if is_whole else f", step {checkpoint.step:,}"
-    )
-    place += f" ({', '.join(marks)})" if marks else ""
-    return f"{place}: {', '.join(scores)}" if scores else place
+    first = f"{split}_{usual[0]}"
+    told = {f"{split}_{name}": name for name in usual} | {first: first}
+    return {name: title for name, title in told.items() if name in metrics}

@@ -18,7 +18,6 @@ _MOST_OFFERS = 3
 
 class Controls(View):
     shows_job = True
-    has_run_menu = False
 
     def draw(self) -> Child:
         workspace, run = self.workspace, self.run
@@ -106,7 +105,8 @@ class UnfinishedRuns(View):
             return None
         active = active_runs()
         infos = [entry.info for entry in self.workspace.entries if entry.info and not entry.sweep]
-        found = [info for info in infos if info.state == "interrupted" or info.dir in active]
+        own = (info for info in infos if not info.is_watched)  # only its cell can go on with a loop
+        found = [info for info in own if info.state == "interrupted" or info.dir in active]
         dismiss = button("Dismiss", lambda: setattr(self, "_is_dismissed", True), look="small")
         return [
             h(
@@ -130,7 +130,7 @@ class UnfinishedRuns(View):
 
 
 def run_menu(view: View) -> Node:
-    workspace, run = view.workspace, view.run
+    workspace, run = view.workspace, view.workspace.stage.shown
     options: dict[Path | None, str] = {None: "A new run"} if workspace.has_form or not run else {}
     for entry in workspace.entries:
         if info := entry.info:
@@ -145,6 +145,8 @@ def run_menu(view: View) -> Node:
 
 
 def _subject(info: Any) -> str:
+    if info.is_watched:
+        return "your own loop"
     return f"{info.model if info.config['model'] else 'own network'} on {info.data}"
 
 

@@ -23,7 +23,8 @@ class Curves(View):
 
     def draw(self) -> Child:
         first, second = self._charts()
-        picked, pick = self.workspace.stage.picked, Action("Pick a checkpoint", self._pick_nearest)
+        stage = self.workspace.stage
+        picked, pick = stage.picked, Action("Pick a checkpoint", stage.pick_nearest)
         for chart in (first, second) if picked else ():
             chart["layout"]["shapes"].append(figures.upright(picked.epoch, GREY, "solid"))  # type: ignore[union-attr]
         titles = {name: words.metric_title(name) for name in self._metrics()}
@@ -57,10 +58,6 @@ class Curves(View):
     def _chosen(self) -> str:
         metrics = self._metrics()
         return self.metric if self.metric in metrics else metrics[0]
-
-    def _pick_nearest(self, epoch: float) -> None:
-        stage = self.workspace.stage
-        stage.picked = min(stage.checkpoints, key=lambda c: abs(c.epoch - epoch), default=None)
 
     def _caption(self, run: wb.Run) -> str:
         """The run's main settings, and whichever others are not the usual ones."""

@@ -35,7 +35,10 @@ def cells_of(
         own = scores[entry.dir]
         return [
             _cell(info.state),
-            Cell(f"{round(info.epoch, 1):g} of {info.epochs}", (0, info.epoch)),
+            Cell(
+                f"{round(info.epoch, 1):g}" + f" of {info.epochs}" * bool(info.epochs),
+                (0, info.epoch),
+            ),
             *(Cell(words.score(n, own[n]), (0, own[n])) if n in own else Cell("–") for n in scored),
             *(_cell(values[entry.dir].get(key)) for key in differing),
         ]
@@ -45,6 +48,8 @@ def cells_of(
 
 
 def _settings_of(info: Any) -> dict[str, Any]:
+    if info.is_watched:
+        return {"model": info.model, **info.config}
     model = info.config["model"] or {"name": "own network"}
     return {"data": info.data} | settings.from_arguments(info.config | {"model": model})
 

@@ -32,7 +32,7 @@ class Runs(View):
 
     open_sweep: Callable[[Path], None] | None = None
     curve: str | None = None
-    by: Any = "epoch"
+    by: Any = None
     smoothing = 0.0
     is_log = False
 
@@ -58,7 +58,7 @@ class Runs(View):
             names=["log axis"],
         )
         controls = row(
-            menu("By", _AXES, self.by, self.setter("by"), names=["by"]),
+            menu("By", _AXES, self._by(), self.setter("by"), names=["by"]),
             menu(
                 "Smoothing",
                 _SMOOTHINGS,
@@ -119,13 +119,18 @@ class Runs(View):
         names = self._curve_names()
         return next(name for name in (self.curve, "train_loss", *names) if name in names)
 
+    def _by(self) -> Any:
+        """A watched loop has no place among the epochs until it has ended one."""
+        lacks_epochs = any(e.info.is_watched and not e.info.epoch for e in self._drawn())
+        return self.by or ("step" if lacks_epochs else "epoch")
+
     def _chart(self) -> figures.Figure:
         name, drawn, traces, values = self._curve(), self._drawn(), [], list[float]()
-        ids = {entry.info.id for entry in drawn}
+        ids, by = {entry.info.id for entry in drawn}, self._by()
         for entry in drawn:
             colour, curves = self._colours[entry.key], self._curves_of(entry)
             how = {
-                "by": self.by,
+                "by": by,
                 "since": entry.info.parent_step if entry.info.parent_id in ids else 0,
             }
             x, y = curves.get(name, **how)
@@ -138,12 +143,12 @@ class Runs(View):
         return figures.figure(
             words.metric_title(name),
             traces,
-            _AXES[self.by].removeprefix("by "),
+            _AXES[by].removeprefix("by "),
             x={"rangemode": "tozero"},
             y=figures.log_axis(values)
             if self.is_log and min(values, default=0) >= 0  # it would hide a negative loss
-            else {"type": "linear"} | figures.metric_axis(name),
-            uirevision=f"{name} {self.by} {self.is_log}",
+            else {"type": "linear"} | figures.metric_axis(name, max(values, default=0)),
+            uirevision=f"{name} {by} {self.is_log}",
         )
 
     def _table(self) -> Node:
@@ -175,7 +180,7 @@ class Runs(View):
         )
 
     def _row(self, entry: Entry, cells: list[Cell], is_drawn: bool) -> Node:
-        is_shown = self.run is not None and self.run.dir == entry.dir
+        is_shown = (shown := self.workspace.stage.shown) is not None and shown.dir == entry.dir
         name = h(
             "div.wb-row",
             self._name(entry, is_drawn),

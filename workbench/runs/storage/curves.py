@@ -74,7 +74,7 @@ class Curves:
             if self._is_watched and name in self._stepwise and len(self._epoch_ends) > 1:
                 points = points.copy()
                 points[:, _EPOCH] = self._epochs_at(points[:, _STEP], points[:, _EPOCH])
-        first = max(0, int(np.searchsorted(points[:, _STEP], since, "right")) - 1)
+        first = max(0, int(np.searchsorted(points[:, _STEP], since, "right")) - 1) if since else 0
         return Curve(points[first:, axis].copy(), points[first:, _VALUE].copy())
 
     def _epochs_at(self, steps: np.ndarray, estimates: np.ndarray) -> np.ndarray:
