@@ -3,5 +3,6 @@
 from workbench.data.dataset import Dataset
 from workbench.data.load import load
 from workbench.data.sources.opening import TableError
+from workbench.data.vocabulary import Vocabulary
 
-__all__ = ["Dataset", "TableError", "load"]
+__all__ = ["Dataset", "TableError", "Vocabulary", "load"]

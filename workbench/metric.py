@@ -1,8 +1,8 @@
 """Metrics."""
 
 from workbench.metrics import metric as _metric
-from workbench.metrics.classification import Accuracy, LogLoss, TopKAccuracy
-from workbench.metrics.confusion import F1, BalancedAccuracy
+from workbench.metrics.classification import Accuracy, LogLoss, Perplexity, TopKAccuracy
+from workbench.metrics.confusion import F1, BalancedAccuracy, IoU
 from workbench.metrics.metric import CompositeEvalMetric, EvalMetric, create
 from workbench.metrics.ranking import ROCAUC
 from workbench.metrics.regression import MAE, MSE
@@ -18,7 +18,9 @@ __all__ = [
     "BalancedAccuracy",
     "CompositeEvalMetric",
     "EvalMetric",
+    "IoU",
     "LogLoss",
+    "Perplexity",
     "TopKAccuracy",
     "create",
     "register",

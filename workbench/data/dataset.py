@@ -3,10 +3,10 @@
 import copy
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,10 @@ from workbench.base.settings import Setting, check_range
 from workbench.data.columns import Schema
 from workbench.data.intake import Intake
 from workbench.data.labels import LabelType
+from workbench.data.photos.augmentation import Augmentation
 from workbench.data.photos.photos import Photos
-from workbench.data.tasks import usual_task
+from workbench.data.tasks import TASKS, Task, usual_task
+from workbench.data.vocabulary import Vocabulary
 
 Samples = np.ndarray | Photos
 
@@ -27,14 +29,23 @@ UNNAMED = "data"
 _MOST_SAMPLED = 1000
 
 
+class Wording(NamedTuple):
+    """What a split's numbers stand for, beside classes."""
+
+    vocabulary: Vocabulary | None = None
+    tags: tuple[str, ...] = ()
+
+
 class Split:
-    """Samples, each with its inputs in their own dtypes, a class number or float32 targets, and
-    perhaps a weight."""
+    """Samples, each with its inputs in their own dtypes, a label, and perhaps a weight. A label is
+    a class number, an array of those, or float32 targets. Without `y` it is the input itself."""
+
+    _is_fixed = True  # or else `_draw` gives other samples each time
 
     def __init__(
         self,
         x: Samples | Mapping[str, Samples],
-        y: np.ndarray,
+        y: np.ndarray | None,
         cells: tuple[Any, np.ndarray] | None = None,
         weights: np.ndarray | None = None,
     ) -> None:
@@ -42,16 +53,18 @@ class Split:
             name: own if isinstance(own, Photos) else _read_only(own)
             for name, own in (x if isinstance(x, Mapping) else {UNNAMED: x}).items()
         }
-        self._y = _read_only(y, np.float32 if y.dtype.kind == "f" else np.int64)
+        self._y = None if y is None else _read_only(y, _label_dtype(y))
         self._weights = None if weights is None else _read_only(weights, np.float32)
         # A table, and these samples' rows in it. Another run encodes them in its own way.
         self._cells = cells
         self._classes: list[str] | None = None  # those of its dataset
+        self._wording = Wording()
+        self._details: dict[str, np.ndarray] = {}  # of each sample, such as its "text" or "name"
 
-    @property
+    @cached_property
     def labels(self) -> np.ndarray:
         """Each sample's position in `classes`, or its targets."""
-        return self._y
+        return _read_only(_decoded(self._x)) if self._y is None else self._y
 
     @property
     def weights(self) -> np.ndarray | None:
@@ -61,16 +74,15 @@ class Split:
     def arrays(self, rows: Any = None) -> tuple[Any, np.ndarray]:
         """The samples, before any scaling, and their labels: all, or only `rows`. Do not write
         to them. Several inputs come as a dict. Photos are decoded, and cropped at their centres."""
-        x, y = dict(self._inputs), self._y
+        x, y = dict(self._inputs), self.labels
         if rows is not None or any(isinstance(own, Photos) for own in x.values()):
             rows = np.arange(len(self))[slice(None) if rows is None else rows].reshape(-1)
-            if len(rows) * math.prod(self._x.shape[1:]) > free_memory():
-                raise MemoryError(f"{len(rows):,} samples do not fit in memory; ask for fewer rows")
+            check_room(len(rows), self._x.shape[1:], "ask for fewer rows")
             x, y = {name: own[rows] for name, own in x.items()}, y[rows]
         return x if len(x) > 1 else x[self._main], y
 
     def __len__(self) -> int:
-        return len(self._y)
+        return len(next(iter(self._inputs.values())))
 
     def __repr__(self) -> str:
         return f"<Split of {len(self):,} samples>"
@@ -83,10 +95,18 @@ class Split:
     def _x(self) -> Samples:
         return self._inputs[self._main]
 
-    def _with(self, x: Samples | None = None, y: np.ndarray | None = None) -> "Split":
-        """The same samples, with another form of their main input or of their labels."""
-        inputs = self._inputs if x is None else self._inputs | {self._main: x}
-        return Split(inputs, self._y if y is None else y, self._cells, self._weights)
+    def _with(
+        self, x: Samples | Mapping[str, Samples] | None = None, y: np.ndarray | None = None
+    ) -> "Split":
+        """The same samples, with another form of their main input, of all, or of their labels."""
+        main = {} if x is None else {self._main: x}
+        inputs: Any = x if isinstance(x, Mapping) else self._inputs | main
+        split = Split(inputs, self._y if y is None else y, self._cells, self._weights)
+        return split._told(self._wording, **self._details)
+
+    def _told(self, wording: Wording, **details: np.ndarray) -> "Split":
+        self._wording, self._details = wording, self._details | details
+        return self
 
     def _take(self, rows: np.ndarray) -> "Split":
         inputs = {
@@ -95,7 +115,38 @@ class Split:
         }
         cells = self._cells and (self._cells[0], self._cells[1][rows])
         weights = None if self._weights is None else self._weights[rows]
-        return Split(inputs, self._y[rows], cells, weights)
+        split = Split(inputs, None if self._y is None else self._y[rows], cells, weights)
+        return split._told(self._wording, **{n: own[rows] for n, own in self._details.items()})
+
+    def _parted(self, holdout: Any) -> "tuple[Split, Split]":
+        """For training and for validation."""
+        is_held = holdout.stratified(np.zeros(len(self)) if self._y is None else self._y)
+        return self._take(~is_held), self._take(is_held)
+
+    def _draw(
+        self, rows: np.ndarray, for_batch: np.random.Generator, for_epoch: np.random.Generator
+    ) -> "tuple[Split, np.ndarray]":
+        """Where those rows are this time."""
+        return self, rows
+
+    def _batch(
+        self,
+        rows: np.ndarray,
+        augmentation: Augmentation,
+        generator: np.random.Generator,
+        moves_labels: bool,
+    ) -> "Split":
+        """Those rows in memory, with the main input augmented."""
+        labels, main = None if self._y is None else self._y[rows], self._main
+        if labels is not None and moves_labels and augmentation:
+            images = labels.reshape(len(rows), -1, *labels.shape[-2:])
+            moved = augmentation.batch(images, np.arange(len(rows)), copy.deepcopy(generator))
+            labels = moved.reshape(labels.shape)
+        inputs = {
+            name: augmentation.batch(x, rows, generator) if name == main else x[rows]
+            for name, x in self._inputs.items()
+        }
+        return Split(inputs, labels, weights=None if self.weights is None else self.weights[rows])
 
     def _some(self, count: int) -> "Split":
         """Evenly spaced samples."""
@@ -107,7 +158,7 @@ class Split:
         for name, x in self._inputs.items():
             digest.update(f"{name * (name != UNNAMED)}{x.dtype.name} {x.shape}".encode())
             digest.update(x.fingerprint() if isinstance(x, Photos) else x.data)
-        digest.update(self._y.data)
+        digest.update(b"" if self._y is None else self._y.data)
         digest.update(b"" if self._weights is None else self._weights.data)
         return digest.hexdigest()
 
@@ -118,7 +169,7 @@ class Dataset:
     `classes` is empty for regression.
 
     `notes` tells what was detected, filled in or left out. For a table, `columns` gives each
-    column's use: "label", "weight", "number", "category", "date", "pixel" or "left out".
+    column's use: "label", "weight", "number", "category", "date", "pixel", "text" or "left out".
     """
 
     name: str
@@ -158,6 +209,16 @@ class Dataset:
         return self._task or usual_task(self.classes)
 
     @property
+    def tags(self) -> list[str]:
+        """In a multi-label task, the names of the labels' columns."""
+        return list(self.train._wording.tags)
+
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        """If the samples are texts, what their numbers stand for."""
+        return self.train._wording.vocabulary
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """The arguments of `datasets.load` that made this, without those left at their defaults.
         There is no "source" if it came from memory, and no size that a model imposed."""
@@ -186,7 +247,21 @@ class Dataset:
         x, schema = self.train._x, self._schema
         photos = x.for_files() if isinstance(x, Photos) else None
         largest = None if schema and not schema.has_pixels else largest_value(x)
-        return Intake(self.shape, photos, schema, self._label_type, largest)
+        intake = Intake(self.shape, photos, schema, self._label_type, largest, tags=(*self.tags,))
+        if self.vocabulary is None:
+            return intake
+        columns = (
+            n for role in ("text", "label") for n, use in self.columns.items() if use == role
+        )
+        return replace(intake, largest=None, text=self.vocabulary, text_columns=tuple(columns))
+
+    @property
+    def _bound_task(self) -> Task:
+        shape = self.shape if self.train._y is None else self.train._y.shape[1:]
+        return TASKS.create(self.task, self.classes, shape)
+
+    def _each(self, change: Callable[[Split], Split]) -> "Dataset":
+        return replace(self, train=change(self.train), val=self.val and change(self.val))
 
     @property
     def _intakes(self) -> dict[str, Intake]:
@@ -194,10 +269,13 @@ class Dataset:
 
     def _only(self, name: str) -> "Dataset":
         """The training split, as if it had no other input."""
-        return replace(self, train=Split(self.train._inputs[name], self.train.labels), val=None)
+        return replace(self, train=self.train._with({UNNAMED: self.train._inputs[name]}), val=None)
 
     def __repr__(self) -> str:
-        kind = f"{len(self.classes)} classes" if self.classes else self.task
+        kinds = [self.task] * (self.task != usual_task(self.classes) or not self.classes)
+        unit = "characters" if self.vocabulary and not self.vocabulary.has_words else "classes"
+        counts = (len(self.classes), unit), (len(self.tags), "tags")
+        kind = ", ".join(kinds + [f"{count} {what}" for count, what in counts if count])
         sizes = f"{len(self.train):,} training, {len(self.val or ()):,} validation"
         shapes = (f"{name if self._roles else 'shape'} {s}" for name, s in self.inputs.items())
         heading = f"<Dataset {self.name}: {sizes}, {', '.join(shapes)}, {kind}>"
@@ -230,6 +308,24 @@ def largest_value(x: Samples) -> float:
         return 255.0
     some = x[:: 1 + len(x) // _MOST_SAMPLED]
     return max(float(some.max()), -float(some.min()))
+
+
+def check_room(count: int, shape: Shape, remedy: str) -> None:
+    if count * math.prod(shape) > free_memory():
+        raise MemoryError(f"{count:,} samples do not fit in memory; {remedy}")
+
+
+def _decoded(x: Samples) -> np.ndarray:
+    if isinstance(x, Photos):
+        check_room(len(x), x.shape[1:], "give a smaller shape")
+        return x[np.arange(len(x))]
+    return x
+
+
+def _label_dtype(y: np.ndarray) -> Any:
+    """A mask or a picture stays in bytes."""
+    is_bytes = y.dtype == np.uint8 and y.ndim > 1
+    return np.uint8 if is_bytes else np.float32 if y.dtype.kind == "f" else np.int64
 
 
 def _read_only(array: np.ndarray, dtype: Any = None) -> np.ndarray:

@@ -17,6 +17,7 @@ def fitted_to(data: Dataset, intake: Intake, model: str) -> Dataset:
     fit no others. What the user chose is refused if it cannot hold; a guess gives way, with a
     note."""
     schema, own = intake.table, data._schema
+    intake = replace(intake, tags=())  # new ones get a new head
     if schema is None or own is None or data.train._cells is None or schema.has_pixels:
         return encoded_like(data, intake)
     table = data.train._cells[0]

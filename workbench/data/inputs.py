@@ -12,6 +12,7 @@ import numpy as np
 
 from workbench.data.columns import Schema
 from workbench.data.dataset import UNNAMED, Samples, Split
+from workbench.data.forms.prompts import read_prompts
 from workbench.data.intake import Intake
 from workbench.data.options import Options
 from workbench.data.photos.checking import problems_of, report_damage
@@ -38,9 +39,17 @@ class Inputs(NamedTuple):
     pandas_index: Any = None
     own_columns: Callable[[], Any] | None = None  # gives a DataFrame, or columns by name
     problems: Sequence[str] = ()  # if any row has no sample: for each row why, or else ""
+    ends: np.ndarray | None = None  # of prompts: the one position in each that is asked about
+
+    def asked(self, predictions: np.ndarray) -> np.ndarray:
+        """Of a language model's for every position, those for what follows each prompt."""
+        if self.ends is None or predictions.ndim != 3:
+            return predictions
+        return np.asarray(predictions[np.arange(len(predictions)), self.ends])
 
     def for_each_row(self, outputs: np.ndarray) -> np.ndarray:
         """From one for each sample, one for each row. Those without a sample get NaN."""
+        outputs = self.asked(outputs)
         if not self.problems:
             return outputs
         rows = np.full((len(self.problems), *outputs.shape[1:]), np.nan, outputs.dtype)
@@ -116,6 +125,9 @@ def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inp
 
 
 def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) -> Inputs:
+    if intake.text and (prompts := read_prompts(x, intake, options)):
+        numbers, ends, names, notes, index, columns = prompts
+        return Inputs({UNNAMED: numbers}, names, notes, index, lambda: columns, (), ends)
     if has_index(x) and x.ndim == 1 and known_names(intake.table) & set(map(str, x.index[:1000])):
         x = x.to_frame().T.infer_objects()  # one row of a DataFrame
     if isinstance(x, list) and x and all(isinstance(row, Mapping) for row in x):

@@ -6,12 +6,16 @@ from typing import Any
 
 from workbench.base.notes import Caution
 from workbench.data.columns import Schema
+from workbench.data.corpus import Corpus
 from workbench.data.dataset import Dataset, Split, main_input
+from workbench.data.forms.opening import open_for_task
+from workbench.data.forms.tags import with_tags
+from workbench.data.forms.texts import in_numbers
 from workbench.data.inputs import all_taken_in, encoded, known_names, with_usual_encoding
 from workbench.data.intake import Intake
 from workbench.data.options import Options, PhotoOptions, TableOptions
 from workbench.data.photos.geometry import is_image
-from workbench.data.sources.opening import Tabular, open_source
+from workbench.data.sources.opening import Tabular
 from workbench.data.tasks import TASKS
 from workbench.formats.damage import blaming
 
@@ -25,10 +29,16 @@ def read_like(
     is_for_images = intake.photos or is_image(intake.shape)
     size = PhotoOptions(**asdict(intake.geometry())) if is_for_images else PhotoOptions()
     options = replace(
-        with_usual_encoding(options, intake), photos=size, regression=not classes, wanted=None
+        with_usual_encoding(options, intake),
+        photos=size,
+        regression=not classes,
+        wanted=None,
+        like=intake,
     )
-    data = open_source(source, options)
-    if isinstance(data, Tabular):
+    data = open_for_task(source, options)
+    if isinstance(data, Tabular) and data.reader:
+        data = data.read(options, None, {*known_names(intake.table), *intake.text_columns})
+    elif isinstance(data, Tabular):
         data = _labelled_table(data, intake.table, classes, options)
     if len(intakes) > 1 and data.train._cells:
         from workbench.data.tables.fields import with_columns
@@ -39,17 +49,22 @@ def read_like(
     data = encoded_like(replace(data, train=data.val or data.train, val=None, notes=notes), intake)
     own = data.train
     samples, doubts = all_taken_in(own._inputs, intakes)
-    labels = own.labels
+    split = own._with(samples)
     if options.task and options.task != data._task and not isinstance(source, Split):
-        labels = TASKS.create(options.task, data.classes, labels.shape[1:]).read_targets(labels)
-    split = Split(samples, labels, own._cells, own.weights)
-    own_classes = _classes_of(source, classes) if isinstance(source, Split) else data.classes
+        task = TASKS.create(options.task, data.classes, own.labels.shape[1:])
+        split = split._with(y=task.read_targets(own.labels))
+    is_bare = isinstance(source, Split) and not isinstance(own, Corpus)
+    own_classes = _classes_of(source, classes) if is_bare else data.classes
     return Dataset(data.name, split, None, own_classes, (*data.notes, *doubts))
 
 
 def encoded_like(data: Dataset, intake: Intake) -> Dataset:
-    """A table that was loaded by itself has categories and medians of its own. This gives it
-    those that a model was trained with."""
+    """Data that was loaded by itself has its own categories, medians, tags and vocabulary. This
+    gives it those that a model was trained with."""
+    if intake.text:
+        return in_numbers(data, intake.text, intake.shape[0])
+    if intake.tags and data.tags:
+        data = with_tags(data, intake.tags)
     if not (data.train._cells and intake.table) or data._schema == intake.table:
         return data
     notes = []

@@ -45,7 +45,7 @@ def as_labels(labels: np.ndarray, regression: bool | None) -> np.ndarray:
             _refuse(is_fraction, labels, "whole numbers or text")
         regression = regression or bool(is_fraction.any())
     if regression:
-        if labels.dtype.kind not in "biuf" or labels.ndim not in (1, 2):
+        if labels.dtype.kind not in "biuf" or labels.ndim < 1:
             raise ValueError(
                 "Regression needs a number or a row of numbers for each sample, "
                 f"not {labels.dtype} {labels.shape}"
@@ -54,7 +54,8 @@ def as_labels(labels: np.ndarray, regression: bool | None) -> np.ndarray:
     if labels.ndim != 1:
         raise RowsOfLabels(
             f"Give one label per sample, not shape {labels.shape}; for one-hot rows, use "
-            "argmax(1), and for numeric targets regression=True"
+            "argmax(1), and for numeric targets regression=True. For tags or masks, give "
+            'task="multilabel" or task="segmentation"'
         )
     return labels.astype(np.int64) if labels.dtype.kind == "f" else labels
 

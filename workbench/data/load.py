@@ -10,7 +10,11 @@ from workbench.backend.arrays import Shape
 from workbench.base.notes import warn_of
 from workbench.base.settings import check_range
 from workbench.data.batches import Progress
+from workbench.data.corpus import Corpus
 from workbench.data.dataset import Dataset
+from workbench.data.forms.masks import with_masks_resized
+from workbench.data.forms.opening import open_for_task
+from workbench.data.forms.texts import in_numbers
 from workbench.data.labelled import read_like
 from workbench.data.options import DICT_ADVICE, Options, PhotoOptions, lasting_choices
 from workbench.data.photos.geometry import Geometry, Interpolation
@@ -20,11 +24,10 @@ from workbench.data.preprocess.channels import with_channels_first
 from workbench.data.preprocess.checks import with_label_checks
 from workbench.data.preprocess.conforming import validated_on
 from workbench.data.preprocess.holdout import Holdout
-from workbench.data.sources.opening import Tabular, open_source, where_from
+from workbench.data.sources.opening import Tabular, where_from
 from workbench.data.tasks import TASKS, has_classes
 from workbench.formats.damage import blaming
 
-_DEFAULT_VAL = 0.2
 _ABOUT_FEATURES = "drop", "types", "group_by", "order_by", "weight"
 _ABOUT_FIELDS = "label", "weight", "drop"
 
@@ -32,7 +35,7 @@ _ABOUT_FIELDS = "label", "weight", "drop"
 def load(
     source: Any,
     *,
-    label: str | int | None = None,
+    label: str | int | Sequence[str | int] | None = None,
     weight: str | int | None = None,
     task: str | None = None,
     val: Any = None,
@@ -54,12 +57,15 @@ def load(
     skip_damaged: bool = False,
     progress: Progress | None = None,
     as_is: bool = False,
+    context: int | None = None,
 ) -> Dataset:
     """Load a named dataset, a table, photos, records, IDX or CIFAR files, arrays `(x, y)`, or a
     dict of named fields.
 
     `label` names the column or the field to predict, and `weight` one that says how much each
     sample counts in the loss. `task` is one of `catalog("task")`; by default the labels decide.
+    docs/tasks.md tells what each takes, such as masks or texts. For tags, `label` may list
+    columns. `context` is the number of characters or words in a sample of text.
 
     `val` is a fraction of the training samples to hold out, a second source, or 0 for none.
     Without it a source keeps its own split, or else is split 80/20, stratified and drawn from
@@ -92,19 +98,25 @@ def load_quietly(
     check_range("seed", seed, at_least=0)
     fraction = float(val) if isinstance(val, numbers.Real) else None
     check_range("val", fraction, at_least=0, below=1)
-    data = open_source(source, options)
+    data = open_for_task(source, options)
     if val is None and not isinstance(source, Dataset) and not getattr(data, "val", None):
-        fraction = _DEFAULT_VAL
+        fraction = TASKS.create(asked.task or getattr(data, "task", "custom")).usual_val
     holdout = Holdout(fraction, seed) if fraction else None
     if isinstance(data, Tabular):
-        data = _read_table(data, options, holdout)
+        names = {name for name in options.tag_columns if isinstance(name, str)}
+        data = data.read(options, holdout, options.table.names() | names)
     else:
         _check_fit(data, source, asked)
-        if isinstance(source, tuple | list) and not options.dialect.as_is:
+        if isinstance(data.train, Corpus):  # its windows must be known before it is parted
+            data = in_numbers(data, None, asked.context)
+        elif isinstance(source, tuple | list) and not options.dialect.as_is:
             x, notes = (data.train._x, []) if data._roles else with_channels_first(data.train._x)
             data = replace(data, train=data.train._with(x), notes=(*data.notes, *notes))
         data = data if fraction is None else _split(data, holdout)
-    if isinstance(source, Dataset) and val is None and asked.task in (None, source._task):
+    if asked.context or not data.vocabulary:
+        data = in_numbers(data, None, asked.context)
+    is_same = isinstance(source, Dataset) and asked.task in (None, source._task)
+    if is_same and val is None and asked.context is None:
         size = {name: value for name, value in asdict(asked.photos).items() if value is not None}
         sized = with_size(source, options.photos)
         return sized if sized is source else replace(sized, _arguments=source._arguments | size)
@@ -115,10 +127,11 @@ def load_quietly(
     places = {"source": where_from(source)}
     if val is not None and fraction is None:
         places["val"] = where_from(val)
-        alike = replace(options, task=None).for_fields(data.inputs, data._roles)
+        alike = replace(options, task=data._task if data._bound_task.form != "labels" else None)
+        alike = alike.for_fields(data.inputs, data._roles)
         with blaming("val") if data._roles else contextlib.nullcontext():
             data = validated_on(data, read_like(val, data._intakes, data.classes, alike))
-    data = data if asked.task is None else _for_task(data, asked.task)
+    data = data if asked.task in (None, data._task) else _for_task(data, asked.task)
     if not isinstance(source, Dataset):
         data = with_label_checks(data)
     origin |= places if all(places.values()) else {}
@@ -137,21 +150,19 @@ def with_size(data: Dataset, size: PhotoOptions) -> Dataset:
     keeps_shape = size.shape in (None, data.shape)
     own = asdict(x.geometry) if isinstance(x, Photos) and keeps_shape else {"shape": data.shape}
     geometry = Geometry(**own | changes)
-    train = data.train._with(resized(x, geometry))
-    val = data.val and data.val._with(resized(data.val._x, geometry))
-    return replace(data, train=train, val=val, _origin=data._origin | asdict(geometry))
-
-
-def _read_table(source: Tabular, options: Options, holdout: Holdout | None) -> Dataset:
-    from workbench.data.tables.loading import as_dataset
-
-    with source.opened(options, options.table.names()) as (table, label):
-        chosen = options.table if label is None else replace(options.table, label=label)
-        return as_dataset(source.name, table, chosen, options.regression, holdout)
+    if data._bound_task.targets_lie_over_inputs and data.train._y is not None:
+        data = with_masks_resized(data, geometry)
+    else:
+        data = data._each(lambda split: split._with(resized(split._x, geometry)))
+    return replace(data, _origin=data._origin | asdict(geometry))
 
 
 def _check_fit(data: Dataset, source: Any, options: Options) -> None:
     misplaced = options.table_arguments()
+    if data.vocabulary or "text" in data.train._details:
+        misplaced.pop("encoding", None)
+    if options.tag_columns:
+        raise ValueError(f"label lists columns, but {data.name} is no table")
     if data.name.lower().endswith(".npz"):
         misplaced.pop("label", None)
     if data._roles and not isinstance(source, Dataset):
@@ -174,7 +185,7 @@ def _check_fit(data: Dataset, source: Any, options: Options) -> None:
 
 def _for_task(data: Dataset, name: str) -> Dataset:
     task = TASKS.create(name, data.classes, data.train.labels.shape[1:])
-    if task.has_classes != bool(data.classes):
+    if task.has_classes != bool(data.classes) or task.form != data._bound_task.form:
         raise ValueError(f"{data.name} is for {data.task} tasks, so task={name!r} does not fit")
     train = data.train._with(y=task.read_targets(data.train.labels))
     val = data.val and data.val._with(y=task.read_targets(data.val.labels))
@@ -184,5 +195,5 @@ def _for_task(data: Dataset, name: str) -> Dataset:
 def _split(data: Dataset, holdout: Holdout | None) -> Dataset:
     if holdout is None:
         return replace(data, val=None)
-    is_held = holdout.stratified(data.train.labels)
-    return replace(data, train=data.train._take(~is_held), val=data.train._take(is_held))
+    train, val = data.train._parted(holdout)
+    return replace(data, train=train, val=val)

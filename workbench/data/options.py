@@ -9,11 +9,14 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Setting, check_range, from_json
 from workbench.data.batches import Progress
+from workbench.data.intake import Intake
 from workbench.data.photos.geometry import Geometry, Interpolation
 from workbench.data.tasks import TASKS, has_classes
 from workbench.formats.dialect import Dialect
 
 DICT_ADVICE = 'Give a dict, as in load({"x": x, "y": y, "w": w}, label="y", weight="w")'
+
+MOST_CONTEXT = 8192
 
 _KIND = Setting("A column's type", str, choices=("number", "category", "date"))
 
@@ -75,6 +78,9 @@ class Options:
     photos: PhotoOptions = field(default_factory=PhotoOptions)
     regression: bool | None = None
     task: str | None = None
+    context: int | None = None
+    tag_columns: Sequence[str | int] = ()
+    like: Intake | None = None  # if the data is for a model that exists
     fields: Sequence[str] = ()  # those that a model takes, if the data is for one that exists
     skip_damaged: bool = False
     progress: Progress | None = None
@@ -88,6 +94,9 @@ class Options:
                 kind, {f.name: values[f.name] for f in fields(kind) if f.name in values}
             )
 
+        tag_columns = []
+        if _names_columns(given):
+            tag_columns, given = list(map(_column, given["label"])), {**given, "label": None}
         chosen = {
             **{key: _column(given.get(key)) for key in ("label", "weight", "group_by", "order_by")},
             "drop": [_column(choice) for choice in _several(given.get("drop"))],
@@ -98,6 +107,9 @@ class Options:
         plain = "regression", "progress", "wanted", "skips_heic"
         rest = {key: given[key] for key in plain if key in given}
         rest["skip_damaged"] = bool(given.get("skip_damaged"))
+        rest["tag_columns"] = tag_columns
+        rest["context"] = Setting("context", int, allows_none=True).parse(given.get("context"))
+        check_range("context", rest["context"], at_least=1, at_most=MOST_CONTEXT)
         if (task := given.get("task")) is not None:
             if rest.get("regression") == has_classes(task := TASKS.resolve(task)):
                 raise ValueError(f"regression={rest['regression']} does not fit the task {task}")
@@ -132,6 +144,7 @@ class Options:
             "skip_damaged": self.skip_damaged or None,
         }
         flags |= {"as_is": self.dialect.as_is or None, "task": self.task}
+        flags |= {"context": self.context, "label": list(self.tag_columns)}
         return self.table_arguments() | _those_set(asdict(self.photos) | flags)
 
 
@@ -143,6 +156,12 @@ def lasting_choices(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def _those_set(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None and value != []}
+
+
+def _names_columns(given: Mapping[str, Any]) -> bool:
+    """Whether `label` lists the columns of several tags."""
+    is_list = isinstance(given.get("label"), list | tuple)
+    return is_list and bool(given.get("task")) and TASKS.create(given["task"]).form == "tags"
 
 
 def _several(choices: Any) -> Iterable[Any]:

@@ -38,6 +38,7 @@ class Card:
     # the names of the label and of any weight.
     fields: dict[str, Input] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
+    target_shape: Shape | None = None  # for a task that gives its predictions that shape
 
     def __post_init__(self) -> None:
         if self.intake and self.scaling:
@@ -73,7 +74,8 @@ class Card:
         """The positive class's number and the threshold, as the metrics take them."""
         classes = self.classes or []
         positive = classes.index(self.positive) if self.positive in classes else None
-        return positive, self.threshold if len(classes) == 2 else None
+        is_yes_or_no = len(classes) == 2 or (self.intake and self.intake.tags)
+        return positive, self.threshold if is_yes_or_no else None
 
     def options(self, skip_damaged: bool, given: Mapping[str, Any]) -> Options:
         """For reading more data, as `given` or else as in training."""

@@ -1,5 +1,7 @@
 """Metrics for class labels in which each sample has its own score."""
 
+import math
+
 import numpy as np
 
 from workbench.base.settings import check_range
@@ -68,3 +70,26 @@ class LogLoss(SampleMean):
         classes, scores = as_columns(labels, predictions)
         chosen = scores[np.arange(len(classes)), classes].astype(np.float64)
         return np.asarray(-np.log(np.maximum(chosen, self.eps)))
+
+
+@METRICS.register
+class Perplexity(LogLoss):
+    """e to the log loss: among how many equally likely classes the network seems to guess.
+
+    The classes lie along `axis` of the predictions. Labels equal to `ignore_label` do not count.
+    """
+
+    def __init__(
+        self, ignore_label: int | None = None, axis: int = -1, name: str = "perplexity"
+    ) -> None:
+        super().__init__(1e-10, name)
+        self.ignore_label, self.axis = ignore_label, axis
+
+    def get(self) -> tuple[str, float]:
+        return self.name, math.exp(super().get()[1])
+
+    def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        rows = np.moveaxis(predictions, self.axis, -1).reshape(-1, predictions.shape[self.axis])
+        check_counts(labels.size, len(rows))
+        counts = slice(None) if self.ignore_label is None else labels.ravel() != self.ignore_label
+        return super()._scores(labels.ravel()[counts], rows[counts])

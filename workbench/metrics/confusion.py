@@ -53,6 +53,35 @@ class BalancedAccuracy(_Counting):
 
 
 @METRICS.register
+class IoU(_Counting):
+    """Intersection over union: of all that has a class or is given it, the share where both hold.
+
+    It is the mean over the classes that occur, or else for the `positive` one. For masks, the
+    predictions are (N, classes, H, W).
+    """
+
+    def __init__(
+        self, name: str = "iou", *, positive: int | None = None, threshold: float | None = None
+    ) -> None:
+        super().__init__(name, positive, threshold)
+
+    def get(self) -> tuple[str, float]:
+        if self._totals is None:
+            return self.name, math.nan
+        right, labelled, answered = self._totals
+        union = labelled + answered - right
+        scores = right / np.maximum(union, 1)
+        return self.name, float(
+            scores[union > 0 if self.positive is None else self.positive].mean()
+        )
+
+    def _counts(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        if predictions.ndim > 2:
+            predictions = np.moveaxis(predictions, 1, -1).reshape(-1, predictions.shape[1])
+        return super()._counts(labels, predictions)
+
+
+@METRICS.register
 class F1(_Counting):
     """The harmonic mean of precision and recall for the positive class; 0 where undefined.
 

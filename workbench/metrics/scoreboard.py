@@ -1,6 +1,6 @@
 """The metrics of a run, kept together."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from itertools import product
 from typing import Any
 
@@ -11,9 +11,14 @@ from workbench.eager.attributes import Arrays, freeze, thaw
 from workbench.eager.ndarray import NDArray
 from workbench.metrics.metric import ArrayMetric, EvalMetric, SampleMean
 
+Decisions = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
 
 class Scoreboard:
-    def __init__(self, metrics: Iterable[EvalMetric]) -> None:
+    """`decisions` turns labels and predictions into the rows that the metrics get."""
+
+    def __init__(self, metrics: Iterable[EvalMetric], decisions: Decisions) -> None:
+        self._decisions = decisions
         self._metrics: dict[str, EvalMetric] = {}
         for metric in metrics:
             if self._metrics.setdefault(metric.name, metric) is not metric:
@@ -29,6 +34,8 @@ class Scoreboard:
     ) -> None:
         """Count several batches, here and on `others` with the same metrics. A metric gets them at
         once only if that changes nothing."""
+        samples, (labels, predictions) = len(labels), self._decisions(labels, predictions)
+        batch_size *= len(labels) // max(1, samples)
         for name, metric in self._metrics.items():
             if name in skip:
                 continue

@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.data.columns import Column
 from workbench.data.dataset import Dataset, load_arguments
+from workbench.data.vocabulary import Vocabulary
 from workbench.graph.symbol import Symbol
 from workbench.runs.errors import MissingDefinition, RunError
 from workbench.runs.inspection.divergence import divergence
@@ -94,6 +95,16 @@ class Readings(Record):
         return list(self._controller.manifest.data.classes)
 
     @property
+    def tags(self) -> list[str]:
+        """In a multi-label task, the names of the columns of `predict`."""
+        return list(self._controller.manifest.data.intake.tags)
+
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        """If it takes texts, the numbers that their tokens have."""
+        return self._controller.manifest.data.intake.text
+
+    @property
     def columns(self) -> list[Column]:
         """Those that `predict` needs of a table, each with its name, kind and categories."""
         schema = self._controller.manifest.data.intake.table
@@ -121,8 +132,8 @@ class Readings(Record):
 
     @property
     def baseline(self) -> float | None:
-        """The accuracy of always answering the commonest training class: on the validation
-        split, if there is one. None for regression."""
+        """The `main_metric` of an answer that ignores the sample, such as the commonest training
+        class: on the validation split, if there is one. None for regression."""
         return self._controller.manifest.data.baseline
 
     @property

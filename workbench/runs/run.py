@@ -52,7 +52,7 @@ from workbench.runs.training.packing import (
     packed_run,
 )
 from workbench.runs.training.recalibration import Recalibration
-from workbench.trained.answers import as_table, inputs_for
+from workbench.trained.answers import as_returned, as_table, inputs_for
 from workbench.trained.model import TrainedModel
 from workbench.trained.predictor import Readout
 from workbench.zoo.registries import recipe
@@ -325,12 +325,13 @@ class Run(Readings):
         at: Moment | None = None,
         skip_damaged: bool = False,
         **reading: Unpack[Reading],
-    ) -> np.ndarray:
-        """For each raw sample, one probability per class, or for regression its targets. If the
-        run's loss is a function, it is the network's output as it is.
+    ) -> Any:
+        """For each raw sample, one probability per class, or for regression its targets; for other
+        tasks, see docs/tasks.md. If the run's loss is a function, it is the network's output as it
+        is, or a list if there are several.
 
-        `x` is an array, a dict of named fields, a DataFrame or a table's file, or photos: a path, a
-        list of paths or a folder.
+        `x` is an array, a dict of named fields, a DataFrame or a table's file, texts, or photos: a
+        path, a list of paths or a folder.
         The run's own preprocessing is applied. `at` names a checkpoint.
 
         `reading` takes `sheet`, `header`, `separator`, `decimal`, `day_first`, `encoding` and
@@ -340,7 +341,24 @@ class Run(Readings):
         """
         inputs = inputs_for(self._card, x, skip_damaged, reading)
         readout, outputs = self._outputs(inputs, at)
-        return inputs.for_each_row(readout.predictions(outputs))
+        return as_returned(inputs, readout.predictions(outputs))
+
+    def generate(
+        self,
+        prompt: str = "",
+        length: int = 200,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        *,
+        top_k: int | None = None,
+        at: Moment | None = None,
+    ) -> str:
+        """`prompt` and `length` more characters, which a language model draws one by one.
+
+        A `temperature` below 1 favours the likely ones, and 0 always takes the likeliest. `top_k`
+        draws only from so many. The same `seed` gives the same text. `at` names a checkpoint.
+        """
+        return self.inspect(at).generate(prompt, length, temperature, seed, top_k=top_k)
 
     def predict_table(
         self,

@@ -20,8 +20,8 @@ from workbench.runs.state.manifest import DataFacts, Manifest
 from workbench.sweeps.arguments import IN_MEMORY, in_full, loaded, sources_of, stored
 from workbench.sweeps.space import Dimension, read_space, with_settings
 
-_HIGH_IS_GOOD = "accuracy", "f1", "roc_auc"
-_LOW_IS_GOOD = "loss", "mse", "mae"
+_HIGH_IS_GOOD = "accuracy", "f1", "roc_auc", "iou"
+_LOW_IS_GOOD = "loss", "mse", "mae", "perplexity"
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,8 @@ def _checked_metric(metric: str | None, manifest: Manifest, data: Dataset) -> st
     counted = Parts().scoreboard(manifest).kinds()
     names = [f"{split}_{name}" for split in splits for name in counted]
     if metric is None:
-        return f"{splits[0]}_{'accuracy' if data.classes else 'loss'}"
+        task = data._bound_task
+        return f"{splits[0]}_{task.main_metric if task.decides else 'loss'}"
     if metric not in names:
         raise ValueError(f"The trials have no metric {metric!r}; they have: {', '.join(names)}")
     return metric

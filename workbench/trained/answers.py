@@ -1,6 +1,7 @@
 """What a network is asked about, and its predictions as a table."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,12 @@ def inputs_for(
     return inputs
 
 
+def as_returned(inputs: Inputs, predictions: list[np.ndarray]) -> Any:
+    """What `predict` gives: an array with a row for each input, or several in a list."""
+    arrays = list(map(inputs.for_each_row, predictions))
+    return arrays if len(arrays) > 1 else arrays[0]
+
+
 def as_table(
     card: Card, task: Task, inputs: Inputs, predictions: np.ndarray, with_inputs: bool
 ) -> Any:
@@ -30,7 +37,7 @@ def as_table(
     that follow the inputs'."""
     import pandas
 
-    answers = _answers(card, task, inputs, predictions.reshape(len(predictions), -1))
+    answers = _answers(card, task, inputs, task.rows(inputs.asked(predictions)))
     own = inputs.own_columns() if with_inputs and inputs.own_columns else {"name": [*inputs.names]}
     own = pandas.DataFrame(own)
     taken = {*own.columns, *own.index.names}
@@ -46,15 +53,20 @@ def _answers(card: Card, task: Task, inputs: Inputs, rows: np.ndarray) -> Any:
     import pandas
 
     assert card.intake is not None
-    if classes := card.classes:
-        rows, titles = rows[:, : len(classes)], [f"P({name})" for name in classes]
+    if names := list[Any](card.classes or card.intake.tags):
+        rows, titles = rows[:, : len(names)], [f"P({name})" for name in names]
     else:
         count = rows.shape[1]
         titles = ["prediction"] if count == 1 else [f"prediction {i}" for i in range(count)]
     table = pandas.DataFrame(inputs.for_each_row(rows), columns=titles)
-    if classes:
-        names = in_own_type(classes, card.intake.label_type)
-        labels: Any = [names[answer] for answer in task.answers(rows, *card.decision).tolist()]
+    if names:
+        answers = task.answers(rows, *card.decision).tolist()
+        if card.classes:
+            names = in_own_type(names, card.intake.label_type)
+        labels: Any = [
+            names[answer] if card.classes else "; ".join(compress(names, answer))
+            for answer in answers
+        ]
         if inputs.problems:  # as objects, or whole numbers would become floats beside the gaps
             remaining = iter(labels)
             labels = np.array([None if p else next(remaining) for p in inputs.problems], object)

@@ -18,14 +18,16 @@ from workbench.data.options import Reading
 from workbench.data.photos.records import RecordAlbum
 from workbench.data.preprocess.conforming import conform
 from workbench.data.tasks import TASKS, Task, usual_task
+from workbench.data.vocabulary import Vocabulary
 from workbench.export.files import Format, write_model
 from workbench.graph.inference import data_inputs
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.metrics.metric import METRICS
 from workbench.metrics.scoreboard import Scoreboard
-from workbench.trained.answers import as_table, inputs_for
+from workbench.trained.answers import as_returned, as_table, inputs_for
 from workbench.trained.compiled import Workplace
 from workbench.trained.files import Found
+from workbench.trained.generation import generate
 from workbench.trained.heads import final_function
 from workbench.trained.predictor import ForwardGraph, Predictor, Readout
 
@@ -57,6 +59,16 @@ class TrainedModel:
         return self._card.classes and list(self._card.classes)
 
     @property
+    def tags(self) -> list[str]:
+        """In a multi-label task, the names of the columns of `predict`."""
+        return list(self._card.intake.tags) if self._card.intake else []
+
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        """If it takes texts, the numbers that their tokens have."""
+        return self._card.intake.text if self._card.intake else None
+
+    @property
     def shape(self) -> Shape | None:
         """That of one sample, if it is known."""
         return self._card.intake.shape if self._card.intake else None
@@ -86,9 +98,26 @@ class TrainedModel:
         """
         self._check_known()
         inputs = inputs_for(self._card, x, skip_damaged, reading)
-        if len(outputs := self._outputs(inputs.samples)) > 1:
-            return list(map(inputs.for_each_row, outputs))
-        return inputs.for_each_row(self._readout(self.classes).predictions(*outputs))
+        if len(outputs := self._outputs(inputs.samples)) == 1:
+            outputs = self._readout(self.classes).predictions(*outputs)
+        return as_returned(inputs, outputs)
+
+    def generate(
+        self,
+        prompt: str = "",
+        length: int = 200,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        *,
+        top_k: int | None = None,
+    ) -> str:
+        """`prompt` and `length` more characters. The arguments are as in `Run.generate`."""
+        self._check_known()
+
+        def probabilities(windows: np.ndarray) -> np.ndarray:
+            return self._readout(self.classes).estimates(self._only_output({UNNAMED: windows}))
+
+        return generate(probabilities, self._card.intake, prompt, length, temperature, top_k, seed)
 
     def predict_table(
         self,
@@ -128,7 +157,8 @@ class TrainedModel:
                     "Give classes (--classes), in the order of the network's outputs"
                 )
             own_classes = list(map(str, range(len(own_classes))))  # records hold class numbers
-        split = conform(data.train, own_classes, data.shape, classes, () if classes else targets)
+        targets = self._card.target_shape or (() if classes else targets)
+        split = conform(data.train, own_classes, data.shape, classes, targets)
         readout = self._readout(classes)
         scores, outputs = self._scoreboard(readout.task), self._only_output(split._inputs)
         scores.update(split.labels, readout.estimates(outputs), len(split))
@@ -178,7 +208,7 @@ class TrainedModel:
         card, classes = self._card, classes or []
         assert self.symbol is not None
         assert card.scaling is not None
-        task = TASKS.create(card.task or usual_task(classes), classes)
+        task = TASKS.create(card.task or usual_task(classes), classes, card.target_shape)
         return Readout(task, card.scaling, final_function(self.symbol) is None, card.raw_outputs)
 
     def _outputs(self, samples: Mapping[str, Samples]) -> list[np.ndarray]:
@@ -198,17 +228,18 @@ class TrainedModel:
         return self._predictor.all_outputs(samples)
 
     def _only_output(self, samples: Mapping[str, Samples]) -> np.ndarray:
-        if len(outputs := self._outputs(samples)) > 1:
+        """Or the first, if its run had a loss that took them all."""
+        if len(outputs := self._outputs(samples)) > 1 and not self._card.raw_outputs:
             raise ValueError(f"{self.source} has several outputs, so it cannot be scored")
         return outputs[0]
 
     def _scoreboard(self, task: Task) -> Scoreboard:
         """A top-5 accuracy is usual for networks with many classes."""
         names = list(task.metrics)
-        if len(task.classes) > _TOP_K:
+        if len(task.classes) > _TOP_K and task.class_axis is None:
             names.insert(1, "top_k_accuracy")
         shared: dict[str, Any] = dict(
             zip(("positive", "threshold"), self._card.decision, strict=True)
         )
         shared |= {"average": "micro", "top_k": _TOP_K}
-        return Scoreboard(METRICS.build_with({"name": name}, shared) for name in names)
+        return Scoreboard((METRICS.build_with({"name": n}, shared) for n in names), task.decisions)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.backend.arrays import Array
+from workbench.backend.arrays import Array, Shape
 from workbench.backend.devices import cpu, zeros_on
 from workbench.backend.limits import usable_cpus
 from workbench.backend.transfers import copy_to, write
@@ -122,13 +122,22 @@ class Readout:
     scaling: Scaling
     gives_scores: bool  # unless it ends in a sigmoid or a softmax
     is_raw: bool  # whether `predict` gives the outputs as they are
+    parts: Sequence[Shape] = ()  # of the outputs, if several have been joined in one row
 
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         """Of the labels, as the task has them: probabilities, or targets in their own units."""
-        return self.task.predictions(self.scaling.to_targets(outputs), self.gives_scores)
+        first = self._parted(outputs)[0]
+        return self.task.predictions(self.scaling.to_targets(first), self.gives_scores)
 
-    def predictions(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs if self.is_raw else self.estimates(outputs)
+    def predictions(self, outputs: np.ndarray) -> list[np.ndarray]:
+        """Several only for a network with several outputs."""
+        return self._parted(outputs) if self.is_raw else [self.estimates(outputs)]
+
+    def _parted(self, outputs: np.ndarray) -> list[np.ndarray]:
+        if not self.parts:
+            return [outputs]
+        rows = np.split(outputs, np.cumsum(list(map(math.prod, self.parts)))[:-1], axis=1)
+        return [row.reshape(-1, *shape) for row, shape in zip(rows, self.parts, strict=True)]
 
 
 def _needing_no_label(heads: Sequence[Value]) -> list[Value]:

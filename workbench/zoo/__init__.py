@@ -10,6 +10,8 @@ from workbench.zoo.resnet import resnet18
 from workbench.zoo.alexnet import alexnet
 from workbench.zoo.googlenet import googlenet
 from workbench.zoo.inception_bn import inception_bn
+from workbench.zoo.autoencoder import autoencoder
+from workbench.zoo.unet import unet
 from workbench.zoo.custom import custom
 
 # isort: on
@@ -18,6 +20,7 @@ from workbench.zoo.registries import Sample, recipe, register
 __all__ = [
     "Sample",
     "alexnet",
+    "autoencoder",
     "convnet",
     "custom",
     "googlenet",
@@ -28,4 +31,5 @@ __all__ = [
     "recipe",
     "register",
     "resnet18",
+    "unet",
 ]

@@ -25,10 +25,17 @@ class Reader(NamedTuple):
 class LiveSplit(Split):
     """As a `Split` it holds the `first` reading, which settled the shape and classes of `data`."""
 
+    _is_fixed = False
+
     def __init__(self, first: Split, data: Dataset, reader: Reader) -> None:
         super().__init__(first._x, first.labels)
         self._intake, self._reader = data._intake, reader
         self._classes: list[str] = data.classes
+
+    def _draw(
+        self, rows: np.ndarray, for_batch: np.random.Generator, for_epoch: np.random.Generator
+    ) -> tuple[Split, np.ndarray]:
+        return self._read(rows, for_batch), np.arange(len(rows))
 
     def _read(self, rows: np.ndarray, generator: np.random.Generator) -> Split:
         """Those rows anew. Whatever the source draws from `nd.random` comes from `generator`."""

@@ -42,10 +42,14 @@ def read_samples(x: Any, count: int, keeps_integers: bool = False) -> tuple[Samp
 
 
 def labelled(
-    name: str, y: Any, classes: Sequence[str] | None = None, regression: bool | None = None
+    name: str,
+    y: Any,
+    classes: Sequence[str] | None = None,
+    regression: bool | None = None,
+    notes: Sequence[str] = (),
 ) -> Dataset:
     """A dataset that has yet to be given its inputs."""
-    given, notes = label_array(y), []
+    given, notes = label_array(y), list(notes)
     if not len(labels := as_labels(given, regression)):
         raise ValueError("There are no samples, as there are no labels")
     kind = label_type(given) if classes is None else "text"
@@ -73,7 +77,8 @@ def as_samples(x: Any, keeps_integers: bool = False) -> np.ndarray:
         return samples
     if samples.dtype.kind not in "biuf" or samples.ndim == 0:
         found = f"{samples.dtype} {samples.shape}" if samples.ndim else type(x).__name__
-        raise ValueError(f"Samples must be a dense array of numbers, not {found}")
+        advice = '. For texts, give task="text"' * (samples.dtype.kind in "UO")
+        raise ValueError(f"Samples must be a dense array of numbers, not {found}{advice}")
     if keeps_integers and np.can_cast(samples.dtype, np.int64) and samples.dtype != bool:
         return samples.astype(np.int64, copy=False)
     with np.errstate(over="ignore"):

@@ -35,6 +35,8 @@ def scale_notes(samples: Samples, intake: Intake) -> list[str]:
 
 
 def _label_doubts(data: Dataset) -> Iterator[str]:
+    if data._bound_task.form not in ("labels", "texts"):  # their readers have their own
+        return
     y = data.train.labels
     if len(y) > 1 and (y == y[0]).all():
         label = repr(data.classes[y[0]]) if data.classes else y[0]

@@ -56,13 +56,15 @@ def conform(
     taken as positions.
     """
     x, y = shaped_like(split._x, shape), split.labels
+    if classes and own_classes and len(targets) == y.ndim - 1 and y.shape[1:] != targets:
+        raise ValueError(f"This data has labels of shape {y.shape[1:]}, where {targets} is needed")
     if bool(classes) != bool(own_classes) or y.shape[1:] != targets:
         kinds = [
             "class labels" if names else f"targets of shape {sides}"
             for names, sides in ((classes, targets), (own_classes, y.shape[1:]))
         ]
         raise ValueError(f"This data has {kinds[1]}, where {kinds[0]} are needed")
-    if not classes:
+    if not classes or list(own_classes) == list(classes):
         return split._with(x)
     own_classes = respelt(own_classes, classes)
     used = [own_classes[label] for label in np.unique(y)]

@@ -12,7 +12,7 @@ class Holdout:
 
     def stratified(self, labels: np.ndarray) -> np.ndarray:
         """The same share of each class. Every class keeps at least one training sample."""
-        if labels.dtype.kind == "f":  # targets have no classes to keep in proportion
+        if labels.dtype.kind == "f" or labels.ndim > 1:  # no one class to keep in proportion
             labels = np.zeros(len(labels), np.int64)
         order = np.random.default_rng(self.seed).permutation(len(labels))
         order = order[np.argsort(labels[order], kind="stable")]

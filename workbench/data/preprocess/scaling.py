@@ -18,7 +18,8 @@ _MOST_PHOTOS = 2000
 class Scaling:
     """A network sees (x − mean)·scale/std, and a target is its output·target_std + target_mean.
 
-    `mean` and `std` each have one number, one for each channel, or one for each value.
+    `mean` and `std` each have one number, one for each channel, or one for each value. If it
+    `covers_targets`, as for an autoencoder, those are scaled just as the input is.
     """
 
     mean: Levels = (0.0,)
@@ -26,6 +27,7 @@ class Scaling:
     scale: float = 1.0
     target_mean: float = 0.0
     target_std: float = 1.0
+    covers_targets: bool = False
 
     def __post_init__(self) -> None:
         check_range("scale", self.scale, above=0)
@@ -38,11 +40,7 @@ class Scaling:
     def terms(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         """What to subtract from a sample of `shape`, and then what to multiply it by."""
         self.check_shape(shape)
-        mean, std = (
-            np.repeat(levels, math.prod(shape) // len(levels)).reshape(shape)
-            for levels in (self.mean, self.std)
-        )
-        return mean.astype(np.float32), (self.scale / std).astype(np.float32)
+        return self._terms_for(shape)
 
     def check_shape(self, shape: Shape) -> None:
         for name, levels in (("mean", self.mean), ("std", self.std)):
@@ -59,11 +57,25 @@ class Scaling:
             )
 
     def to_outputs(self, targets: np.ndarray) -> np.ndarray:
+        if self.covers_targets:
+            mean, factor = self._terms_for(targets.shape[1:])
+            return np.asarray((targets - mean) * factor)
         return np.asarray((targets - self.target_mean) / self.target_std, np.float32)
 
     def to_targets(self, outputs: np.ndarray) -> np.ndarray:
+        if self.covers_targets:
+            mean, factor = self._terms_for(outputs.shape[1:])
+            return np.asarray(outputs / factor + mean)
         is_plain = (self.target_mean, self.target_std) == (0, 1)
         return outputs if is_plain else outputs * self.target_std + self.target_mean
+
+    def _terms_for(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """Of a sample's values in any shape."""
+        mean, std = (
+            np.repeat(levels, math.prod(shape) // len(levels)).reshape(shape)
+            for levels in (self.mean, self.std)
+        )
+        return mean.astype(np.float32), (self.scale / std).astype(np.float32)
 
 
 def standardizing(data: Dataset) -> Scaling:
@@ -73,7 +85,7 @@ def standardizing(data: Dataset) -> Scaling:
     is_measured = data._schema.measured() if data._schema and not data._schema.has_pixels else True
     mean, std = np.where(is_measured, mean, 0), np.where(is_measured & (std > 0), std, 1)
     scaling = Scaling(tuple(mean.tolist()), tuple(std.tolist()))
-    if data.classes:
+    if data.classes or data._bound_task.form != "labels":
         return scaling
     targets = data.train.labels.astype(np.float64)
     return replace(scaling, target_mean=float(targets.mean()), target_std=float(targets.std()) or 1)

@@ -12,6 +12,7 @@ from workbench.data.dataset import Dataset, Split
 from workbench.data.options import Options
 from workbench.data.preprocess.alignment import aligned, has_index, indexed
 from workbench.data.preprocess.arrays import from_arrays
+from workbench.data.preprocess.holdout import Holdout
 from workbench.data.sources.cifar import holds_cifar, read_cifar_files
 from workbench.data.sources.fields import holds_fields, read_fields
 from workbench.data.sources.idx import holds_idx, read_folder
@@ -39,10 +40,24 @@ class Tabular:
     path: Path | None = None
     labels: Any = None  # if they are given beside it
     notes: Sequence[str] = ()
+    # For a task with a form of its own: (name, table, options, holdout) to a dataset.
+    reader: Callable[[str, Any, Options, Holdout | None], Dataset] | None = None
 
     @property
     def name(self) -> str:
         return self.path.name if self.path else "table"
+
+    def read(self, options: Options, holdout: Holdout | None, known: set[str]) -> Dataset:
+        """`known` has names that its header should have."""
+        from workbench.data.tables.loading import as_dataset
+
+        with self.opened(options, known, keeps_rows=bool(self.reader and not self.path)) as found:
+            table, label = found
+            if label is not None:
+                options = replace(options, table=replace(options.table, label=label))
+            if self.reader:
+                return self.reader(self.name, table, options, holdout)
+            return as_dataset(self.name, table, options.table, options.regression, holdout)
 
     @contextlib.contextmanager
     def opened(
@@ -87,14 +102,27 @@ def where_from(source: Any) -> str | None:
     """What finds a source again, unless it only lives in memory."""
     if source in DATASETS:
         return DATASETS.resolve(source)
-    return str(existing_path(source)) if isinstance(source, str | os.PathLike) else None
+    return str(existing_path(source)) if is_path(source) else None
+
+
+def is_path(source: Any) -> bool:
+    """Unlike a dataset's name, or a text that is given as it is."""
+    if not isinstance(source, str):
+        return isinstance(source, os.PathLike)
+    return not (source in DATASETS or "\n" in source or len(max(_parts(source), key=len)) > 255)
+
+
+def _parts(path: str) -> list[str]:
+    return path.replace("\\", "/").split("/")
 
 
 def open_source(source: Any, options: Options) -> Dataset | Tabular:
     """With a validation split only if the source has its own. `regression` applies only where
     the source does not say what its labels are."""
-    if isinstance(source, str | os.PathLike) and source not in DATASETS:
+    if is_path(source):
         source = existing_path(source)
+    elif isinstance(source, str) and source not in DATASETS:
+        raise ValueError('This is a text, and no file\'s name. To learn it, give task="language"')
     for read in READERS:
         if (data := read(source, options)) is not None:
             return data
@@ -105,9 +133,15 @@ def open_source(source: Any, options: Options) -> Dataset | Tabular:
 
 
 def _loaded(source: Any, options: Options) -> Dataset | None:
-    if not isinstance(source, Split):
-        return source if isinstance(source, Dataset) else None
-    count = 0 if source.labels.dtype.kind == "f" else source.labels.max() + 1
+    if isinstance(source, Split):
+        return as_loaded(source)
+    return source if isinstance(source, Dataset) else None
+
+
+def as_loaded(source: Split) -> Dataset:
+    """With numbers for names of its classes."""
+    has_targets = source._y is None or source.labels.dtype.kind == "f" or source._classes == []
+    count = 0 if has_targets else int(source.labels.max()) + 1
     return Dataset("arrays", source, None, list(map(str, range(count))))
 
 

@@ -1,15 +1,18 @@
 """The datasets that load by name."""
 
+import lzma
 from pathlib import Path
 
 import numpy as np
 
 from workbench.base.registry import Registry
 from workbench.data.batches import Progress
+from workbench.data.corpus import as_corpus
 from workbench.data.dataset import Dataset, Split
 from workbench.data.sources import plane
 from workbench.data.sources.download import download
 from workbench.data.sources.idx import read_folder
+from workbench.data.sources.shapes import drawn_shapes
 
 _BUNDLED = Path(__file__).parents[1]
 
@@ -93,3 +96,16 @@ def moons(progress: Progress | None, /) -> Dataset:
 def circles(progress: Progress | None, /) -> Dataset:
     """Generated points on a ring within a ring."""
     return plane.scattered(plane.rings, classes=2, noise=0.1)
+
+
+@DATASETS.named("shapes")
+def shapes(progress: Progress | None, /) -> Dataset:
+    """Generated pictures of circles, squares and triangles, with masks for segmentation."""
+    return drawn_shapes()
+
+
+@DATASETS.named("shakespeare")
+def shakespeare(progress: Progress | None, /) -> Dataset:
+    """1.1 million characters of his plays, for a language model. Bundled."""
+    packed = (_BUNDLED / "shakespeare" / "plays.txt.xz").read_bytes()
+    return as_corpus("", lzma.decompress(packed).decode())

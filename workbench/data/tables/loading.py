@@ -23,7 +23,7 @@ from workbench.formats.tables.cells import MISSING
 from workbench.formats.tables.table import BadCell, Table, listed
 from workbench.formats.text import UNICODE
 
-_KEEPING = 'To keep a column, give its type, such as "number".'
+_KEEPING = 'To keep a column, give its type, such as "number". For texts, give task="text".'
 
 
 def as_dataset(
@@ -49,7 +49,7 @@ def as_dataset(
     notes += _position_notes(table, options)
     notes += [] if classes else blur_notes("targets", values.figures(label))
 
-    is_held = _held_out(values, y, options, holdout)
+    is_held = held_out(values, y, options, holdout)
     weight = None if options.weight is None else table.name_of(options.weight)
     if weight == label:
         raise ValueError(f"{label!r} cannot be both the label and the weight")
@@ -104,14 +104,19 @@ def as_dataset_like(name: str, table: Table, schema: Schema, classes: list[str])
 
 
 def _split(x: np.ndarray, y: np.ndarray, values: Values, schema: Schema) -> Split:
-    cells, weights = None if schema.has_pixels else (values.table, np.arange(len(y))), None
-    if column := schema.weight and values.table.find(schema.weight):
-        figures = values.figures(column)
-        if (is_wrong := ~(figures >= 0)).any():
-            problem = "but a weight must be a number of at least 0"
-            raise values.table.fault(column, int(is_wrong.argmax()), problem)
-        weights = as_weights(figures, len(y))
-    return Split(x, y, cells, weights)
+    cells = None if schema.has_pixels else (values.table, np.arange(len(y)))
+    return Split(x, y, cells, weights_in(values, schema.weight))
+
+
+def weights_in(values: Values, name: str | None) -> np.ndarray | None:
+    """Those in that column, if the table has it."""
+    if not (column := name and values.table.find(name)):
+        return None
+    figures = values.figures(column)
+    if (is_wrong := ~(figures >= 0)).any():
+        problem = "but a weight must be a number of at least 0"
+        raise values.table.fault(column, int(is_wrong.argmax()), problem)
+    return as_weights(figures, len(figures))
 
 
 def _position_notes(table: Table, options: TableOptions) -> Iterator[Caution]:
@@ -123,7 +128,7 @@ def _position_notes(table: Table, options: TableOptions) -> Iterator[Caution]:
             )
 
 
-def _held_out(
+def held_out(
     values: Values, y: np.ndarray, options: TableOptions, holdout: Holdout | None
 ) -> np.ndarray:
     table = values.table

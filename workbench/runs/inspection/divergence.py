@@ -69,7 +69,8 @@ def collapse(controller: Controller, curves: Curves) -> Collapse | None:
 
 def has_usual_scores(manifest: Manifest) -> bool:
     """With a user's own loss or task, nothing tells what guessing would score."""
-    return bool(head_loss(manifest.config.loss, manifest.data)) and manifest.data.has_usual_task
+    data = manifest.data
+    return bool(head_loss(manifest.config.loss, data) and (data.has_usual_task or data.classes))
 
 
 def recent_skill(manifest: Manifest, curves: Curves) -> float:

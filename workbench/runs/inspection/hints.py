@@ -167,7 +167,7 @@ def _idle_answers(result: Mistakes) -> Iterator[Hint]:
                 f"the average would be off by {figure(math.sqrt(variance))}. {advice}",
             )
         return
-    shares = result.confusion / count
+    shares = result.confusion / result.labels.size
     labelled, answered = shares.sum(axis=1), shares.sum(axis=0)
     accuracy, chance = shares.trace(), labelled @ answered  # of the same answers, shuffled
     if np.count_nonzero(labelled) == 1:
@@ -177,6 +177,9 @@ def _idle_answers(result: Mistakes) -> Iterator[Hint]:
         if labelled[answered.argmax()] > 1.5 / len(result.classes):
             advice = "That is the commonest class, so give the rarer ones more weight."
         facts = f"The network answers {name!r} for {times:.0f} of {count} training samples."
+        if result.labels.ndim > 1:
+            facts = f"The network answers {name!r} nearly everywhere."
+            advice = "Train it for longer, or search for a better learning rate."
         yield Hint("one class", f"{facts} {advice}")
     elif accuracy <= chance + 2 * math.sqrt(chance * (1 - chance) / count) and (
         _balanced_skill(result) < 0.25  # finding a rare class hardly moves the accuracy

@@ -8,8 +8,10 @@ from workbench.base.settings import settings_of
 from workbench.data.inputs import read_inputs
 from workbench.runs.inspection import activations, weights
 from workbench.runs.inspection.boundary import Boundary, boundary
+from workbench.runs.inspection.codes import Codes, codes
 from workbench.runs.inspection.mistakes import Mistakes
 from workbench.runs.inspection.snapshot import Snapshot
+from workbench.trained.generation import generate
 
 
 class Inspection:
@@ -51,6 +53,28 @@ class Inspection:
         if (count := min(map(len, samples.values()))) != 1:
             raise ValueError(f"Feature maps are of one sample, not of {count:,}")
         return activations.feature_maps(self._snapshot.learner, samples)
+
+    def codes(self, layer: str | None = None, count: int = 1000) -> Codes:
+        """What `layer` gives for `count` samples, with a map of that. By default it is the
+        narrowest layer, which is an autoencoder's code."""
+        return codes(self._snapshot, layer, count)
+
+    def generate(
+        self,
+        prompt: str = "",
+        length: int = 200,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        *,
+        top_k: int | None = None,
+    ) -> str:
+        """`prompt` and `length` more characters. The arguments are as in `Run.generate`."""
+        learner, data = self._snapshot.learner, self._snapshot.manifest.data
+
+        def probabilities(windows: np.ndarray) -> np.ndarray:
+            return learner.model.readout.estimates(learner.all_outputs({data.main: windows}))
+
+        return generate(probabilities, data.intake, prompt, length, temperature, top_k, seed)
 
     def boundary(self, side: int = 100) -> Boundary:
         """The predictions on a grid of `side` by `side`, for data with two features."""

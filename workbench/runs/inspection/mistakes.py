@@ -1,5 +1,6 @@
 """Where a network goes wrong."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,27 +13,33 @@ from workbench.runs.setup.arguments import class_named
 
 class Mistakes:
     """Each sample of `split` has a label, a prediction, a loss and an answer. For classes, labels
-    and answers are positions in `classes`; for regression, the answers are the predictions.
-    `pictures` names those of `confusion` and `residuals` that suit the task."""
+    and answers are positions in `classes`, one for each pixel of a mask or place in a text. For
+    `tags` they are rows of yes and no; for regression, the answers are the predictions.
+    `pictures` names the kinds that suit the task, such as "confusion" or "overlays"."""
 
     def __init__(self, snapshot: Snapshot, split: Split) -> None:
         learner = snapshot.learner
         self.split, self.classes = split, list(snapshot.manifest.data.classes)
+        self.tags = list(snapshot.manifest.data.intake.tags)
         model, outputs = learner.model, learner.all_outputs(split._inputs)
         self.labels, self.predictions = split.labels, model.readout.estimates(outputs)
         size = learner.predicting_size
-        self.losses = model.loss.values(self.labels, outputs, self.predictions, size)
+        self.losses = model.losses(self.labels, outputs, self.predictions, size)
         self.answers = model.readout.task.answers(
             self.predictions, *snapshot.manifest.card.decision
         )
-        self.pictures = model.readout.task.pictures
+        task = model.readout.task
+        self.pictures = task.pictures
+        self._has_short_labels = not (task.class_axis or task.targets_are_inputs)
 
     @property
     def confusion(self) -> np.ndarray:
-        """`confusion[label, answer]` counts those samples."""
+        """`confusion[label, answer]` counts those samples, pixels or characters."""
         if not (count := len(self.classes)):
+            if self.tags:
+                raise ValueError("A sample's tags do not exclude each other; see per_class")
             raise ValueError("Regression has no classes to confuse; see residuals")
-        cells = self.labels * count + self.answers
+        cells = self.labels.ravel().astype(np.int64) * count + self.answers.ravel()
         return np.bincount(cells, minlength=count**2).reshape(count, count)
 
     @property
@@ -45,43 +52,59 @@ class Mistakes:
         return np.asarray(self.labels - self.predictions)
 
     def per_class(self) -> Any:
-        """A DataFrame of precision, recall, f1 and samples. What would be 0/0 is NaN."""
+        """A DataFrame of precision, recall, f1 and samples, for each class or tag. Masks count
+        pixels, and add the IoU. What would be 0/0 is NaN."""
         import pandas
 
-        confusion = self.confusion
-        right, labelled, answered = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+        if self.tags:
+            has = self.labels > 0
+            right, labelled, answered = (a.sum(0) for a in (has & self.answers, has, self.answers))
+        else:
+            confusion = self.confusion
+            right, labelled, answered = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
         with np.errstate(invalid="ignore"):
             columns = {"precision": right / answered, "recall": right / labelled}
             columns |= {"f1": 2 * right / (labelled + answered), "samples": labelled}
-        return pandas.DataFrame(columns, self.classes)
+            if "overlays" in self.pictures:
+                columns["iou"] = right / (labelled + answered - right)
+        return pandas.DataFrame(columns, self.classes or self.tags)
 
     def worst(self, count: int = 20, *, label: Any = None, answer: Any = None) -> Any:
         """A DataFrame of the samples with the highest loss, by their rows in `split`: label,
-        answer and loss, then a table's own columns, a photo's name or
-        the fields that hold one number. `label` and `answer` are
-        classes' names, which pick a cell of `confusion`."""
+        answer and loss, then a table's own columns, a text, a photo's name or the fields that hold
+        one number. Masks, pictures and windows of text have no label and answer there.
+
+        `label` and `answer` are names of classes, which pick a cell of `confusion`, or of tags.
+        """
         import pandas
 
-        is_meant = np.ones(len(self.labels), bool)
+        is_meant = np.ones(self.labels.shape if self.classes else len(self.labels), bool)
         for name, column in ((label, self.labels), (answer, self.answers)):
-            if name is not None:
+            if name is not None and self.tags:
+                is_meant &= column[:, self.tags.index(class_named(name, self.tags))] > 0
+            elif name is not None:
                 is_meant &= column == self.classes.index(class_named(name, self.classes))
-        rows = np.flatnonzero(is_meant)
+        rows = np.flatnonzero(is_meant.reshape(len(is_meant), -1).any(axis=1))
         rows = rows[np.argsort(-self.losses[rows], kind="stable")[:count]]
-        columns = {
-            "label": self._named(self.labels[rows]),
-            "answer": self._named(self.answers[rows]),
-        }
+        shown = {"label": self.labels, "answer": self.answers} if self._has_short_labels else {}
+        columns = {name: self._named(values[rows]) for name, values in shown.items()}
         own = pandas.DataFrame(columns | {"loss": self.losses[rows]}, rows)
         return pandas.concat([own, pandas.DataFrame(self._sources(rows), rows)], axis=1)
 
     def _named(self, values: np.ndarray) -> list[Any]:
+        if self.tags:
+            return ["; ".join(compress(self.tags, row)) for row in values]
         if self.classes:
             return [self.classes[value] for value in values]
         return [value.item() if value.size == 1 else value.tolist() for value in values]
 
     def _sources(self, rows: np.ndarray) -> dict[str, list[Any]]:
-        x = self.split._x
+        x, vocabulary = self.split._x, self.split._wording.vocabulary
+        if vocabulary and not vocabulary.has_words:
+            return {"text": [vocabulary.decode(window) for window in x[rows]]}
+        details = {n: own[rows].tolist() for n, own in self.split._details.items() if n != "label"}
+        if details:
+            return details
         if isinstance(x, Photos):
             return {"name": x.subset(rows).names()}
         if len(inputs := self.split._inputs) > 1:

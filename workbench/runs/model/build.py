@@ -59,11 +59,13 @@ def blueprint_for(
                 f"The network {network['name']} takes one input, but the data has "
                 f"{', '.join(data.inputs)}. Give a block or a Symbol that takes them all"
             )
-        sample = Sample(data.inputs[data.main].input_shape, None, data.target_shape)
+        tokens = len(data.intake.text) if data.intake.text else None
+        sample = Sample(data.inputs[data.main].input_shape, tokens, data.target_shape)
         model = build(network, _outputs(data, loss), sample)
     if isinstance(model, TrainedModel) and model.symbol is not None:
         loss = loss or _loss_to_go_on_with(model.symbol, data, has_probabilities)
-        keeps_size = model._card.task == "custom" and is_function(loss)
+        is_open = model._card.task == "custom" and is_function(loss)
+        keeps_size = is_open or data.bound_task.targets_are_inputs
         size = head_size(model.symbol) if keeps_size else None
         model = with_outputs(model.symbol, size or _outputs(data, loss))
     if isinstance(model, Symbol):

@@ -5,13 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from workbench.backend.arrays import Shape
 from workbench.base.registry import Spec
 from workbench.graph.node import Value, in_order, variable_roles
 from workbench.graph.shapes import declared_shape, infer
-from workbench.graph.symbol import Symbol, heads_of
+from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.operator import Role
-from workbench.runs.model.losses import LABEL, SIGMOID, WEIGHT, Loss
+from workbench.runs.model.losses import LABEL, SIGMOID, WEIGHT, HeadLoss, Loss
 from workbench.runs.model.own_losses import Function, head_loss, is_for_regression, loss_for
 from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
@@ -35,7 +37,7 @@ class Model:
         self, symbol: Symbol, data: DataFacts, loss: str | Spec, function: Function | None
     ) -> None:
         self.symbol, self.data, self._loss, self._function = symbol, data, loss, function
-        self.heads = (head,) = heads_of(symbol)
+        self.heads = (head,) = [_joined(heads_of(symbol))]
         self.nodes, roles = in_order(self.heads), variable_roles(self.heads)
         self.forward = _forward_graph(self.heads, data)
         self.label_name = head.inputs[1].name if head_loss(loss, data) else LABEL
@@ -54,8 +56,13 @@ class Model:
             for node in self.nodes
             if node.operator is None and node.name not in filled
         }
+        parts = [self.shapes[own][1:] for own in heads_of(symbol) if len(symbol) > 1]
         self.readout = Readout(
-            data.bound_task, data.scaling, final_function(symbol) is None, is_users_function(loss)
+            data.bound_task,
+            data.scaling,
+            final_function(symbol) is None,
+            is_users_function(loss),
+            parts,
         )
         self._check_outputs()
 
@@ -73,8 +80,22 @@ class Model:
     def objective(self, is_weighted: bool, share: float = 1.0) -> list[Value]:
         return self.loss.objective(self.heads[0], is_weighted, share)
 
+    def losses(
+        self, labels: np.ndarray, outputs: np.ndarray, estimates: np.ndarray, batch_size: int
+    ) -> np.ndarray:
+        """One for each sample, from the network's `outputs` and the task's `estimates` of them."""
+        task, scaling = self.readout.task, self.data.scaling
+        if scaling.covers_targets:  # one error may be in metres and the next in grams
+            labels, estimates = scaling.to_outputs(labels), outputs
+        if not (task.class_axis and isinstance(self.loss, HeadLoss)):
+            return self.loss.values(labels, outputs, estimates, batch_size)
+        classes, rows = task.decisions(labels, estimates)
+        each = self.loss.values(classes, rows, rows, batch_size)
+        return np.asarray(each.reshape(len(labels), -1).mean(axis=1))
+
     def _check_outputs(self) -> None:
-        data, shape, head = self.data, self.output_shape, head_loss(self._loss, self.data)
+        data, head = self.data, head_loss(self._loss, self.data)
+        shape, task = (*self.readout.parts, self.output_shape)[0], self.readout.task
         name = self._loss if isinstance(self._loss, str) else self._loss["name"]
         is_regression = head.is_regression if head else is_for_regression(self._loss)
         if is_regression and data.classes:
@@ -82,13 +103,21 @@ class Model:
                 f"The loss {name} is for regression, but {data.name} has classes. If its labels "
                 "are numeric targets, load it with regression=True."
             )
+        if is_regression and task.decides and name != SIGMOID:
+            raise ValueError(f"The loss {name} is for regression, but {data.name} has tags")
         if is_regression is False and not data.classes and name != SIGMOID:
             raise ValueError(f"The loss {name} is for classes, but {data.name} has numeric targets")
         classes, targets = len(data.classes), math.prod(data.target_shape)
         labels = f"{classes} classes" if classes else f"{targets} targets"
         has = f"The network has {math.prod(shape)} outputs, but the data {labels}"
-        if head is None:
-            if not data.bound_task.fits(math.prod(shape)):
+        if wanted := task.output_shape(shape):
+            channels = wanted[(task.class_axis or 1) - (task.class_axis != -1)]
+            if head and classes and channels != (needed := head.outputs_for(classes, targets)):
+                raise ValueError(
+                    f"The network gives {channels} scores at each position; {name} needs {needed}"
+                )
+        elif head is None:
+            if not task.fits(math.prod(shape)):
                 raise ValueError(f"{has}. If its labels are numbers, load it with regression=True")
         elif len(shape) != 1:
             raise ValueError(f"A run needs one row of outputs for each sample, not shape {shape}")
@@ -96,6 +125,14 @@ class Model:
             shape[0] < needed or head.head != "SoftmaxOutput"  # for which spare ones do no harm
         ):
             raise ValueError(f"{has}; this loss needs {needed}")
+
+
+def _joined(heads: Sequence[Value]) -> Value:
+    """Several outputs travel as one row, which `Readout` and the loss part again."""
+    if len(heads) == 1:
+        return heads[0]
+    rows = (compose("Flatten", Symbol([own]), name=f"(output {n})") for n, own in enumerate(heads))
+    return heads_of(compose("Concat", *rows, dim=1, name="(outputs)"))[0]
 
 
 def open_inputs(heads: Sequence[Value]) -> list[str]:

@@ -4,9 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from workbench.backend.arrays import Shape
 from workbench.base.notes import warn
 from workbench.data.dataset import Dataset
+from workbench.data.preprocess.scaling import Scaling
 from workbench.gluon.loss import CategoricalCrossEntropyLoss
 from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.inference import last_computation, probability_function
@@ -17,6 +20,7 @@ from workbench.ops.softmax import Softmax, SoftmaxActivation
 from workbench.runs.model.graph import sample_shapes
 from workbench.runs.model.losses import LOSSES, SIGMOID, SOFTMAX, loss_of_head
 from workbench.runs.model.own_losses import head_loss, is_for_regression, standardizes, usual_loss
+from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
 from workbench.trained.heads import final_function
 
@@ -32,8 +36,13 @@ def with_head(
     """The network, ending in the head of its loss if that has one, and the loss. Without a `loss`
     it is the network's own, or the task's. With `takes_scores`, a head gets the output as it is."""
     if len(symbol) != 1:
-        raise ValueError(f"A run needs a network with one output, not {symbol.list_outputs()}")
-    (head,) = heads_of(symbol)
+        if is_users_function(loss):
+            return symbol, loss
+        raise ValueError(
+            f"A run needs a network with one output, not {symbol.list_outputs()}, unless its loss "
+            "is a function that takes them all"
+        )
+    (head,), task = heads_of(symbol), data.bound_task
     own = loss_of_head(head.operator) if head.operator and head.is_loss else None
     if loss is None and own and (data.classes or LOSSES.create(own).is_regression):
         loss = own
@@ -41,21 +50,36 @@ def with_head(
     shapes = infer([output], sample_shapes([output], data))
     is_flat, is_usual = len(shapes[output]) == 2, loss is None
     loss = usual_loss(data, math.prod(shapes[output])) if is_usual else loss
-    if (new := head_loss(loss, data)) is None:
+    if is_users_function(loss):
         return Symbol([output]), loss
+    shape = task.output_shape(shapes[output][1:])
+    if (new := head_loss(loss, data)) is None:
+        return _shaped(Symbol([output]), shapes[output][1:], shape), loss
     if not is_usual and head.operator and new.is_made_by(head.operator):
-        if is_flat or loss != SIGMOID:
+        if shape == shapes[output][1:] if shape else is_flat or loss != SIGMOID:
             return symbol, loss
     elif is_usual and data.classes:
         _warn_if_bounded(output)
     scores = Symbol([output]) if takes_scores else _scores(output, shapes, loss)
-    return new.attach(scores if is_flat else compose("Flatten", scores, name="scores")), loss
+    if shape is None and not is_flat:
+        scores = compose("Flatten", scores, name="scores")
+    scores = _shaped(scores, shapes[output][1:], shape)
+    return new.attach(scores, task.class_axis, shape or ()), loss
 
 
-def are_probabilities(data: Dataset) -> bool:
-    """Whether it has numeric targets, and all are from 0 to 1."""
-    targets = data.train.labels
-    return not data.classes and bool(targets.min() >= 0 and targets.max() <= 1)
+def _shaped(scores: Symbol, shape: Shape, wanted: Shape | None) -> Symbol:
+    if wanted is None or wanted == shape:
+        return scores
+    return compose("Reshape", scores, shape=(0, *wanted), name="scores")
+
+
+def are_probabilities(data: Dataset, scaling: Scaling) -> bool:
+    """Whether it has numeric targets, and a network is to give them all from 0 to 1."""
+    if data.classes:
+        return False
+    targets = np.stack([data.train.labels.min(axis=0), data.train.labels.max(axis=0)])
+    targets = scaling.to_outputs(targets) if scaling.covers_targets else targets
+    return bool(targets.min() >= 0 and targets.max() <= 1 + 1e-6 * scaling.covers_targets)
 
 
 def for_outputs_of(symbol: Symbol, loss: Any, facts: DataFacts, data: Dataset) -> DataFacts:
@@ -71,10 +95,11 @@ def for_outputs_of(symbol: Symbol, loss: Any, facts: DataFacts, data: Dataset) -
         return facts.with_plain_targets()
     if data.classes or (function := final_function(symbol)) is None:
         return facts
-    if are_probabilities(data):
+    if are_probabilities(data, facts.scaling):
         return facts.with_plain_targets()
     targets = data.train.labels
     span = f"the targets of {data.name} go from {targets.min():g} to {targets.max():g}"
+    span += " before they are scaled" * facts.scaling.covers_targets
     if loss == SIGMOID:
         raise ValueError(f"The loss {loss} is for classes or for targets from 0 to 1, but {span}")
     if is_for_regression(loss):

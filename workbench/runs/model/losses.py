@@ -3,6 +3,7 @@
 To add one, register a subclass of `Loss` with its `per_sample`.
 """
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -92,9 +93,17 @@ class HeadLoss(Loss):
     is_regression, standardizes = False, True
     error: ClassVar[tuple[str, float] | None] = None  # any metric that it is a multiple of
 
-    def attach(self, scores: Symbol) -> Symbol:
-        name = "softmax" if self.head == "SoftmaxOutput" else "output"
-        return compose(self.head, scores, name=name)
+    def attach(self, scores: Symbol, class_axis: int | None, shape: Shape) -> Symbol:
+        """`scores` have `shape` for each sample. With a `class_axis`, every position along the
+        others has a class, and the loss is their mean."""
+        if self.head != "SoftmaxOutput":
+            return compose(self.head, scores, name="output")
+        settings: dict[str, Any] = {}
+        if class_axis == 1:
+            settings = {"multi_output": True}
+        elif class_axis is not None:
+            settings = {"preserve_shape": True, "grad_scale": 1 / math.prod(shape[:-1])}
+        return compose(self.head, scores, name="softmax", **settings)
 
     def is_made_by(self, operator: Operator) -> bool:
         return operator.op_name == self.head
@@ -170,8 +179,8 @@ class CategoricalCrossEntropy(HeadLoss):
 
     gluon = gluon_loss.CategoricalCrossEntropyLoss
 
-    def attach(self, scores: Symbol) -> Symbol:
-        return super().attach(self.gluon()._log_probabilities(scores))
+    def attach(self, scores: Symbol, class_axis: int | None, shape: Shape) -> Symbol:
+        return super().attach(self.gluon()._log_probabilities(scores), class_axis, shape)
 
 
 @LOSSES.named("l2")
@@ -192,7 +201,7 @@ class SquaredError(HeadLoss):
     head, gluon, is_regression = "LinearRegressionOutput", gluon_loss.MSELoss, True
     error = "mse", 1
 
-    def attach(self, scores: Symbol) -> Symbol:
+    def attach(self, scores: Symbol, class_axis: int | None, shape: Shape) -> Symbol:
         return compose(self.head, scores, grad_scale=2, name="output")
 
     def is_made_by(self, operator: Operator) -> bool:

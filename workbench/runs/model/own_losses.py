@@ -1,14 +1,15 @@
 """A user's loss, and the form in which a run stores any loss.
 
 That is a name; a name with the settings of its Gluon loss; or a function's name with its `graph`,
-which is None if the function cannot be traced. USUAL marks a function that is the task's.
+which is None if the function cannot be traced. USUAL marks a function that is the task's, and
+OUTPUTS has the shapes of a network's outputs if it has several.
 """
 
 import contextlib
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -46,12 +47,13 @@ from workbench.runs.state.manifest import DataFacts, Manifest
 
 Function = Callable[[Any, Any], Any]
 
+OUTPUTS = "outputs"
 TRIAL_BATCH = 13  # few networks have so many outputs, so no axis passes for the batch's
 _NAMING = "prefix", "params"
 
 
-def loss_spec(choice: Any) -> str | Spec:
-    """What a run stores for its argument `loss`."""
+def loss_spec(choice: Any, outputs: Sequence[Shape] = ()) -> str | Spec:
+    """What a run stores for its argument `loss`, which may take several `outputs`."""
     if isinstance(choice, str):
         return LOSSES.resolve(choice)
     if isinstance(choice, Mapping) and "name" in choice:
@@ -71,9 +73,13 @@ def loss_spec(choice: Any) -> str | Spec:
         inspect.signature(choice).bind(OUTPUT, LABEL)
     except TypeError as error:
         raise TypeError(f"A loss takes (output, label), but {name} cannot: {error}") from None
+    spec: Spec = {"name": name, "graph": None} | (
+        {OUTPUTS: list(map(list, outputs))} if outputs else {}
+    )
     with contextlib.suppress(Exception):  # a fault of its own shows when it is called on arrays
-        return {"name": name, "graph": _numbered(traced_function(choice, (OUTPUT, LABEL))).tojson()}
-    return {"name": name, "graph": None}
+        traced = traced_function(_on_one_row(choice, outputs), (OUTPUT, LABEL))
+        spec["graph"] = _numbered(traced).tojson()
+    return spec
 
 
 def usual_loss(data: DataFacts, outputs: int) -> str | Spec:
@@ -86,7 +92,7 @@ def loss_again(choice: Any, manifest: Manifest) -> Function | None:
     """The function of a run that is reopened with its `loss`."""
     if choice is None:
         return None
-    specs = loss_spec(choice), manifest.config.loss
+    specs = loss_spec(choice, _several_outputs(manifest.config.loss)), manifest.config.loss
     given, own = (s["graph"] or s if isinstance(s, dict) and is_function(s) else s for s in specs)
     if given != own:
         raise ValueError("That is not the loss that this run was made with; start a new run for it")
@@ -136,6 +142,9 @@ def loss_for(spec: str | Spec, data: DataFacts, output: Shape, function: Functio
     loss, settings = Loss(), {key: value for key, value in spec.items() if key != "name"}
     loss.standardizes = standardizes(spec)
     if not is_function(spec):
+        axis = data.bound_task.class_axis
+        if axis and "axis" in settings_of(head_losses()[spec["name"]].gluon):
+            settings.setdefault("axis", axis)
         loss.graph = traced_function(head_losses()[spec["name"]].gluon(**settings), (OUTPUT, LABEL))
     elif spec["graph"] is not None:
         with blaming("The graph of the loss"):
@@ -149,7 +158,9 @@ def loss_for(spec: str | Spec, data: DataFacts, output: Shape, function: Functio
             "again, and pass it: Run.open(dir, loss=...)"
         )
     else:
-        loss.graph = _as_one_operator(function, output, data.target_shape)
+        loss.graph = _as_one_operator(
+            _on_one_row(function, _several_outputs(spec)), output, data.target_shape
+        )
     return loss
 
 
@@ -177,6 +188,21 @@ def check_loss(loss: Loss, output: Shape, label: Shape) -> None:
             f"Check the loss: one sample's value depends on the labels of others. With {about}, "
             "they may be broadcast against each other; label.reshape_like(output) lines them up."
         )
+
+
+def _several_outputs(spec: str | Spec) -> list[Shape]:
+    return list(map(tuple, spec.get(OUTPUTS, ()))) if isinstance(spec, dict) else []
+
+
+def _on_one_row(function: Function, outputs: Sequence[Shape]) -> Function:
+    """A run joins a network's several outputs in one row, and this parts them again."""
+
+    def parting(row: Any, label: Any) -> Any:
+        ends = itertools.accumulate(map(math.prod, outputs), initial=0)
+        parts = (row.slice_axis(axis=1, begin=a, end=b) for a, b in itertools.pairwise(ends))
+        return function([p.reshape((0, *s)) for p, s in zip(parts, outputs, strict=True)], label)
+
+    return parting if outputs else function
 
 
 class _Calling(Block):

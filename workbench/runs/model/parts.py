@@ -33,16 +33,16 @@ class Parts:
 
     def scoreboard(self, manifest: Manifest) -> Scoreboard:
         """The loss, the task's usual metrics, and the run's own. All pool the whole epoch."""
-        config, data = manifest.config, manifest.data
+        config, data, task = manifest.config, manifest.data, manifest.data.bound_task
         chosen = {spec["name"] for spec in config.metrics}
-        specs = [{"name": name} for name in data.bound_task.metrics if name not in chosen]
+        specs = [{"name": name} for name in task.metrics if name not in chosen]
         positive = None if config.positive is None else data.classes.index(config.positive)
         shared = {"average": "micro", "positive": positive, "threshold": config.threshold}
         metrics = [self._build(METRICS, spec, **shared) for spec in specs + config.metrics]
         for metric in metrics:
-            if isinstance(metric, ArrayMetric) and metric._is_for_classes != bool(data.classes):
+            if isinstance(metric, ArrayMetric) and metric._is_for_classes != task.decides:
                 raise ValueError(f"The metric {metric.name} does not suit {data.task} tasks")
-        return Scoreboard([GivenMean("loss"), *metrics])
+        return Scoreboard([GivenMean("loss"), *metrics], task.decisions)
 
     def _build(self, registry: Registry[Any], spec: Spec, **imposed: Any) -> Any:
         pinned, name = self._pinned[registry.kind], spec["name"]

@@ -88,7 +88,8 @@ def _loading(data: DataFacts) -> Iterator[str]:
     if "source" in data.origin:
         how = {k: v for k, v in data.origin.items() if v is not None and (k, v) != ("seed", 0)}
         source = how.pop("source")
-        if source not in DATASETS and (data.intake.table or not data.classes):
+        is_open = source not in DATASETS and "task" not in how
+        if is_open and (data.intake.table or not data.classes):
             how["regression"] = not data.classes  # the model may have settled that
         shown = source if source in DATASETS else _shortened(Path(source))
         yield _call("data = wb.datasets.load", _literal(shown), **how)

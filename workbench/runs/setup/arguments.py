@@ -24,7 +24,7 @@ _TAKEN_OVER = {"rescale_grad": "reduction", "param_idx2name": "wd_on", "begin_nu
 def resolve(arguments: Mapping[str, Any], data: DataFacts) -> Config:
     """Check the arguments, and fill in what they leave open."""
     given = dict(arguments)
-    given |= _optimizer_settings(given) | _class_settings(given, data.classes)
+    given |= _optimizer_settings(given) | _class_settings(given, data)
     given |= {
         "groups": [_group(group) for group in listed(given["groups"])],
         "frozen": listed(given["frozen"]),
@@ -91,11 +91,18 @@ def _group(group: Any) -> dict[str, Any]:
     return {"params": listed(group["params"])} | rates
 
 
-def _class_settings(given: Mapping[str, Any], classes: Sequence[str]) -> dict[str, Any]:
-    for name in ("class_weights", "positive", "threshold", "min_score"):
+def _class_settings(given: Mapping[str, Any], data: DataFacts) -> dict[str, Any]:
+    classes, tags = data.classes, data.intake.tags
+    for name in ("class_weights", "positive", *("threshold", "min_score") * (not tags)):
         if given[name] is not None and not classes:
-            raise ValueError(f"{name} is for classes, but this data has numeric targets")
-    if given["threshold"] is not None and len(classes) != 2:
+            kind = "tags" if tags else "numeric targets"
+            raise ValueError(f"{name} is for classes, but this data has {kind}")
+    if given["class_weights"] is not None and data.target_shape:
+        raise ValueError(
+            f"class_weights needs one class for each sample, which {data.task} lacks. Weigh the "
+            "classes in a loss of your own"
+        )
+    if given["threshold"] is not None and len(classes) != 2 and not tags:
         raise ValueError(f"A threshold needs two classes, but the data has {len(classes)}")
     weights, positive = given["class_weights"], given["positive"]
     if isinstance(weights, str):

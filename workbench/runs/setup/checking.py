@@ -7,6 +7,7 @@ from typing import Any
 from workbench.base.notes import warn
 from workbench.data.dataset import Dataset
 from workbench.data.preprocess.scaling import Scaling
+from workbench.graph.inference import last_computation
 from workbench.graph.node import in_order, variable_roles
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import heads_of
@@ -27,7 +28,8 @@ def checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, functio
     heads, loss = heads_of(blueprint.symbol), blueprint.loss
     outputs = math.prod(infer(heads, sample_shapes(heads, facts))[heads[0]])
     is_misfit = is_users_function(loss) and not facts.bound_task.fits(outputs)
-    if not facts.classes and (is_misfit or leaves_outputs_open(loss)):
+    has_numbers = not facts.classes and facts.bound_task.form == "labels"
+    if has_numbers and (is_misfit or leaves_outputs_open(loss)):
         facts = replace(facts, task="custom")
     graph = Model(blueprint.symbol, facts, loss, function).forward
     tables = [node.inputs[0] for node in in_order(heads) if isinstance(node.operator, Embedding)]
@@ -40,11 +42,25 @@ def checked_model(blueprint: Blueprint, facts: DataFacts, data: Dataset, functio
                 "indices as a field of their own, or as floats in an array"
             )
     model = Model(blueprint.symbol, facts, loss, function)
+    if data.vocabulary and not any(own.indexes for own in graph.variables.values()):
+        _check_reads_tokens(model)
     for split in filter(None, (data.train, data.val)):
         model.forward.check_indices(split._inputs)
     if not head_loss(loss, facts):
         _check_own_loss(model, data)
     return model
+
+
+def _check_reads_tokens(model: Model) -> None:
+    """A token's number is a name, so a layer that weighs it learns next to nothing."""
+    for node in model.nodes:
+        is_weighing = node.operator and "weight" in node.operator.inputs()
+        is_first = is_weighing and last_computation(node.inputs[0]).name in model.forward.variables
+        if is_first and not isinstance(node.operator, Embedding):
+            raise ValueError(
+                f"{model.data.name} has texts, but {node.describe()} would take the numbers of "
+                'their tokens for quantities. Use "lstm" or "gpt", or begin with an embedding'
+            )
 
 
 def _check_own_loss(model: Model, data: Dataset) -> None:

@@ -106,6 +106,8 @@ def keeps_head(parent: TrainedModel, data: Dataset, loss: Any, new_head: bool | 
     if (scaling.target_mean, scaling.target_std) != (0, 1) and loss and not standardizes(loss):
         return False
     is_for_another = parent._schema is not None and has_other_label(data, parent._schema)
+    if parent._card.intake and parent._card.intake.tags != tuple(data.tags):
+        return False
     return parent.classes in (None, data.classes) and not is_for_another
 
 

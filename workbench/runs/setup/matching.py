@@ -5,7 +5,7 @@ import math
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,19 @@ import numpy as np
 from workbench.base.registry import Spec
 from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Dataset
+from workbench.data.forms.texts import is_prose
 from workbench.data.inheriting import fitted_to
 from workbench.data.iterators.loaders import LOADERS, Loader
 from workbench.data.labels import RowsOfLabels
-from workbench.data.load import with_size
+from workbench.data.load import load_quietly, with_size
 from workbench.data.options import PhotoOptions
 from workbench.data.photos.geometry import Geometry, is_image
 from workbench.data.photos.in_memory import can_be_resized
 from workbench.data.photos.photos import Photos
 from workbench.data.preprocess.scaling import Scaling
 from workbench.data.sources.opening import TableError, is_frame
+from workbench.data.sources.public import DATASETS
+from workbench.data.tasks import TASKS
 from workbench.gluon.block import Block
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, heads_of
@@ -37,12 +40,12 @@ from workbench.runs.model.own_losses import (
 from workbench.runs.setup import fine_tuning
 from workbench.runs.setup.arguments import loader_spec
 from workbench.runs.setup.checking import checked_model
-from workbench.runs.setup.data import Iterator, take_in
+from workbench.runs.setup.data import Iterator, is_iterator, take_in
 from workbench.runs.setup.fine_tuning import Transfer
 from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
 from workbench.trained.model import TrainedModel
-from workbench.zoo.registries import NETWORKS, PHOTO_SHAPES
+from workbench.zoo.registries import LANGUAGE_MODELS, NETWORKS, PHOTO_SHAPES, TASK_OF
 
 DEFAULT_BATCH_SIZE = 128
 
@@ -74,9 +77,9 @@ def set_up(
     function, loss = loss if callable(loss) else None, None if loss is None else loss_spec(loss)
     parent = fine_tuning.parent_of(model, params)
     choice = parent if fine_tuning.is_file_name(model) else model
-    wanted = wanted_size(choice, parent)
+    wanted, task = wanted_size(choice, parent), implied_task(choice, data)
     try:
-        dataset, iterator = _take_in(data, expects_regression(choice, loss), wanted, parent)
+        dataset, iterator = _take_in(data, expects_regression(choice, loss), wanted, parent, task)
     except RowsOfLabels:
         if not may_take_rows(loss):
             raise
@@ -100,8 +103,14 @@ def set_up(
     facts = DataFacts.of(dataset, loader, loader.scaling(dataset), batch_size)
     if parent:
         facts = fine_tuning.scaled_as_for(parent, facts, loader, dataset, keeps_head)
+    if facts.bound_task.form != "labels" or facts.scaling.covers_targets:
+        facts = facts.with_plain_targets()
 
-    blueprint = blueprint_for(choice, facts, loss, has_probabilities=are_probabilities(dataset))
+    has_probabilities = are_probabilities(dataset, facts.scaling)
+    blueprint = blueprint_for(choice, facts, loss, has_probabilities=has_probabilities)
+    if function and len(heads := heads_of(blueprint.symbol)) > 1:
+        shapes = infer(heads, sample_shapes(heads, facts))
+        blueprint = replace(blueprint, loss=loss_spec(function, [shapes[h][1:] for h in heads]))
     facts = for_outputs_of(blueprint.symbol, blueprint.loss, facts, dataset)
     checked = checked_model(blueprint, facts, dataset, function)
     if parent is None:
@@ -137,19 +146,42 @@ def _has_one_output_for_many(model: Any, dataset: Dataset, source: Any) -> bool:
     return False
 
 
+def implied_task(model: Any, source: Any) -> str | None:
+    """The task that a network is made for, if `source` leaves that open."""
+    if isinstance(source, Dataset) and (source._task or isinstance(model, TrainedModel)):
+        return None
+    if isinstance(model, TrainedModel):
+        task = model._card.task
+        is_particular = task and task in TASKS and TASKS.create(task).form != "labels"
+        return task if is_particular and source not in DATASETS else None
+    if is_prose(source):
+        return "language" if _zoo_name(model) in LANGUAGE_MODELS else None
+    return TASK_OF.get(_zoo_name(model) or "")
+
+
+def _zoo_name(model: Any) -> str | None:
+    name = model.get("name") if isinstance(model, Mapping) else model
+    return NETWORKS.resolve(str(name)) if name in NETWORKS else None
+
+
 def wanted_size(model: Any, parent: TrainedModel | None) -> Geometry | None:
     """That of the images that `parent` was trained on, or that a network is made for."""
     if parent and (intake := parent._card.intake):
         return intake.geometry() if is_image(intake.shape) else None
-    name = model.get("name") if isinstance(model, Mapping) else model
-    shape = PHOTO_SHAPES.get(NETWORKS.resolve(str(name))) if name in NETWORKS else None
+    shape = PHOTO_SHAPES.get(_zoo_name(model) or "")
     return Geometry(shape) if shape else None
 
 
 def _take_in(
-    source: Any, regression: bool | None, wanted: Geometry | None, parent: TrainedModel | None
+    source: Any,
+    regression: bool | None,
+    wanted: Geometry | None,
+    parent: TrainedModel | None,
+    task: str | None = None,
 ) -> tuple[Dataset, Iterator | None]:
     """A table or fields that come without a choice of label are read as those of `parent` were."""
+    if task is not None and not is_iterator(source):
+        return load_quietly(source, wanted=wanted, task=task), None
     reads_tables = parent is not None and (parent.columns or several_inputs(parent))
     has_names = is_frame(source) or (reads_tables and isinstance(source, str | os.PathLike))
     if parent is None or parent.label is None or not has_names:

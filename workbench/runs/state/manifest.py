@@ -38,7 +38,7 @@ class DataFacts:
     task: str
     classes: list[str]  # none, for numeric targets
     class_counts: Shape  # in the training split
-    baseline: float | None  # the accuracy of always answering its commonest class
+    baseline: float | None  # the task's main metric for an answer that ignores the sample
     target_shape: Shape
     inputs: dict[str, Input]
     roles: dict[str, str]  # if its fields are named: which is the "label", and any "weight"
@@ -53,9 +53,10 @@ class DataFacts:
 
     @classmethod
     def of(cls, data: Dataset, loader: Loader, scaling: Scaling, batch_size: int) -> "DataFacts":
-        y = data.train.labels
-        counts = np.bincount(y, minlength=len(data.classes)).tolist() if data.classes else []
-        scored = (data.val or data.train).labels
+        y, task = data.train.labels, data._bound_task
+        counts = (
+            np.bincount(y.ravel(), minlength=len(task.classes)).tolist() if task.classes else []
+        )
         return cls(
             data.name,
             data._origin,
@@ -63,14 +64,16 @@ class DataFacts:
             data.task,
             list(data.classes),
             tuple(counts),
-            float(np.mean(scored == np.argmax(counts))) if counts else None,
+            task.baseline(y, (data.val or data.train).labels),
             y.shape[1:],
             loader.inputs(data, scaling),
             data._roles,
             loader.samples_per_epoch(len(y), batch_size),
             list(map(str, data.notes)),
             data._arguments,
-            None if counts else float(y.var(axis=0, dtype=np.float64).mean()),
+            None
+            if counts or task.targets_are_inputs
+            else float(y.var(axis=0, dtype=np.float64).mean()),
         )
 
     @property
@@ -99,13 +102,15 @@ class DataFacts:
     def with_scaling(self, name: str, scaling: Scaling) -> "DataFacts":
         """With that of one input. The targets keep theirs."""
         own = self.inputs[name]
-        targets = {key: getattr(own.scaling, key) for key in ("target_mean", "target_std")}
+        targets = {key: value for key, value in vars(own.scaling).items() if "target" in key}
         return replace(
             self, inputs=self.inputs | {name: replace(own, scaling=replace(scaling, **targets))}
         )
 
     def with_plain_targets(self) -> "DataFacts":
-        scaling = replace(self.scaling, target_mean=0.0, target_std=1.0)
+        """They get no scaling of their own, though they may share the input's."""
+        is_shared = self.bound_task.targets_are_inputs
+        scaling = replace(self.scaling, target_mean=0.0, target_std=1.0, covers_targets=is_shared)
         main = replace(self.inputs[self.main], scaling=scaling)
         return replace(self, inputs=self.inputs | {self.main: main})
 
@@ -153,6 +158,7 @@ class Manifest:
             raw_outputs=is_users_function(config.loss),
             fields=data.inputs if data.roles else {},
             roles=data.roles,
+            target_shape=None if data.bound_task.form == "labels" else data.target_shape,
         )
 
     @cached_property

@@ -3,7 +3,7 @@ the position holds the random state, and runs never disturb each other."""
 
 import numpy as np
 
-INITIALIZATION, SHUFFLE, NOISE, RECALIBRATION, AUGMENTATION, RANGE_TEST = range(6)
+INITIALIZATION, SHUFFLE, NOISE, RECALIBRATION, AUGMENTATION, RANGE_TEST, OFFSET = range(7)
 
 
 def stream(seed: int, purpose: int, position: int = 0) -> np.random.Generator:

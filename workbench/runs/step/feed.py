@@ -21,7 +21,7 @@ from workbench.runs.errors import RunError
 from workbench.runs.model.graph import Model
 from workbench.runs.model.losses import WEIGHT
 from workbench.runs.state.manifest import Manifest
-from workbench.runs.state.rng import AUGMENTATION, stream
+from workbench.runs.state.rng import AUGMENTATION, OFFSET, stream
 from workbench.trained.compiled import steps_that_fit
 
 _SHARE_OF_SPARE_MEMORY = 0.5
@@ -63,7 +63,7 @@ class Feed:
         self._next_step: int | None = None
         self._wholes: list[Resident] = []
         devices = dict.fromkeys(self._config.devices)
-        changes = self._augmentation or isinstance(split, LiveSplit)
+        changes = self._augmentation or not split._is_fixed
         wholes = {} if changes else {device: self._whole(device, reserved) for device in devices}
         self._is_whole = bool(wholes) and all(wholes.values())
         self._wholes = self._wholes if self._is_whole else []
@@ -111,7 +111,9 @@ class Feed:
 
     def _targets(self, labels: np.ndarray, weights: np.ndarray | None) -> dict[str, np.ndarray]:
         """As the loss gets them."""
-        targets = {self._model.label_name: self._manifest.data.scaling.to_outputs(labels)}
+        data = self._manifest.data
+        is_mask = data.classes and labels.dtype == np.uint8  # its bytes are converted on the way
+        targets = {self._model.label_name: labels if is_mask else data.scaling.to_outputs(labels)}
         return targets if weights is None else targets | {WEIGHT: weights.astype(np.float32)}
 
     def _fill_stages(self, batches: Batches) -> Staged:
@@ -137,18 +139,14 @@ class Feed:
 
     def _made_ahead(self, rest: np.ndarray, first_step: int) -> Iterator[Split]:
         split, augmentation, config = self._split, self._augmentation, self._config
+        moves_labels = self._model.readout.task.targets_lie_over_inputs
+        epoch = first_step // self._manifest.steps_per_epoch
 
         def make(start: int) -> Split:
             generator = stream(config.seed, AUGMENTATION, first_step + start // config.batch_size)
-            source, rows = split, rest[start : start + config.batch_size]
-            if isinstance(split, LiveSplit):
-                source, rows = split._read(rows, generator), np.arange(len(rows))
-            inputs = {
-                name: augmentation.batch(x, rows, generator) if name == source._main else x[rows]
-                for name, x in source._inputs.items()
-            }
-            weights = None if source.weights is None else source.weights[rows]
-            return Split(inputs, source.labels[rows], weights=weights)
+            rows = rest[start : start + config.batch_size]
+            source, rows = split._draw(rows, generator, stream(config.seed, OFFSET, epoch))
+            return source._batch(rows, augmentation, generator, moves_labels)
 
         threads = split._reader.threads if isinstance(split, LiveSplit) else config.threads
         return made_ahead(make, range(0, len(rest), config.batch_size), threads)

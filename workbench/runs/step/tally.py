@@ -95,7 +95,7 @@ class Tally:
             _check_finite(outputs, outcome)
             estimates = self._model.readout.estimates(outputs)
             if "loss" not in totals:
-                losses = self._model.loss.values(labels, outputs, estimates, size)
+                losses = self._model.losses(labels, outputs, estimates, size)
                 _check_finite(losses, outcome)
                 totals["loss"] = losses if weights is None else losses * weights
             self._epoch.update(labels, estimates, size, self._point, skip=totals)

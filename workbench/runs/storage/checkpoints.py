@@ -27,6 +27,7 @@ FORMAT_VERSION = 2
 
 Saved = tuple[dict[str, np.ndarray], Position]
 
+_RANKED_BY = {"iou": 1, "perplexity": -1, "accuracy": 1}  # with the sign that makes more better
 _DAMAGE = SafetensorError, ValueError, KeyError, TypeError
 _NEVER_PRUNED = "saved", "recalibrated"
 _METRIC = "metric:"
@@ -274,18 +275,16 @@ def is_start(checkpoint: Checkpoint) -> bool:
 
 
 def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
-    """The epoch with the highest accuracy, then the lowest loss; for regression, only that. An
-    epoch that was recalibrated counts as it was afterwards. One with neither score, as a watched
-    loop may have, does not count."""
+    """The epoch with the best of the first of `_RANKED_BY` that it has, and then the lowest loss.
+    An epoch that was recalibrated counts as it was afterwards. One with none of those scores, as a
+    watched loop may have, does not count."""
 
     def rank(checkpoint: Checkpoint) -> tuple[bool, float, float]:
         split = scored_split(checkpoint.metrics)
         scores = {name: s for name, s in checkpoint.metrics.items() if math.isfinite(s)}
-        accuracy, loss = (
-            scores.get(f"{split}_accuracy", -math.inf),
-            scores.get(f"{split}_loss", math.inf),
-        )
-        return split == "val", accuracy, -loss
+        names = ((f"{split}_{name}", sign) for name, sign in _RANKED_BY.items())
+        score = next((sign * scores[name] for name, sign in names if name in scores), -math.inf)
+        return split == "val", score, -scores.get(f"{split}_loss", math.inf)
 
     epochs: dict[int, Checkpoint] = {}
     for checkpoint in (c for c in checkpoints if "epoch" in c.metrics):

@@ -73,6 +73,6 @@ class Record(ABC):
 
     @property
     def best(self) -> Checkpoint | None:
-        """The checkpoint that `at="best"` names: the most accurate epoch, or for regression that
-        with the lowest loss."""
+        """The checkpoint that `at="best"` names: the epoch with the best IoU, perplexity or
+        accuracy, or without those the lowest loss."""
         return best_of(self.checkpoints)

@@ -17,7 +17,7 @@ def score(learner: Learner, split: Split, scoreboard: Scoreboard) -> Iterator[No
             rows = slice(start, start := start + len(outputs))
             labels, weights = part.labels[rows], learner.manifest.weights_of(part, rows)
             estimates = model.readout.estimates(outputs)
-            losses = model.loss.values(labels, outputs, estimates, learner.predicting_size)
+            losses = model.losses(labels, outputs, estimates, learner.predicting_size)
             scoreboard.add_sums(
                 {"loss": losses if weights is None else losses * weights}, len(labels)
             )

@@ -17,7 +17,7 @@ Shortened = Mapping[Place, Place]
 """Whole places, by what is left of them below some folder."""
 
 
-def by_folders(photos: Files, as_is: bool) -> Labelling:
+def by_folders(photos: Files, as_is: bool, what: str = "photos") -> Labelling:
     """With `as_is`, only a plain name such as "train" makes a split, and each folder within is a
     class."""
     inside = _without_wrappers({place: place for place in photos})
@@ -36,7 +36,7 @@ def by_folders(photos: Files, as_is: bool) -> Labelling:
         if place in labels:
             labelling.add(file, labels[place], place in held)
     if outside := ["/".join(short) for short, place in inside.items() if place not in labels]:
-        labelling.notes.append(left_out("photos outside the class folders that are used", outside))
+        labelling.notes.append(left_out(f"{what} outside the class folders that are used", outside))
     return labelling
 
 

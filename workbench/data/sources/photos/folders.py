@@ -24,7 +24,7 @@ def read_photos(root: Path, options: Options) -> Dataset:
     found = read_labelling(root, options)
     classes, labels = numbered_classes(found)
     album = FileAlbum(list(map(_unless_heic, found.files)) if options.skips_heic else found.files)
-    photos = Photos.of(album, options.wanted or _geometry(album, options.photos))
+    photos = Photos.of(album, options.wanted or geometry_for(album, options.photos))
     is_intact, notes = intact(photos, options.skip_damaged, options.progress)
     is_held, everything = np.array(found.is_held), Split(photos, labels)
     train, val = (everything._take(is_intact & part) for part in (~is_held, is_held))
@@ -39,7 +39,9 @@ def read_photos(root: Path, options: Options) -> Dataset:
 def read_labelling(root: Path, options: Options) -> Labelling:
     photos, strays = find_photos(root)
     if not photos:
-        raise FileNotFoundError(f"{root} holds no photos, no IDX files and no CIFAR files")
+        has_texts = any(place[-1].lower().endswith(".txt") for place in strays)
+        advice = '. For its texts, give task="text" or task="language"' * has_texts
+        raise FileNotFoundError(f"{root} holds no photos, no IDX files and no CIFAR files{advice}")
     found = by_folders(photos, options.dialect.as_is)
     if _are_splits(found):
         names = sorted(set(found.labels))
@@ -102,6 +104,6 @@ def _unless_heic(file: PhotoFile) -> PhotoFile:
     return file._replace(read=lambda _: b"") if starts_like_heic(file.read(16)) else file
 
 
-def _geometry(album: FileAlbum, chosen: PhotoOptions) -> Geometry:
+def geometry_for(album: FileAlbum, chosen: PhotoOptions) -> Geometry:
     shape = chosen.shape or usual_shape(filter(None, for_each(album.shape, len(album))))
     return Geometry(shape, chosen.resize, chosen.interpolation or "bilinear")

@@ -1,0 +1,1 @@
+"""Reading the sources of the tasks whose samples have no plain label."""
