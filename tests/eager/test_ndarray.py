@@ -25,6 +25,29 @@ def test_arithmetic_keeps_the_dtype():
     )
 
 
+def test_an_array_gives_pythons_numbers():
+    a, half = wb.nd.array([[1, 2], [3, 4]], dtype="int64"), wb.nd.array([[2.5]])
+    found = float(half), int(half), half.item(), a[0, 1].item(), a.tolist()[1][0]
+    assert [(type(n), n) for n in found] == [(type(n), n) for n in (2.5, 2, 2.5, 2, 3)]
+    assert (len(a), [row.tolist() for row in a]) == (2, [[1, 2], [3, 4]])
+    assert f"{half:.3f} {a.sum():03d} {a}" == f"2.500 010 {a!s}"
+    for convert in (float, int, wb.nd.NDArray.item, "{:.3f}".format):
+        with pytest.raises(ValueError, match=r"shape \(2, 2\) is not a scalar"):
+            convert(a)
+
+
+@pytest.mark.parametrize("left", [(3,), (2, 3), (4, 2, 3), (5, 1, 2, 3)])
+@pytest.mark.parametrize("right", [(3,), (3, 2), (4, 3, 2)])
+def test_the_matrix_product_is_numpys(left, right):
+    a, b = (np.arange(np.prod(shape)).reshape(shape) for shape in (left, right))
+    x, y = wb.nd.array(a), wb.nd.array(b)
+    symbol = wb.sym.load_json((wb.sym.var("x") @ wb.sym.var("y")).tojson())
+    for found in (x @ y, a @ y, x @ b, symbol.bind(wb.cpu(), [x, y]).forward()[0]):
+        assert (found.dtype, found.tolist()) == (np.float32, np.atleast_1d(a @ b).tolist())
+    with pytest.raises(TypeError, match="@"):
+        x @ 2
+
+
 def test_slices_and_reshapes_write_through():
     a = wb.nd.zeros((2, 3))
     a[0][1][:] = 5

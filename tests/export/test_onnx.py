@@ -6,8 +6,9 @@ import pytest
 
 import workbench as wb
 from golden import operators
+from support.gradients import bind, random_arguments
 from support.models import assert_close, run_onnx
-from workbench.export.onnx_graph import translate
+from workbench.export.onnx_graph import encode_onnx, translate
 from workbench.graph.inference import without_labels
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import heads_of
@@ -93,3 +94,36 @@ def test_a_users_operator_is_refused_by_name(data, tmp_path, format):
     with pytest.raises(ValueError, match="Twice mine"):
         wb.Run(net, data).export("out/net", format)
     assert not (tmp_path / "out").exists()
+
+
+def lengths_of(x):
+    return (x.sum(axis=(1, 2)) > 0) + 2
+
+
+WITH_A_BATCH = {
+    "norms": lambda F, x: F.GroupNorm(F.InstanceNorm(F.LayerNorm(x, axis=1)), num_groups=2),
+    "masks": lambda F, x: F.SequenceMask(x, lengths_of(x), True, -1, axis=1),
+    "last steps": lambda F, x: F.SequenceLast(x, lengths_of(x), True, axis=1),
+    "reversed": lambda F, x: F.SequenceReverse(x.swapaxes(0, 1), lengths_of(x), True),
+    "copies": lambda F, x: x.tile((2, 1, 2)).repeat(2, axis=0).repeat(3),
+    "broadcasts": lambda F, x: (
+        x.mean(1, True).broadcast_to((0, 4, 0)).max(2, True).broadcast_like(x)
+    ),
+    "taken": lambda F, x: x.take(x.argsort(0).flatten().slice_axis(1, 0, 2) * 2).take(x.max(), 2),
+    "largest": lambda F, x: F.stack(*x.topk(1, 2, "both"), axis=1),
+    "mask of the largest": lambda F, x: x.topk(None, 3, "mask"),
+    "chosen": lambda F, x: F.where(lengths_of(x) - 2, x, x.sort(0)),
+    "products": lambda F, x: x @ x.swapaxes(1, 2) @ x.mean((0, 2)),
+}
+
+
+@pytest.mark.parametrize("name", WITH_A_BATCH)
+def test_an_operator_leaves_the_batch_size_free(name):
+    symbol, generator = WITH_A_BATCH[name](wb.sym, wb.sym.var("x")), np.random.default_rng(0)
+    params = random_arguments(symbol, x=(1, 4, 3))
+    del params["x"]
+    model = encode_onnx(heads_of(symbol), params, {"x": (4, 3)}, {})
+    for size in (1, 5):
+        x = generator.normal(size=(size, 4, 3))
+        expected = bind(symbol, params | {"x": x}, np.float32).forward()[0].asnumpy()
+        np.testing.assert_allclose(run_onnx(model, x=x)[0], expected, 1e-4, 1e-5, strict=True)

@@ -1,5 +1,7 @@
 """Forward results, against figures worked by hand."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,9 @@ from golden import operators, store
 from support.gradients import bind
 
 IMAGE = np.arange(1, 10).reshape(1, 1, 3, 3)
+
+NEAREST, BILINEAR = ({"scale": 2, "sample_type": kind} for kind in ("nearest", "bilinear"))
+TO_FIVE = {"kernel": 2, "num_filter": 1, "target_shape": 5}
 
 
 def test_convolution_does_not_flip_its_filter():
@@ -70,6 +75,19 @@ def test_max_pooling_ignores_padding_and_credits_the_first_maximum(dtype):
         ("SoftmaxOutput", {"out_grad": True}, "out_grad=True is not supported"),
         ("BatchNorm", {"output_mean_var": True}, "output_mean_var"),
         ("Dropout", {"p": 1}, "p must be at least 0 and below 1"),
+        (
+            "Convolution",
+            {"kernel": 3, "stride": (1, 1), "num_filter": 4},
+            r"stride must be \(width",
+        ),
+        ("Convolution", {"kernel": 3, "layout": "NCHW", "num_filter": 4}, "kernel must be"),
+        ("Deconvolution", {"kernel": 3, "adj": 1, "num_filter": 4}, "must be below the stride"),
+        ("UpSampling", {"scale": 0, "sample_type": "nearest"}, "scale must be at least 1"),
+        ("GroupNorm", {"num_groups": 0}, "num_groups must be at least 1"),
+        ("SequenceMask", {"axis": 2}, "axis=2 is not supported"),
+        ("tile", {"reps": (2, 0)}, "reps must be at least 1"),
+        ("topk", {"ret_typ": "values"}, "'indices', 'value'"),
+        ("_random_normal_like", {"scale": -1}, "scale must be at least 0"),
         ("LRN", {"nsize": 4}, "nsize must be odd"),
         ("softmax", {"use_length": True}, "no setting 'use_length'"),
     ],
@@ -100,6 +118,22 @@ def test_tuning_hints_and_text_attributes_are_accepted():
         ("Reshape", [(2, 3)], {"shape": (4, -1)}, "cannot reshape"),
         ("Reshape", [(2, 3)], {"shape": (0, 0, 0)}, "cannot reshape"),
         ("slice_axis", [(2, 3)], {"axis": 1, "begin": 3}, "selects nothing"),
+        ("Convolution", [(1, 3, 5, 5)], {"kernel": 3, "num_filter": 4}, "needs sequences"),
+        ("Pooling", [(1, 3, 2)], {"kernel": 3}, r"width of at least 3, but gets \(1, 3, 2\)"),
+        ("Pooling", [(1, 3, 2)], {"global_pool": True, "layout": "NCHW"}, "needs images"),
+        ("Deconvolution", [(1, 3, 1)], {"kernel": 2, "pad": 1, "num_filter": 1}, "leaves nothing"),
+        ("Deconvolution", [(1, 3, 2)], TO_FIVE, r"cannot turn sides \(2,\) into \(5,\)"),
+        ("UpSampling", [(1, 3, 2, 2)], BILINEAR, "num_filter must be the number of channels"),
+        ("UpSampling", [(1, 1, 2, 2), (1, 1, 3, 3)], NEAREST, "no whole scale turns"),
+        ("LayerNorm", [(2, 3), (2,)], {}, r"gamma has shape \(2,\).* needs \(3,\)"),
+        ("GroupNorm", [(2, 3, 4)], {"num_groups": 2}, "must divide the channels"),
+        ("InstanceNorm", [(2, 3)], {}, "batch, channels, positions"),
+        ("SequenceLast", [(5, 3), (5,)], {"use_sequence_length": True}, r"length .* needs \(3,\)"),
+        ("topk", [(2, 3)], {"k": 4}, "k=4 exceeds the 3 values"),
+        ("argsort", [(257,)], {"dtype": "uint8"}, "cannot hold each of 257 positions"),
+        ("broadcast_to", [(2, 3)], {"shape": (4, 3)}, "cannot broadcast"),
+        ("broadcast_like", [(1, 3), (3,)], {}, "cannot broadcast"),
+        ("_npi_matmul", [(2, 2, 3), (3, 3, 2)], {}, "cannot multiply"),
         ("sum", [(2, 3)], {"axis": 2}, "has no axis 2"),
         ("SoftmaxOutput", [(2, 3, 4)], {}, "multi_output or preserve_shape"),
     ],
@@ -166,3 +200,64 @@ def test_arrays_and_reloaded_graphs_compute_as_symbols_do(case):
     found = {"output": output} | arrays | {f"gradient of {k}": a.grad for k, a in arrays.items()}
     expected = operators.results(wb, case)
     store.assert_agree({key: found[key].asnumpy() for key in expected}, expected)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [("float32", 2e-6), ("float64", 1e-12)])
+def test_gelu_is_exact_far_into_its_tail(dtype, error):
+    x = wb.nd.array(np.linspace(-9, 9, 1001), dtype=dtype)
+    expected = [v * math.erfc(-v / math.sqrt(2)) / 2 for v in x.tolist()]
+    executor = wb.sym.LeakyReLU(wb.sym.var("x"), act_type="gelu").bind(wb.cpu(), [x])
+    for found in (wb.nd.LeakyReLU(x, act_type="gelu"), executor.forward()[0]):
+        np.testing.assert_allclose(found, expected, rtol=2 * error)
+
+
+def test_layer_norm_keeps_its_precision_far_from_zero_and_in_float16():
+    for values, dtype in ((1e6 + np.array([-1, 1]), "float32"), ([-3000, 3000], "float16")):
+        x, one = wb.nd.array([values], dtype=dtype), wb.nd.ones(2, dtype=dtype)
+        np.testing.assert_allclose(wb.nd.LayerNorm(x, one, 0 * one), [[-1, 1]], rtol=1e-4)
+
+
+def test_lengths_are_limited_to_the_steps_and_padding_may_hold_anything():
+    x, lengths = (
+        wb.nd.array([[np.nan, 1, 2], [np.nan, 3, 4]]),
+        wb.nd.array([0, 9, 1], dtype="int64"),
+    )
+    assert wb.nd.SequenceMask(x, lengths, True).tolist() == [[0, 1, 2], [0, 3, 0]]
+    assert wb.nd.SequenceLast(x, lengths, True).tolist() == [0, 3, 2]
+    assert wb.nd.SequenceReverse(x, lengths, True)[:, 1:].tolist() == [[3, 2], [1, 4]]
+
+
+def test_sorting_keeps_ties_in_order_and_nan_in_sight():
+    x = wb.nd.array([1, 0, 1, 0], dtype="uint8")
+    assert (x.topk(k=3).tolist(), x.argsort().tolist()) == ([0, 2, 1], [1, 3, 0, 2])
+    assert (x.sort().dtype, x.topk().dtype) == (np.uint8, np.float32)
+    assert wb.nd.array([1, np.nan, 2]).topk().item() == 1
+    both = wb.sym.var("x", dtype="int64").topk(ret_typ="both")
+    assert both.infer_type()[1] == [np.int64, np.float32]
+
+
+def test_take_can_refuse_an_index():
+    x = wb.nd.arange(3)
+    assert x.take(wb.nd.array([-1, 0]), mode="raise").tolist() == [2, 0]
+    with pytest.raises(ValueError, match=r"take: axis 0 of shape \(3,\) has no index 3"):
+        x.take(wb.nd.array([0, 3]), mode="raise")
+
+
+@pytest.mark.parametrize("scale", [2, 3])
+def test_bilinear_upsampling_starts_as_an_interpolation(scale):
+    how = BILINEAR | {"scale": scale, "num_filter": 1, "name": "upsampling"}
+    larger = wb.sym.UpSampling(wb.sym.var("data"), **how)
+    run = wb.Run(wb.sym.FullyConnected(larger, num_hidden=2), (np.ones((8, 2, 2)), [0, 1] * 4))
+    weight = wb.nd.zeros(run.params["upsampling_weight"].shape)
+    wb.init.Xavier()("upsampling_weight", weight)
+    np.testing.assert_array_equal(weight, run.params["upsampling_weight"])
+    ramp = wb.nd.arange(4).tile((1, 1, 4, 1))
+    inner = wb.nd.UpSampling(ramp, weight, **how)[0, 0, scale, scale:-scale]
+    expected = (np.arange(scale, 3 * scale) + 0.5) / scale - 0.5
+    np.testing.assert_allclose(inner, expected, rtol=1e-6)
+
+
+def test_none_is_a_setting_by_name_and_by_position():
+    x = wb.nd.array([[1, 4], [3, 2]])
+    assert x.topk(None, 1).tolist() == x.topk(axis=None).tolist() == [1]
+    assert x.sum(None, True).tolist() == [[10]]

@@ -28,6 +28,8 @@ def split_arguments(
         (i for i, arg in enumerate(args) if not (arg is None or isinstance(arg, array_type))),
         len(args),
     )
+    if args[1:] and args[1] is None and getattr(OPERATORS[name], "inputs", None) is Operator.inputs:
+        leading = min(leading, 1)  # it has one input, so that None is a setting, as in sum(x, None)
     attributes = dict(zip(settings, args[leading:], strict=False))
     if len(attributes) < len(args) - leading or attributes.keys() & kwargs.keys():
         raise TypeError(

@@ -11,9 +11,11 @@ from workbench.ops.plan import Plan
 
 Layout = Literal["NCHW", "NCW"]
 
+SEQUENCES = "sequences as (batch, channels, width)"
+
 _SIDES = {1: "(width,)", 2: "(height, width)"}
 _DATA = {
-    1: "sequences as (batch, channels, width)",
+    1: SEQUENCES,
     2: "images as (batch, channels, height, width)",
 }
 

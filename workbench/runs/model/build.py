@@ -15,11 +15,11 @@ from workbench.data.dataset import UNNAMED
 from workbench.gluon.block import Block
 from workbench.gluon.graphs import traced
 from workbench.gluon.hybrid import HybridBlock
-from workbench.gluon.opaque import as_opaque_symbol
 from workbench.graph.node import in_order, variable_roles
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.ops.operator import STATISTICS
 from workbench.ops.outputs import LogisticRegressionOutput
+from workbench.runs.model.channel_axis import opaque_symbol_for
 from workbench.runs.model.graph import input_names, open_inputs
 from workbench.runs.model.loss_heads import with_head
 from workbench.runs.model.losses import LOSSES, SIGMOID, loss_of_head
@@ -179,7 +179,7 @@ def _block_symbol(block: Block, data: DataFacts) -> Symbol:
             if shapes_follow and _structure(predicting) == _structure(training):
                 return training
     shapes = (own.input_shape for own in data.inputs.values())
-    return as_opaque_symbol(block, dict(zip(names, shapes, strict=True)))
+    return opaque_symbol_for(block, dict(zip(names, shapes, strict=True)))
 
 
 def _signature(block: Block) -> tuple[inspect.Signature, dict[str, Any]]:

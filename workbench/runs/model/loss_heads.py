@@ -17,6 +17,7 @@ from workbench.graph.node import Value, rebuilt
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.softmax import Softmax, SoftmaxActivation
+from workbench.runs.model.channel_axis import symbol_for
 from workbench.runs.model.graph import sample_shapes
 from workbench.runs.model.losses import LOSSES, SIGMOID, SOFTMAX, loss_of_head
 from workbench.runs.model.own_losses import head_loss, is_for_regression, standardizes, usual_loss
@@ -35,6 +36,7 @@ def with_head(
 ) -> tuple[Symbol, Any]:
     """The network, ending in the head of its loss if that has one, and the loss. Without a `loss`
     it is the network's own, or the task's. With `takes_scores`, a head gets the output as it is."""
+    symbol = symbol_for(symbol, data)
     if len(symbol) != 1:
         if is_users_function(loss):
             return symbol, loss
@@ -54,7 +56,9 @@ def with_head(
         return Symbol([output]), loss
     shape = task.output_shape(shapes[output][1:])
     if (new := head_loss(loss, data)) is None:
-        return _shaped(Symbol([output]), shapes[output][1:], shape), loss
+        wants_scores = _applies_softmax(loss) and is_flat and not takes_scores
+        network = _scores(output, shapes, SOFTMAX) if wants_scores else Symbol([output])
+        return _shaped(network, shapes[output][1:], shape), loss
     if not is_usual and head.operator and new.is_made_by(head.operator):
         if shape == shapes[output][1:] if shape else is_flat or loss != SIGMOID:
             return symbol, loss
@@ -105,6 +109,14 @@ def for_outputs_of(symbol: Symbol, loss: Any, facts: DataFacts, data: Dataset) -
     if is_for_regression(loss):
         warn(f"The network's final {function} gives 0 to 1, but {span}")
     return facts
+
+
+def _applies_softmax(loss: Any) -> bool:
+    """Whether it is the cross-entropy of classes, with settings such as `label_smoothing`."""
+    is_usual_form = isinstance(loss, dict) and not {"graph", "from_logits", "sparse_label"} & {
+        *loss
+    }
+    return is_usual_form and loss["name"] == SOFTMAX
 
 
 def _warn_if_bounded(output: Value) -> None:
