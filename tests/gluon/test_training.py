@@ -220,3 +220,14 @@ def test_the_lenet_program_by_hand(outside_data):
     for batch in wb.io.NDArrayIter(x / 255, y, 100):
         accuracy.update(batch.label, [net(batch.data[0])])
     assert accuracy.get()[1] >= 0.93
+
+
+def test_clipping_scales_gradients_in_place_and_says_when_it_cannot():
+    clip, x = wb.gluon.utils.clip_global_norm, wb.nd.ones(2)
+    x.attach_grad()
+    with wb.autograd.record():
+        (x * [3e30, 4e30]).backward()  # whose squares overflow
+        assert clip([x.grad], 10, check_isfinite=False).item() == pytest.approx(5e30)
+    assert x.grad.tolist() == pytest.approx([6, 8])
+    with pytest.warns(UserWarning, match="The norm of the arrays is nan"):
+        clip([x.grad, x * np.nan], 1)

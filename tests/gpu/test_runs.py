@@ -47,6 +47,16 @@ def test_training_follows_the_cpu(gpu, images, model):
     np.testing.assert_allclose(run.predict(x), expected.predict(x), atol=1e-4)
 
 
+def test_a_network_that_samples_draws_as_on_the_cpu(gpu, images):
+    F = wb.sym
+    x = F.LayerNorm(F.Convolution(F.var("data"), kernel=5, num_filter=4, name="c"), name="norm")
+    _, logarithms = F.random.multinomial(x.softmax(), get_prob=True)
+    noise = F.random.normal_like(x, scale=0.1) + F.random.shuffle(F.random.uniform_like(x))
+    parts = (x + noise).flatten(), logarithms / 10
+    net = F.FullyConnected(F.concat(*parts), num_hidden=3, name="fc")
+    assert_close(*(fitted(net, images, device) for device in (gpu, "cpu")))
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from golden import model_zoo
+from golden import model_zoo, operators
 from support.models import assert_close
 from support.photos import write_tree
 
@@ -52,6 +52,20 @@ def test_mxnet_reads_what_we_export(name):
         "result = executor.forward(**x)[0].asnumpy()"
     )
     assert_close(found, run.predict(x))
+
+
+def test_mxnet_reads_our_graph_of_each_operator():
+    for number, case in enumerate(operators.CASES):
+        case.symbol(wb).save(f"{number}.json")
+    found = in_mxnet(
+        "from golden import operators\n"
+        "result = []\n"
+        "for number, case in enumerate(operators.CASES):\n"
+        "    ours, own = mx.sym.load(f'{number}.json'), case.symbol(mx)\n"
+        "    shapes = {name: array.shape for name, array in case.values(own).items()}\n"
+        "    result.append(ours.infer_shape(**shapes) == own.infer_shape(**shapes))"
+    )
+    assert [str(case) for case, fits in zip(operators.CASES, found, strict=True) if not fits] == []
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])

@@ -1,4 +1,4 @@
-"""A network's head: the last layer with weights, which has one row of them for each output."""
+"""A network's head: the last layer with weights, which has some of them for each output."""
 
 from dataclasses import replace
 
@@ -7,7 +7,11 @@ from workbench.graph.inference import last_computation, probability_function, wi
 from workbench.graph.node import Node, in_order, rebuilt
 from workbench.graph.symbol import Symbol, heads_of
 
-_SIZES = {"FullyConnected": "num_hidden", "Convolution": "num_filter"}
+_SIZES = {
+    "FullyConnected": "num_hidden",
+    "Convolution": "num_filter",
+    "Deconvolution": "num_filter",
+}
 _SOFTMAXES = "softmax", "log_softmax", "SoftmaxActivation"
 
 

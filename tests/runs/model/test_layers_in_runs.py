@@ -66,6 +66,7 @@ def test_a_network_for_sequences_takes_them_as_they_were_given(wrap):
     run = wb.Run(wrap(sequence_net()), (x, y), epochs=8, lr=0.02, batch_size=24).fit()
     assert (run.predict(x).argmax(axis=1) == y).mean() > 0.9
     assert {a.shape for name, a in run.params.items() if name.endswith("0.gamma")} == {(3,)}
+    assert not any(a.any() for name, a in run.params.items() if name.endswith("5.beta"))
     reopened = wb.Run.open(run.dir, model=wrap(sequence_net()))
     np.testing.assert_array_equal(reopened.predict(x), run.predict(x))
     with pytest.raises(
@@ -99,6 +100,14 @@ def test_a_network_that_enlarges_images_learns_and_exports():
     run = wb.Run(net, (x, y), epochs=6, lr=0.003, batch_size=25).fit()
     assert run.history[-1]["val_accuracy"] > 0.9
     assert_exports(run, x)
+
+
+def test_fine_tuning_resizes_a_head_that_is_a_transposed_convolution():
+    x, y = signals()
+    net = in_a_row(nn.Conv1D(4, 3), nn.Conv1DTranspose(3, 2), nn.GlobalMaxPool1D())
+    path, _ = wb.Run(net, (x, y)).export("net.safetensors")
+    run = wb.Run(wb.model.load(path), (x, y % 2), epochs=1).fit()
+    assert (run.transfer.new, run.predict(x).shape) == (["1.weight", "1.bias"], (240, 2))
 
 
 def test_a_block_that_samples_is_traced_and_resumes_exactly():
