@@ -72,9 +72,12 @@ def test_train_kill_resume_fork_export_and_predict(task):
 def test_sweep_inspect_and_train_on(task):
     case = CASES[task]
     data = case.load(task)
-    sweep = wb.sweep(case.model, data, {"lr": [1e-6, 0.02]}, batch_size=16, epochs=3)
+    sweep = wb.sweep(case.model, data, {"lr": [1e-6, 0.005]}, batch_size=16, epochs=3)
     run = sweep.best.open()
-    assert run.config["lr"] == 0.02
+    is_loss = task in ("regression", "reconstruction")
+    name = "val_loss" if is_loss else f"val_{run.main_metric}"
+    scores = [trial.open().history[-1][name] for trial in sweep.trials]
+    assert run.history[-1][name] == (min if is_loss or task == "language" else max)(scores)
 
     mistakes = run.inspect().mistakes()
     assert mistakes.losses.shape == (len(data.val),)

@@ -9,7 +9,7 @@ from workbench.data.tasks import TASKS
 _ARGUMENTS = (
     *("val", "label", "regression", "drop", "group_by", "order_by", "header", "separator"),
     *("decimal", "day_first", "encoding", "sheet", "shape", "resize", "skip_damaged"),
-    *("as_is", "weight", "task"),
+    *("as_is", "weight", "task", "context"),
 )
 
 
@@ -18,12 +18,14 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add("--data", help="a name or a path (default: the recipe's own, or fashion-sample)")
     add("--val", type=_fraction_or_source, help="a fraction to hold out, a second source, or 0")
     add("--task", choices=list(TASKS), help="what to learn (default: as the labels suggest)")
+    add("--context", type=int, help="the characters or words in a sample of text")
     flags.add_skip_flag(parser)
     add("--as-is", action="store_true", default=None, help="keep totals, further headers and so on")
     add = parser.add_argument_group(
         "tables", "A COLUMN is a name, or a position from 0."
     ).add_argument
     add("--label", metavar="COLUMN")
+    add("--tags", nargs="+", metavar="COLUMN", help="with 0 or 1, for the task multilabel")
     add("--weight", metavar="COLUMN", help="how much each row counts in the loss")
     add("--regression", action=either, help="whether the labels are numbers to predict")
     add("--drop", nargs="+", action="extend", metavar="COLUMN")
@@ -45,7 +47,8 @@ def add_to(parser: argparse.ArgumentParser) -> None:
 
 
 def load_arguments(options: argparse.Namespace) -> dict[str, Any]:
-    return flags.those_given(options, _ARGUMENTS) | {"types": dict(options.type or ())}
+    tags = {"label": options.tags, "task": "multilabel"} if options.tags else {}
+    return tags | flags.those_given(options, _ARGUMENTS) | {"types": dict(options.type or ())}
 
 
 def _fraction_or_source(text: str) -> float | str:

@@ -9,7 +9,7 @@ from workbench.data.load import load_quietly
 from workbench.runs.run import Run
 from workbench.runs.setup.auto_device import auto_device
 from workbench.runs.setup.fine_tuning import is_file_name, parent_of
-from workbench.runs.setup.matching import wanted_size
+from workbench.runs.setup.matching import implied_task, wanted_size
 from workbench.trained.completing import mean_levels
 from workbench.zoo.registries import NETWORKS, RECIPES, recipe
 
@@ -37,7 +37,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--recipe", help=f"a reference program: {', '.join(RECIPES)}")
     add(
         "--model",
-        help=f"{', '.join(NETWORKS)}, or a checkpoint (default: lenet for images, or else mlp)",
+        help=f"{', '.join(NETWORKS)}, or a checkpoint (default: one that suits the data)",
     )
     add("--params", help="a file to start the network from, or timm/resnet18.a1_in1k")
     add("--frozen", nargs="+", metavar="LAYER", help="layers that do not learn, or: loaded")
@@ -74,7 +74,8 @@ def run(options: argparse.Namespace) -> int:
     parent = parent_of(model, options.params)
     wanted = None if options.shape or options.resize else wanted_size(model, parent)
     source = options.data or usual.get("data", "fashion-sample")
-    data = load_quietly(source, wanted=wanted, **data_flags.load_arguments(options))
+    how = {"task": implied_task(parent if is_file_name(model) else model, source)}
+    data = load_quietly(source, wanted=wanted, **how | data_flags.load_arguments(options))
     print(data)
 
     arguments = flags.those_given(options, _RUN_ARGUMENTS)
@@ -83,7 +84,8 @@ def run(options: argparse.Namespace) -> int:
             raise ValueError("--hidden cannot change the layers of a checkpoint")
         arguments["model"] = parent
     else:
-        name = model or ("lenet" if len(data.shape) == 3 and not options.hidden else "mlp")
+        for_images = "lenet" if len(data.shape) == 3 and not options.hidden else None
+        name = model or data._bound_task.network or for_images or "mlp"
         sizes = {"hidden": ",".join(options.hidden)} if options.hidden else {}
         arguments |= {"model": {"name": name} | sizes, "params": parent}
     if loader := _loader_settings(options):

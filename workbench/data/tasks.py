@@ -25,6 +25,7 @@ class Task:
     None if it is not known."""
 
     form: ClassVar[Form] = "labels"
+    network: ClassVar[str | None] = None  # of the zoo, if the task needs one of its own
     usual_val: ClassVar[float] = 0.2  # the share that is held out
     has_classes: ClassVar[bool] = False
     class_axis: ClassVar[int | None] = None  # of the outputs, if each position has a class
@@ -195,7 +196,7 @@ class Multilabel(Task):
 class Reconstruction(Regression):
     """The sample itself, as an autoencoder learns it."""
 
-    form, pictures = "inputs", ("reconstructions", "codes")
+    form, network, pictures = "inputs", "autoencoder", ("reconstructions", "codes")
     targets_lie_over_inputs = targets_are_inputs = True
 
     def output_shape(self, given: Shape) -> Shape | None:
@@ -239,7 +240,7 @@ class _ClassAtEachPosition(Multiclass):
 class Segmentation(_ClassAtEachPosition):
     """A class for each pixel."""
 
-    form, class_axis, targets_lie_over_inputs = "masks", 1, True
+    form, network, class_axis, targets_lie_over_inputs = "masks", "unet", 1, True
     metrics, main_metric, pictures = ("iou", "accuracy"), "iou", ("overlays", "confusion")
 
     def output_shape(self, given: Shape) -> Shape | None:
@@ -270,7 +271,7 @@ class Segmentation(_ClassAtEachPosition):
 class Language(_ClassAtEachPosition):
     """The next character, at each place in a text."""
 
-    form, class_axis, usual_val = "corpus", -1, 0.1
+    form, network, class_axis, usual_val = "corpus", "gpt", -1, 0.1
     metrics, main_metric, pictures = ("perplexity", "accuracy"), "perplexity", ("samples",)
 
     def output_shape(self, given: Shape) -> Shape | None:
@@ -297,7 +298,7 @@ class Language(_ClassAtEachPosition):
 class Text(Multiclass):
     """One of several classes, for a text."""
 
-    form = "texts"
+    form, network = "texts", "lstm"
 
     def usual_loss(self, outputs: int) -> Any:
         is_binary = (outputs, len(self.classes)) == (1, 2)

@@ -6,9 +6,7 @@ from workbench.base.settings import check_range
 from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol
 from workbench.zoo.layers import LONG, activation, dense
-from workbench.zoo.registries import TASK_OF, register
-
-TASK_OF["autoencoder"] = "reconstruction"
+from workbench.zoo.registries import register
 
 
 @register

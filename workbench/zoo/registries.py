@@ -17,12 +17,6 @@ RECIPES: Registry[dict[str, Any]] = Registry("recipe")
 PHOTO_SHAPES: dict[str, Shape] = {}
 """What photos are brought to for the networks that need large ones, unless the user says."""
 
-TASK_OF: dict[str, str] = {}
-"""The task that data is read for, for the networks that can do only one."""
-
-LANGUAGE_MODELS = "gpt", "lstm"
-"""For these, a text that comes with no task is one to continue."""
-
 
 class Sample(NamedTuple):
     """What a network is told of one sample of its data.

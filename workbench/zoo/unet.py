@@ -4,9 +4,7 @@ from workbench.base.settings import check_range
 from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol, compose
 from workbench.zoo.layers import LONG, NO_BIAS, activation, batch_norm, convolution
-from workbench.zoo.registries import TASK_OF, Sample, register
-
-TASK_OF["unet"] = "segmentation"
+from workbench.zoo.registries import Sample, register
 
 _USUAL = Sample((3, 64, 64))
 _HALVING = {"kernel": (2, 2), "stride": (2, 2)}

@@ -116,7 +116,9 @@ def test_the_head_learns_as_the_same_loss_written_out(channels):
 
 
 def test_a_mask_of_another_size_is_named():
-    with pytest.raises(ValueError, match=r"mask has shape \(12, 10\), but each image \(3, 12, 12\)"):
+    with pytest.raises(
+        ValueError, match=r"mask has shape \(12, 10\), but each image \(3, 12, 12\)"
+    ):
         segmented((X, Y[..., :10]))
     with pytest.raises(ValueError, match=r"Mask 19 has shape \(6, 12\)"):
         segmented((X, [*Y[:-1], Y[-1, :6]]))

@@ -92,7 +92,7 @@ def test_photos_take_their_tags_from_a_table():
     ("labels", "message"),
     [
         (ROWS * 2, "must be 0 or 1, but row 0 has 2"),
-        (np.arange(400), r"a row of 0 and 1, or a list of tags, but the labels have shape \(400,\)"),
+        (np.arange(400), r"or a list of tags, but the labels have shape \(400,\)"),
         (ROWS[:9], "400 samples but 9 labels"),
         (ROWS * 0, "No training sample has any tag"),
     ],

@@ -45,7 +45,7 @@ from workbench.runs.setup.fine_tuning import Transfer
 from workbench.runs.state.config import is_users_function
 from workbench.runs.state.manifest import DataFacts
 from workbench.trained.model import TrainedModel
-from workbench.zoo.registries import LANGUAGE_MODELS, NETWORKS, PHOTO_SHAPES, TASK_OF
+from workbench.zoo.registries import NETWORKS, PHOTO_SHAPES
 
 DEFAULT_BATCH_SIZE = 128
 
@@ -154,9 +154,11 @@ def implied_task(model: Any, source: Any) -> str | None:
         task = model._card.task
         is_particular = task and task in TASKS and TASKS.create(task).form != "labels"
         return task if is_particular and source not in DATASETS else None
-    if is_prose(source):
-        return "language" if _zoo_name(model) in LANGUAGE_MODELS else None
-    return TASK_OF.get(_zoo_name(model) or "")
+    name = _zoo_name(model)
+    task = next((task for task in TASKS if name and TASKS.create(task).network == name), None)
+    if task is None or TASKS.create(task).form not in ("corpus", "texts"):
+        return task
+    return "language" if is_prose(source) else None  # those networks also take other sequences
 
 
 def _zoo_name(model: Any) -> str | None:
