@@ -6,6 +6,7 @@ import workbench as wb
 from support.models import assert_close, run_onnx
 from support.photos import HEIC, write_tree
 from support.tables import FORMS, customers
+from support.tasks import PROSE
 from workbench.cli import main
 
 
@@ -59,3 +60,18 @@ def test_from_photos_to_records_to_a_checkpoint_and_on(command):
     tuning = "--data photos --skip-damaged --new-head --frozen loaded --epochs 1 --dir tuned"
     assert "New: fc2_w, fc2_b." in command(f"train --model new.safetensors {tuning}")
     assert wb.Run.open("tuned").data.shape == (3, 16, 16)
+
+
+def test_each_task_finds_its_network(command):
+    Path("plays.txt").write_text(PROSE, encoding="utf-8")
+    Path("fruit.csv").write_text("size,red,ripe\n" + "1.5,1,0\n2.5,1,1\n" * 20, encoding="utf-8")
+    for name, network, task, arguments in (
+        ("a", "gpt", "language", "--data plays.txt --task language --context 8"),
+        ("b", "lstm", "language", "--data plays.txt --model lstm --context 8"),
+        ("c", "autoencoder", "reconstruction", "--data moons --model autoencoder"),
+        ("d", "mlp", "multilabel", "--data fruit.csv --tags red ripe"),
+    ):
+        command(f"train --epochs 1 --dir {name} {arguments}")
+        run = wb.Run.open(name)
+        assert (run.config["model"]["name"], run.task) == (network, task)
+    assert command("evaluate a --data plays.txt").startswith("perplexity ")
