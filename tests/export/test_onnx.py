@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 import workbench as wb
-from golden import operators
+from golden import operators, sequences
 from support.gradients import bind, random_arguments
 from support.models import assert_close, run_onnx
 from workbench.export.onnx_graph import encode_onnx, translate
@@ -17,6 +17,7 @@ SHAPES = {
     "logistic": (10,),
     "mlp": (1, 8, 8),
     "custom": (1, 8, 8),
+    "lstm": (1, 8, 8),
     "lenet": (1, 28, 28),
     "convnet": (3, 12, 12),
     "resnet18": (3, 40, 40),
@@ -24,7 +25,8 @@ SHAPES = {
     "googlenet": (3, 256, 256),
     "inception-bn": (3, 224, 224),
 }
-PREDICTING = [case for case in operators.CASES if case.attributes.get("mode") != "always"]
+CASES = operators.CASES + sequences.CASES
+PREDICTING = [case for case in CASES if case.attributes.get("mode") != "always"]
 
 
 @pytest.mark.parametrize("operator", sorted({case.operator for case in PREDICTING}))
@@ -44,7 +46,7 @@ def test_operator(operator):
         assert found.shape == expected.shape, case
 
 
-@pytest.mark.parametrize("name", wb.catalog("network"))
+@pytest.mark.parametrize("name", [name for name in wb.catalog("network") if name != "gpt"])
 @pytest.mark.long
 def test_zoo_network(name):
     generator = np.random.default_rng(0)

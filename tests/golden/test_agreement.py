@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from golden import beyond_mxnet, networks, operators, optimizers, scripts, store
+from golden import beyond_mxnet, networks, operators, optimizers, scripts, sequences, store
 
 golden = functools.cache(store.load)
 
@@ -16,8 +16,21 @@ def test_operator(case):
     store.assert_agree(operators.results(wb, case), golden("operators")[str(case)])
 
 
+@pytest.mark.parametrize("case", sequences.CASES, ids=str)
+def test_sequence_operator(case):
+    store.assert_agree(operators.results(wb, case), sequences.stored()[str(case)])
+
+
+@pytest.mark.parametrize("is_hybrid", [False, True])
+@pytest.mark.parametrize("name", sequences.BLOCKS)
+def test_sequence_block(name, is_hybrid):
+    store.assert_agree(sequences.block_results(wb, name, is_hybrid), sequences.stored()[name])
+
+
 def test_every_operator_has_a_case():
-    assert {case.operator for case in operators.CASES} == set(wb.catalog("operator"))
+    assert {case.operator for case in operators.CASES + sequences.CASES} == set(
+        wb.catalog("operator")
+    )
 
 
 def test_the_comparison_catches_a_small_error():

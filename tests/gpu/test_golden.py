@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from golden import networks, operators, optimizers, scripts, store
+from golden import networks, operators, optimizers, scripts, sequences, store
 from workbench.backend import devices
 
 golden = functools.cache(store.load)
@@ -27,7 +27,18 @@ def test_operator_in_an_executor(mx, case):
     store.assert_agree(operators.results(mx, case), golden("operators")[str(case)])
 
 
-@pytest.mark.parametrize("case", operators.CASES, ids=str)
+@pytest.mark.parametrize("case", sequences.CASES, ids=str)
+def test_sequence_operator_in_an_executor(mx, case):
+    store.assert_agree(operators.results(mx, case), sequences.stored()[str(case)])
+
+
+@pytest.mark.parametrize("is_hybrid", [False, True])
+@pytest.mark.parametrize("name", sequences.BLOCKS)
+def test_sequence_block(mx, name, is_hybrid):
+    store.assert_agree(sequences.block_results(mx, name, is_hybrid), sequences.stored()[name])
+
+
+@pytest.mark.parametrize("case", operators.CASES + sequences.CASES, ids=str)
 def test_operator_on_the_tape(gpu, case):
     store.assert_agree(taped(case, gpu), taped(case, wb.cpu()))
 
@@ -39,7 +50,7 @@ def taped(case, device):
         array.attach_grad()
     with wb.autograd.record(case.is_train):
         output = getattr(wb.nd, case.operator)(*arrays.values(), **case.attributes)
-        output = operators.joined(wb.nd, output) if isinstance(output, list) else output
+        output = sequences.in_a_row(wb.nd, output) if isinstance(output, list) else output
     weights = np.random.default_rng(0).normal(size=output.shape)
     output.backward(wb.nd.array(weights, device, output.dtype))
     assert output.context == device

@@ -66,6 +66,7 @@ def test_a_network_that_samples_draws_as_on_the_cpu(gpu, images):
             "class_weights": "balanced",
         },
         {"sub_batches": 3, "frozen": ["conv1", "batchnorm2"], "clip_gradient": 0.1},
+        {"clip_norm": 0.1},
     ],
     ids=lambda settings: next(iter(settings)),
 )

@@ -203,6 +203,8 @@ def softmax_call(kernel, case):
 def updates_call(kernel, case):
     size = case.size(40_000)
     weight, grad, first, second = (case.array(size) for _ in range(4))
+    if kernel is updates.clip_by_norm:
+        return grad, case.pick(0.3, 1e4), 0.5
     shared = [0.1, 0.01, 0.5, case.pick(0.3, math.inf)]
     own, *state = {
         updates.sgd: ([0.9], first),

@@ -8,17 +8,19 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from golden import model_zoo, operators
+from golden import model_zoo, operators, sequences
 from support.models import assert_close
 from support.photos import write_tree
+from workbench.graph.for_mxnet import in_mxnets_operators
 
 PRELUDE = "import mxnet as mx, numpy as np\nfrom golden import model_zoo\n"
 SIDES = {"alexnet": 67, "googlenet": 256, "inception-bn": 224}
 
 
-def in_mxnet(code):
-    """The array that `code` leaves in `result`."""
-    settings = {"PYTHONPATH": str(Path(__file__).parents[1]), "MXNET_MKLDNN_ENABLED": "0"}
+def in_mxnet(code, is_recurrent=False):
+    """The array that `code` leaves in `result`. With MKL-DNN off, an RNN predicts wrongly."""
+    settings = {"PYTHONPATH": str(Path(__file__).parents[1])}
+    settings["MXNET_MKLDNN_ENABLED"] = str(int(is_recurrent))
     program = f"{PRELUDE}{code}\nnp.save('result.npy', result)"
     subprocess.run(
         [os.environ["MXNET_PYTHON"], "-c", program], env=os.environ | settings, check=True
@@ -37,7 +39,7 @@ def test_we_read_what_mxnet_exports(name):
     )
 
 
-@pytest.mark.parametrize("name", wb.catalog("network"))
+@pytest.mark.parametrize("name", [name for name in wb.catalog("network") if name != "gpt"])
 def test_mxnet_reads_what_we_export(name):
     side = SIDES.get(name, 32)
     x = np.random.default_rng(0).normal(size=(3, 3, side, side)).astype(np.float32)
@@ -49,7 +51,8 @@ def test_mxnet_reads_what_we_export(name):
         "x = {symbol.list_arguments()[0]: np.load('x.npy')}\n"
         "executor = symbol.simple_bind(mx.cpu(), 'null', **{k: v.shape for k, v in x.items()})\n"
         "executor.copy_params_from(arguments, statistics)\n"
-        "result = executor.forward(**x)[0].asnumpy()"
+        "result = executor.forward(**x)[0].asnumpy()",
+        is_recurrent=name == "lstm",
     )
     assert_close(found, run.predict(x))
 
@@ -79,3 +82,25 @@ def test_mxnet_reads_what_we_pack(suffix):
     )
     batch = wb.io.ImageRecordIter(**how).next()
     np.testing.assert_array_equal(found, np.append(batch.data[0], batch.label[0]))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [  # MXNet's RNN takes lengths only on a GPU
+        case
+        for case in sequences.CASES
+        if case.operator == "Attention" or case.attributes.get("use_state")
+    ]
+    + [sequences.recurrent_case("Recurrent", sequences.DEEP[-3] | {"layout": "NTC"})],
+    ids=str,
+)
+def test_mxnet_computes_our_spelling_of_what_it_lacks(case):
+    symbol = case.symbol(wb)
+    in_mxnets_operators(symbol, {}).save("net.json")
+    np.savez("values.npz", **case.values(symbol))
+    found = in_mxnet(
+        "values = {name: mx.nd.array(a) for name, a in np.load('values.npz').items()}\n"
+        "result = mx.sym.load('net.json').eval(**values)[0].asnumpy()",
+        is_recurrent=case.operator == "Recurrent",
+    )
+    assert_close(found[None], operators.results(wb, case)["output"][None])

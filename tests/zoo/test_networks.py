@@ -63,10 +63,10 @@ def test_a_misfit_names_the_layer_and_the_smallest_input(name, side, layer, smal
         wb.summary(name, blank((3, smallest - 1, smallest - 1), 2))
 
 
-@pytest.mark.parametrize("name", wb.catalog("network"))
+@pytest.mark.parametrize("name", [name for name in wb.catalog("network") if name != "gpt"])
 @pytest.mark.long
 def test_each_network_overfits_a_small_batch(name):
-    smaller = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64), "custom": (20,)}
+    smaller = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64), "custom": (20,), "lstm": (5, 4)}
     shape = smaller.get(name) or SIZES[name][0]
     x, y = np.random.default_rng(0).normal(size=(4, *shape)), [0, 1, 1, 0]
     # One long epoch of the same batch, which spares a checkpoint after each step.

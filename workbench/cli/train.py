@@ -18,6 +18,7 @@ _RUN_ARGUMENTS = (
     "batch_size",
     "optimizer",
     "lr",
+    "clip_norm",
     "schedule",
     "sub_batches",
     "seed",
@@ -52,6 +53,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int)
     add("--optimizer")
     add("--lr", type=float, help="the learning rate")
+    add("--clip-norm", type=float, help="shrink a gradient whose whole norm is above this")
     add("--schedule", help="one that needs no settings: cosine, poly or one-cycle")
     add("--sub-batches", type=int, help="pass each batch in this many parts, to save memory")
     add("--seed", type=int)

@@ -17,6 +17,7 @@ from workbench.formats.archives import write_zip
 from workbench.formats.params import encode_params
 from workbench.formats.tensors import encode_tensors
 from workbench.graph.checkpoint_files import CARD_SUFFIX, GRAPH_SUFFIX, holds_graph
+from workbench.graph.for_mxnet import in_mxnets_operators
 from workbench.graph.node import in_order
 from workbench.graph.symbol import Symbol, heads_of
 
@@ -117,6 +118,7 @@ def _mxnet(symbol: Symbol | None, params: Arrays, card: Card) -> dict[str, bytes
     for node in in_order(heads_of(symbol)):
         if node.operator and not node.operator._is_mxnets:
             raise ValueError(f"MXNet lacks {node.describe()}; export safetensors instead")
+    symbol = in_mxnets_operators(symbol, {name: array.shape for name, array in params.items()})
     statistics = set(symbol.list_auxiliary_states())
     names = [f"{'aux' if name in statistics else 'arg'}:{name}" for name in params]
     return {

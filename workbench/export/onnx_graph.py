@@ -13,6 +13,7 @@ from workbench.export import (  # noqa: F401 (they register their rules)
     onnx_layers,
     onnx_padded_sequences,
     onnx_sampling,
+    onnx_sequences,
 )
 from workbench.export.onnx_builder import BATCH, RULES, Builder, Tensor
 from workbench.formats.damage import blaming

@@ -1,6 +1,6 @@
 """Networks as Python objects that hold their parameters, in the style of MXNet's Gluon."""
 
-from workbench.gluon import data, loss, nn, utils
+from workbench.gluon import data, loss, nn, rnn, utils
 from workbench.gluon.block import Block
 from workbench.gluon.hybrid import HybridBlock
 from workbench.gluon.parameter import Parameter
@@ -16,5 +16,6 @@ __all__ = [
     "data",
     "loss",
     "nn",
+    "rnn",
     "utils",
 ]

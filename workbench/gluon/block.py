@@ -98,7 +98,7 @@ class Block:
 
     def save_parameters(self, filename: PathLike) -> None:
         """Write a `.params` file, with names that are paths such as "0.weight"."""
-        save_values(filename, self._by_path())
+        save_values(filename, self._by_path(as_stored=True))
 
     def load_parameters(
         self,
@@ -163,18 +163,25 @@ class Block:
                     "Put them in a Sequential, or call register_child for each."
                 )
 
-    def _by_path(self) -> dict[str, Parameter]:
+    def _stored_name(self, name: str) -> str:
+        """What `save_parameters` calls one of the block's own."""
+        return name
+
+    def _by_path(self, as_stored: bool = False) -> dict[str, Parameter]:
         """Names that stay the same when the network is built again."""
         unassigned = (p for p in self.params.values() if p not in self._own.values())
         paths = self._own | {p.name.removeprefix(self.params.prefix): p for p in unassigned}
+        if as_stored:
+            paths = {self._stored_name(name): parameter for name, parameter in paths.items()}
         for name, child in self._children.items():
-            paths |= {f"{name}.{path}": parameter for path, parameter in child._by_path().items()}
+            paths |= {f"{name}.{path}": p for path, p in child._by_path(as_stored).items()}
         return paths
 
     def _load(self, values: Mapping[str, Any], origin: str, *how: Any) -> None:
         named = self.collect_params()
         spellings = (
             self._by_path(),
+            self._by_path(as_stored=True),
             named,
             {n.removeprefix(self.prefix): p for n, p in named.items()},
         )

@@ -8,14 +8,17 @@ from workbench.base.notes import warn
 from workbench.eager.ndarray import NDArray
 from workbench.eager.scopes import is_training, predict_mode
 from workbench.gluon.block import Block
+from workbench.gluon.nesting import leaves, nested_like
 from workbench.gluon.parameter_dict import ParameterDict, values_of
 from workbench.gluon.planned import Plans
 from workbench.gluon.tracing import Traced, trace
 from workbench.graph.checkpoint_files import save_checkpoint
 from workbench.graph.compose import Variable
+from workbench.graph.for_mxnet import in_mxnets_operators
 from workbench.graph.symbol import Symbol
 
 _TUNING_HINTS = {"static_alloc", "static_shape"}  # every plan is static
+_INPUT = Variable("data")
 
 
 class HybridBlock(Block):
@@ -29,24 +32,27 @@ class HybridBlock(Block):
         self._is_active = False
         self._plans = Plans()
         self._structure: list[int] = []
-        self._input_count = 1
+        self._last_call: tuple[Any, ...] = (_INPUT,)  # its arguments, which an export's graph has
 
     def hybrid_forward(self, F: Any, /, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a hybrid_forward method")
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        first = next((arg for arg in args if isinstance(arg, NDArray | Symbol)), None)
+        given = leaves(args)
+        first = next((arg for arg in given if isinstance(arg, NDArray | Symbol)), None)
         if first is None:
-            given = type(args[0]).__name__ if args else "nothing"
-            raise TypeError(f"{self.name} takes an NDArray or a Symbol, not {given}; use nd.array")
+            kind = type(args[0]).__name__ if args else "nothing"
+            raise TypeError(f"{self.name} takes an NDArray or a Symbol, not {kind}; use nd.array")
         if isinstance(first, Symbol):
             variables = {name: parameter.var() for name, parameter in self._own.items()}
             return self.hybrid_forward(sym, *args, **variables, **kwargs)
-        self._input_count = sum(isinstance(arg, NDArray) for arg in args)
+        self._last_call = nested_like(
+            args, (_INPUT if isinstance(a, NDArray) else a for a in given)
+        )
         traced = self._traced(args) if self._is_active and not kwargs else None
         # While shapes are unknown, a call goes layer by layer, so that each can work out its own.
         if traced and not any(p._deferred for p in traced.parameters.values()):
-            return self._plans.call(traced, args)
+            return self._plans.call(traced, given)
         if any(parameter._deferred for parameter in self._own.values()):
             self.infer_shape(*args)
             for parameter in self._own.values():
@@ -68,11 +74,9 @@ class HybridBlock(Block):
     def export(self, path: PathLike, epoch: int = 0) -> tuple[str, str]:
         """Write `path-symbol.json` and `path-0000.params` for MXNet, and return their names."""
         with predict_mode():
-            traced = trace(
-                self.forward, [Variable("data")] * self._input_count, self.collect_params()
-            )
-        graph = Symbol(traced.heads)
+            traced = trace(self.forward, self._last_call, self.collect_params())
         arrays = values_of(traced.parameters)
+        graph = in_mxnets_operators(Symbol(traced.heads), {n: a.shape for n, a in arrays.items()})
         statistics = {name: arrays.pop(name) for name in graph.list_auxiliary_states()}
         save_checkpoint(path, epoch, graph, arrays, statistics)
         return f"{path}-symbol.json", f"{path}-{epoch:04d}.params"
@@ -85,10 +89,12 @@ class HybridBlock(Block):
         blocks = list(self._blocks())
         if (structure := list(map(id, blocks))) != self._structure:
             self._plans, self._structure = Plans(below=blocks[1:]), structure
-        if not all(isinstance(arg, NDArray | int | float | str | None) for arg in args):
+        given = leaves(args)
+        if not all(isinstance(arg, NDArray | int | float | str | None) for arg in given):
             return None
-        constants: list[Any] = [NDArray if isinstance(a, NDArray) else (type(a), a) for a in args]
-        return self._plans.traces.get((is_training(), *constants), lambda: self._try_tracing(args))
+        constants: list[Any] = [NDArray if isinstance(a, NDArray) else (type(a), a) for a in given]
+        key = is_training(), repr(nested_like(args, [0] * len(given))), *constants
+        return self._plans.traces.get(key, lambda: self._try_tracing(args))
 
     def _try_tracing(self, args: tuple[Any, ...]) -> Traced | None:
         try:

@@ -1,5 +1,6 @@
 """Layers."""
 
+from workbench.gluon.attention import MultiHeadAttention
 from workbench.gluon.block import Block
 from workbench.gluon.containers import HybridSequential, Sequential
 from workbench.gluon.hybrid import HybridBlock
@@ -59,6 +60,7 @@ __all__ = [
     "LeakyReLU",
     "MaxPool1D",
     "MaxPool2D",
+    "MultiHeadAttention",
     "ReLU",
     "Sequential",
     "Sigmoid",

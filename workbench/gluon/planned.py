@@ -16,6 +16,7 @@ from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, common_device, is_tracked, unwrap
 from workbench.eager.scopes import current_mode
 from workbench.eager.tape import Output, Step
+from workbench.gluon.nesting import nested_like
 from workbench.gluon.tracing import Traced
 from workbench.graph.dtypes import gradient_dtype, rounded_variables
 from workbench.graph.executor import Executor
@@ -73,7 +74,7 @@ class Plans:
             NDArray(copy_to(unwrap(output), device), device, Output(step, i) if tracked else None)
             for i, output in enumerate(executor.outputs)
         ]
-        return traced.container(outputs) if traced.container else outputs[0]
+        return nested_like(traced.result, outputs)
 
 
 def _bind(

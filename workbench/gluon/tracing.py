@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from workbench.eager.ndarray import NDArray
+from workbench.gluon.nesting import leaves, nested_like
 from workbench.gluon.parameter import Parameter, standing_in
 from workbench.graph.compose import Group
 from workbench.graph.node import Node, Value, variable_roles
@@ -30,15 +31,16 @@ class _ForAnArray(Symbol):
 
 @dataclass(frozen=True, eq=False)
 class Traced:
-    """`inputs` gives the position of each argument that the graph uses."""
+    """`inputs` gives the position of each argument that the graph uses, among their `leaves`."""
 
     heads: tuple[Value, ...]
     inputs: dict[str, int]
     parameters: dict[str, Parameter]
-    container: type | None  # what `forward` returned its outputs in, if there are several
+    result: Any  # what `forward` returned: a symbol, or lists and tuples of them
 
     def settle_shapes(self, args: Sequence[Any]) -> None:
         """Tell the parameters their shapes, so that those that wait for that can start."""
+        args = leaves(tuple(args))
         shapes = infer(self.heads, {name: args[i].shape for name, i in self.inputs.items()})
         for value, shape in shapes.items():
             if value.operator is None and value.name in self.parameters:
@@ -49,16 +51,15 @@ def trace(
     forward: Callable[..., Any], args: Sequence[Any], parameters: Mapping[str, Parameter]
 ) -> Traced:
     """Arrays and symbols among `args` become inputs, and the rest stay as they are."""
-    positions = [i for i, arg in enumerate(args) if isinstance(arg, NDArray | Symbol)]
+    arguments = leaves(tuple(args))
+    positions = [i for i, arg in enumerate(arguments) if isinstance(arg, NDArray | Symbol)]
     inputs = {"data" if len(positions) == 1 else f"data{n}": i for n, i in enumerate(positions)}
-    arguments = list(args)
     for name, position in inputs.items():
         arguments[position] = _ForAnArray(Node(name).outputs)
     names = {p: name for name, p in reversed(list(parameters.items()))}  # the first, if shared
     with standing_in({p: _ForAnArray(heads_of(p._variable(name))) for p, name in names.items()}):
-        result = forward(*arguments)
-    container = type(result) if isinstance(result, list | tuple) else None
-    outputs = result if container else [result]
+        result = forward(*nested_like(tuple(args), arguments))
+    outputs = leaves(result)
     if not all(isinstance(output, Symbol) for output in outputs):
         raise TypeError(f"it returned {result!r} for symbols")
     heads = heads_of(Group(outputs))
@@ -69,5 +70,5 @@ def trace(
         heads,
         {name: position for name, position in inputs.items() if name in used},
         {name: parameter for parameter, name in names.items() if name in used},
-        container,
+        result,
     )

@@ -42,7 +42,8 @@ def data_inputs(heads: Sequence[Value], filled: Container[str], most: int) -> li
 
 def index_inputs(heads: Sequence[Value]) -> dict[str, int]:
     """The variables that `heads` use only as indices, each with the most rows that it may index.
-    On the way there, they may pass through operators that move or cast values."""
+    On the way there, they may pass through operators that move or cast values. They may also be
+    tested for being a number, such as the one that pads."""
     nodes = in_order(heads)
     # What each value is used for: so many rows, or None for anything but indexing.
     uses: dict[Value | str, set[int | None]] = defaultdict(set)
@@ -56,12 +57,12 @@ def index_inputs(heads: Sequence[Value]) -> dict[str, int]:
             found = uses[source if source.operator else source.name]
             if isinstance(operator, Embedding) and key == "data":
                 found.add(operator.input_dim)
-            else:
+            elif operator.op_name not in ("_equal_scalar", "_not_equal_scalar"):
                 found |= (
                     onward if operator._moves_values and key not in operator._selectors else {None}
                 )
     names = (node.name for node in nodes if node.operator is None)
-    return {name: max(filter(None, uses[name])) for name in names if None not in uses[name]}
+    return {n: max(filter(None, uses[n])) for n in names if uses[n] and None not in uses[n]}
 
 
 def last_computation(head: Value) -> Value:

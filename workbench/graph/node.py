@@ -85,16 +85,17 @@ def in_order(heads: Sequence[Value]) -> list[Node]:
     return list(ordered)
 
 
-def rebuilt(heads: Sequence[Value], change: Callable[[Node, Node], Node | Value]) -> list[Value]:
+def rebuilt(
+    heads: Sequence[Value], change: Callable[[Node, Node], Node | Value | list[Value]]
+) -> list[Value]:
     """A copy of a graph. `change` gets each node, and its copy with the new inputs. It gives the
-    node to take its place, or a value to take that of its only output."""
+    node to take its place, or values to take those of its outputs."""
     copies: dict[Value, Value] = {}
     for node in in_order(heads):
         inputs = tuple(copies[source] for source in node.inputs)
         new = change(node, replace(node, inputs=inputs) if inputs else node)
-        copies.update(
-            zip(node.outputs, new.outputs if isinstance(new, Node) else [new], strict=True)
-        )
+        values = new.outputs if isinstance(new, Node) else [new] if isinstance(new, Value) else new
+        copies.update(zip(node.outputs, values, strict=True))
     return [copies[head] for head in heads]
 
 

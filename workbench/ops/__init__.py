@@ -2,6 +2,7 @@
 
 from workbench.ops import (
     activation,
+    attention,
     batch_norm,
     binary,
     convolution,
@@ -15,7 +16,9 @@ from workbench.ops import (
     outputs,
     padded_sequences,
     pooling,
+    positions,
     products,
+    recurrent,
     reductions,
     repeating,
     reshaping,
@@ -30,6 +33,7 @@ from workbench.ops import (
 
 __all__ = [
     "activation",
+    "attention",
     "batch_norm",
     "binary",
     "convolution",
@@ -43,7 +47,9 @@ __all__ = [
     "outputs",
     "padded_sequences",
     "pooling",
+    "positions",
     "products",
+    "recurrent",
     "reductions",
     "repeating",
     "reshaping",

@@ -1,6 +1,7 @@
 """The fully connected layer."""
 
 import math
+from functools import partial
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import dense
@@ -35,13 +36,21 @@ class FullyConnected(Operator):
         self, plan: Plan, out: Array, data: Array, weight: Array, bias: Array = None
     ) -> Backward:
         plan.launch(dense.forward, out, data, weight, bias)
+        return partial(self.backward, plan, data, weight)
 
-        def backward(d_out: Array, d_data: Array, d_weight: Array, d_bias: Array = None) -> None:
-            if d_weight is not None:
-                plan.launch(dense.weight_gradient, d_weight, d_out, data)
-            if d_bias is not None:
-                plan.launch(dense.bias_gradient, d_bias, d_out)
-            if d_data is not None:
-                plan.launch(dense.data_gradient, d_data, d_out, weight)
-
-        return backward
+    @staticmethod
+    def backward(
+        plan: Plan,
+        data: Array,
+        weight: Array,
+        d_out: Array,
+        d_data: Array,
+        d_weight: Array,
+        d_bias: Array = None,
+    ) -> None:
+        if d_weight is not None:
+            plan.launch(dense.weight_gradient, d_weight, d_out, data)
+        if d_bias is not None:
+            plan.launch(dense.bias_gradient, d_bias, d_out)
+        if d_data is not None:
+            plan.launch(dense.data_gradient, d_data, d_out, weight)

@@ -1,5 +1,6 @@
 """Dropout."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from workbench.backend.arrays import Array, Shape
@@ -29,12 +30,29 @@ class Dropout(Operator):
         return {"output": data}
 
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
-        if self.p == 0 or not (plan.mode.is_train or self.mode == "always"):
+        if not self._drops(plan):
             return Copy().apply(plan, out, data)
         mask = plan.empty(self._mask_shape(data.shape), out.dtype)
         plan.launch(dropout.mask, mask, *plan.noise(), 1 - self.p)
         plan.launch(elementwise.multiply, out, data, mask)
         return lambda d_out, d_data: plan.launch(elementwise.multiply, d_data, d_out, mask)
+
+    def applied(self, plan: Plan, data: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """For use within another operator: the result, and a function from its gradient to that
+        of `data`. Where nothing is dropped, nothing is copied."""
+        if not self._drops(plan):
+            return data, lambda d_out: d_out
+        out = plan.empty(data.shape, data.dtype)
+        backward = self.apply(plan, out, data)
+
+        def undo(d_out: Array) -> Array:
+            backward(d_out, d_data := plan.empty(data.shape, data.dtype))
+            return d_data
+
+        return out, undo
+
+    def _drops(self, plan: Plan) -> bool:
+        return self.p > 0 and (plan.mode.is_train or self.mode == "always")
 
     def _mask_shape(self, data: Shape) -> Shape:
         shared = [axis_in(data, axis) for axis in self.axes]

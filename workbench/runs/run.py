@@ -83,6 +83,7 @@ class Run(Readings):
         momentum: float | None = None,
         wd: float | None = None,
         clip_gradient: float | None = None,
+        clip_norm: float | None = None,
         optimizer_params: Mapping[str, Any] | None = None,
         wd_on: Literal["weights", "all"] = "weights",
         groups: Sequence[Mapping[str, Any]] = (),

@@ -6,6 +6,7 @@ from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.inference import last_computation, probability_function, without_labels
 from workbench.graph.node import Node, in_order, rebuilt
 from workbench.graph.symbol import Symbol, heads_of
+from workbench.ops.embedding import Embedding
 
 _SIZES = {
     "FullyConnected": "num_hidden",
@@ -64,6 +65,8 @@ def with_outputs(symbol: Symbol, count: int) -> Symbol:
             return replace(
                 new, annotations={k: v for k, v in new.annotations.items() if k != "__shape__"}
             )
+        if isinstance(old.operator, Embedding) and old.inputs[1].name in resized:  # a tied one
+            return replace(new, operator=replace(old.operator, input_dim=count))
         return replace(new, operator=operator) if old is head else new
 
     (scores,) = rebuilt(heads_of(symbol), change)

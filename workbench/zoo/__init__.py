@@ -12,6 +12,8 @@ from workbench.zoo.googlenet import googlenet
 from workbench.zoo.inception_bn import inception_bn
 from workbench.zoo.autoencoder import autoencoder
 from workbench.zoo.unet import unet
+from workbench.zoo.lstm import lstm
+from workbench.zoo.gpt import gpt
 from workbench.zoo.custom import custom
 
 # isort: on
@@ -24,9 +26,11 @@ __all__ = [
     "convnet",
     "custom",
     "googlenet",
+    "gpt",
     "inception_bn",
     "lenet",
     "logistic",
+    "lstm",
     "mlp",
     "recipe",
     "register",

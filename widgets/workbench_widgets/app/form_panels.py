@@ -71,6 +71,7 @@ class HyperparameterPanel(FormPanel):
             "seed",
             "sub_batches",
             "wd_on",
+            "clip_norm",
             "tf32",
             "patience",
             "device",

@@ -12,7 +12,7 @@ from workbench_widgets.markup.nodes import Child, h
 
 _AT_FIRST = {"lr": "0.0001 to 0.03 log", "batch_size": "32, 64, 128"}
 _OTHERS = (
-    *("wd", "optimizer", "momentum", "clip_gradient", "model", "model.hidden"),
+    *("wd", "optimizer", "momentum", "clip_gradient", "clip_norm", "model", "model.hidden"),
     *("initializer", "schedule", "epochs", "seed"),
 )
 _RANGE = re.compile(r"(\S+)\s+to\s+([^\s,]+),?(\s+log)?", re.IGNORECASE)

@@ -64,6 +64,10 @@ _SETTINGS = {
     "wd": ("Weight decay", "Pulls the weights towards 0, against overfitting."),
     "wd_on": ("Decay applies to", "The weights alone, or biases and all else too."),
     "clip_gradient": ("Clip gradients at", "No gradient's value counts for more than this."),
+    "clip_norm": (
+        "Clip gradient norm at",
+        "A longer gradient is shrunk as a whole to this length.",
+    ),
     ".beta1": ("Memory (beta1)", "How slowly the average of the gradient forgets."),
     ".beta2": ("Memory (beta2)", "How slowly the average of its square forgets."),
     ".rho": ("Memory (rho)", "How slowly the running averages forget."),

@@ -64,7 +64,9 @@ class HyperparameterSection(Section):
     def _steps(self, form: Form) -> Child:
         is_cycled = form.values.get("schedule.cycle_momentum")
         reasons = {"momentum": "The schedule sets it." if is_cycled else ""}
-        keys = [key for key in ("momentum", "wd", "clip_gradient") if key in form.known]
+        keys = [
+            key for key in ("momentum", "wd", "clip_gradient", "clip_norm") if key in form.known
+        ]
         return [form.field(key, cannot_count=reasons.get(key, "")) for key in keys]
 
     def _over_time(self, form: Form) -> Child:

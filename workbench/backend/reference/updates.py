@@ -5,6 +5,8 @@ Each starts with lr, wd, the gradient's scale and its limit. A `rate` is 1 − a
 
 from workbench.backend.arrays import Array, library_of
 
+NORM_EPSILON = 1e-6  # as in PyTorch
+
 
 def sgd(weight: Array, grad: Array, coefficients: Array, velocity: Array) -> None:
     lr, wd, rescale, clip, momentum = coefficients
@@ -83,3 +85,10 @@ def rprop(weight: Array, grad: Array, coefficients: Array, step: Array, previous
     step[...] = (xp.where(step == 0, lr, step) * factor).clip(smallest, largest)
     previous[...] = xp.where(agreement < 0, 0, direction)
     weight -= step * previous
+
+
+def clip_by_norm(grad: Array, limit: float, rescale: float) -> None:
+    """Shrink `grad` so that the norm of rescale·grad is at most `limit`."""
+    xp = library_of(grad)
+    norm = rescale * xp.sqrt((grad * grad).sum())
+    grad *= xp.minimum(limit / (norm + NORM_EPSILON), 1)

@@ -14,7 +14,8 @@ LIMITS = "epochs", "patience"
 """They decide only where training ends. The log holds them; checkpoints hold the other changes."""
 
 _PLACING = "device", "sub_batches", "tf32"
-CHANGEABLE = "lr", "momentum", "wd", "clip_gradient", "frozen", "schedule", *LIMITS, *_PLACING
+_CLIPPING = "clip_gradient", "clip_norm"
+CHANGEABLE = "lr", "momentum", "wd", *_CLIPPING, "frozen", "schedule", *LIMITS, *_PLACING
 
 Change = Mapping[str, Any]
 

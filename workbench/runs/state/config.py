@@ -70,12 +70,14 @@ class Config:
     checkpoint_bytes: int
     patience: int | None = None
     tf32: bool = False
+    clip_norm: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "sub_batches", "epochs", "patience", "threads"):
             check_range(name, getattr(self, name), at_least=1)
         for name in ("lr", "seed", "checkpoint_seconds", "checkpoint_bytes"):
             check_range(name, getattr(self, name), at_least=0)
+        check_range("clip_norm", self.clip_norm, above=0)
         check_range("min_score", self.min_score, at_least=0, at_most=1)
         check_range("threshold", self.threshold, at_least=0, at_most=1)
         named(self.device)

@@ -7,7 +7,7 @@ from workbench.graph.passes import ForwardPass
 from workbench.graph.trace import Trace
 from workbench.runs.model.graph import Model
 from workbench.runs.model.losses import WEIGHT
-from workbench.runs.step.optimizer_step import Update
+from workbench.runs.step.optimizer_step import ClippedUpdate
 from workbench.runs.step.parameters import Parameters
 from workbench.trained.compiled import CompiledPass
 
@@ -21,7 +21,7 @@ class CompiledStep(CompiledPass):
         parameters: Parameters,
         arrays: Mapping[str, Array],
         batch_size: int,
-        update: Update | None,
+        update: ClippedUpdate | None,
         share: float = 1.0,
     ) -> None:
         self._gradients, self._update = parameters.gradients, update

@@ -9,7 +9,7 @@ from workbench.backend.devices import Device, library_for, using, zeros_on
 from workbench.backend.transfers import copy_to, to_device, write
 from workbench.runs.model.graph import Model
 from workbench.runs.step.compiled_step import CompiledStep
-from workbench.runs.step.optimizer_step import Update
+from workbench.runs.step.optimizer_step import ClippedUpdate
 from workbench.runs.step.parameters import Parameters
 
 
@@ -27,7 +27,7 @@ class PiecewiseStep:
         replicas: Mapping[Device, Parameters],
         arrays: Mapping[Device, Mapping[str, Array]],
         pieces: Sequence[tuple[Device, int]],
-        update: Update,
+        update: ClippedUpdate,
     ) -> None:
         total, self._pieces = sum(size for _, size in pieces), pieces
         self._first, *self._others = (replicas[device] for device in dict(pieces))

@@ -27,7 +27,7 @@ from workbench.runs.state.rng import NOISE, stream
 from workbench.runs.step.compiled_step import CompiledStep
 from workbench.runs.step.data_parallel import PiecewiseStep
 from workbench.runs.step.feed import Batches, Feed, Resident, Staged, resident
-from workbench.runs.step.optimizer_step import Update, swap_optimizer, update_for
+from workbench.runs.step.optimizer_step import ClippedUpdate, Update, swap_optimizer, update_for
 from workbench.runs.step.parameters import Parameters
 from workbench.trained.predictor import Predictor
 
@@ -36,7 +36,8 @@ Arrays = Mapping[str, np.ndarray]
 _PARAMETER, _STATISTIC, _OPTIMIZER_STATE = "arg:", "aux:", "opt:"
 
 _SMALLEST_PREDICTION_BATCH = 64
-_PLANNED = "frozen", "groups", "device", "sub_batches", "tf32"  # the settings that plans depend on
+# The settings that plans depend on.
+_PLANNED = "frozen", "groups", "clip_norm", "device", "sub_batches", "tf32"
 
 
 class Outcome(NamedTuple):
@@ -135,8 +136,7 @@ class Learner:
         step = self.compiled_step(split, batches.size)
         assert self._feed is not None
         staged = self._feed.stage(batches)
-        rescale = 1 / batches.size if self.config.reduction == "mean" else 1.0
-        alike = len(batches.rest) // batches.size
+        rescale, alike = self._rescale(batches.size), len(batches.rest) // batches.size
         self._ready_update().prepare(batches.step, batches.count, rescale, alike)
         (outputs,) = step.run(staged.rows, self._first_seed + batches.step)
         return Outcome(batches, outputs, staged, self._feed.arrays[self.device])
@@ -146,7 +146,9 @@ class Learner:
 
     def compiled_step(self, split: Split, batch_size: int) -> CompiledStep | PiecewiseStep:
         if batch_size not in self._steps:
-            model, update = self.model, self._ready_update()
+            model, gradients = self.model, self.parameters.flat_gradients
+            clipping = self.config.clip_norm, self._rescale(batch_size)
+            update = ClippedUpdate(self._ready_update(), gradients, *clipping)
             if self._feed is None:  # the machine may be another than when the run was made
                 needed = check_memory(model, self.config, None)
                 self._feed = Feed(split, model, self.manifest, reserved=needed)
@@ -192,6 +194,9 @@ class Learner:
             for device in self.config.devices:
                 if device.device_type == "gpu":
                     release_memory(device.device_id)
+
+    def _rescale(self, batch_size: int) -> float:
+        return 1 / batch_size if self.config.reduction == "mean" else 1.0
 
     def _replica_on(self, device: Device) -> Parameters:
         if device != self.device and device not in self._replicas:

@@ -1,12 +1,12 @@
 """The optimizer's part of a training step."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from workbench.backend.arrays import Array, is_on_gpu
 from workbench.backend.devices import zeros_on
-from workbench.backend.reference import movement
+from workbench.backend.reference import movement, updates
 from workbench.backend.transfers import copy_to, write
 from workbench.eager.ndarray import NDArray
 from workbench.ops.plan import Plan
@@ -26,6 +26,20 @@ class Update(Protocol):
 
     def prepare(self, steps_done: int, steps: int, rescale: float, alike: int) -> None:
         """Get ready for a replay of `steps`, the first of `alike` with this `rescale`."""
+
+
+class ClippedUpdate(NamedTuple):
+    """An update, after any clipping of the `gradients`, which the optimizer will `rescale`."""
+
+    update: Update
+    gradients: Array
+    clip_norm: float | None
+    rescale: float
+
+    def launch(self, plan: Plan, cursor: Array) -> None:
+        if self.clip_norm is not None:
+            plan.launch(updates.clip_by_norm, self.gradients, self.clip_norm, self.rescale)
+        self.update.launch(plan, cursor)
 
 
 def update_for(optimizer: Optimizer, parameters: Parameters) -> Update:

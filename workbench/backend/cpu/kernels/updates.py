@@ -6,7 +6,7 @@ from typing import NamedTuple
 from workbench.backend.arrays import Array
 from workbench.backend.cpu.native.language import Floats, Task, Vector, helper, share
 from workbench.backend.cpu.native.target import LANES
-from workbench.backend.cpu.native.vectors import clip, load, sqrt, store
+from workbench.backend.cpu.native.vectors import clip, load, splat, sqrt, store
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.program import Kernel
 from workbench.backend.reference import updates
@@ -125,3 +125,39 @@ def _adadelta(task: Task, step: _Step, grad_square: Floats, step_square: Floats)
         store(grad_square, i, lanes, grads)
         store(step_square, i, lanes, steps + rate * (change * change - steps))
         store(step.weight, i, lanes, w - (change + wd * w))
+
+
+@overrides(updates.clip_by_norm, when=lambda grad, *_: all_contiguous(grad))
+def clip_by_norm(program: CpuProgram, grad: Array, limit: float, rescale: float) -> None:
+    tasks, size = program.split_flat(grad.size)
+    sums = program.scratch((tasks * LANES,))
+    program.launch(_sum_squares, tasks, sums, grad, size, grad.size)
+    epsilon = updates.NORM_EPSILON
+    program.launch(_shrink, tasks, grad, sums, sums.size, limit, rescale, epsilon, size, grad.size)
+
+
+def _sum_squares(task: Task, sums: Floats, grad: Floats, size: int, total: int) -> None:
+    (start, end), squares = share(task, size, total), splat(0.0)
+    for i in range(start, end, LANES):
+        values = load(grad, i, end - i)
+        squares = squares + values * values
+    store(sums, task.number * LANES, LANES, squares)
+
+
+def _shrink(
+    task: Task,
+    grad: Floats,
+    sums: Floats,
+    count: int,
+    limit: float,
+    rescale: float,
+    epsilon: float,
+    size: int,
+    total: int,
+) -> None:
+    (start, end), squares = share(task, size, total), 0.0
+    for i in range(count):
+        squares += sums[i]
+    factor = clip(limit / (rescale * sqrt(squares) + epsilon), 0.0, 1.0)
+    for i in range(start, end, LANES):
+        store(grad, i, end - i, load(grad, i, end - i) * factor)

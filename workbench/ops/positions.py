@@ -1,0 +1,58 @@
+"""Operators that follow the length of another array, as those for a sequence's positions must."""
+
+from typing import Any, Literal
+
+from workbench.backend.arrays import Array, Shape, library_of
+from workbench.ops.array_operator import ArrayOperator, Stepwise
+from workbench.ops.operator import Role, axis_in, defines
+
+
+@defines("_contrib_arange_like", "arange_like")
+class ArangeLike(Stepwise):
+    """start, start + step and so on: a vector as long as `axis` of the data, or without an axis an
+    array of its shape."""
+
+    start: float = 0.0
+    step: float = 1.0
+    repeat: Literal[1] = 1
+    axis: int | None = None
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return {"output": data if self.axis is None else (data[axis_in(data, self.axis)],)}
+
+    def forward(self, data: Array) -> Array:
+        count = data.size if self.axis is None else data.shape[self.axis]
+        numbers = self.start + self.step * library_of(data).arange(count)
+        return numbers.reshape(self.shapes(data.shape)["output"])
+
+
+@defines("slice_like")
+class SliceLike(ArrayOperator):
+    """The start of the data, as long as `shape_like` along `axes`, or by default along all."""
+
+    _moves_values = True
+    _selectors = ("shape_like",)
+
+    axes: Shape = ()
+
+    def inputs(self) -> dict[str, Role]:
+        return {"data": "data", "shape_like": "data"}
+
+    def shapes(self, data: Shape, like: Shape) -> dict[str, Shape]:
+        sides = list(data)
+        for axis in (axis_in(data, axis) for axis in self.axes or range(len(data))):
+            if (side := like[axis_in(like, axis)]) > data[axis]:
+                raise ValueError(f"axis {axis} may be at most {data[axis]} long, not {side}")
+            sides[axis] = side
+        return {"output": tuple(sides)}
+
+    def forward(self, data: Array, like: Array) -> Array:
+        return data[tuple(map(slice, self.shapes(data.shape, like.shape)["output"]))]
+
+    def backward(self, d_out: Array, out: Array, data: Array, like: Array) -> tuple[Array, None]:
+        d_data = library_of(data).zeros(data.shape, d_out.dtype)
+        d_data[tuple(map(slice, out.shape))] = d_out
+        return d_data, None
+
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return inputs[0]
