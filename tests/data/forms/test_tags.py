@@ -102,7 +102,14 @@ def test_bad_labels(labels, message):
         tagged((X, labels))
 
 
+def test_blank_cells_do_not_hide_the_separator():
+    Path("fruit.csv").write_text("size;tags\n" + "1,5;red|ripe\n2,5;\n" * 6, encoding="utf-8")
+    x, y = tagged("fruit.csv")[0].train.arrays()
+    assert (x[:2].tolist(), y[:2].tolist()) == ([[1.5], [2.5]], [[1, 1], [0, 0]])
+
+
 def test_doubts_and_misfits():
+    assert "'Red' and 'red' count as different" in tagged((X, ["red; big", "Red"] * 200))[1]
     assert "just one tag" in tagged((X, ["red ripe", "big"] * 200))[1]
     with pytest.raises(ValueError, match="row 2 has 'maybe' in column 'red'"):
         tagged(saved(FRAME.assign(big=1, red="maybe")), label=["big", "red"])

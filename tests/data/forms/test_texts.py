@@ -172,3 +172,6 @@ def test_faults_of_texts_are_named():
     with pytest.raises(ValueError, match="no column of texts"):
         wb.datasets.load({"a": np.arange(9), "label": np.arange(9) % 2}, task="text")
     assert "Left out the columns 'id'" in load(FRAME.assign(id=range(120)), task="text")[1]
+    assert "'Sour' and 'sour' count" in load(FRAME.replace({"sweet": "Sour"}), task="text")[1]
+    with pytest.raises(ValueError, match="'checked' has no classes to tell apart"):
+        wb.datasets.load(FRAME.assign(checked="yes"), task="text")

@@ -14,6 +14,7 @@ from workbench.data.forms.features import with_features
 from workbench.data.options import Options
 from workbench.data.preprocess.alignment import aligned, indexed
 from workbench.data.preprocess.holdout import Holdout
+from workbench.data.preprocess.spellings import spelling_doubts
 from workbench.data.sources.opening import Tabular, is_frame, is_path, open_source
 
 MOST_TAGS = 5000
@@ -170,6 +171,7 @@ def _doubts(data: Dataset) -> Iterator[str]:
     rows = data.train.labels
     if not rows.any():
         raise ValueError("No training sample has any tag")
+    yield from spelling_doubts("the tags", data.tags)
     if (rows.sum(axis=1) == 1).all():
         yield "Check the labels: each sample has just one tag. Within a cell, ; , or | parts them."
     if unused := [repr(data.tags[place]) for place in np.flatnonzero(~rows.any(axis=0))]:

@@ -15,6 +15,7 @@ from workbench.data.options import Options
 from workbench.data.preprocess.alignment import aligned, indexed
 from workbench.data.preprocess.arrays import labelled
 from workbench.data.preprocess.holdout import Holdout
+from workbench.data.preprocess.spellings import spelling_doubts
 from workbench.data.sources.opening import Tabular, existing_path, is_path, open_source
 from workbench.data.sources.photos.class_folders import by_folders
 from workbench.data.sources.photos.folders import numbered_classes
@@ -128,8 +129,13 @@ def _from_table(name: str, table: Any, options: Options, holdout: Holdout | None
 
     text, label = _columns(table, options)
     values, notes = labelled_rows(table, label)
-    classes, y = read_labels(values, label, None if options.table.label is None else False)
-    classes, y = (classes, y) if classes else read_labels(values, label, False)
+    is_guessed = options.table.label is None and not options.like
+    classes, y = read_labels(values, label, None if is_guessed else False)
+    if is_guessed and len(classes) < 2:
+        raise ValueError(
+            f"{label!r} has no classes to tell apart, so say which column is the label"
+        )
+    notes += spelling_doubts(repr(label), classes)
     weight = None if options.table.weight is None else table.name_of(options.table.weight)
     cells = values.table, np.arange(len(y))
     split = Split(np.empty((len(y), 0)), y, cells, weights_in(values, weight))

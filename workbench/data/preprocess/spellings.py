@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Iterable
 
+from workbench.base.notes import Caution
+
 
 def without_zeros(code: str) -> str:
     """As a spreadsheet saves a code such as 007."""
@@ -18,7 +20,16 @@ def respelt(names: Iterable[str], known: Iterable[str]) -> list[str]:
     return [found[0] if len(found) == 1 else name for name, found in choices]
 
 
-def look_alikes(names: Iterable[str]) -> tuple[str, str] | None:
+def spelling_doubts(subject: str, names: Iterable[str]) -> list[str]:
+    pair = _look_alikes(names)
+    return (
+        [Caution(f"Check {subject}: {pair[0]!r} and {pair[1]!r} count as different.")]
+        if pair
+        else []
+    )
+
+
+def _look_alikes(names: Iterable[str]) -> tuple[str, str] | None:
     """Two that differ only in case, width, spacing, leading zeros, quotes or a full stop. Single
     letters may mean to."""
     seen: dict[str, str] = {}

@@ -13,7 +13,7 @@ from workbench.data.labels import as_weights
 from workbench.data.options import TableOptions
 from workbench.data.preprocess.holdout import Holdout
 from workbench.data.preprocess.precision import blur_notes
-from workbench.data.preprocess.spellings import look_alikes, respelt
+from workbench.data.preprocess.spellings import respelt, spelling_doubts
 from workbench.data.tables.encoding import encode, learn
 from workbench.data.tables.kinds import LeftOut, doubt_about, has_id_name, is_numeric, kind_of
 from workbench.data.tables.pixels import look_like_pixels
@@ -59,10 +59,7 @@ def as_dataset(
         for column, kind in kinds.items()
     )
     for column, names in {label: classes, **{c.name: c.categories for c in columns}}.items():
-        if pair := look_alikes(names):
-            notes.append(
-                Caution(f"Check {column!r}: {pair[0]!r} and {pair[1]!r} count as different.")
-            )
+        notes += spelling_doubts(repr(column), names)
     marks, encoding = values.number_reader.marks, table.dialect.encoding
     decimal: Any = next(iter(marks)) if len(marks) == 1 else None
     schema = Schema(label, columns, decimal, None if encoding in UNICODE else encoding, weight)

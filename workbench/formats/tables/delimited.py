@@ -87,7 +87,8 @@ def _merit(content: bytes, separator: str) -> tuple[int, int, float]:
     except ValueError:  # reading says what is wrong
         return 0, 0, 0
     split = [row for row in rows if extent(row) > 1]
-    widths = Counter(map(len, split)) | Counter(map(extent, split))
+    # A row whose last cells are blank still has their separators.
+    widths = Counter(len(row) for row in rows if len(row) > 1) | Counter(map(extent, split))
     if not split or 3 * (agreeing := max(widths.values())) < len(rows):
         return 0, 0, 0
     cells = [cell.strip() for row in split[-10:] for cell in row[:50]]
