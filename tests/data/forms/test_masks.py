@@ -103,7 +103,8 @@ def test_scores_are_those_of_the_pixels():
 
 @pytest.mark.parametrize("channels", [1, 2])
 def test_the_head_learns_as_the_same_loss_written_out(channels):
-    data, losses = segmented((X, (Y > 0) * 255))[0], wb.gluon.loss
+    fields = {"photo": X, "label": (Y > 0) * 255, "trust": np.linspace(0, 2, 20)}
+    data, losses = segmented(fields, weight="trust")[0], wb.gluon.loss
     assert data.classes == ["0", "255"]
     written = losses.SigmoidBCELoss() if channels == 1 else losses.SoftmaxCELoss(axis=1)
     usual, own = (
@@ -113,6 +114,14 @@ def test_the_head_learns_as_the_same_loss_written_out(channels):
     assert usual.predict(X).shape == (20, 2, 12, 12)
     for name in ("train_loss", "train_iou"):
         assert usual.history[-1][name] == pytest.approx(own.history[-1][name], rel=1e-4)
+
+
+def test_label_smoothing_finds_the_axis_of_the_classes():
+    loss = {"name": "softmax_cross_entropy", "label_smoothing": 0.3}
+    run = wb.Run(nn.Conv2D(3, 1), segmented((X, Y))[0], loss=loss, sub_batches=2, epochs=1).fit()
+    logs = np.log(run.predict(X))
+    wanted = 0.7 * np.take_along_axis(logs, Y[:, None], axis=1).mean() + 0.3 * logs.mean()
+    assert run.evaluate(run.data.train)["loss"] == pytest.approx(-wanted, rel=1e-5)
 
 
 def test_a_mask_of_another_size_is_named():

@@ -112,6 +112,19 @@ def test_faults_of_language_are_named(speller, monkeypatch):
         language("long.txt")
 
 
+def test_a_network_that_sees_ahead_is_found_out(speller):
+    class Cheat(Bag):
+        def hybrid_forward(self, F, x):
+            ahead = F.concat(x.slice_axis(1, 1, None), x.slice_axis(1, 0, 1), dim=1)
+            return super().hybrid_forward(F, ahead)
+
+    cheat = wb.Run(Cheat(speller.data, each=True), speller.data, lr=0.05, batch_size=8).fit()
+    assert [hint.kind for hint in cheat.hints()] == ["sees ahead"]
+    assert "depends on later characters" in told(cheat.generate, "a", 1)[1]
+    assert "sees ahead" not in [hint.kind for hint in speller.hints()]
+    assert told(speller.generate, "a", 1)[1] == ""
+
+
 def test_the_bundled_plays():
     data = wb.datasets.load("shakespeare", context=1)
     assert (len(data.train), len(data.val), len(data.classes)) == (1_003_853, 111_539, 65)

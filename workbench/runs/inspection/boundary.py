@@ -26,7 +26,7 @@ class Boundary:
 
 def boundary(snapshot: Snapshot, side: int) -> Boundary:
     check_range("side", side, at_least=2)
-    data, learner = snapshot.manifest.data, snapshot.learner
+    data = snapshot.manifest.data
     if len(data.inputs) > 1:
         raise ValueError(f"A boundary needs samples of one input, not {', '.join(data.inputs)}")
     if math.prod(shape := data.intake.shape) != 2:
@@ -36,7 +36,5 @@ def boundary(snapshot: Snapshot, side: int) -> Boundary:
     margin = _MARGIN * np.where(extent := np.ptp(points, axis=0), extent, 1)
     x, y = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, side).T
     grid = np.stack(np.meshgrid(x, y), axis=-1).astype(np.float32)
-    predictions = learner.model.readout.estimates(
-        learner.all_outputs({data.main: grid.reshape(-1, *shape)})
-    )
+    predictions = snapshot.estimates(grid.reshape(-1, *shape))
     return Boundary(x, y, predictions.reshape(side, side, *predictions.shape[1:]), points, labels)

@@ -23,16 +23,18 @@ from workbench.runs.state.progress import History, scored_split
 from workbench.runs.storage.curves import Curves
 from workbench.runs.training.controller import Controller
 from workbench.runs.training.recalibration import Recalibration, recalibrate
+from workbench.trained.generation import SEES_AHEAD, sees_ahead
 
 _FEWEST_STEPS = 100  # in which a slow start and lagging statistics are normal
 _SAMPLES, _LARGE_SAMPLES, _LARGE = 512, 128, 3 * 64 * 64  # the last is values in a sample
 _GOOD_ENOUGH = 0.95  # an accuracy that needs no more epochs
+_TOO_GOOD = 0.7  # skill at the next character, which prose does not allow
 _EPOCHS = 3  # that make a trend
 
 
 class Hint(NamedTuple):
-    """`kind` is "diverging", "schedule ended", "lagging statistics", "stuck", "one class",
-    "overfitting" or "still improving". `message` gives the figures and what to try."""
+    """`kind` is "diverging", "sees ahead", "schedule ended", "lagging statistics", "stuck",
+    "one class", "overfitting" or "still improving". `message` gives the figures and what to try."""
 
     kind: str
     message: str
@@ -46,6 +48,10 @@ def hints(controller: Controller, curves: Curves, snapshot: Callable[[], Snapsho
             "The learning rate is probably too high. Recover from before that, with a lower one."
         )
         return [Hint("diverging", f"{symptom}. {advice}")]
+    if _may_copy(controller, curves):
+        with contextlib.suppress(RunError):
+            if sees_ahead(snapshot().estimates, controller.manifest.data.intake):
+                return [Hint("sees ahead", SEES_AHEAD)]
     history, found = list(controller.position.history), list(_ended_schedule(controller))
     if any(row[name] <= 0 for row in history for name in row if name.endswith("_loss")):
         return found  # trends are judged by ratios
@@ -63,6 +69,12 @@ def hints(controller: Controller, curves: Curves, snapshot: Callable[[], Snapsho
     if not found and controller.is_complete:
         found += _still_improving(history, curves)
     return found
+
+
+def _may_copy(controller: Controller, curves: Curves) -> bool:
+    """Whether it is a language model, and suspiciously good."""
+    manifest = controller.manifest
+    return manifest.data.bound_task.form == "corpus" and recent_skill(manifest, curves) > _TOO_GOOD
 
 
 def _ended_schedule(controller: Controller) -> Iterator[Hint]:

@@ -69,12 +69,8 @@ class Inspection:
         top_k: int | None = None,
     ) -> str:
         """`prompt` and `length` more characters. The arguments are as in `Run.generate`."""
-        learner, data = self._snapshot.learner, self._snapshot.manifest.data
-
-        def probabilities(windows: np.ndarray) -> np.ndarray:
-            return learner.model.readout.estimates(learner.all_outputs({data.main: windows}))
-
-        return generate(probabilities, data.intake, prompt, length, temperature, top_k, seed)
+        estimates, intake = self._snapshot.estimates, self._snapshot.manifest.data.intake
+        return generate(estimates, intake, prompt, length, temperature, top_k, seed)
 
     def boundary(self, side: int = 100) -> Boundary:
         """The predictions on a grid of `side` by `side`, for data with two features."""

@@ -48,5 +48,10 @@ class Snapshot:
         """For predicting. Whatever trains takes a `new_learner`."""
         return self.new_learner()
 
+    def estimates(self, x: np.ndarray) -> np.ndarray:
+        """The task's, for raw samples of one input."""
+        outputs = self.learner.all_outputs({self.manifest.data.main: x})
+        return self.learner.model.readout.estimates(outputs)
+
     def new_learner(self, config: Config | None = None) -> Learner:
         return self._controller.learner.another(config or self.manifest.config, self.arrays)

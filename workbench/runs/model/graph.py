@@ -74,7 +74,8 @@ class Model:
     @property
     def variables(self) -> dict[str, Variable]:
         """All that a batch may fill."""
-        extra = {self.label_name: Variable(self.data.target_shape), WEIGHT: Variable((1,))}
+        weight = Variable((1,) * max(1, len(self.output_shape)))  # it broadcasts over the output
+        extra = {self.label_name: Variable(self.data.target_shape), WEIGHT: weight}
         return {**self.forward.variables, **extra}
 
     def objective(self, is_weighted: bool, share: float = 1.0) -> list[Value]:

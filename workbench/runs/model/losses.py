@@ -238,7 +238,7 @@ class _WeightedGradient(Operator):
         return {"data": "data", "weights": "label"}
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
-        return {"weights": (data[0], 1), "output": data}
+        return {"weights": (data[0], *[1] * (len(data) - 1)), "output": data}
 
     def apply(self, plan: Plan, out: Array, data: Array, weights: Any) -> Backward:
         plan.launch(movement.copy, out, data)
