@@ -7,6 +7,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical, assert_same_params, blobs, scores
+from support.tasks import CASES
 
 NORMALIZING = {
     "name": "custom",
@@ -45,6 +46,13 @@ def test_training_follows_the_cpu(gpu, images, model):
     assert_close(run, expected)
     x, _ = images.val.arrays()
     np.testing.assert_allclose(run.predict(x), expected.predict(x), atol=1e-4)
+
+
+@pytest.mark.parametrize("task", CASES)
+def test_every_task_follows_the_cpu(gpu, task):
+    data = CASES[task].load(task)
+    run, expected = (fitted(CASES[task].model, data, device, epochs=1) for device in (gpu, "cpu"))
+    assert_close(run, expected)
 
 
 def test_a_network_that_samples_draws_as_on_the_cpu(gpu, images):

@@ -55,7 +55,7 @@ def test_train_kill_resume_fork_export_and_predict(task):
     predictions = run.predict(x)
     assert predictions.shape == (len(x), *case.shape)
     assert len(run.predict_table(x)) == len(x)
-    for format in ("mxnet", "safetensors", "onnx")[task == "language" :]:
+    for format in ("mxnet", "safetensors", "onnx"):
         model = wb.model.load(run.pack(format, format))
         np.testing.assert_allclose(model.predict(x), predictions, rtol=1e-4, atol=1e-4)
         assert model.evaluate(data.val)[run.main_metric] == pytest.approx(last[metric], rel=1e-4)
