@@ -116,12 +116,19 @@ def test_the_head_learns_as_the_same_loss_written_out(channels):
         assert usual.history[-1][name] == pytest.approx(own.history[-1][name], rel=1e-4)
 
 
+class Probabilities(nn.Conv2D):
+    def hybrid_forward(self, F, x, **arrays):
+        return super().hybrid_forward(F, x, **arrays).softmax(axis=1)
+
+
 def test_label_smoothing_finds_the_axis_of_the_classes():
     loss = {"name": "softmax_cross_entropy", "label_smoothing": 0.3}
     run = wb.Run(nn.Conv2D(3, 1), segmented((X, Y))[0], loss=loss, sub_batches=2, epochs=1).fit()
     logs = np.log(run.predict(X))
     wanted = 0.7 * np.take_along_axis(logs, Y[:, None], axis=1).mean() + 0.3 * logs.mean()
     assert run.evaluate(run.data.train)["loss"] == pytest.approx(-wanted, rel=1e-5)
+    twin = wb.Run(Probabilities(3, 1), run.data, loss=loss, sub_batches=2, epochs=1).fit()
+    np.testing.assert_allclose(twin.predict(X), run.predict(X), atol=1e-5)
 
 
 def test_a_mask_of_another_size_is_named():

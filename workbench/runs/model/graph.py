@@ -112,7 +112,7 @@ class Model:
         labels = f"{classes} classes" if classes else f"{targets} targets"
         has = f"The network has {math.prod(shape)} outputs, but the data {labels}"
         if wanted := task.output_shape(shape):
-            channels = wanted[(task.class_axis or 1) - (task.class_axis != -1)]
+            channels = (1, *wanted)[task.class_axis or 1]
             if head and classes and channels != (needed := head.outputs_for(classes, targets)):
                 raise ValueError(
                     f"The network gives {channels} scores at each position; {name} needs {needed}"

@@ -50,29 +50,28 @@ def with_head(
         loss = own
     output = head.inputs[0] if own else head
     shapes = infer([output], sample_shapes([output], data))
-    is_flat, is_usual = len(shapes[output]) == 2, loss is None
-    loss = usual_loss(data, math.prod(shapes[output])) if is_usual else loss
+    given, is_usual = shapes[output][1:], loss is None
+    loss = usual_loss(data, math.prod(given)) if is_usual else loss
     if is_users_function(loss):
         return Symbol([output]), loss
-    shape = task.output_shape(shapes[output][1:])
+    wanted, is_flat = task.output_shape(given), len(given) == 1
     if (new := head_loss(loss, data)) is None:
-        wants_scores = _applies_softmax(loss) and is_flat and not takes_scores
+        wants_scores = _applies_softmax(loss) and (is_flat or wanted) and not takes_scores
         network = _scores(output, shapes, SOFTMAX) if wants_scores else Symbol([output])
-        return _shaped(network, shapes[output][1:], shape), loss
+        return _shaped(network, given, wanted), loss
     if not is_usual and head.operator and new.is_made_by(head.operator):
-        if shape == shapes[output][1:] if shape else is_flat or loss != SIGMOID:
+        if given == wanted or (wanted is None and (is_flat or loss != SIGMOID)):
             return symbol, loss
     elif is_usual and data.classes:
         _warn_if_bounded(output)
     scores = Symbol([output]) if takes_scores else _scores(output, shapes, loss)
-    if shape is None and not is_flat:
+    if wanted is None and not is_flat:
         scores = compose("Flatten", scores, name="scores")
-    scores = _shaped(scores, shapes[output][1:], shape)
-    return new.attach(scores, task.class_axis, shape or ()), loss
+    return new.attach(_shaped(scores, given, wanted), task.class_axis, wanted or ()), loss
 
 
-def _shaped(scores: Symbol, shape: Shape, wanted: Shape | None) -> Symbol:
-    if wanted is None or wanted == shape:
+def _shaped(scores: Symbol, given: Shape, wanted: Shape | None) -> Symbol:
+    if wanted is None or wanted == given:
         return scores
     return compose("Reshape", scores, shape=(0, *wanted), name="scores")
 
@@ -113,10 +112,9 @@ def for_outputs_of(symbol: Symbol, loss: Any, facts: DataFacts, data: Dataset) -
 
 def _applies_softmax(loss: Any) -> bool:
     """Whether it is the cross-entropy of classes, with settings such as `label_smoothing`."""
-    is_usual_form = isinstance(loss, dict) and not {"graph", "from_logits", "sparse_label"} & {
-        *loss
-    }
-    return is_usual_form and loss["name"] == SOFTMAX
+    if not isinstance(loss, dict) or loss.keys() & {"graph", "from_logits", "sparse_label"}:
+        return False
+    return bool(loss["name"] == SOFTMAX)
 
 
 def _warn_if_bounded(output: Value) -> None:
