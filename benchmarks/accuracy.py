@@ -9,6 +9,8 @@ from csv_load import write_csv
 
 import workbench as wb
 
+STEPS = {"gpt": 2000}  # for those that stop within an epoch
+
 
 def on_csv_files(source, dir):
     data = wb.datasets.load(source)
@@ -36,6 +38,7 @@ def programs(mnist, fashion):
         ),
         "logistic": (lambda **at: recipe("logistic", **at), {"accuracy": 0.9, "f1": 0.9}),
         "convnet": (lambda **at: wb.Run("convnet", fashion, **tuned, **at), {"accuracy": 0.92}),
+        "gpt": (lambda **at: recipe("gpt", **at), {"loss": 1.88}),
     }
 
 
@@ -51,11 +54,13 @@ def main():
     for name in options.names or known:
         new_run, targets = known[name]
         with tempfile.TemporaryDirectory() as folder:
-            last = new_run(dir=folder).fit().history[-1]
+            run = new_run(dir=folder).fit(steps=STEPS.get(name))
+            scores = run.evaluate(run.data.val)
+        after = f"{run.progress.step:,} steps" if name in STEPS else f"{len(run.history)} epochs"
         for metric, target in targets.items():
-            score = last[f"val_{metric}"]
-            missed |= score < target
-            print(f"== {name}: {metric} {score:.4f} after {last['epoch']} epochs; target {target}")
+            score = scores[metric]
+            missed |= not (score <= target if metric == "loss" else score >= target)
+            print(f"== {name}: {metric} {score:.4f} after {after}; target {target}")
     return int(missed)
 
 

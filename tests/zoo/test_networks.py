@@ -108,7 +108,7 @@ def test_a_custom_network_has_its_layers_in_order(data):
 @pytest.mark.parametrize(
     ("layer", "message"),
     [
-        ("lstm 3", "Layer 2, 'lstm 3': Unknown layer 'lstm'; choose from: dense, conv"),
+        ("capsule 3", "Layer 2, 'capsule 3': Unknown layer 'capsule'; choose from: dense, conv"),
         ("relu 3", "relu takes no numbers"),
         ("dense many", "units must be a whole number"),
         ("dense 0", "Layer 2, 'dense 0'.*at least 1"),

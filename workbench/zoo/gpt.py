@@ -63,14 +63,15 @@ def gpt(
 
 @RECIPES.named("gpt")
 def reference_recipe() -> dict[str, Any]:
-    """nanoGPT's setting for a CPU: AdamW on batches of 12, with a warm-up and a cosine that ends
-    after 2,000 steps."""
+    """nanoGPT's setting for a CPU at three times its rate: AdamW on batches of 12, with a warm-up
+    and a cosine that ends after 2,000 steps."""
     return {
         "model": "gpt",
+        "data": "shakespeare",
         "batch_size": 12,
         "optimizer": "adamw",
         "optimizer_params": {"beta2": 0.99},
-        "lr": 1e-3,
+        "lr": 3e-3,
         "wd": 0.1,
         "clip_norm": 1.0,
         "schedule": {"name": "cosine", "warmup_steps": 100, "max_update": 2000, "final_lr": 1e-4},

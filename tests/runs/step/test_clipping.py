@@ -70,9 +70,8 @@ def test_its_code_replays_it():
     assert printed.split()[-1] == run.params["w0"].tobytes().hex()
 
 
-def test_the_gpt_recipe_has_nanogpts_rates():
-    recipe = wb.zoo.recipe("gpt")
-    schedule = SCHEDULES.build(recipe["schedule"] | {"base_lr": recipe["lr"]})
+def test_the_gpt_recipe_has_nanogpts_schedule():
+    schedule = SCHEDULES.build(wb.zoo.recipe("gpt")["schedule"] | {"base_lr": 1e-3})
     steps = np.arange(1, 2100)
     falling = np.cos(np.pi * np.clip((steps - 100) / 1900, 0, 1) / 2) ** 2
     expected = np.where(steps < 100, 1e-5 * steps, 1e-4 + 9e-4 * falling)

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from workbench_widgets.markup import words
 from workbench_widgets.markup.nodes import Node, h
 
-_KINDS = {"Convolution": "conv", "Pooling": "pool", "FullyConnected": "dense"}
+_KINDS = {"Convolution": "conv", "Deconvolution": "deconv", "Pooling": "pool"}
+_KINDS |= {"FullyConnected": "dense", "Embedding": "embed", "Attention": "attend"}
+_KINDS |= {"Recurrent": "rnn", "RNN": "rnn"}
 _MOST_BLOCKS = 7
 
 
@@ -42,7 +44,8 @@ def _blocks(layers: Sequence[Any]) -> list[_Block]:
         inner = [_merged(list(stage)) for _, stage in stages]
     while len(inner) + 2 > _MOST_BLOCKS:
         inner[:2] = [_merged(inner[:2])]
-    return [first, *inner, _Block("out", (math.prod(layers[-1].shape),))]
+    last = layers[-1].shape  # a sequence keeps its steps
+    return [first, *inner, _Block("out", last if len(last) == 2 else (math.prod(last),))]
 
 
 def _merged(blocks: list[_Block]) -> _Block:

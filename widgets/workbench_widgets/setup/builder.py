@@ -25,8 +25,10 @@ def builder(form: Form, summary: Sequence[Any]) -> Child:
         KEY, "network", "model", "Add layer", *(set(numbered) & (form.lesson.only or set()))
     ):
         return None
-    shapes = [words.shape(layer.shape) for layer in summary[1:-2]]
-    rows = [_row(form, layers, n, "".join(shapes[n : n + 1])) for n in range(len(layers))]
+    # A layer's last operator is named by its kind and its number.
+    shapes = {layer.name: words.shape(layer.shape) for layer in summary}
+    outputs = (shapes.get(f"{x.split()[0].lower()}{n}", "") for n, x in enumerate(layers, 1))
+    rows = [_row(form, layers, place, output) for place, output in enumerate(outputs)]
     add = button(
         "Add layer",
         lambda: form.draft.edit(KEY, [*layers, _with_defaults("dense")]),

@@ -5,11 +5,12 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.base.settings import settings_of
-from workbench.data.inputs import read_inputs
-from workbench.runs.inspection import activations, weights
+from workbench.data.inputs import Inputs, read_inputs
+from workbench.runs.inspection import activations, sequences, weights
 from workbench.runs.inspection.boundary import Boundary, boundary
 from workbench.runs.inspection.codes import Codes, codes
 from workbench.runs.inspection.mistakes import Mistakes
+from workbench.runs.inspection.sequences import AttentionMap, EmbeddingMap
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.trained.generation import generate
 
@@ -48,11 +49,18 @@ class Inspection:
 
     def feature_maps(self, x: Any) -> dict[str, np.ndarray]:
         """The scaled inputs and each layer's output, for one sample such as `predict` takes."""
-        card = self._snapshot.manifest.card
-        samples = read_inputs(x, card.intakes, card.options(False, {})).samples
-        if (count := min(map(len, samples.values()))) != 1:
-            raise ValueError(f"Feature maps are of one sample, not of {count:,}")
-        return activations.feature_maps(self._snapshot.learner, samples)
+        sample = self._one_sample(x, "Feature maps")
+        return activations.feature_maps(self._snapshot.learner, sample.samples)
+
+    def attention(self, x: Any) -> dict[str, AttentionMap]:
+        """Each attention layer's weights, for one sample `x` such as `predict` takes. A text's
+        padding is left out."""
+        return sequences.attention(self._snapshot.learner, self._one_sample(x, "Attention maps"))
+
+    def embeddings(self) -> dict[str, EmbeddingMap]:
+        """Each embedding's vectors, and a map of them along the two directions in which they
+        vary most."""
+        return sequences.embeddings(self._snapshot.learner)
 
     def codes(self, layer: str | None = None, count: int = 1000) -> Codes:
         """What `layer` gives for `count` samples, with a map of that. By default it is the
@@ -75,6 +83,13 @@ class Inspection:
     def boundary(self, side: int = 100) -> Boundary:
         """The predictions on a grid of `side` by `side`, for data with two features."""
         return boundary(self._snapshot, side)
+
+    def _one_sample(self, x: Any, subject: str) -> Inputs:
+        card = self._snapshot.manifest.card
+        inputs = read_inputs(x, card.intakes, card.options(False, {}))
+        if (count := min(map(len, inputs.samples.values()))) != 1:
+            raise ValueError(f"{subject} are of one sample, not of {count:,}")
+        return inputs
 
     def __repr__(self) -> str:
         return f"<Inspection at step {self.step:,}>"
