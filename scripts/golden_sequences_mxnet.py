@@ -17,4 +17,4 @@ if __name__ == "__main__":
         sys.exit(f"This needs MXNet 1.9.1, not {mx.__version__}")
     found = {str(case): operators.results(mx, case) for case in sequences.FROM_MXNET}
     found |= {name: sequences.block_results(mx, name) for name in sequences.BLOCKS}
-    store.save("sequences_mxnet", found)
+    store.save("sequences_mxnet", found | {"exported": sequences.exported_lstm(mx)})

@@ -135,6 +135,14 @@ def test_a_run_traces_trains_and_exports_it(reader):
     assert_close(run_onnx(path, x=batch[:, None])[0], expected)
 
 
+def test_an_lstm_that_mxnet_exported_predicts():
+    found = sequences.stored()["exported"]
+    for name in ("net-symbol.json", "net-0000.params"):
+        found[name].tofile(name)
+    model = wb.model.load("net-0000.params", shape=(5, 2), scale=1)
+    assert_close(model.predict(found["x"]), found["scores"])
+
+
 OURS = [case for case in sequences.CASES if case.operator in ("Attention", "Recurrent")]
 
 

@@ -189,6 +189,19 @@ def block_results(mx, name, is_hybrid=False):
     return found
 
 
+def exported_lstm(mx):
+    """The two files that Gluon exports, with some samples and their scores."""
+    net, x = mx.gluon.nn.HybridSequential(), np.random.RandomState(0).normal(size=(3, 5, 2))
+    net.add(mx.gluon.rnn.LSTM(UNITS, 2, "NTC", bidirectional=True), mx.gluon.nn.Dense(4))
+    mx.random.seed(0)
+    net.initialize(mx.init.Normal(0.5))
+    net.hybridize()
+    found = {"x": np.float32(x), "scores": net(mx.nd.array(x)).asnumpy()}
+    with tempfile.TemporaryDirectory() as folder:
+        net.export(f"{folder}/net")
+        return found | {file.name: np.fromfile(file, np.uint8) for file in Path(folder).iterdir()}
+
+
 CLIP_NORM, CLIPPED_STEPS = 0.5, 12
 
 

@@ -79,7 +79,7 @@ def test_a_recipe_fills_in_the_whole_form(cell, name):
     page.fill(recipe=name)
     assert len(page.parts("wb-diagram")[0].children) <= 7
     page.press("Step")
-    expected = wb.Run.from_recipe(name, None if name == "logistic" else photos)
+    expected = wb.Run.from_recipe(name, None if "data" in wb.zoo.recipe(name) else photos)
     assert (page.run.config, page.run.data.name) == (expected.config, expected.data.name)
     assert not page.parts("wb-difference")
     page.run.stop()

@@ -57,7 +57,7 @@ def test_each_layer_ends_in_an_operator_of_its_name():
 
 @pytest.mark.parametrize("layer", CAUSAL.split(",")[1:])
 def test_no_layer_lets_a_language_model_look_ahead(layer):
-    net = wb.zoo.custom(9, Sample((6,), 9, (6,)), layers=["embedding 8", layer])
+    net = wb.zoo.custom(9, ["embedding 8", layer], Sample((6,), 9, (6,)))
     ids = np.array([[1, 2, 3, 4, 5, 6], [1, 2, 3, 8, 5, 6]])
     scores = bind(net, random_arguments(net, data=(2, 6)) | {"data": ids}).forward()[0].asnumpy()
     np.testing.assert_allclose(scores[0, :3], scores[1, :3], rtol=1e-12)

@@ -1,4 +1,4 @@
-"""What the graphs of old MXNet versions mean in today's terms."""
+"""What MXNet's graphs mean in our terms: those of old versions, and of recurrent layers."""
 
 from dataclasses import replace
 
@@ -17,14 +17,42 @@ MAY_ROUND_UP = "__may_round_up__"
 def upgraded(records: list[NodeRecord], heads: list[Link]) -> tuple[list[NodeRecord], list[Link]]:
     nodes: list[NodeRecord] = []
     places: list[int] = []
-    for record in records:
+    states = _zero_states(records, heads)
+    for index, record in enumerate(records):
         inputs = [Link(places[node], output) for node, output in record.inputs]
+        if index in states:
+            places.append(-1)
+            continue
+        for slot, (node, _) in enumerate(record.inputs):
+            if node in states:
+                nodes += _zeros_for_batch(records[node], inputs[0], len(nodes))
+                inputs[slot] = Link(len(nodes) - 1)
+        if record.op == "_rnn_param_concat":
+            record = replace(record, op="Concat")
         if record.op in ("BatchNorm", "BatchNorm_v1") and len(inputs) == 3:
             inputs += Link(len(nodes)), Link(len(nodes) + 1)
             nodes += (NodeRecord(VARIABLE, f"{record.name}_{s}", {}, ()) for s in _STATISTICS)
         places.append(len(nodes))
         nodes.append(replace(record, attributes=_attributes(record), inputs=tuple(inputs)))
     return nodes, [Link(places[node], output) for node, output in heads]
+
+
+def _zero_states(records: list[NodeRecord], heads: list[Link]) -> set[int]:
+    """The first states of Gluon's recurrent layers, whose batch size MXNet infers backwards."""
+    uses = (record.inputs[: 2 if record.op == "RNN" else None] for record in records)
+    otherwise_used = {link.node for links in (heads, *uses) for link in links}
+    return {i for i, record in enumerate(records) if record.op == "_zeros"} - otherwise_used
+
+
+def _zeros_for_batch(zeros: NodeRecord, data: Link, first: int) -> list[NodeRecord]:
+    """Nodes, numbered from `first`, that make those zeros from the layer's data."""
+    layers, _, units = Setting("shape", tuple).parse(zeros.attributes.get("shape", ()))
+    corner = {"begin": "(0, None, 0)", "end": "(1, None, 1)"}
+    return [
+        NodeRecord("slice", f"{zeros.name}_batch", corner, (data,)),
+        NodeRecord("zeros_like", f"{zeros.name}_column", {}, (Link(first),)),
+        NodeRecord("tile", zeros.name, {"reps": str((layers, 1, units))}, (Link(first + 1),)),
+    ]
 
 
 def for_input(key: str) -> tuple[str, str] | None:

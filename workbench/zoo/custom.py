@@ -7,20 +7,30 @@ from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol
 from workbench.zoo import layers as kit
 from workbench.zoo.layer_kinds import LAYERS, Flow, dense, globalpool
-from workbench.zoo.registries import Sample, register
+from workbench.zoo.registries import NETWORKS, Sample
 from workbench.zoo.sequence_kinds import embedding
 from workbench.zoo.sequences import last_step
 
 
-@register
+_USUAL = "dense 64", "relu"
+
+
+@NETWORKS.named("custom")
+def _for_data(
+    classes: int = 10, sample: Sample | None = None, /, layers: Sequence[str] = _USUAL
+) -> Symbol:
+    """Your own list of layers. A dense layer of the right size, "output", follows them."""
+    return custom(classes, layers, sample)
+
+
 def custom(
-    classes: int = 10, sample: Sample | None = None, /, layers: Sequence[str] = ("dense 64", "relu")
+    classes: int = 10, /, layers: Sequence[str] = _USUAL, sample: Sample | None = None
 ) -> Symbol:
     """Your own list of layers. A dense layer of the right size, "output", follows them.
 
     Each is a name from `catalog("layer")` and then its settings in order, such as "conv 16 3".
-    It is named by its kind and its place: "conv1", "relu2". A text starts with an embedding, also
-    if the list does not.
+    It is named by its kind and its place: "conv1", "relu2". Sequences and masks need the `sample`
+    of their data. A text starts with an embedding, also if the list does not.
     """
     flow = Flow.start(Variable("data"), sample, classes)
     listed = filter(str.strip, layers.split(",")) if isinstance(layers, str) else layers
