@@ -1,5 +1,6 @@
 # Each target builds the virtual environment that it needs.
 VENV ?= .venv
+TORCH ?= torch==2.13.0
 
 ifeq ($(OS),Windows_NT)
 PYTHON ?= python
@@ -25,7 +26,7 @@ lab: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pytest -n 2 --dist loadfile $(ARGS)
 
-test-long: $(VENV)/.installed-dev
+test-long: $(VENV)/.installed-torch
 	"$(BIN)/python" -m pytest -m "long and not gpu" $(ARGS)
 
 test-oldest: $(VENV)/oldest/.installed
@@ -49,14 +50,14 @@ benchmark: $(VENV)/.installed $(VENV)/peers/.installed $(VENV)/mxnet/.installed
 golden: $(VENV)/.installed-dev $(VENV)/mxnet/.installed
 	"$(VENV)/mxnet/bin/python" scripts/golden_mxnet.py "$(WORKBENCH_TEST_DATA)/mxnet/examples"
 	"$(VENV)/mxnet/bin/python" scripts/golden_sequences_mxnet.py
-	"$(BIN)/python" -m pip install torch timm
+	"$(BIN)/python" -m pip install $(TORCH) timm
 	"$(BIN)/python" scripts/golden_pytorch.py
 	"$(BIN)/python" scripts/golden_sequences_pytorch.py
 	MXNET_PYTHON="$(abspath $(VENV))/mxnet/bin/python" "$(BIN)/python" -m pytest tests/with_mxnet/check_both_ways.py
 
 $(VENV)/peers/.installed:
 	$(PYTHON) -m venv "$(@D)"
-	"$(@D)/bin/pip" install torch==2.13.0 jax==0.10.2
+	"$(@D)/bin/pip" install $(TORCH) jax==0.10.2
 	@echo done > "$@"
 
 # MXNet needs an old NumPy, and so Python 3.11 and an environment of its own.
@@ -81,4 +82,9 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
 
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(call install,.[dev])
+	@echo done > "$@"
+
+# For the tests that watch a PyTorch loop. The workbench itself never imports it.
+$(VENV)/.installed-torch: $(VENV)/.installed-dev
+	"$(BIN)/python" -m pip install $(TORCH)
 	@echo done > "$@"

@@ -119,6 +119,10 @@ class Recorder:
         else:
             self.journal.subscribers.announce(event)
 
+    def announce(self, kind: str, values: Mapping[str, Any]) -> None:
+        """Tell the subscribers of something that is not logged."""
+        self.journal.subscribers.announce(self._event(kind, values))
+
     def add_step(self, values: Mapping[str, Any]) -> bool:
         """Returns whether there is anything for `do_due` to do. This is the hot path."""
         position = self.position
@@ -235,7 +239,7 @@ class Recorder:
     def _note_change(self, values: dict[str, Any]) -> None:
         values |= {} if (rate := self.subject.rate) is None else {"lr": rate}
         if self._is_undecided:
-            self.journal.subscribers.announce(self._event("change", values))
+            self.announce("change", values)
         else:  # the values are in force, even if the folder is read-only or another's to write
             with contextlib.suppress(RunError), self._as_writer():
                 self._log(self._event("change", values))

@@ -331,6 +331,7 @@ class Watch(Record):
                 if self._pause_at is None or self._recorder.position.step < self._pause_at:
                     return
                 self._owner.await_command()
+                self._recorder.announce("waiting", {})
         except KeyboardInterrupt as interrupt:
             self.leave(interrupt)
             raise

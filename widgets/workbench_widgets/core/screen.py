@@ -18,6 +18,9 @@ from workbench_widgets.markup.nodes import Action, Encoded, Node, differences
 
 Message = Mapping[str, Any]
 
+open_screens: set[str] = set()
+"""The ids of their comms."""
+
 
 def _static(*names: str) -> str:
     folder = importlib.resources.files("workbench_widgets") / "static"
@@ -48,6 +51,7 @@ class Screen(anywidget.AnyWidget):
         self._clicks: Counter[str] = Counter()
         self._showing = threading.Lock()
         self.on_msg(self._receive)
+        open_screens.add(id)
 
     def show(self, tree: Node, stamp: object, is_hidden: Callable[[Node], bool]) -> None:
         """A click counts once, and only if `stamp` is still the one that the page had."""
@@ -86,6 +90,7 @@ class Screen(anywidget.AnyWidget):
 
     def close(self) -> None:
         if "transfers" in vars(self):
+            open_screens.discard(self._id)
             self.transfers.close()
             self._actions = {}
         super().close()

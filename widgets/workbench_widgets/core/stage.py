@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import workbench as wb
+from workbench_widgets.core.clicks import hear_clicks
 
 Shown = wb.Run | wb.Watch
 
@@ -97,8 +98,9 @@ class Stage:
         self._unsubscribe()
         self.shown, self.is_watching, self.picked = run, is_watching, None
         self._pictures, self._has_thread = None, False
-        if self.watch:
-            _watches.add(self.watch)
+        if (watch := self.watch) and watch not in _watches:
+            _watches.add(watch)
+            watch.subscribe(_between_steps)  # for good: its loop holds up every panel
         self._has_trained, self._has_saved, self._has_scored = self.is_running, True, True
         self.last_event = next(reversed(run.events if run else ()), None)
         self.turn += 1
@@ -129,6 +131,8 @@ class Stage:
             self.is_watching = is_watching if run is self.shown else self.is_watching
 
     def _note(self, event: wb.Event) -> None:
+        if event.kind == "waiting":
+            return
         self.last_event = event
         # A watch that begins in an earlier one's folder leaves all that was known behind.
         is_beginning = event.kind == "state" and not event.step
@@ -140,6 +144,11 @@ class Stage:
             self._has_thread = threading.current_thread() is not threading.main_thread()
         self._has_trained |= event.kind == "state" and not self.is_watching
         self._on_event(event)
+
+
+def _between_steps(event: wb.Event) -> None:
+    if event.kind in ("progress", "epoch", "waiting"):
+        hear_clicks()
 
 
 def _has_other_writer(run: Shown) -> bool:

@@ -31,6 +31,7 @@ class Event:
     | "recalibration" | method, the new val_ metrics, and any epoch whose row got them |
     | "compiling"     | none; the next progress will take some seconds                 |
     | "picture"       | name, of a picture that a watched loop has renewed             |
+    | "waiting"       | none; not logged. A paused watched loop sends five a second    |
     | "step"          | none; it is not logged, and only for `subscribe(every=...)`    |
 
     Later versions may add kinds and values.
