@@ -124,3 +124,18 @@ def test_a_bad_change_is_refused(change, cause):
 def test_without_an_optimizer_there_is_no_rate():
     with pytest.raises(ValueError, match="given no optimizer"):
         wb.watch().set(lr=0.1)
+
+
+def test_an_interrupt_ends_a_pause_that_nobody_can_resume():
+    def interrupt(event):
+        if event.kind == "waiting":
+            raise KeyboardInterrupt
+
+    (watch := wb.watch()).subscribe(interrupt)
+    watch.step()
+    watch.pause()
+    with pytest.raises(KeyboardInterrupt):
+        watch.step()
+    assert (watch.state, watch.checkpoints[-1].step) == ("stopped", 2)
+    watch.step()
+    assert watch.state == "running"

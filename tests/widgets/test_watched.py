@@ -1,6 +1,7 @@
 """A loop of the user's own in the panels."""
 
 import base64
+import sys
 import threading
 from pathlib import Path
 
@@ -122,7 +123,7 @@ def test_the_cell_is_run_again_with_the_same_folder(cell):
     page.settle()
     assert (page.charts, pictures(page)) == ([{"training 1": [[1], [1]]}], [])
     assert page.field("Checkpoint").options == ["The newest", "Step 0 (untrained)"]
-    assert page.field("Run").options[1:] == ["mine: your own loop", "mine-001: your own loop"]
+    assert page.field("Run").options[1:] == ["mine: own loop", "mine-001: own loop"]
 
 
 def test_it_is_among_the_runs_after_a_restart(cell):
@@ -169,3 +170,21 @@ def test_single_panels_and_lessons(cell):
         ["Run", "Checkpoint"],
         ["Curves"],
     )
+
+
+def test_a_loop_without_the_usual_scores_is_listed_with_its_own():
+    (watch := wb.watch()).step(critic_loss=2)
+    watch.epoch(gap=0.5)
+    head, line = Page(panels.ComparePanel(watch)).rows
+    assert (head[3:], line[3:]) == (["Training critic loss", "Gap"], ["2", "0.5"])
+
+
+@pytest.mark.parametrize("is_colab", [False, True])
+def test_only_in_colab_does_the_loop_draw_the_frames(monkeypatch, is_colab):
+    if is_colab:
+        monkeypatch.setitem(sys.modules, "google.colab", sys)
+    shown, drawers = panels.ControlPanel(watch := wb.watch()), []
+    shown._monitor._draw = lambda: drawers.append(threading.current_thread())
+    watch.step(loss=1)
+    wait_until(lambda: drawers)
+    assert (drawers[0] is threading.current_thread()) == is_colab

@@ -5,9 +5,11 @@ on. No point, row or checkpoint is thus ever replaced by a later attempt.
 """
 
 import contextlib
+import itertools
 import math
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,7 @@ from workbench.watching.values import as_number
 
 # A point is due after this time, or once the steps have grown by this share, for a quick loop.
 _POINT_SECONDS, _POINT_GROWTH = 0.2, 0.1
+_LOG_SECONDS = 1  # for which points may wait in memory, as opening the log costs many steps
 _LAST_SHARE = 0.99  # of an epoch that has outlasted the one before
 
 
@@ -54,7 +57,7 @@ class Recorder:
         self._epoch_ends = 0, 0  # the last two, as steps
         self._point_step = self._due_step = 0
         self._clock: float | None = None  # when `position.seconds` was right, while it runs
-        self._due_time = self._saved_time = 0.0
+        self._due_time = self._saved_time = self._logged_time = 0.0
         self.has_loop, self._is_saved = False, True
         self._left_folder_at: object = None
         self._warned: set[str] = set()
@@ -95,7 +98,7 @@ class Recorder:
             ends = [event for event in timeline if event.kind == "epoch"]
             *_, before, end = 0, 0, *(event.step for event in ends)
             self._epoch_ends = before, end
-            history, last = self._history(ends), timeline[-1]
+            history, last = self._history(ends), max(reversed(timeline), key=lambda e: e.step)
             self.position = Position(last.step, seconds=last.seconds, history=history)
             self._point_step, self.message = last.step, last_state(timeline).message
         if not self._is_undecided:
@@ -150,7 +153,10 @@ class Recorder:
         self._tick()
         if step > self._point_step:
             means, rate = self._means.end_point(), self.subject.rate
-            self._log(self._event("progress", means | ({} if rate is None else {"lr": rate})))
+            means |= {} if rate is None else {"lr": rate}
+            self.journal.record(self._event("progress", means))
+            if time.perf_counter() - self._logged_time >= _LOG_SECONDS:
+                self._log()
             for name in (name for name, mean in means.items() if not math.isfinite(mean)):
                 self._warn("numbers", f"{name} has become NaN or infinite, by step {step:,}.")
         self._point_step, self._due_step = step, step + int(_POINT_GROWTH * step) + 1
@@ -308,12 +314,10 @@ class Recorder:
                 raise Diverged(f"{name} is NaN or infinite at step {self.position.step:,}")
         if not self.folder.is_mine:
             self.folder.lock()
+        self._log()  # the points that lead up to it
         position, store = self.position, self.folder.checkpoints
         position.scores = dict(position.history[-1]) if reason == "epoch" else self._means.so_far()
-        # A loop may change its values without a step, so each checkpoint is a new file.
-        position.revision, newest = 0, [path.name for path in store.files()[-1:]]
-        while [file_name(position, reason)] <= newest:
-            position.revision += 1
+        position.revision = _free_revision(position, reason, store.files())
         saving = self._event("checkpoint", {"file": file_name(position, reason), "reason": reason})
         checkpoint = store.write(arrays, position, self.epoch, reason, (saving, *events))
         self._is_saved, self._saved_time = True, time.perf_counter()
@@ -362,6 +366,7 @@ class Recorder:
 
     def _log(self, *events: Event) -> None:
         self.journal.record(*events)
+        self._logged_time = time.perf_counter()
         with self._unless_it_fails():
             self.journal.flush(self.folder)
 
@@ -373,3 +378,13 @@ def _new_folder(dir: PathLike | None, subject: Subject) -> Folder:
     manifest = WatchManifest(new_id(), subject.model, subject.optimizer, subject.rate)
     with Folder.creating(dir, manifest.encode()) as folder:
         return folder
+
+
+def _free_revision(position: Position, reason: str, files: list[Path]) -> int:
+    """One whose file sorts after all others of its step. A loop may change its values without a
+    step, so no checkpoint can stand for another."""
+    stem = file_name(replace(position, revision=0), "").removesuffix(".safetensors")
+    last = max((path.name for path in files if path.name.startswith(stem)), default="")
+    return next(
+        n for n in itertools.count() if file_name(replace(position, revision=n), reason) > last
+    )

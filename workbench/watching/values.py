@@ -8,6 +8,8 @@ import numpy as np
 from workbench.backend.transfers import to_host
 from workbench.eager.ndarray import NDArray, unwrap
 
+_NUMBERS = int, float, np.floating, np.integer
+
 
 def is_tensor(value: Any) -> bool:
     """Whether it is one of PyTorch's."""
@@ -33,17 +35,20 @@ def as_numpy(value: Any) -> np.ndarray:
 
 def as_number(name: str, value: Any) -> float | None:
     """The mean of a batch, and None for a picture. A loss is never one, whatever its shape."""
-    if isinstance(value, int | float):
+    if isinstance(value, _NUMBERS):
         return float(value)
-    if is_tensor(value) and value.numel() == 1:
-        return float(value.item())
-    array = as_array(value)
+    array = unwrap(value) if isinstance(value, NDArray) else value
+    if type(array) is not np.ndarray:
+        if is_tensor(array) and array.numel() == 1:
+            return float(array.item())
+        array = as_array(array)
     if array.ndim > 1 and sum(side > 1 for side in array.shape) > 1 and "loss" not in name:
         return None
-    if (numbers := as_numpy(array)).dtype.kind not in "biuf":
+    numbers = array if type(array) is np.ndarray else as_numpy(array)
+    if numbers.dtype.kind not in "biuf":
         raise TypeError(
             f"{name} must be a number, a batch of numbers or a picture, not {value!r:.60}"
         )
-    if numbers.size <= 1:
-        return float(numbers.item()) if numbers.size else math.nan
-    return float(np.add.reduce(numbers, None, np.float64)) / numbers.size
+    if numbers.size == 1:
+        return float(numbers.item())
+    return float(np.add.reduce(numbers.astype(float), None)) / (numbers.size or math.nan)

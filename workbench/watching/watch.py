@@ -300,6 +300,8 @@ class Watch(Record):
             )
 
     def _claim(self) -> None:
+        if self._has_lost_thread:
+            self.leave()
         if self.state == "paused" and self._thread and not self._owner.is_me:
             raise RunError("Another thread's loop is paused here. For one more step: step_once()")
         self._owner.take_over()
@@ -309,8 +311,6 @@ class Watch(Record):
     def _begin(self) -> None:
         self._check_steerable()
         self._raise_if_stopped()
-        if self._has_lost_thread:
-            self.leave()
         self._claim()
         if not self._recorder.has_loop:
             try:

@@ -1,5 +1,6 @@
 """The one throttled writer that keeps a panel up to date."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -43,8 +44,10 @@ class Monitor:
         self._is_urgent |= event is None or event.kind in _URGENT
         if event and (event.kind in _URGENT or event.step <= 1):
             self.pace.changed()
-        if event and threading.current_thread() is threading.main_thread():
-            # This is `fit` in a cell. Draw from here, as Colab drops what other threads send.
+        # Colab drops what other threads send, so `fit` in a cell draws from here. A watched loop
+        # does so only there, as its steps should not wait for frames.
+        may_wait = self._stage.watch is None or "google.colab" in sys.modules
+        if event and may_wait and threading.current_thread() is threading.main_thread():
             self.pace.seen()
             if event.kind in _URGENT or self._is_due():
                 self.redraw()

@@ -146,7 +146,7 @@ def run_menu(view: View) -> Node:
 
 def _subject(info: Any) -> str:
     if info.is_watched:
-        return "your own loop"
+        return "own loop"
     return f"{info.model if info.config['model'] else 'own network'} on {info.data}"
 
 

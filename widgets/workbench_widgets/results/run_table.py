@@ -23,8 +23,9 @@ def cells_of(
 ) -> tuple[list[str], list[list[Cell]]]:
     """The headings after the name's, and each entry's cells. `curves` has each run's, by folder."""
     runs = [entry for entry in entries if entry.info]
-    scores = {e.dir: {n: y[-1] for n in _SCORES if len(y := curves[e.dir].get(n).y)} for e in runs}
-    scored = [name for name in _SCORES if any(name in own for own in scores.values())]
+    scores = {entry.dir: _scores_of(entry.info, curves[entry.dir]) for entry in runs}
+    names = dict.fromkeys([*_SCORES, *(name for own in scores.values() for name in own)])
+    scored = [name for name in names if any(name in own for own in scores.values())]
     values = {entry.dir: _settings_of(entry.info) for entry in runs}
     keys = dict.fromkeys(key for own in values.values() for key in own if key not in _LEFT_OUT)
     differing = [k for k in keys if len({repr(own[k]) for own in values.values() if k in own}) > 1]
@@ -45,6 +46,14 @@ def cells_of(
 
     headings = ["State", "Epoch", *map(words.metric_title, scored), *map(labels.label, differing)]
     return headings, [line(entry) for entry in entries]
+
+
+def _scores_of(info: Any, curves: Any) -> dict[str, float]:
+    """The latest. A watched loop without any of the usual ones gives the last two that it logs."""
+    names = [name for name in curves.names if name in _SCORES]
+    if info.is_watched and not names:
+        names = [name for name in curves.names if name != "lr"][-2:]
+    return {name: y[-1] for name in names if len(y := curves.get(name).y)}
 
 
 def _settings_of(info: Any) -> dict[str, Any]:

@@ -47,8 +47,11 @@ class Journal:
     def flush(self, folder: Folder) -> None:
         """What cannot be logged now, for a full disk or a lost lock, waits for the next time."""
         while self._unlogged and folder.is_mine:
-            folder.log.append(self._unlogged[0])
-            self._unlogged.popleft()
+            # Only points go in together: were that cut short, to repeat some would do no harm.
+            points = [*itertools.takewhile(lambda event: event.kind == "progress", self._unlogged)]
+            folder.log.append(*(events := points or [self._unlogged[0]]))
+            for _ in events:
+                self._unlogged.popleft()
 
     def add(self, event: Event) -> None:
         """Take in an event that is logged elsewhere."""

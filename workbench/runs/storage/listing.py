@@ -66,7 +66,7 @@ def describe(folder: Folder, milestones: Sequence[Event]) -> RunInfo:
     state = last_state(milestones).values["state"]
     is_abandoned = state in ("running", "paused") and not folder.has_other_writer()
     if isinstance(manifest, WatchManifest):
-        rates = [manifest.lr, *(change.get("lr") for change in changes_in(milestones))]
+        rates = [manifest.lr, *(c["lr"] for c in changes_in(milestones) if "lr" in c)]
         known = {"optimizer": manifest.optimizer or None, "lr": rates[-1]}
         standing = "interrupted" if is_abandoned else state, epoch, 0, known, manifest.id
         return RunInfo(folder.path, folder.name, manifest.model, "", *standing, is_watched=True)
