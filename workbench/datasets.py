@@ -1,8 +1,9 @@
 """Datasets for runs. `wb.catalog("dataset")` lists those that load by name."""
 
 from workbench.data.dataset import Dataset
+from workbench.data.forms.guessing import likely_task
 from workbench.data.load import load
 from workbench.data.sources.opening import TableError
 from workbench.data.vocabulary import Vocabulary
 
-__all__ = ["Dataset", "TableError", "Vocabulary", "load"]
+__all__ = ["Dataset", "TableError", "Vocabulary", "likely_task", "load"]

@@ -8,6 +8,7 @@ from workbench.base.settings import check_range, from_json
 
 CYCLE_DAYS = 365.2425, 7.0, 1.0
 """A date's place in each of these gives two features: a sine and a cosine."""
+_CYCLES, _WAVES = ("year", "week", "day"), ("sine", "cosine")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Column:
     def __post_init__(self) -> None:
         check_range("cycles", self.cycles, at_least=0, at_most=len(CYCLE_DAYS))
         object.__setattr__(self, "categories", tuple(map(str, self.categories)))
+
+    @property
+    def features(self) -> list[str]:
+        """A name for each of the numbers that the network gets of it."""
+        if self.kind == "category":
+            return [f"{self.name}: {category}" for category in self.categories]
+        waves = [f"{wave} of {cycle}" for cycle in _CYCLES[: self.cycles] for wave in _WAVES]
+        parts = waves + ["missing"] * self.marks_missing
+        return [self.name, *(f"{self.name}: {part}" for part in parts)]
 
     def measured(self) -> list[bool]:
         """For each of its features, whether it is a quantity, which needs scaling."""

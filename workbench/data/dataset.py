@@ -209,6 +209,16 @@ class Dataset:
         return self._task or usual_task(self.classes)
 
     @property
+    def pictures(self) -> tuple[str, ...]:
+        """The kinds that suit its task, as in `Mistakes.pictures`."""
+        return self._bound_task.pictures
+
+    @property
+    def usual_network(self) -> str | None:
+        """That of the zoo which is made for its task, if the task needs one of its own."""
+        return self._bound_task.network
+
+    @property
     def tags(self) -> list[str]:
         """In a multi-label task, the names of the labels' columns."""
         return list(self.train._wording.tags)

@@ -131,6 +131,16 @@ class Readings(Record):
         return self._controller.manifest.data.bound_task.main_metric
 
     @property
+    def pictures(self) -> tuple[str, ...]:
+        """The kinds that suit its task, as in `Mistakes.pictures`."""
+        return self._controller.manifest.data.bound_task.pictures
+
+    @property
+    def usual_network(self) -> str | None:
+        """That of the zoo which is made for its task, if the task needs one of its own."""
+        return self._controller.manifest.data.bound_task.network
+
+    @property
     def baseline(self) -> float | None:
         """The `main_metric` of an answer that ignores the sample, such as the commonest training
         class: on the validation split, if there is one. None for regression."""

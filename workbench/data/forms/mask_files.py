@@ -46,6 +46,16 @@ def holds_masks(source: Any) -> bool:
     return all(is_path(path) and is_photo_collection(existing_path(path)) for path in paths)
 
 
+def are_paired_with_masks(root: Path, files: Files) -> bool:
+    """Whether most are. Classes may be called "mask" too, but their photos are JPEG."""
+    try:
+        pairs, _ = _paired(root, *_sorted_out(root, files))
+    except ValueError:
+        return False
+    exact = [pair for pair in pairs if not pair.mask.name.lower().endswith((".jpg", ".jpeg"))]
+    return 4 * len(exact) > len(files)
+
+
 def read_mask_files(source: Any, options: Options) -> Dataset:
     """Its labels are the masks' own values."""
     if is_path(source):

@@ -1,14 +1,16 @@
 """`Inspection`: what `Run.inspect` returns."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from workbench.base.settings import settings_of
 from workbench.data.inputs import Inputs, read_inputs
+from workbench.data.options import Reading
 from workbench.runs.inspection import activations, sequences, weights
 from workbench.runs.inspection.boundary import Boundary, boundary
 from workbench.runs.inspection.codes import Codes, codes
+from workbench.runs.inspection.examples import Examples, examples
 from workbench.runs.inspection.mistakes import Mistakes
 from workbench.runs.inspection.sequences import AttentionMap, EmbeddingMap
 from workbench.runs.inspection.snapshot import Snapshot
@@ -29,6 +31,13 @@ class Inspection:
         if settings_of(Inspection.mistakes)["split"].parse(split) == "val" and not data.val:
             raise ValueError("This run has no validation split")
         return Mistakes(self._snapshot, data.train if split == "train" else data.val or data.train)
+
+    def examples(
+        self, x: Any, count: int = 20, *, skip_damaged: bool = False, **reading: Unpack[Reading]
+    ) -> Examples:
+        """The first `count` samples of `x` as they are read, each with the network's answer. The
+        other arguments are as in `Run.predict`."""
+        return examples(self._snapshot, x, count, skip_damaged, dict(reading))
 
     def layers(self) -> Any:
         """A DataFrame with the root mean square of each layer's weights, and of their gradients

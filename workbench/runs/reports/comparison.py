@@ -55,10 +55,12 @@ class Comparison:
             for info, own in zip(self.runs, settings, strict=True)
         ]
         logged = [self._logs[info.dir].history[-1:] for info in self.runs if info.is_watched]
-        scores = [*_SCORES, *(name for last in logged for row in last for name in row)]
+        mains = [f"val_{info.main_metric}" for info in self.runs if info.main_metric]
+        usual = [*dict.fromkeys([*(name for name in mains if name not in _SCORES), *_SCORES])]
+        scores = [*usual, *(name for last in logged for row in last for name in row)]
         columns = [*dict.fromkeys([*_STANDING, *scores, *differing, "forked_from"])]
         frame = pandas.DataFrame(rows, [info.dir.name for info in self.runs], columns)
-        return frame.drop(columns=[n for n in (*_SCORES, "forked_from") if frame[n].isna().all()])
+        return frame.drop(columns=[n for n in (*usual, "forked_from") if frame[n].isna().all()])
 
     def history_table(self) -> Any:
         """A DataFrame with every run's `history`, after a column with its name."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.base.files import PathLike
+from workbench.data.tasks import TASKS
 from workbench.runs.errors import RunError
 from workbench.runs.state.changes import steered
 from workbench.runs.state.manifest import WatchManifest
@@ -25,7 +26,7 @@ class RunInfo:
     gone, and the step at which it left as `parent_step`.
 
     A loop of the user's own `is_watched`. Its `data` is empty and its `epochs` 0, as neither is
-    known, and its `config` has only "optimizer" and "lr".
+    known, and its `config` has only "optimizer" and "lr". Any other run has its `main_metric`.
     """
 
     dir: Path
@@ -40,6 +41,7 @@ class RunInfo:
     parent_id: str | None = None
     parent_step: int | None = None
     is_watched: bool = False
+    main_metric: str | None = None
 
 
 def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
@@ -79,4 +81,6 @@ def describe(folder: Folder, milestones: Sequence[Event]) -> RunInfo:
     facts = folder.name, model, manifest.data.name, state, epoch, config.epochs
     parent = manifest.parent or {}
     lineage = manifest.id, parent.get("id"), parent.get("step")
-    return RunInfo(folder.path, *facts, asdict(config), *lineage)
+    task = manifest.data.task
+    main = TASKS.create(task).main_metric if task in TASKS else None  # it may be the user's own
+    return RunInfo(folder.path, *facts, asdict(config), *lineage, main_metric=main)
