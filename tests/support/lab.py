@@ -144,7 +144,7 @@ class Notebook:
         return self.page.locator(".wb-screen").get_by_role("button", name=label, exact=True).first
 
     def field(self, label):
-        return self.page.locator(f'.wb-screen :is(input, select)[aria-label="{label}"]')
+        return self.page.locator(f'.wb-screen :is(input, select, textarea)[aria-label="{label}"]')
 
     def type(self, label, text):
         self.field(label).fill(text)

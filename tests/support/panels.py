@@ -1,12 +1,20 @@
 """Working the panels without a browser, by the labels that a user sees and through the messages
 that a page sends."""
 
+import base64
+import io
+import json
 import threading
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from PIL import Image
+
 from support.runs import wait_until
 from workbench_widgets.charts.figures import numbers_in
+
+CONTROLS = "input", "select", "textarea"
 
 
 class Element(NamedTuple):
@@ -25,6 +33,10 @@ class Element(NamedTuple):
         return " ".join(" ".join(parts).split())
 
     @property
+    def exact_text(self):
+        return "".join(c if isinstance(c, str) else Element(*c).exact_text for c in self.children)
+
+    @property
     def label(self):
         return self.attributes.get("aria-label") or (self.text if self.tag == "button" else "")
 
@@ -40,6 +52,20 @@ class Element(NamedTuple):
         for child in self.children:
             if not isinstance(child, str):
                 yield from Element(*child).all()
+
+
+def tour(page):
+    """The trees of all views, none of which shows an error."""
+    seen = []
+    for title in [*page.unfold().tabs, "Curves"]:
+        page.press(title)
+        for topic in page.field("Show").options if "Show" in page.fields else [None]:
+            if topic:
+                page["Show"] = topic
+            assert not page.errors, (title, topic)
+            json.dumps(page.root, allow_nan=False)
+            seen.append(page.root)
+    return seen
 
 
 def is_working():
@@ -71,7 +97,7 @@ class Page:
 
     @property
     def fields(self):
-        return [e.label for e in self.root.all() if e.tag in ("input", "select")]
+        return [e.label for e in self.root.all() if e.tag in CONTROLS]
 
     @property
     def buttons(self):
@@ -97,6 +123,18 @@ class Page:
         part = next(iter(self.parts("wb-page")), self.root)
         return [[Element(*c).text for c in e.children] for e in part.all() if e.tag == "tr"]
 
+    @property
+    def passages(self):
+        """The texts behind the open tab, with their spaces and line breaks."""
+        return [e.exact_text for e in self.parts("wb-page")[0].all() if e.has_class("wb-passage")]
+
+    @property
+    def pictures(self):
+        """The pixels of those behind the open tab, by what they are said to show."""
+        images = (e.attributes for e in self.parts("wb-page")[0].all() if e.tag == "img")
+        files = {own["alt"]: base64.b64decode(own["src"].partition(",")[2]) for own in images}
+        return {alt: np.asarray(Image.open(io.BytesIO(png))) for alt, png in files.items()}
+
     def parts(self, class_name):
         return [e for e in self.root.all() if e.has_class(class_name)]
 
@@ -104,7 +142,7 @@ class Page:
         return " ".join(e.text for e in self.parts(class_name))
 
     def field(self, label):
-        (found,) = (e for e in self.root.all() if e.tag in ("input", "select") and e.label == label)
+        (found,) = (e for e in self.root.all() if e.tag in CONTROLS and e.label == label)
         return found
 
     def __getitem__(self, label):

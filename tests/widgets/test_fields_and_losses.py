@@ -261,7 +261,7 @@ def test_a_dict_is_offered_with_its_label_and_weight(cell, variables):
 def test_a_tables_weight_and_task_are_chosen(cell):
     page = cell(data=pandas.DataFrame({"age": AGES, "trust": TRUST, "y": Y}), epochs=1).unfold()
     page["Column trust"] = "left out"
-    page.fill(weight="trust", exact_task="custom")
+    page.fill(weight="trust", task="custom")
     run = page.finish()
     assert (run.data.columns["trust"], run.task) == ("weight", "custom")
 

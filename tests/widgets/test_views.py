@@ -1,6 +1,5 @@
 """The views behind the tabs, without a browser."""
 
-import json
 import shutil
 import threading
 
@@ -10,7 +9,7 @@ import pytest
 
 import workbench as wb
 import workbench_widgets as panels
-from support.panels import Page
+from support.panels import Page, tour
 from support.runs import blobs, wait_until
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -19,20 +18,6 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 def own_threads():
     names = (thread.name for thread in threading.enumerate())
     return [name for name in names if name in ("workbench-panels", "workbench-task")]
-
-
-def tour(page):
-    """The trees of all views, none of which shows an error."""
-    seen = []
-    for title in [*page.unfold().tabs, "Curves"]:
-        page.press(title)
-        for topic in page.field("Show").options if "Show" in page.fields else [None]:
-            if topic:
-                page["Show"] = topic
-            assert not page.errors, (title, topic)
-            json.dumps(page.root, allow_nan=False)
-            seen.append(page.root)
-    return seen
 
 
 class Eager(wb.gluon.Block):

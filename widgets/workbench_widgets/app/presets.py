@@ -28,7 +28,7 @@ def preset_values(recipe: str | None, presets: Mapping[str, Any]) -> Values:
 
 def data_values(data: Any, reading: Mapping[str, Any]) -> Values:
     """`reading` has further arguments of `datasets.load`."""
-    is_named = isinstance(data, str | os.PathLike)
+    is_named = isinstance(data, str | os.PathLike) and not notebook.is_text(data)
     source = data if is_named else notebook.held(data, "the given data")
     return settings.from_load_arguments({**reading, "source": source})
 

@@ -14,7 +14,14 @@ from workbench_widgets.markup import labels, words
 _EMPTY = np.zeros(0), np.zeros(0)
 _FIRST_EPOCHS, _MOST_MARKS, _MOST_LABELS = 25, 30, 6
 _MOST_PROBED_EPOCHS = 100
-_FROM_ZERO = "logloss", "loss", "mse", "mae"
+_FROM_ZERO = "logloss", "loss", "mse", "mae", "perplexity"
+_BASELINES = {
+    "accuracy": "guessing the commonest class",
+    "iou": "guessing the commonest class",
+    "f1": "giving every tag",
+    "perplexity": "going by how common each character is",
+    "mae": "giving the mean sample",
+}
 _LOG_LOSSES = (
     *("softmax_cross_entropy", "sigmoid_binary_cross_entropy"),
     *("nll", "categorical_cross_entropy"),
@@ -26,7 +33,7 @@ def loss_of(run: wb.Run | None) -> str:
     if run is None:
         return "logloss"
     config, names = run.config, run.curves.names
-    is_counted = "train_logloss" in names if names else bool(run.classes)
+    is_counted = "train_logloss" in names if names else run.main_metric == "accuracy"
     is_weighted = config["class_weights"] or "weight" in run.data_arguments
     return "logloss" if is_counted and config["loss"] in _LOG_LOSSES and not is_weighted else "loss"
 
@@ -58,8 +65,8 @@ def metric_chart(run: wb.Run | None, metric: str, last_epoch: Mapping[str, float
     ]
     is_signed = any((figures.numbers_in(trace["y"]) < 0).any() for trace in traces)
     chart = _over_epochs(run, metric, traces, metric in _FROM_ZERO and not is_signed)
-    if metric == "accuracy" and run is not None and run.baseline is not None:
-        _add_baseline(chart["layout"], run.baseline)
+    if run is not None and metric == run.main_metric and run.baseline is not None:
+        _add_baseline(chart["layout"], metric, run.baseline)
     return chart
 
 
@@ -131,11 +138,12 @@ def change_marks(changes: list[wb.Event], by: str = "epoch") -> dict[str, list[d
     return {"shapes": [figures.upright(x, GREEN, "dash") for x in by_x], "annotations": notes}
 
 
-def _add_baseline(layout: dict[str, Any], accuracy: float) -> None:
-    """A line at the accuracy that needs no learning."""
+def _add_baseline(layout: dict[str, Any], metric: str, score: float) -> None:
+    """A line at the score that needs no learning."""
     look = {"type": "line", "layer": "below", "line": {"color": GREY, "width": 1, "dash": "dash"}}
-    across = {"xref": "paper", "x0": 0, "x1": 1, "y0": accuracy, "y1": accuracy}
-    label = {"text": f"guessing the commonest class: {accuracy:.1%}", "font": {"size": 10}}
-    place = {"xref": "paper", "x": 1, "xanchor": "right", "y": accuracy, "yanchor": "bottom"}
+    across = {"xref": "paper", "x0": 0, "x1": 1, "y0": score, "y1": score}
+    text = f"{_BASELINES.get(metric, 'ignoring the sample')}: {words.score(metric, score)}"
+    label = {"text": text, "font": {"size": 10}}
+    place = {"xref": "paper", "x": 1, "xanchor": "right", "y": score, "yanchor": "bottom"}
     layout["shapes"].append(look | across)
     layout["annotations"].append(label | place | {"showarrow": False})

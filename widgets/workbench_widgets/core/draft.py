@@ -33,6 +33,9 @@ class Draft:
         # These take the same edits, but no other run's settings: a lesson's hidden values.
         self._own_base = self._own = self.base
         self._data_before_recipe: Values = {}
+        self._stated = set(base)  # the keys that a lesson or the user has set
+        self._suggested: set[tuple[str, Any]] = set()
+        self._moved: set[str] = set()  # by suggestions, and not chosen since
         self._undone: list[settings.Held] = []  # a variable's new value, which was not wanted
 
     @property
@@ -73,10 +76,19 @@ class Draft:
             if key == "recipe":
                 self._choose_recipe(value)
                 return
-            self._change(lambda values, base: _with(values, base, key, value))
+            self._put(key, value)
             self.typos = {k: t for k, t in self.typos.items() if k != key and not _depends(k, key)}
+            self._stated.add(key)
+            self._moved.discard(key)
+            while self._moved and is_about_data(key) and not _of_data(self.edits):
+                moved = self._moved.pop()  # the run's own data is back, so these go back too
+                self._put(moved, self.base[moved])
             if key == "model":
                 self.follows_data = False
+                if value == "autoencoder":  # it can learn nothing else
+                    self.edit("data.task", "reconstruction")
+            elif key == "data.task":
+                self._drop_what_the_task_lacks(value)
             elif key == "data" and value != self.base["data"]:
                 self.edit("data.labels", notebook.likely_labels(value))
             elif key == "start":
@@ -100,7 +112,19 @@ class Draft:
         """Take the network that suits the data, unless the user has chosen one."""
         with self._lock:
             if self.follows_data and model != self.values["model"]:
-                self._change(lambda values, base: _with(values, base, "model", model))
+                self._put("model", model)
+
+    def suggest_training(self, usual: Values, seen: Values) -> None:
+        """Take what suits the data that was `seen`, for the settings that nobody has chosen."""
+        with self._lock:
+            for key, value in usual.items() if _of_data(seen) == _of_data(self.values) else ():
+                now = self.values[key]
+                is_usual = now == settings.defaults()[key] or (key, now) in self._suggested
+                is_open = key not in self._stated and not self.values.get("recipe")
+                if is_usual and is_open and value != now:
+                    self._put(key, value)
+                    self._suggested.add((key, value))
+                    self._moved.add(key)
 
     def undo(self) -> None:
         with self._lock:
@@ -140,6 +164,15 @@ class Draft:
             self.base = completed(self.base)
             self._change(lambda values, _: {key: current(v) for key, v in values.items()})
 
+    def _put(self, key: str, value: Any) -> None:
+        self._change(lambda values, base: _with(values, base, key, value))
+
+    def _drop_what_the_task_lacks(self, task: str | None) -> None:
+        if task != "multilabel" and isinstance(self.values.get("data.label"), list):
+            self.edit("data.label", None)
+        if task not in (None, "language", "text") and self.values.get("data.context"):
+            self.edit("data.context", None)
+
     def _change(self, change: Callable[[Values, Values], Values]) -> None:
         self.values = completed(change(self.values, self.base))
         self._own = completed(change(self._own, self._own_base))
@@ -161,6 +194,7 @@ class Draft:
             )
 
         self._change(with_recipe)
+        self._moved.clear()
         self.typos = {}
         is_back = name == self.base.get("recipe")
         self.follows_data = self._followed_data if is_back else name is None

@@ -10,12 +10,15 @@ import workbench as wb
 from workbench_widgets.core import settings
 from workbench_widgets.core.losses import OwnLoss
 from workbench_widgets.core.settings import FROM_FILE, OWN_FILE, Held, SettingError, Values
+from workbench_widgets.core.suiting import usual_network
 from workbench_widgets.core.tasks import Latest, Task
 
 DATA_IS_GONE = (
     "This run's data was in memory, and has gone or changed since. Run the cell that defines it, "
     "and then go on."
 )
+# These say what the task is, or that the source is a table.
+_SETTLING = "task", "regression", "label", "header", "separator"
 
 
 class Inputs:
@@ -51,7 +54,7 @@ class Inputs:
         if start and start.value.symbol is not None:
             return FROM_FILE
         data = self.data(values).value
-        return data and usual_network(data.shape)
+        return data and usual_network(data)
 
     def renew(self, values: Values) -> None:
         """Forget what has failed, and what may have changed unnoticed: a folder, or a DataFrame."""
@@ -93,10 +96,6 @@ def check_can_train(run: wb.Run) -> None:
     data_of(run)
 
 
-def usual_network(sample_shape: tuple[int, ...]) -> str:
-    return "lenet" if len(sample_shape) == 3 and min(sample_shape[1:]) >= 16 else "mlp"
-
-
 def arguments_with(values: Values, data: Any, trained: Any) -> Values:
     """All the arguments of `Run`."""
     arguments = settings.run_arguments(values) | {"data": data}
@@ -121,7 +120,10 @@ def load_data(values: Mapping[str, Any], task: Task | None = None, label: str | 
     if isinstance(source, Held) and (source := source.value) is None:
         raise ValueError(DATA_IS_GONE)
     if isinstance(source, np.ndarray):
-        source = _labelled(source, values.get("data.labels"))
+        labels, needs_none = values.get("data.labels"), arguments.get("task") == "reconstruction"
+        source = source if needs_none and labels is None else _labelled(source, labels)
+    if not arguments.keys() & _SETTLING and (likely := wb.datasets.likely_task(source)):
+        arguments["task"] = likely
     if isinstance(source, wb.datasets.Dataset) and not arguments:
         return source
     data = wb.datasets.load(source, progress=task.report if task else None, **arguments)
@@ -134,7 +136,10 @@ def _labelled(samples: np.ndarray, labels: Held | None) -> Any:
     if labels is not None:
         return samples, labels.value
     if samples.ndim != 2:
-        raise ValueError("Define an array with a label for each sample, and choose it as “Labels”.")
+        raise ValueError(
+            "Define an array with a label for each sample, and choose it as “Labels”. Or set "
+            "“Task” to reconstruction."
+        )
     import pandas
 
     return pandas.DataFrame(samples, columns=[f"x{i}" for i in range(samples.shape[1])])

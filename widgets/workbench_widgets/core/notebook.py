@@ -1,5 +1,6 @@
 """The notebook around the panels: its cells, and the data and networks in its variables."""
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import workbench as wb
 from workbench_widgets.core.settings import Held
 
 _SUFFIX = " (notebook)"
+_SHORTEST_TEXT, _FEWEST_LISTED, _LONGEST_NAME = 1000, 10, 255
 
 
 class Execution(NamedTuple):
@@ -47,14 +49,15 @@ def networks() -> list[Held]:
 
 
 def datasets() -> list[Held]:
-    """DataFrames, datasets, dicts of arrays, arrays of samples, and pairs of samples and labels."""
+    """DataFrames, datasets, dicts of arrays, arrays of samples, long texts, and pairs of samples
+    and labels."""
     return _variables(_is_data)
 
 
 def labels_for(samples: np.ndarray) -> list[Held]:
-    """The arrays that have a value for each sample, the likeliest labels first."""
+    """The arrays that have a value, a row or a mask for each sample, the likeliest labels first."""
     found = _variables(lambda value: _is_array(value) and value is not samples)
-    fitting = [v for v in found if np.ndim(v.value) in (1, 2) and len(v.value) == len(samples)]
+    fitting = [v for v in found if np.ndim(v.value) in (1, 2, 3) and len(v.value) == len(samples)]
     return sorted(fitting, key=lambda held: (np.ndim(held.value), held.name[0] not in "yY"))
 
 
@@ -83,6 +86,13 @@ def field_names(value: Any) -> list[str]:
     return list(map(str, value)) if has_rows else []
 
 
+def is_text(value: Any) -> bool:
+    """Unlike the name of a dataset or a file."""
+    if not isinstance(value, str):
+        return False
+    return "\n" in value or max(map(len, re.split(r"[/\\]", value))) > _LONGEST_NAME
+
+
 def is_frame(value: Any) -> bool:
     return _is_pandas(value, "DataFrame")
 
@@ -100,8 +110,12 @@ def _is_network(value: Any) -> bool:
 
 
 def _is_data(value: Any) -> bool:
-    if type(value) is tuple:
-        return len(value) == 2 and all(_is_array(part) or is_frame(part) for part in value)
+    if type(value) is str:
+        return is_text(value) and len(value) >= _SHORTEST_TEXT
+    if type(value) is tuple and len(value) == 2:
+        has_lists = _is_column(value[0]) and _is_column(value[1]) and len(set(map(len, value))) == 1
+        is_long = has_lists and len(value[0]) >= _FEWEST_LISTED
+        return is_long or all(_is_array(part) or is_frame(part) for part in value)
     if type(value) is dict:
         return _has_fields(list(value.values()))
     if issubclass(type(value), np.ndarray):
@@ -111,9 +125,13 @@ def _is_data(value: Any) -> bool:
 
 def _has_fields(parts: list[Any]) -> bool:
     """Arrays of one length, and perhaps lists beside them."""
-    if len(parts) < 2 or not all(type(p) is list or (_is_array(p) and p.ndim) for p in parts):
+    if len(parts) < 2 or not all(map(_is_column, parts)):
         return False
     return any(map(_is_array, parts)) and len(set(map(len, parts))) == 1
+
+
+def _is_column(value: Any) -> bool:
+    return type(value) is list or (_is_array(value) and value.ndim > 0)
 
 
 def _is_array(value: Any) -> bool:

@@ -10,7 +10,7 @@ from workbench_widgets.core import settings
 
 _THOUSANDS = re.compile(r"\d{1,3}([, ]\d{3})+")
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,\d{1,2})(e-?\d+)?", re.IGNORECASE)
-_WHOLE_NUMBERS = "data.seed", "data.resize", "start.resize"
+_WHOLE_NUMBERS = "data.seed", "data.context", "data.resize", "start.resize"
 
 
 def parsed(key: str, text: str, values: Mapping[str, Any]) -> Any:

@@ -34,6 +34,9 @@ LOAD_ARGUMENTS = [
     name for name in inspect.signature(wb.datasets.load).parameters if name != "progress"
 ]
 
+KINDS_OF_LABEL = {"classes": False, "a quantity": True}
+"""Values of "data.task" that stand for the `regression` of `datasets.load`."""
+
 _SET_BY_THE_RUN = (
     *("name", "base_lr", "rescale_grad"),
     *("lr_scheduler", "param_idx2name", "begin_num_update"),
@@ -171,8 +174,11 @@ def from_load_arguments(arguments: Mapping[str, Any]) -> Values:
     source, dropped = arguments["source"], listed(arguments.get("drop"))
     uses = dict(arguments.get("types") or {}) | dict.fromkeys(dropped, LEFT_OUT)
     values = {f"{COLUMN}{name}": use for name, use in uses.items()}
-    others = arguments.keys() - {"source", "types", "drop"}
+    others = arguments.keys() - {"source", "types", "drop", "regression"}
     values |= {f"data.{name}": plain(arguments[name]) for name in sorted(others)}
+    for kind, is_quantity in KINDS_OF_LABEL.items():
+        if arguments.get("regression") == is_quantity and not values.get("data.task"):
+            values["data.task"] = kind
     if isinstance(source, Held) or source in wb.catalog("dataset"):
         return {"data": source} | values
     return {"data": OWN_FILE, "data.path": _nearby(source)} | values
@@ -181,6 +187,8 @@ def from_load_arguments(arguments: Mapping[str, Any]) -> Values:
 def load_arguments(values: Mapping[str, Any]) -> Values:
     """Those of `datasets.load`, but for the source."""
     own = {k: v for k, v in under("data", values).items() if k in LOAD_ARGUMENTS and v is not None}
+    if own.get("task") in KINDS_OF_LABEL:
+        own["regression"] = KINDS_OF_LABEL[own.pop("task")]
     uses = {name: use for name, use in under(COLUMN[:-1], values).items() if use}
     uses = {name: use for name, use in uses.items() if name not in map(own.get, _ROLES)}
     types = {name: use for name, use in uses.items() if use != LEFT_OUT}

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import workbench as wb
 from workbench_widgets.core import library, notebook, origins, settings
 from workbench_widgets.core.draft import Draft
-from workbench_widgets.core.inputs import Inputs, arguments_with, usual_network
+from workbench_widgets.core.inputs import Inputs, arguments_with
 from workbench_widgets.core.settings import Values
 from workbench_widgets.core.stage import Shown, Stage
+from workbench_widgets.core.suiting import usual_network, usual_training
 from workbench_widgets.core.tasks import Cancelled, Task, explained
 from workbench_widgets.markup import labels, messages
 
@@ -125,6 +126,8 @@ class State:
         is_open = self.has_form and draft.follows_data and self.differs("data", "start", "model")
         if is_open and (model := self.inputs.suited_model(draft.values)):
             draft.suggest_model(model)
+        if self.has_form:
+            self._suit_training(draft.values)
 
     def after_cell(self) -> None:
         self.draft.catch_up(notebook.renewed)
@@ -138,6 +141,7 @@ class State:
             values = self.draft.for_new_run()
             data, trained = self.inputs.wait(values, within)
             self.draft.suggest_model(self.inputs.suited_model(values) or values["model"])
+            self._suit_training(values)
             if values == self.draft.for_new_run():
                 return values, arguments_with(values, data, trained)
 
@@ -147,9 +151,13 @@ class State:
         if isinstance(run, wb.Run):
             base = origins.settings_of(run)
             origins.note(run, base)  # so that it is whole when it comes back on show
-            usual = settings.completed({"model": usual_network(run.sample_shape)})
+            usual = settings.completed({"model": usual_network(run)})
             is_usual = all(base.get(k) == v for k, v in usual.items() if k.startswith("model"))
             self.draft.replace(base, is_usual or base["model"] == settings.FROM_FILE)
+
+    def _suit_training(self, values: Values) -> None:
+        if self.differs("data") and (data := self.inputs.data(values).value):
+            self.draft.suggest_training(usual_training(data), values)
 
     def _switch(self, run: Shown | None) -> None:
         self.stage.show(run)

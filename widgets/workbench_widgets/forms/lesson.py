@@ -23,6 +23,7 @@ _SECTIONS = {
 _OTHER_NAMES = {
     "model": ["network"],
     "data": ["source"],
+    "data.task": ["regression"],
     "data.group_by": ["split"],
     "data.order_by": ["split"],
     "start": ["params"],
@@ -37,7 +38,11 @@ _CONTROLS = (
 )
 # Names that lessons may use for what is now called otherwise, or is no longer there.
 _RENAMED = {"Compare": "Runs", "as": "Format", "Find lr": "Find", "Use": "Find"}
-_RENAMED |= {"Save now": "Save", "lr ÷ 2": "", "lr × 2": ""}
+_RENAMED |= {
+    "Save now": "Save",
+    "lr ÷ 2": "",
+    "lr × 2": "",
+}
 _LAYER = re.compile(r"layer \d+( settings)?")
 
 

@@ -53,6 +53,11 @@ def text_box(label: str, text: str, call: Callable[[str], object], **more: Any) 
     return h("input", type="text", value=text, change=Action(label, call), aria_label=label, **more)
 
 
+def text_area(label: str, text: str, call: Callable[[str], object], **more: Any) -> Node:
+    """For several lines. `call` gets them when the focus leaves."""
+    return h("textarea", rows=2, value=text, change=Action(label, call), aria_label=label, **more)
+
+
 def tick_box(label: str, is_ticked: bool, call: Callable[[bool], object], **more: Any) -> Node:
     action = Action(f"{label} {more.pop('about', '')}", call)
     return h("input", type="checkbox", value=is_ticked, change=action, aria_label=label, **more)

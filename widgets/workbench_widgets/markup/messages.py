@@ -25,6 +25,7 @@ _PHRASES = {
 }
 _CHOICES = {"True": "yes", "False": "no"}
 _TASKS = {"True": "“a quantity”", "False": "“classes”"}
+_OTHER_NAMES = {"learning_rate": "lr", "regression": "data.task"}
 _STEERING = re.compile(r"run\.set\((\w+)=\.\.\.\)")
 # An argument's name, perhaps with a verb before it and "=value" after it.
 _MENTION = re.compile(
@@ -43,7 +44,7 @@ def blamed(message: str, among: Collection[str] = ()) -> tuple[str | None, str]:
     keys share a name, one `among` these is meant."""
     known = [*(key for key in labels.all_keys() if key[0] != "."), *among]
     ordered = sorted(known, key=lambda key: (key in among, -len(key)))  # the last one counts
-    by_name = {key.rpartition(".")[2]: key for key in ordered} | {"learning_rate": "lr"}
+    by_name = {key.rpartition(".")[2]: key for key in ordered} | _OTHER_NAMES
     for phrase, replacement in _PHRASES.items():
         message = re.sub(phrase, replacement, message)
     message = _STEERING.sub(lambda call: f"change “{labels.label(call[1])}”", message)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,17 @@ def inputs_of(split: Any, rows: Any) -> dict[str, np.ndarray]:
     """Those rows of each input. An only one is called x."""
     x, _ = split.arrays(rows)
     return x if isinstance(x, dict) else {"x": x}
+
+
+def main_input(split: Any, rows: Any) -> np.ndarray:
+    return max(inputs_of(split, rows).values(), key=np.size)
+
+
+def names_in(worst: Any) -> list[str]:
+    """What to call the rows of `Mistakes.worst`: by their files, or else by their numbers."""
+    if "name" in worst and len(worst.columns) == 2:
+        return [PurePath(name).name for name in worst["name"]]
+    return [f"Sample {row}" for row in worst.index]
 
 
 def pictured(shapes: Mapping[str, tuple[int, ...]]) -> str | None:

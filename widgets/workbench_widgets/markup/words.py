@@ -12,6 +12,7 @@ _METRICS = {
     "mse": "Mean squared error",
     "mae": "Mean absolute error",
     "f1": "F1",
+    "iou": "IoU",
     "roc_auc": "ROC AUC",
     "top_k_accuracy": "Top-k accuracy",
     "lr": "Learning rate",
@@ -55,13 +56,17 @@ def value(setting: Any) -> str:
 
 def is_share(metric: str, highest: float = 1) -> bool:
     """A loop of the user's own may log its accuracy in per cent."""
-    return metric.endswith("accuracy") and highest <= 1
+    return metric.endswith(("accuracy", "f1", "iou")) and highest <= 1
 
 
 def score(metric: str, figure: float) -> str:
     return (
         f"{figure:.1%}" if is_share(metric, figure) and math.isfinite(figure) else number(figure, 3)
     )
+
+
+def share(figure: float) -> str:
+    return "–" if math.isnan(figure) else f"{figure:.0%}"
 
 
 def metric_title(name: str) -> str:
@@ -74,7 +79,9 @@ def metric_title(name: str) -> str:
 
 def in_sentence(title: str) -> str:
     """Without its capital, unless it begins with an abbreviation."""
-    return title[0].lower() + title[1:] if title[1:2].islower() else title
+    return (
+        title[0].lower() + title[1:] if title[1:2].islower() and not title[2:3].isupper() else title
+    )
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

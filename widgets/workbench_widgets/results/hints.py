@@ -85,7 +85,8 @@ class Hints(View):
         return None
 
     def _may_balance(self, run: wb.Run) -> bool:
-        is_uneven = (run.baseline or 0) > 1.5 / len(run.classes)
+        has_one_class_each = run.main_metric == "accuracy"
+        is_uneven = has_one_class_each and (run.baseline or 0) > 1.5 / len(run.classes)
         is_open = not (
             run.config["class_weights"] or self.workspace.draft.is_hidden("class_weights")
         )

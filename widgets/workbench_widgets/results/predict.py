@@ -1,4 +1,4 @@
-"""Asking the network about a picture, a file, a typed row or one of its own samples."""
+"""Asking the network about a picture, a file, a typed row or text, or one of its own samples."""
 
 import math
 from functools import partial
@@ -10,28 +10,28 @@ from workbench_widgets.core.tasks import Task
 from workbench_widgets.core.view import Measurement, View, moment_of, outcome, source_of
 from workbench_widgets.forms.fields import YES_OR_NO
 from workbench_widgets.forms.reading import READING
-from workbench_widgets.markup import labels, pictures, words
+from workbench_widgets.markup import labels, pictures
 from workbench_widgets.markup.elements import (
-    alert,
-    bar,
     button,
     labelled,
     menu,
     muted,
     notes,
     row,
-    table,
+    text_area,
     text_box,
-    title,
     upload,
 )
 from workbench_widgets.markup.nodes import Child, h
 from workbench_widgets.markup.samples import pictured
+from workbench_widgets.results import prompt
+from workbench_widgets.results.answers import answers_to
 from workbench_widgets.results.checkpoints import checkpoint_menu
 from workbench_widgets.results.typed_sample import TypedSample
 
-_MOST_FIELDS, _MOST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 60, 100, 12, 10
+_MOST_FIELDS = 60
 _NUMBERS, _SAMPLE, _USUAL = "Numbers", "Validation sample", "as in training"
+_TEXT = "Text"
 
 
 class Question(NamedTuple):
@@ -59,11 +59,17 @@ class Predict(View):
         if (run := self.run) is None:
             return muted("Start a run, and then ask it about your own samples.")
         task = self._answer(run)
+        asking = self._prompt_fields() if "samples" in run.pictures else self._sources(run, task)
+        answer = (outcome(task, "Predicting"), notes(task.cautions, True)) if task else None
+        return row(checkpoint_menu(self.workspace.stage)), asking, answer
+
+    def _sources(self, run: wb.Run, task: Task | None) -> Child:
+        kinds = "text" if run.vocabulary else "picture"
         path = text_box(
             "File to predict",
             self.path,
             self._take,
-            placeholder="A table, a picture or a folder of them, then Enter",
+            placeholder=f"A table, a {kinds} or a folder of them, then Enter",
             names=["file"],
         )
         uploads = (
@@ -74,14 +80,10 @@ class Predict(View):
         takes_files = len(run.inputs) == 1 or set(run.inputs.values()) == {(1,)}
         call = ", ".join(f"{name!r}: …" for name in run.inputs)
         return (
-            row(checkpoint_menu(self.workspace.stage)),
             row(h("div.wb-grow", path), uploads, names=["file"])
             if takes_files
             else muted(f"For samples of your own, call run.predict({{{call}}}) in a cell."),
             self._reading(run, task) if self.path and takes_files else self._fields(run),
-            (outcome(task, "Predicting"), notes(task.cautions, are_cautions=True))
-            if task
-            else None,
         )
 
     def _take(self, path: str | Path) -> None:
@@ -131,7 +133,38 @@ class Predict(View):
             )
         return labelled(label, control)
 
+    def _text_field(self, name: str, placeholder: str) -> Child:
+        text, keep = self._typed.get(name, ""), partial(self._type, name)
+        return labelled(name, text_area(name, text, keep, placeholder=placeholder, dir="auto"))
+
+    def _prompt_fields(self) -> Child:
+        def field(name: str) -> Child:
+            text, keep = self._typed.get(name, prompt.USUAL[name]), partial(self._type, name)
+            how = {"title": prompt.HELP[name], "placeholder": prompt.USUAL[name] or "a new one"}
+            return labelled(name, text_box(f"{name} of the text", text, keep, **how))
+
+        write = button("Write", self._ask_prompt, look="primary", data_submit=True)
+        fields = map(field, prompt.USUAL), h("div.wb-field", write)
+        return (
+            self._text_field(prompt.PROMPT, "The text to go on from. It may be empty."),
+            h("div.wb-form.wb-across", fields, data_submits=True),
+        )
+
+    def _ask_prompt(self) -> None:
+        usual = prompt.USUAL | {"Seed": str(self._question.number + 1 if self._question else 0)}
+        settings = (self._typed.get(name, "").strip() or text for name, text in usual.items())
+        self._ask(prompt.Prompt(self._typed.get(prompt.PROMPT, ""), *settings))
+
+    def _ask_text(self) -> None:
+        if not (text := self._typed.get(_TEXT, "")).strip():
+            raise ValueError("Type a text first.")
+        self._ask([text])  # in a list, it cannot be taken for a file's name
+
     def _fields(self, run: wb.Run) -> Child:
+        if run.vocabulary:
+            ask = button("Predict this text", self._ask_text, look="primary")
+            return self._text_field(_TEXT, "A text to classify"), row(ask)
+
         def field(name: str, placeholder: str, categories: Any = ()) -> Child:
             text, keep = self._typed.get(name, ""), partial(self._type, name)
             options = {option: option for option in ("", *categories)}
@@ -188,10 +221,12 @@ class Predict(View):
         )
 
     def _predict(self, run: wb.Run, samples: Any, how: dict[str, Any]) -> Child:
-        at, origin = how["at"], None
+        at, origin, known = how["at"], None, None
+        source = muted(f"Answered by {source_of(run, at.epoch if at else run.progress.epoch)}.")
+        if isinstance(samples, prompt.Prompt):
+            return source, samples.continued(run, at)
         if isinstance(samples, TypedSample):
-            samples, origin = samples.completed(run)
-        source = source_of(run, at.epoch if at else run.progress.epoch)
+            samples, origin, known = samples.completed(run)
         answers = run.predict_table(samples, with_inputs=True, **how)
         save = None
         if isinstance(samples, str):
@@ -204,67 +239,11 @@ class Predict(View):
                 write,
                 names=["Download"],
             )
-        shown = (
-            _one_answer(run, answers, samples, at)
-            if len(answers) == 1
-            else _many_answers(run, answers)
-        )
-        return row(muted(f"Answered by {source}."), save), origin and muted(origin), shown
+        shown = answers_to(run, answers, samples, how, known)
+        return row(source, save), origin and muted(origin), shown
 
 
 def _typable(run: wb.Run) -> dict[str, str]:
     """The inputs that are no pictures, each with the title of its field."""
     names = [name for name, shape in run.inputs.items() if not pictures.is_picture(shape)]
     return {name: name if len(run.inputs) > 1 else _NUMBERS for name in names[:_MOST_FIELDS]}
-
-
-def _split(found: Any) -> tuple[Any, Any, list[str]]:
-    """The inputs' own columns, the answers, and for each row why it has no answer, if so."""
-    count = len(found.attrs["answers"])
-    inputs, answers = found.iloc[:, :-count], found.iloc[:, -count:]
-    if not str(answers.columns[-1]).endswith("problem"):
-        return inputs, answers, [""] * len(found)
-    return (
-        inputs,
-        answers.iloc[:, :-1],
-        [p if isinstance(p, str) else "" for p in answers.iloc[:, -1]],
-    )
-
-
-def _one_answer(run: wb.Run, found: Any, samples: Any, at: wb.Checkpoint | None) -> Child:
-    _, answers, (problem,) = _split(found)
-    values = list(next(answers.itertuples(index=False)))
-    if problem:
-        return alert(problem)
-    seen = None
-    if main := pictured(run.inputs):
-        maps = run.inspect(at).feature_maps(samples)
-        image = maps[main if len(run.inputs) > 1 else next(iter(maps))].reshape(run.sample_shape)
-        seen = pictures.picture(pictures.as_pixels(image), "What the network sees", (224, 224))
-    if not run.classes:
-        told = words.shortened(words.value(values[:_MOST_ROWS]), 200)
-        return title(f"Prediction: {told}"), seen and h("div.wb-answer", seen)
-    ranked = sorted(zip(values[1:], run.classes, strict=True), reverse=True)[:_MOST_CLASSES]
-    rows = [(name, f"{p:.1%}", bar(p, "Probability")) for p, name in ranked]
-    scores = table(("Class", "Probability", ""), rows)
-    return title(f"Answer: {values[0]}"), h("div.wb-answer", seen, scores)
-
-
-def _many_answers(run: wb.Run, found: Any) -> Child:
-    """The answer comes first, or a wide table would push it out of sight."""
-    inputs, answers, problems = _split(found[:_MOST_ROWS])
-    inputs = inputs.iloc[:, :_MOST_COLUMNS]
-    header = ["Answer", "Probability"] if run.classes else ["Prediction"]
-
-    def line(given: Any, own: Any, problem: str) -> list[str]:
-        if problem:
-            answer = [problem, ""][: len(header)]
-        elif run.classes:
-            answer = [str(own[0]), f"{max(own[1:]):.1%}"]
-        else:
-            answer = [words.value(own)]
-        return [*answer, *(words.shortened(str(cell), 40) for cell in given)]
-
-    rows = map(line, inputs.itertuples(index=False), answers.itertuples(index=False), problems)
-    rest = muted(f"These are the first {_MOST_ROWS}.") if len(found) > _MOST_ROWS else None
-    return table([*header, *map(str, inputs.columns)], rows), rest

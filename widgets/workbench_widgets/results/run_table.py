@@ -23,8 +23,10 @@ def cells_of(
 ) -> tuple[list[str], list[list[Cell]]]:
     """The headings after the name's, and each entry's cells. `curves` has each run's, by folder."""
     runs = [entry for entry in entries if entry.info]
-    scores = {entry.dir: _scores_of(entry.info, curves[entry.dir]) for entry in runs}
-    names = dict.fromkeys([*_SCORES, *(name for own in scores.values() for name in own)])
+    mains = (f"val_{entry.info.main_metric}" for entry in runs if entry.info.main_metric)
+    usual = [*dict.fromkeys(name for name in mains if name not in _SCORES), *_SCORES]
+    scores = {entry.dir: _scores_of(entry.info, curves[entry.dir], usual) for entry in runs}
+    names = dict.fromkeys([*usual, *(name for own in scores.values() for name in own)])
     scored = [name for name in names if any(name in own for own in scores.values())]
     values = {entry.dir: _settings_of(entry.info) for entry in runs}
     keys = dict.fromkeys(key for own in values.values() for key in own if key not in _LEFT_OUT)
@@ -48,9 +50,9 @@ def cells_of(
     return headings, [line(entry) for entry in entries]
 
 
-def _scores_of(info: Any, curves: Any) -> dict[str, float]:
-    """The latest. A watched loop without any of the usual ones gives the last two that it logs."""
-    names = [name for name in curves.names if name in _SCORES]
+def _scores_of(info: Any, curves: Any, usual: Sequence[str]) -> dict[str, float]:
+    """The latest. A watched loop without any `usual` one gives the last two that it logs."""
+    names = [name for name in curves.names if name in usual]
     if info.is_watched and not names:
         names = [name for name in curves.names if name != "lr"][-2:]
     return {name: y[-1] for name in names if len(y := curves.get(name).y)}

@@ -19,11 +19,11 @@ from workbench_widgets.forms.section import Section
 from workbench_widgets.markup import messages
 from workbench_widgets.markup.elements import alert, button, muted, notes, row, upload
 from workbench_widgets.markup.labels import COLUMN
-from workbench_widgets.markup.nodes import Child, Node
+from workbench_widgets.markup.nodes import Child, Node, h
 from workbench_widgets.setup.preview import preview
+from workbench_widgets.setup.task import context_field, tag_columns, task_field
 
 _USES = "number", "category", "date", LEFT_OUT
-_TASKS: dict[Any, str] = {None: "auto", False: "classes", True: "a quantity"}
 _PHOTO_SUFFIXES = ".zip", ".rec", ".idx", ".lst", ".bin"
 _MOST_COLUMNS = 100
 
@@ -55,14 +55,18 @@ class DataSection(Section):
             if source == OWN_FILE
             else None
         )
+        has_source = source != OWN_FILE or form.values.get("data.path")
+        choice = form.field("data", options, is_titled=True)
+        purpose = task_field(form, task.value) if has_source else None
         return (
-            grid(form.field("data", options, is_titled=True), path),
+            h("div.wb-source", choice, purpose) if choice and purpose else grid(choice, purpose),
+            grid(path),
             path
             and row(
                 upload("Upload files", "data", self._take),
                 upload("Upload folder", "data", self._take, is_folder=True),
             ),
-            grid(self._label_field(form, task)),
+            grid(self._label_field(form, task), context_field(form, task.value)),
         )
 
     def overview(self, form: Form) -> Child:
@@ -88,6 +92,7 @@ class DataSection(Section):
         has_photos = path is not None and (path.is_dir() or path.suffix.lower() in _PHOTO_SUFFIXES)
         has_photos &= not (data and len(data.shape) == 1)  # a zip file may hold a table
         is_file = path is not None and (bool(columns) or not has_photos)
+        is_text = bool(data and data.vocabulary and not columns)
         found = None
         if data and self.is_open:
             told = [note for note in data.notes if note not in task.cautions]
@@ -96,10 +101,11 @@ class DataSection(Section):
             grid(
                 form.field("data.val", placeholder="the usual"),
                 form.field("data.seed", placeholder="0"),
-                form.choice("data.task", "auto"),
             ),
             self._table_fields(form, columns) if columns and not has_photos else None,
-            group("How the file is written", grid(self._reading(form))) if is_file else None,
+            group("How the file is written", grid(self._reading(form, is_text)))
+            if is_file
+            else None,
             group("Photos", grid(self._photo_fields(form))) if has_photos else None,
             found,
             group("Batches", grid(form.choice("loader", is_wide=True), form.settings_of("loader"))),
@@ -131,21 +137,25 @@ class DataSection(Section):
         return self._columns[1] if self._columns[0] == source else {}
 
     def _label_field(self, form: Form, task: Task) -> Child:
-        fields, samples = [], getattr(form.values["data"], "value", None)
+        fields: list[Child] = []
+        samples = getattr(form.values["data"], "value", None)
         if isinstance(samples, np.ndarray):
-            arrays: dict[Any, str] = {None: "one of its columns" if samples.ndim == 2 else "choose"}
+            unset = "one of its columns" if samples.ndim == 2 else "choose"
+            needs_none = form.values.get("data.task") == "reconstruction"
+            arrays: dict[Any, str] = {None: "none" if needs_none else unset}
             arrays |= {held: held.name for held in notebook.labels_for(samples)}
             fields.append(form.field("data.labels", arrays, is_wide=True))
         columns = self._columns_of(form, task)
-        if columns:
-            label = next((name for name, use in columns.items() if use == "label"), None)
+        found = [name for name, use in columns.items() if use == "label"]
+        if columns and form.values.get("data.task") == "multilabel" and not _fields_in(form.values):
+            fields.append(tag_columns(form, columns, found if task.value else []))
+        elif columns:
+            label = next(iter(found), None)
             is_found = label and not form.values.get("data.label")
             options: dict[Any, str] = {None: f"auto: {label}" if is_found else "auto"}
             fields.append(form.field("data.label", options | {name: name for name in columns}))
         if _fields_in(form.values):  # it would otherwise be taken for an input
             fields.append(_weight_field(form, columns))
-        if columns or isinstance(samples, np.ndarray | tuple) or "data.regression" in form.errors:
-            fields.append(form.field("data.regression", _TASKS))
         return fields
 
     def _table_fields(self, form: Form, columns: Mapping[str, str]) -> Child:
@@ -170,10 +180,11 @@ class DataSection(Section):
         splits = form.field("data.group_by", by), form.field("data.order_by", by)
         return grid(splits, _weight_field(form, columns)), group("Columns", grid(fields), rest)
 
-    def _reading(self, form: Form) -> Child:
+    def _reading(self, form: Form, is_text: bool) -> Child:
         return [
             form.field(f"data.{name}", options, placeholder="auto")
             for name, options in READING.items()
+            if name == "encoding" or not is_text
         ]
 
     def _photo_fields(self, form: Form) -> Child:

@@ -8,6 +8,7 @@ from workbench_widgets.charts.diagram import diagram
 from workbench_widgets.core import notebook, settings
 from workbench_widgets.core.inputs import arguments_with
 from workbench_widgets.core.settings import FROM_FILE, Held
+from workbench_widgets.core.suiting import usual_network
 from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
 from workbench_widgets.core.view import waiting
 from workbench_widgets.forms.fields import YES_OR_NO, Form, grid, group
@@ -60,7 +61,7 @@ class ModelSection(Section):
         if task.error:
             text = messages.reworded(explained(task.error), form.values)
             is_told = self.workspace.message and self.workspace.message.text == text
-            return None if is_told else alert(text)
+            return None if is_told else alert(text), self._offer(form)
         return h("div.wb-network", diagram(task.value))
 
     def aside(self, form: Form) -> Child:
@@ -81,6 +82,13 @@ class ModelSection(Section):
             self._start_fields(form),
             _layer_table(layers) if self.is_open and layers else None,
         )
+
+    def _offer(self, form: Form) -> Child:
+        """Of the network that suits the data, in place of one that does not."""
+        usual = usual_network(shown_data(self.workspace).value)
+        if usual == form.values["model"] or form.values.get("start") or "model" not in form.drawn:
+            return None
+        return row(button(f"Use {usual}", lambda: form.draft.edit("model", usual), look="small"))
 
     def _start_fields(self, form: Form) -> Child:
         hint = "a file, or timm/resnet18.a1_in1k"

@@ -1,19 +1,21 @@
 """A dataset at a glance, and in more detail."""
 
 import re
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ImageColor
 
 import workbench as wb
-from workbench_widgets.charts import figures
-from workbench_widgets.markup import pictures, samples, words
+from workbench_widgets.charts import figures, masks
+from workbench_widgets.markup import pictures, samples, texts, words
 from workbench_widgets.markup.elements import muted, table
 from workbench_widgets.markup.nodes import Child, Node, h
 
 _LONG_DECIMALS = re.compile(r"(?<=\.\d{4})\d{4,}$")
 _MOST_CLASSES, _MOST_COLUMNS, _MOST_POINTS = 50, 30, 1500
+_MOST_CHARACTERS = 200
 _IN_STRIP, _PER_CLASS, _PICTURE_SIDE, _SCATTER_SIDE = 9, 4, 64, 128
 
 
@@ -23,18 +25,42 @@ class Preview(NamedTuple):
 
 
 def preview(data: wb.datasets.Dataset) -> Preview:
-    targets = data.train.labels.shape[1:]
-    kind = f"targets of shape {words.shape(targets)}" if targets else "a quantity"
-    kind = words.counted(len(data.classes), "class", "classes") if data.classes else kind
     held_out = f"{len(data.val):,} to validate" if data.val else "none to validate"
-    counts = muted(f"{len(data.train):,} to train, {held_out}, {kind}"), _roles(data)
-    if pictures.is_picture(data.shape):
-        glance = h("div.wb-samples", _pictures(data), counts)
-    elif list(data.inputs.values()) == [(2,)] and data.classes:
-        glance = h("div.wb-samples.wb-row", _scatter(data), counts)
-    else:
-        glance = h("div.wb-samples", _first_rows(data), counts)
-    return Preview(glance, _classes(data) if data.classes else _targets(data))
+    counts = muted(f"{len(data.train):,} to train, {held_out}, {_kind(data)}"), _roles(data)
+    details = _counts(data) if data.classes or data.tags else _targets(data)
+    if "samples" in data.pictures:
+        return Preview(h("div.wb-samples", _opening(data), counts), details)
+    if pictures.is_picture(data.shape) or "overlays" in data.pictures:
+        return Preview(h("div.wb-samples", _pictures(data), counts), details)
+    if list(data.inputs.values()) == [(2,)] and data.classes and not data.vocabulary:
+        return Preview(h("div.wb-samples.wb-row", _scatter(data), counts), details)
+    return Preview(h("div.wb-samples", _first_rows(data), counts), details)
+
+
+def _kind(data: wb.datasets.Dataset) -> str:
+    classes = words.counted(len(data.classes), "class", "classes")
+    if "samples" in data.pictures:
+        return f"each {data.shape[0]:,} characters out of {len(data.classes):,} different ones"
+    if "overlays" in data.pictures:
+        return f"masks of {classes}"
+    if "reconstructions" in data.pictures:
+        return "to be reconstructed"
+    if data.classes or data.tags:
+        return classes if data.classes else words.counted(len(data.tags), "tag")
+    targets = data.train.labels.shape[1:]
+    return f"targets of shape {words.shape(targets)}" if targets else "a quantity"
+
+
+def _opening(data: wb.datasets.Dataset) -> Node:
+    rows = np.arange(min(len(data.train), -(-_MOST_CHARACTERS // data.shape[0])))
+    numbers = samples.main_input(data.train, rows).ravel()[:_MOST_CHARACTERS]
+    return texts.passage("".join(data.classes[number] for number in numbers))
+
+
+def _label(data: wb.datasets.Dataset, row: int) -> str:
+    if data.tags:
+        return words.value(list(compress(data.tags, data.train.labels[row])))
+    return data.classes[data.train.labels[row]] if data.classes else f"Sample {row}"
 
 
 def _roles(data: wb.datasets.Dataset) -> Child:
@@ -50,13 +76,23 @@ def _images(data: wb.datasets.Dataset, rows: Any) -> Any:
 
 
 def _pictures(data: wb.datasets.Dataset) -> Node:
-    """One of each class, as far as that goes."""
-    labels = data.train.labels
-    firsts = np.unique(labels, return_index=True)[1].tolist() if data.classes else []
-    rows = list(dict.fromkeys([*firsts, *range(min(_IN_STRIP, len(labels)))]))[:_IN_STRIP]
-    names = [data.classes[labels[row]] if data.classes else f"Sample {row}" for row in rows]
+    """One of each class, as far as that goes. An image with a mask is there with and without."""
+    rows = list(range(min(_IN_STRIP, len(data.train))))
+    if "overlays" in data.pictures:
+        rows = rows[: _IN_STRIP // 2]
+        drawn = [
+            pictures.picture(pixels, f"{what} {row}")
+            for row, image in zip(rows, samples.main_input(data.train, rows), strict=True)
+            for what, pixels in (
+                ("Image", pictures.as_pixels(image)),
+                ("Mask", masks.overlay(image, data.train.labels[row], data.classes)),
+            )
+        ]
+        return h("div.wb-strip", drawn)
+    firsts = np.unique(data.train.labels, return_index=True)[1].tolist() if data.classes else []
+    rows = list(dict.fromkeys([*firsts, *rows]))[:_IN_STRIP]
     images = map(pictures.as_pixels, _images(data, rows))
-    return h("div.wb-strip", map(pictures.picture, images, names))
+    return h("div.wb-strip", map(pictures.picture, images, (_label(data, row) for row in rows)))
 
 
 def _scatter(data: wb.datasets.Dataset) -> Node:
@@ -79,7 +115,13 @@ def _first_rows(data: wb.datasets.Dataset) -> Node:
             for row in head.to_numpy()
         ]
         return table([words.shortened(name, 24) for name in head.columns], rows)
-    _, columns = samples.shown(data.train, np.arange(min(2, len(data.train))))
+    first = list(range(min(2, len(data.train))))
+    _, columns = samples.shown(data.train, first)
+    if data.vocabulary:
+        read = map(data.vocabulary.decode, samples.main_input(data.train, first))
+        columns = {"text, as it is read": [words.shortened(text, 80) for text in read]}
+    if data.vocabulary or data.tags:
+        columns = {"label": [words.shortened(_label(data, row), 24) for row in first]} | columns
     return table(list(columns), zip(*columns.values(), strict=True))
 
 
@@ -87,22 +129,33 @@ def _splits(data: wb.datasets.Dataset) -> dict[str, np.ndarray]:
     return {"Training": data.train.labels} | ({"Validation": data.val.labels} if data.val else {})
 
 
-def _classes(data: wb.datasets.Dataset) -> Node:
-    splits = _splits(data)
-    counts = [np.bincount(labels, minlength=len(data.classes)) for labels in splits.values()]
-    rows = [
-        (name, _examples(data, label), *(int(c[label]) for c in counts))
-        for label, name in enumerate(data.classes[:_MOST_CLASSES])
+def _counts(data: wb.datasets.Dataset) -> Node:
+    """Of each class, tag or character. Those of masks are pixels."""
+    splits, names = _splits(data), data.classes or data.tags
+    counts = [
+        own.sum(axis=0) if data.tags else np.bincount(own.ravel(), minlength=len(names))
+        for own in splits.values()
     ]
-    unlisted = len(data.classes) - len(rows)
-    rest = muted(f"And {unlisted:,} more classes.") if unlisted else None
+    is_text = "samples" in data.pictures
+    order = np.argsort(-counts[0], kind="stable") if is_text else np.arange(len(names))
+    rows = [
+        (texts.character(names[i]), _examples(data, i), *(int(own[i]) for own in counts))
+        for i in order[:_MOST_CLASSES]
+    ]
+    heading = "Character" if is_text else "Tag" if data.tags else "Class"
+    heading = "Pixels of" if "overlays" in data.pictures else heading
+    unlisted = len(names) - len(rows)
+    rest = muted(f"And {unlisted:,} more.") if unlisted else None
     sample = muted(f"Each sample has the shape {words.shape(data.shape)}.")
-    listed = table(("Class", "", *splits), rows)
+    listed = table((heading, "", *splits), rows)
     return h("div.wb-classes", listed, rest, sample if len(data.inputs) == 1 else None)
 
 
 def _examples(data: wb.datasets.Dataset, label: int) -> Child:
-    rows = np.flatnonzero(data.train.labels == label)[:_PER_CLASS]
+    if "overlays" in data.pictures:
+        return masks.patch(masks.colours(data.classes)[label])
+    labels = data.train.labels
+    rows = np.flatnonzero(labels[:, label] if data.tags else labels == label)[:_PER_CLASS]
     if not (pictures.is_picture(data.shape) and len(rows)):
         return ""
     pixels = pictures.as_pixels(np.concatenate(list(_images(data, rows)), axis=2))
@@ -110,6 +163,8 @@ def _examples(data: wb.datasets.Dataset, label: int) -> Child:
 
 
 def _targets(data: wb.datasets.Dataset) -> Node:
+    if "reconstructions" in data.pictures:  # all photos would have to be decoded for more
+        return muted(f"Each sample has the shape {words.shape(data.shape)}.")
     rows = [
         (name, *(words.number(float(v)) for v in (y.min(), y.mean(), y.max())))
         for name, y in _splits(data).items()

@@ -7,13 +7,14 @@ from typing import Any
 import workbench as wb
 from workbench_widgets.forms.fields import Form, grid, group
 from workbench_widgets.forms.section import Section
-from workbench_widgets.markup import words
+from workbench_widgets.markup import texts, words
 from workbench_widgets.markup.elements import button, labelled, row, tick_box
 from workbench_widgets.markup.nodes import Child, Node, h
 from workbench_widgets.setup.data import shown_data
 
-_ALWAYS_COUNTED = "accuracy", "logloss", "mse", "mae"
-_FOR_CLASSES = "top_k_accuracy", "balanced_accuracy", "f1", "roc_auc"
+_ALWAYS_COUNTED = "accuracy", "logloss", "mse", "mae", "perplexity"
+_FOR_CLASSES = "top_k_accuracy", "balanced_accuracy", "f1", "iou", "roc_auc"
+_MAIN = {"tags": "f1", "overlays": "iou"}  # which those tasks always count
 _SET_BY_THE_RUN = "average", "positive", "threshold"
 
 
@@ -121,18 +122,32 @@ def scoring_fields(form: Form) -> Node | None:
     data = shown_data(form.workspace).value
     classes: list[str] = data.classes if data else []
     without = "It needs classes." if data and not classes else ""
+    has_tags, has_many = bool(data and data.tags), bool(classes and data.train.labels.ndim > 1)
     usual: dict[Any, str] = {None: "auto"}
+    weights: dict[Any, str] = {None: "none", "balanced": "balanced"}
+    left_out = _ALWAYS_COUNTED + (_FOR_CLASSES if without and not has_tags else ())
+    left_out += tuple(_MAIN[kind] for kind in (data.pictures if data else ()) if kind in _MAIN)
     return grid(
         form.choice("loss", "auto", is_wide=True),
         form.field("reduction"),
-        form.field("class_weights", {None: "none", "balanced": "balanced"}, cannot_count=without),
-        form.field("positive", usual | {name: name for name in classes}, cannot_count=without),
+        form.field(
+            "class_weights",
+            weights,
+            cannot_count="It needs one class for each sample." if has_many else without,
+        ),
+        form.field(
+            "positive",
+            usual | {name: texts.character(name) for name in classes},
+            cannot_count=without,
+        ),
         form.field(
             "threshold",
             placeholder="0.5",
-            cannot_count="It needs two classes." if data and len(classes) != 2 else "",
+            cannot_count="It needs two classes."
+            if data and len(classes) != 2 and not has_tags
+            else "",
         ),
-        _metrics(form, left_out=_ALWAYS_COUNTED + (_FOR_CLASSES if without else ())),
+        _metrics(form, left_out),
     )
 
 

@@ -7,6 +7,8 @@ const ARROWS = { ArrowLeft: -1, ArrowRight: 1 };
 // `cost` is the seconds that a frame takes from the kernel's machine.
 const seen = () => ({ type: "seen", cost: IS_LOCAL ? (shared.seconds ?? 0.05) : 0 });
 
+const isTyped = (control) => ["text", "textarea"].includes(control.type);
+
 // Inside a panel, keys work its controls; the notebook would take Enter and the arrows for itself.
 function keepKeys(event) {
   if (event.target.closest?.(".wb-screen")) {
@@ -111,7 +113,7 @@ class View {
     const on = (type, handler) => this.root.addEventListener(type, handler.bind(this));
     on("pointerdown", this.press);
     on("click", this.click);
-    on("input", ({ target }) => (target.isTyping = target.type === "text"));
+    on("input", ({ target }) => (target.isTyping = isTyped(target)));
     on("focusout", ({ target }) => (target.isTyping = false));
     on("change", this.change);
     on("keydown", this.key);
@@ -162,7 +164,7 @@ class View {
   }
 
   async change({ target: control }) {
-    if (!control.tree?.[1].change || (control.type === "text" && !control.isTyping)) return;
+    if (!control.tree?.[1].change || (isTyped(control) && !control.isTyping)) return;
     control.isTyping = false;
     control.editsUnderWay = (control.editsUnderWay ?? 0) + 1;
     await this.act(control.tree[1].change, control.type === "checkbox" ? control.checked : control.value);
@@ -177,6 +179,8 @@ class View {
     if (isPlainEnter && event.target.type === "text") {
       this.change(event); // the notebook cancels the key, so the browser reports no change
       event.target.closest("[data-submits]")?.querySelector("button[data-submit]")?.click();
+    } else if (isPlainEnter && event.target.type === "textarea") {
+      event.stopPropagation(); // or the notebook would cancel the line break
     }
   }
 }

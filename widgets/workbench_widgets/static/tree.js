@@ -41,7 +41,7 @@ function drawNode(node, tree, onAttributes) {
 
 // A control shows the kernel's value, except while the user types or an edit is on its way.
 function showValues(root) {
-  for (const control of root.querySelectorAll("input, select")) {
+  for (const control of root.querySelectorAll("input, select, textarea")) {
     if (!control.tree || control.isTyping || control.editsUnderWay) continue;
     const { value, type } = control.tree[1];
     if (type === "checkbox") control.checked = Boolean(value);

@@ -1,0 +1,27 @@
+"""The network and the training that suit some data, for as long as the user chooses none."""
+
+import math
+
+import workbench as wb
+from workbench_widgets.core import settings
+from workbench_widgets.core.settings import Values
+
+TRAINING = "batch_size", "epochs"
+
+# A sample of these holds many decisions, so small batches learn far more in the same time.
+_BATCH_SIZES = {"unet": 16, "gpt": 12, "lstm": 32}
+_STEPS_OF_TEXT, _MOST_EPOCHS = 2000, 30
+
+
+def usual_network(subject: wb.Run | wb.datasets.Dataset) -> str:
+    shape = subject.sample_shape if isinstance(subject, wb.Run) else subject.shape
+    is_image = len(shape) == 3 and min(shape[1:]) >= 16
+    return subject.usual_network or ("lenet" if is_image else "mlp")
+
+
+def usual_training(data: wb.datasets.Dataset) -> Values:
+    usual = {key: settings.defaults()[key] for key in TRAINING}
+    usual["batch_size"] = size = _BATCH_SIZES.get(usual_network(data), usual["batch_size"])
+    if "samples" in data.pictures:
+        usual["epochs"] = min(_MOST_EPOCHS, math.ceil(_STEPS_OF_TEXT * size / len(data.train)))
+    return usual
