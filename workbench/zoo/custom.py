@@ -11,7 +11,6 @@ from workbench.zoo.registries import NETWORKS, Sample
 from workbench.zoo.sequence_kinds import embedding
 from workbench.zoo.sequences import last_step
 
-
 _USUAL = "dense 64", "relu"
 
 
