@@ -76,7 +76,7 @@ def run(options: argparse.Namespace) -> int:
     parent = parent_of(model, options.params)
     wanted = None if options.shape or options.resize else wanted_size(model, parent)
     source = options.data or usual.get("data", "fashion-sample")
-    how = {"task": implied_task(parent if is_file_name(model) else model, source)}
+    how: dict[str, Any] = {"task": implied_task(parent if is_file_name(model) else model, source)}
     data = load_quietly(source, wanted=wanted, **how | data_flags.load_arguments(options))
     print(data)
 

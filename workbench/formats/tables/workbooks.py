@@ -18,7 +18,7 @@ from workbench.formats.tables.table import Table, listed
 
 XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
-_KIND = "workbook"
+_KIND, _ODS_CONTENT = "workbook", "content.xml"
 _MOST_CELLS = MOST_CELLS // 10  # here each is a Python object
 _ADDRESS = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')  # of a cell with content
 
@@ -32,7 +32,7 @@ class _Sheet(NamedTuple):
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
-    return any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist())
+    return any(name.startswith("xl/") or name == _ODS_CONTENT for name in archive.namelist())
 
 
 def read_workbook(content: bytes, dialect: Dialect, known: Collection[str]) -> Table:
@@ -40,8 +40,11 @@ def read_workbook(content: bytes, dialect: Dialect, known: Collection[str]) -> T
     results, and a blank where that is an error."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    has_merges = True
     if content.startswith(ZIP_MAGIC):
-        _check_size(content)
+        with open_zip(content, _KIND) as archive:
+            _check_size(archive)
+            has_merges = _ODS_CONTENT not in archive.namelist()  # calamine cannot read those
     with parsing(_KIND):
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -51,7 +54,8 @@ def read_workbook(content: bytes, dialect: Dialect, known: Collection[str]) -> T
         raise ValueError(f"it has no sheet {dialect.sheet!r}. Its sheets: {listed(titles)}")
     visible = [title for title in titles if dialect.as_is or title not in hidden]
     chosen = dialect.sheet or (dialect.usual_sheet if dialect.usual_sheet in titles else None)
-    sheet = _first_table(_read_sheet(book, title) for title in ([chosen] if chosen else visible))
+    candidates = [chosen] if chosen else visible
+    sheet = _first_table(_read_sheet(book, title, has_merges) for title in candidates)
     if sheet is None:
         aside = f", unless in its hidden sheets: {listed(hidden)}" if hidden else ""
         raise ValueError(f"it has no rows of data{aside}")
@@ -67,35 +71,34 @@ def read_workbook(content: bytes, dialect: Dialect, known: Collection[str]) -> T
     return assemble(text_columns(sheet.rows[layout.start :]), layout, dialect, notes)
 
 
-def _check_size(content: bytes) -> None:
+def _check_size(archive: zipfile.ZipFile) -> None:
     """calamine takes memory for the whole rectangle around a sheet's cells, however few."""
-    with open_zip(content, _KIND) as archive:
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with parsing(_KIND):
-                    addresses = _ADDRESS.finditer(archive.read(name))
-                last_rows = {match[1]: match[2] for match in addresses}
-                height = max(map(int, last_rows.values()), default=0)
-                width = max(map(_column_number, last_rows), default=0)
-                check_count(height * width, _MOST_CELLS, "cells")
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            with parsing(_KIND):
+                addresses = _ADDRESS.finditer(archive.read(name))
+            last_rows = {match[1]: match[2] for match in addresses}
+            height = max(map(int, last_rows.values()), default=0)
+            width = max(map(_column_number, last_rows), default=0)
+            check_count(height * width, _MOST_CELLS, "cells")
 
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _open(book: Any, title: str) -> Any:
+def _open(book: Any, title: str, with_merges: bool = False) -> Any:
     with parsing(_KIND):
-        return book.get_sheet_by_name(title)
+        return book.get_sheet_by_name(title, load_merged_cells=with_merges)
 
 
-def _read_sheet(book: Any, title: str) -> _Sheet:
-    sheet = _open(book, title)
+def _read_sheet(book: Any, title: str, with_merges: bool) -> _Sheet:
+    sheet = _open(book, title, with_merges)
     last_row, last_column = sheet.end or (0, 0)
     check_count((last_row + 1) * (last_column + 1), _MOST_CELLS, "cells")
     with parsing(_KIND):
         rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-        return _Sheet(title, rows, sheet.merged_cell_ranges or ())
+        return _Sheet(title, rows, sheet.merged_cell_ranges if with_merges else ())
 
 
 def _first_table(sheets: Iterable[_Sheet]) -> _Sheet | None:
