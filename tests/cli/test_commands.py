@@ -47,7 +47,7 @@ def test_exit_status(capsys, flags, status, message):
 def test_lab_never_overwrites_a_notebook(tmp_path):
     path = place_notebooks(tmp_path / "class")
     assert "Workbench()" in path.read_text(encoding="utf-8")
-    assert len(list(path.parent.iterdir())) == 9
+    assert len(list(path.parent.iterdir())) == 14
     path.write_text("my work", encoding="utf-8")
     assert place_notebooks(tmp_path / "class").read_text(encoding="utf-8") == "my work"
 

@@ -76,7 +76,7 @@ def _explanations(
     guesses: list[Guess] = []
     with contextlib.suppress(*_MISFIT):
         guesses.extend(_guesses(nodes, [known[name].shape for name in names], constants))
-    for (kind, attributes), order in itertools.product(guesses, (names, distinct)):
+    for (kind, attributes), order in itertools.product(guesses if names else (), (names, distinct)):
         with contextlib.suppress(*_MISFIT):
             operator = create_operator(kind, attributes)
             inputs = [(name, known[name]) for name in order]
