@@ -5,7 +5,7 @@ from workbench.metrics.classification import Accuracy, LogLoss, Perplexity, TopK
 from workbench.metrics.confusion import F1, BalancedAccuracy, IoU
 from workbench.metrics.metric import CompositeEvalMetric, EvalMetric, create
 from workbench.metrics.ranking import ROCAUC
-from workbench.metrics.regression import MAE, MSE
+from workbench.metrics.regression import MAE, MSE, R2, RMSE
 
 register = _metric.METRICS.register
 
@@ -13,6 +13,8 @@ __all__ = [
     "F1",
     "MAE",
     "MSE",
+    "R2",
+    "RMSE",
     "ROCAUC",
     "Accuracy",
     "BalancedAccuracy",

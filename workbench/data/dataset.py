@@ -60,6 +60,8 @@ class Split:
         self._classes: list[str] | None = None  # those of its dataset
         self._wording = Wording()
         self._details: dict[str, np.ndarray] = {}  # of each sample, such as its "text" or "name"
+        self._places: np.ndarray | None = None  # of its samples in their source, if it is a part
+        self._corrected = np.empty(0, np.int64)  # the rows that have been given other labels
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -102,7 +104,16 @@ class Split:
         main = {} if x is None else {self._main: x}
         inputs: Any = x if isinstance(x, Mapping) else self._inputs | main
         split = Split(inputs, self._y if y is None else y, self._cells, self._weights)
+        split._places = self._places
         return split._told(self._wording, **self._details)
+
+    def _relabelled(self, rows: np.ndarray, labels: np.ndarray) -> "Split":
+        split, y = copy.copy(self), self.labels.copy()
+        y[rows] = labels
+        split._y, split._corrected = _read_only(y), rows
+        for stale in ("labels", "_fingerprint"):
+            vars(split).pop(stale, None)
+        return split
 
     def _told(self, wording: Wording, **details: np.ndarray) -> "Split":
         self._wording, self._details = wording, self._details | details
@@ -116,10 +127,11 @@ class Split:
         cells = self._cells and (self._cells[0], self._cells[1][rows])
         weights = None if self._weights is None else self._weights[rows]
         split = Split(inputs, None if self._y is None else self._y[rows], cells, weights)
+        split._places = (np.arange(len(self)) if self._places is None else self._places)[rows]
         return split._told(self._wording, **{n: own[rows] for n, own in self._details.items()})
 
     def _parted(self, holdout: Any) -> "tuple[Split, Split]":
-        """For training and for validation."""
+        """For training, and held out."""
         is_held = holdout.stratified(np.zeros(len(self)) if self._y is None else self._y)
         return self._take(~is_held), self._take(is_held)
 
@@ -140,7 +152,8 @@ class Split:
         labels, main = None if self._y is None else self._y[rows], self._main
         if labels is not None and moves_labels and augmentation:
             images = labels.reshape(len(rows), -1, *labels.shape[-2:])
-            moved = augmentation.batch(images, np.arange(len(rows)), copy.deepcopy(generator))
+            alike, are_masks = copy.deepcopy(generator), labels.ndim == 3
+            moved = augmentation.moved(images, np.arange(len(rows)), alike, are_masks)
             labels = moved.reshape(labels.shape)
         inputs = {
             name: augmentation.batch(x, rows, generator) if name == main else x[rows]
@@ -166,10 +179,11 @@ class Split:
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """What `datasets.load` returns. `val` is None when there is no validation split, and
-    `classes` is empty for regression.
+    `classes` is empty for regression. `test` has any samples that no run sees unless it is asked.
 
     `notes` tells what was detected, filled in or left out. For a table, `columns` gives each
-    column's use: "label", "weight", "number", "category", "date", "pixel", "text" or "left out".
+    column's use: "label", "weight", "number", "category", "date", "pixel", "text", "time" or
+    "left out".
     """
 
     name: str
@@ -186,10 +200,11 @@ class Dataset:
     _arguments: dict[str, Any] = field(default_factory=dict)
     _roles: dict[str, str] = field(default_factory=dict)  # of named fields: "label" and "weight"
     _task: str | None = None  # unless it is the usual one
+    test: Split | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        for split in (self.train, self.val):
-            if split is not None and split._classes is None:
+        for split in self._splits:
+            if split._classes is None:
                 split._classes = self.classes
 
     @property
@@ -270,8 +285,13 @@ class Dataset:
         shape = self.shape if self.train._y is None else self.train._y.shape[1:]
         return TASKS.create(self.task, self.classes, shape)
 
+    @property
+    def _splits(self) -> list[Split]:
+        return [split for split in (self.train, self.val, self.test) if split is not None]
+
     def _each(self, change: Callable[[Split], Split]) -> "Dataset":
-        return replace(self, train=change(self.train), val=self.val and change(self.val))
+        train, val, test = change(self.train), self.val, self.test
+        return replace(self, train=train, val=val and change(val), test=test and change(test))
 
     @property
     def _intakes(self) -> dict[str, Intake]:
@@ -279,7 +299,8 @@ class Dataset:
 
     def _only(self, name: str) -> "Dataset":
         """The training split, as if it had no other input."""
-        return replace(self, train=self.train._with({UNNAMED: self.train._inputs[name]}), val=None)
+        train = self.train._with({UNNAMED: self.train._inputs[name]})
+        return replace(self, train=train, val=None, test=None)
 
     def __repr__(self) -> str:
         kinds = [self.task] * (self.task != usual_task(self.classes) or not self.classes)
@@ -287,6 +308,7 @@ class Dataset:
         counts = (len(self.classes), unit), (len(self.tags), "tags")
         kind = ", ".join(kinds + [f"{count} {what}" for count, what in counts if count])
         sizes = f"{len(self.train):,} training, {len(self.val or ()):,} validation"
+        sizes += f", {len(self.test):,} test" if self.test else ""
         shapes = (f"{name if self._roles else 'shape'} {s}" for name, s in self.inputs.items())
         heading = f"<Dataset {self.name}: {sizes}, {', '.join(shapes)}, {kind}>"
         return "\n".join((heading, *self.notes))

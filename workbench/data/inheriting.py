@@ -18,7 +18,13 @@ def fitted_to(data: Dataset, intake: Intake, model: str) -> Dataset:
     note."""
     schema, own = intake.table, data._schema
     intake = replace(intake, tags=())  # new ones get a new head
-    if schema is None or own is None or data.train._cells is None or schema.has_pixels:
+    if (
+        schema is None
+        or own is None
+        or data.train._cells is None
+        or schema.has_pixels
+        or schema.series
+    ):
         return encoded_like(data, intake)
     table = data.train._cells[0]
     if problem := _conflict(data, schema, own.label):

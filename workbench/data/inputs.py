@@ -13,11 +13,13 @@ import numpy as np
 from workbench.data.columns import Schema
 from workbench.data.dataset import UNNAMED, Samples, Split
 from workbench.data.forms.prompts import read_prompts
+from workbench.data.forms.series import as_columns
 from workbench.data.intake import Intake
 from workbench.data.options import Options
 from workbench.data.photos.checking import problems_of, report_damage
 from workbench.data.photos.files import FileAlbum, PhotoFile
 from workbench.data.photos.geometry import is_image
+from workbench.data.photos.in_memory import as_photos
 from workbench.data.photos.photos import Photos
 from workbench.data.photos.records import scan
 from workbench.data.preprocess.alignment import aligned, has_index, indexed
@@ -114,7 +116,7 @@ def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inp
     for name, intake in intakes.items():
         values, doubts = aligned(fields[name], rows, f"the field {name!r}")
         with blaming(f"The field {name!r}"):
-            if is_image(intake.shape) and _as_paths(values):
+            if is_image(intake.shape) and (as_photos(values) or _as_paths(values)):
                 samples[name] = _read_inputs(values, intake, Options(), False).samples[UNNAMED]
             else:
                 samples[name] = as_samples([values] if np.isscalar(values) else values, True)
@@ -125,9 +127,13 @@ def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inp
 
 
 def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) -> Inputs:
+    if pictures := as_photos(x):
+        return Inputs({UNNAMED: pictures}, pictures.names())
     if intake.text and (prompts := read_prompts(x, intake, options)):
         numbers, ends, names, notes, index, columns = prompts
         return Inputs({UNNAMED: numbers}, names, notes, index, lambda: columns, (), ends)
+    if intake.table and intake.table.series:
+        x = as_columns(x, intake.table.label)
     if has_index(x) and x.ndim == 1 and known_names(intake.table) & set(map(str, x.index[:1000])):
         x = x.to_frame().T.infer_objects()  # one row of a DataFrame
     if isinstance(x, list) and x and all(isinstance(row, Mapping) for row in x):
@@ -210,28 +216,52 @@ def _rows(source: Tabular, intake: Intake, options: Options) -> Inputs:
         table,
         _,
     ):
-        x, notes = encoded(table, intake)
+        if intake.table and intake.table.series:
+            x, problems, notes = _windows(table, intake.table)
+        else:
+            problems, (x, notes) = [], encoded(table, intake)
     index = getattr(indexed(source.source), "index", None)
     names = list(table.rows if index is None else index)
 
     def own_columns() -> Any:
         return source.source if has_index(source.source) else as_texts(table)
 
-    return Inputs({UNNAMED: x}, names, [*table.notes, *notes], index, own_columns)
+    return Inputs({UNNAMED: x}, names, [*table.notes, *notes], index, own_columns, problems)
 
 
-def encoded(table: Any, intake: Intake) -> tuple[np.ndarray, list[str]]:
+def _windows(table: Any, schema: Schema) -> tuple[np.ndarray, list[str], list[str]]:
+    """One for each row that ends one, why the others have none, and notes."""
+    from workbench.data.tables.series import windows_in
+
+    x, ends, notes = windows_in(table, schema, None)
+    problems = np.full(len(table), "It has too few rows before it, or no value", object)
+    problems[ends] = ""
+    return x, problems.tolist() if len(ends) < len(table) else [], notes
+
+
+def encoded(
+    table: Any, intake: Intake, rows: np.ndarray | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """The samples of those `rows`, or of all, and notes."""
     from workbench.data.tables.encoding import encode
     from workbench.data.tables.pixels import as_matrix
+    from workbench.data.tables.series import windows_in
     from workbench.data.tables.values import Values
 
+    if intake.table and intake.table.series:
+        x, _, notes = windows_in(table, intake.table, rows)
+        return x, notes
+    table = table if rows is None else table.take(rows)
     if intake.table is None:  # no names are known, so the columns go by their order
         return as_matrix(Values(table), list(table.columns)), []
     return encode(Values(table, intake.table), intake.table)
 
 
 def known_names(schema: Schema | None) -> set[str]:
-    return {schema.label, *(column.name for column in schema.columns)} if schema else set()
+    if schema is None:
+        return set()
+    times = [schema.series.order_by] if schema.series and schema.series.order_by else []
+    return {schema.label, *times, *(column.name for column in schema.columns)}
 
 
 def _as_paths(x: Any) -> list[Path]:

@@ -30,7 +30,7 @@ class Intake:
         check_range("Each side of the shape", min(self.shape, default=0), at_least=1)
         if self.photos and self.photos.shape != self.shape:
             raise ValueError(f"photos of shape {self.photos.shape} are no samples of {self.shape}")
-        if self.table and not self.table.has_pixels and (len(self.table.measured()),) != self.shape:
+        if self.table and not self.table.has_pixels and self.table.shape != self.shape:
             raise ValueError(f"the table's columns do not give samples of shape {self.shape}")
 
     @classmethod

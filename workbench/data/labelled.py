@@ -46,7 +46,8 @@ def read_like(
         split = with_columns(data.val or data.train, list(intakes))
         data = replace(data, val=split) if data.val else replace(data, train=split)
     notes = (*(() if isinstance(source, Dataset) else data.notes), *_choice_notes(data, intake))
-    data = encoded_like(replace(data, train=data.val or data.train, val=None, notes=notes), intake)
+    data = replace(data, train=data.val or data.train, val=None, test=None, notes=notes)
+    data = encoded_like(data, intake)
     own = data.train
     samples, doubts = all_taken_in(own._inputs, intakes)
     split = own._with(samples)
@@ -73,16 +74,15 @@ def encoded_like(data: Dataset, intake: Intake) -> Dataset:
         if split._cells is None:
             raise ValueError("its validation data is no table, so it cannot be encoded alike")
         table, rows = split._cells
-        x, gaps = encoded(table.take(rows), intake)
+        x, gaps = encoded(table, intake, rows)
         notes.extend(gaps)
         return split._with(x)
 
     with blaming(data.name):
-        train, val = anew(data.train), data.val and anew(data.val)
+        data = data._each(anew)
     uses = {n: use if use in ("label", "weight") else "left out" for n, use in data.columns.items()}
     uses |= {c.name: c.kind for c in intake.table.columns if uses.get(c.name) == "left out"}
-    data = replace(data, train=train, val=val, notes=(*data.notes, *notes), columns=uses)
-    return replace(data, _schema=intake.table)
+    return replace(data, notes=(*data.notes, *notes), columns=uses, _schema=intake.table)
 
 
 def _choice_notes(data: Dataset, intake: Intake) -> Iterator[Caution]:

@@ -58,6 +58,8 @@ def load(
     progress: Progress | None = None,
     as_is: bool = False,
     context: int | None = None,
+    horizon: int | None = None,
+    test: Any = None,
 ) -> Dataset:
     """Load a named dataset, a table, photos, records, IDX or CIFAR files, arrays `(x, y)`, or a
     dict of named fields.
@@ -65,11 +67,13 @@ def load(
     `label` names the column or the field to predict, and `weight` one that says how much each
     sample counts in the loss. `task` is one of `catalog("task")`; by default the labels decide.
     docs/tasks.md tells what each takes, such as masks or texts. For tags, `label` may list
-    columns. `context` is the number of characters or words in a sample of text.
+    columns. `context` is the number of characters or words in a sample of text, or of the rows
+    from which a forecast is made, and `horizon` that of the rows which it looks ahead.
 
     `val` is a fraction of the training samples to hold out, a second source, or 0 for none.
     Without it a source keeps its own split, or else is split 80/20, stratified and drawn from
-    `seed`. `progress(what, done, total)` is told of downloads, in bytes, and of "photos".
+    `seed`. `test` is likewise a fraction or a source, which is set aside first and for good.
+    `progress(what, done, total)` is told of downloads, in bytes, and of "photos".
 
     `drop` to `sheet` are for tables (docs/tables.md), and `shape` to `skip_damaged` for images
     (docs/images.md). `as_is` keeps what would be mended: totals and further headers stay rows,
@@ -87,6 +91,7 @@ def load_quietly(
     val: Any = None,
     seed: int = 0,
     expects_regression: bool | None = None,
+    test: Any = None,
     **arguments: Any,
 ) -> Dataset:
     """`expects_regression` is a model's view, which counts where the source leaves it open."""
@@ -96,14 +101,13 @@ def load_quietly(
     if asked.regression is None and expects_regression is not None:
         options = replace(asked, regression=expects_regression)
     check_range("seed", seed, at_least=0)
-    fraction = float(val) if isinstance(val, numbers.Real) else None
-    check_range("val", fraction, at_least=0, below=1)
+    shares, others = _shares_and_sources(val=val, test=test)
     data = open_for_task(source, options)
     if val is None and not isinstance(source, Dataset) and not getattr(data, "val", None):
-        fraction = TASKS.create(asked.task or getattr(data, "task", "custom")).usual_val
-    holdout = Holdout(fraction, seed) if fraction else None
+        shares["val"] = TASKS.create(asked.task or getattr(data, "task", "custom")).usual_val
     if isinstance(data, Tabular):
         names = {name for name in options.tag_columns if isinstance(name, str)}
+        holdout = Holdout(shares.get("val", 0), seed, shares.get("test", 0))
         data = data.read(options, holdout, options.table.names() | names)
     else:
         _check_fit(data, source, asked)
@@ -112,33 +116,40 @@ def load_quietly(
         elif isinstance(source, tuple | list) and not options.dialect.as_is:
             x, notes = (data.train._x, []) if data._roles else with_channels_first(data.train._x)
             data = replace(data, train=data.train._with(x), notes=(*data.notes, *notes))
-        data = data if fraction is None else _split(data, holdout)
-    if asked.context or not data.vocabulary:
+        data = _split(data, shares, seed)
+    if not (data._schema and data._schema.series) and (asked.context or not data.vocabulary):
         data = in_numbers(data, None, asked.context)
     is_same = isinstance(source, Dataset) and asked.task in (None, source._task)
-    if is_same and val is None and asked.context is None:
+    if is_same and not (shares or others) and asked.context is None:
         size = {name: value for name, value in asdict(asked.photos).items() if value is not None}
         sized = with_size(source, options.photos)
         return sized if sized is source else replace(sized, _arguments=source._arguments | size)
-    origin = asked.arguments() | {"seed": seed} | ({} if fraction is None else {"val": fraction})
+    origin = asked.arguments() | {"seed": seed} | shares
     if isinstance(source, Dataset):  # it is only split anew, so how it was read still holds
         origin = {k: v for k, v in source._origin.items() if k in _ABOUT_FEATURES} | origin
         origin = lasting_choices(source._origin) | origin
-    places = {"source": where_from(source)}
-    if val is not None and fraction is None:
-        places["val"] = where_from(val)
+    for part, other in others.items():
         alike = replace(options, task=data._task if data._bound_task.form != "labels" else None)
         alike = alike.for_fields(data.inputs, data._roles)
-        with blaming("val") if data._roles else contextlib.nullcontext():
-            data = validated_on(data, read_like(val, data._intakes, data.classes, alike))
+        with blaming(part) if data._roles else contextlib.nullcontext():
+            data = validated_on(data, read_like(other, data._intakes, data.classes, alike), part)
     data = data if asked.task in (None, data._task) else _for_task(data, asked.task)
     if not isinstance(source, Dataset):
         data = with_label_checks(data)
+    places = {"source": where_from(source)} | {k: where_from(v) for k, v in others.items()}
     origin |= places if all(places.values()) else {}
     stated = {name: value for name, value in origin.items() if name != "val" or val is not None}
     if options.regression is not None and (data.columns or options.regression) and not asked.task:
         stated["regression"] = not data.classes  # the model may have settled that
     return with_size(replace(data, _origin=origin, _arguments=stated), options.photos)
+
+
+def _shares_and_sources(**parts: Any) -> tuple[dict[str, float], dict[Any, Any]]:
+    """Each part that is given is one or the other."""
+    shares = {name: float(own) for name, own in parts.items() if isinstance(own, numbers.Real)}
+    for name, share in shares.items():
+        check_range(name, share, at_least=0, below=1)
+    return shares, {n: own for n, own in parts.items() if own is not None and n not in shares}
 
 
 def with_size(data: Dataset, size: PhotoOptions) -> Dataset:
@@ -161,6 +172,8 @@ def _check_fit(data: Dataset, source: Any, options: Options) -> None:
     misplaced = options.table_arguments()
     if data.vocabulary or "text" in data.train._details:
         misplaced.pop("encoding", None)
+    if data._schema and data._schema.series and (options.context or options.horizon):
+        raise ValueError(f"{data.name} is cut into windows already; load its table again")
     if options.tag_columns:
         raise ValueError(f"label lists columns, but {data.name} is no table")
     if data.name.lower().endswith(".npz"):
@@ -187,13 +200,17 @@ def _for_task(data: Dataset, name: str) -> Dataset:
     task = TASKS.create(name, data.classes, data.train.labels.shape[1:])
     if task.has_classes != bool(data.classes) or task.form != data._bound_task.form:
         raise ValueError(f"{data.name} is for {data.task} tasks, so task={name!r} does not fit")
-    train = data.train._with(y=task.read_targets(data.train.labels))
-    val = data.val and data.val._with(y=task.read_targets(data.val.labels))
-    return replace(data, train=train, val=val, _task=name)
+    data = data._each(lambda split: split._with(y=task.read_targets(split.labels)))
+    return replace(data, _task=name)
 
 
-def _split(data: Dataset, holdout: Holdout | None) -> Dataset:
-    if holdout is None:
-        return replace(data, val=None)
-    train, val = data.train._parted(holdout)
-    return replace(data, train=train, val=val)
+def _split(data: Dataset, shares: Mapping[str, float], seed: int) -> Dataset:
+    """The test split comes first, as in `Holdout.parts`."""
+    if shares and data._schema and data._schema.series:
+        raise ValueError(f"{data.name} is split by time; to split it anew, load its table again")
+    for part in filter(shares.__contains__, ("test", "val")):
+        holdout = Holdout(shares[part], seed)
+        train, held = data.train._parted(holdout) if holdout.fraction else (data.train, None)
+        splits: dict[str, Any] = {"train": train, part: held}
+        data = replace(data, **splits)
+    return data

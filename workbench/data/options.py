@@ -18,7 +18,7 @@ DICT_ADVICE = 'Give a dict, as in load({"x": x, "y": y, "w": w}, label="y", weig
 
 MOST_CONTEXT = 8192
 
-_KIND = Setting("A column's type", str, choices=("number", "category", "date"))
+_KIND = Setting("A column's type", str, choices=("number", "category", "date", "text"))
 
 
 class Reading(TypedDict, total=False):
@@ -33,6 +33,27 @@ class Reading(TypedDict, total=False):
     as_is: bool | None
 
 
+class Loading(Reading, total=False):
+    """The arguments of `datasets.load` that `Run` passes on. Its `seed` is its own."""
+
+    label: str | int | Sequence[str | int] | None
+    weight: str | int | None
+    task: str | None
+    val: Any
+    test: Any
+    regression: bool | None
+    drop: Sequence[str | int]
+    types: Mapping[str | int, str] | None
+    group_by: str | int | None
+    order_by: str | int | None
+    shape: Shape | None
+    resize: int | None
+    interpolation: Interpolation | None
+    skip_damaged: bool
+    context: int | None
+    horizon: int | None
+
+
 @dataclass(frozen=True)
 class TableOptions:
     label: str | int | None = None
@@ -41,10 +62,6 @@ class TableOptions:
     group_by: str | int | None = None
     order_by: str | int | None = None
     weight: str | int | None = None
-
-    def __post_init__(self) -> None:
-        if self.group_by is not None and self.order_by is not None:
-            raise ValueError("Give group_by or order_by, not both")
 
     def columns(self) -> list[str | int]:
         chosen = (
@@ -79,6 +96,7 @@ class Options:
     regression: bool | None = None
     task: str | None = None
     context: int | None = None
+    horizon: int | None = None
     tag_columns: Sequence[str | int] = ()
     like: Intake | None = None  # if the data is for a model that exists
     fields: Sequence[str] = ()  # those that a model takes, if the data is for one that exists
@@ -108,12 +126,18 @@ class Options:
         rest = {key: given[key] for key in plain if key in given}
         rest["skip_damaged"] = bool(given.get("skip_damaged"))
         rest["tag_columns"] = tag_columns
-        rest["context"] = Setting("context", int, allows_none=True).parse(given.get("context"))
-        check_range("context", rest["context"], at_least=1, at_most=MOST_CONTEXT)
+        for name in ("context", "horizon"):
+            rest[name] = Setting(name, int, allows_none=True).parse(given.get(name))
+            check_range(name, rest[name], at_least=1, at_most=MOST_CONTEXT)
         if (task := given.get("task")) is not None:
             if rest.get("regression") == has_classes(task := TASKS.resolve(task)):
                 raise ValueError(f"regression={rest['regression']} does not fit the task {task}")
             rest["task"] = task
+        if task is None or TASKS.create(task).form != "series":
+            if rest["horizon"]:
+                raise ValueError('horizon is for forecasts, so give task="forecast"')
+            if chosen["group_by"] is not None and chosen["order_by"] is not None:
+                raise ValueError("Give group_by or order_by, not both")
         dialect = part(Dialect, {**given, "as_is": bool(given.get("as_is"))})
         return cls(TableOptions(**chosen), dialect, part(PhotoOptions), **rest)
 
@@ -144,7 +168,7 @@ class Options:
             "skip_damaged": self.skip_damaged or None,
         }
         flags |= {"as_is": self.dialect.as_is or None, "task": self.task}
-        flags |= {"context": self.context, "label": list(self.tag_columns)}
+        flags |= {"context": self.context, "horizon": self.horizon, "label": list(self.tag_columns)}
         return self.table_arguments() | _those_set(asdict(self.photos) | flags)
 
 

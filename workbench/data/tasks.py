@@ -16,7 +16,7 @@ TASKS: Registry["Task"] = Registry("task")
 Picture = Literal[
     "confusion", "residuals", "tags", "reconstructions", "codes", "overlays", "samples"
 ]
-Form = Literal["labels", "tags", "inputs", "masks", "corpus", "texts"]
+Form = Literal["labels", "tags", "inputs", "masks", "corpus", "texts", "series"]
 """What a source holds. Each but the first has its reader in `data/forms`."""
 
 
@@ -57,8 +57,13 @@ class Task:
         ValueError if they cannot be."""
         return None
 
-    def baseline(self, trained: np.ndarray, scored: np.ndarray) -> float | None:
-        """The main metric on the `scored` labels of an answer that ignores the sample."""
+    def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
+        """The main metric of a `trivial` answer, on the `scored` labels of some `samples`."""
+        return None
+
+    def trivial(self, trained: np.ndarray, samples: Any) -> tuple[str, np.ndarray] | None:
+        """What to call an answer that takes no learning, and its predictions for raw `samples`.
+        `trained` are the training labels."""
         return None
 
     def read_targets(self, labels: np.ndarray) -> np.ndarray:
@@ -113,8 +118,16 @@ class Multiclass(Task):
     def usual_loss(self, outputs: int) -> Any:
         return "softmax_cross_entropy"
 
-    def baseline(self, trained: np.ndarray, scored: np.ndarray) -> float | None:
+    def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
         return float(np.mean(scored == self.counts(trained).argmax()))
+
+    def trivial(self, trained: np.ndarray, samples: Any) -> tuple[str, np.ndarray] | None:
+        shares = self.counts(trained) / trained.size
+        if self.class_axis is not None:
+            shares = np.moveaxis(
+                np.tile(shares, (*trained.shape[1:], 1))[None], -1, self.class_axis
+            )[0]
+        return "commonest class", _for_each(samples, shares)
 
     def counts(self, labels: np.ndarray) -> np.ndarray:
         return np.bincount(labels.ravel(), minlength=len(self.classes))
@@ -150,11 +163,29 @@ class Binary(Multiclass):
 class Regression(Task):
     """A number, or a row of numbers."""
 
-    metrics, main_metric = ("mse", "mae"), "mae"
+    metrics: ClassVar[tuple[str, ...]] = "mse", "mae", "rmse", "r2"
+    main_metric = "mae"
     pictures: ClassVar[tuple[Picture, ...]] = ("residuals",)
+
+    def trivial(self, trained: np.ndarray, samples: Any) -> tuple[str, np.ndarray] | None:
+        return "mean", _for_each(samples, trained.mean(axis=0, dtype=np.float64))
 
     def predictions(self, outputs: np.ndarray, are_scores: bool) -> np.ndarray:
         return outputs if self.target_shape is None else outputs.reshape(-1, *self.target_shape)
+
+
+@TASKS.named("forecast")
+class Forecast(Regression):
+    """The next values of a series, from its last rows."""
+
+    form, network = "series", "forecaster"
+
+    def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
+        return float(abs(scored - self.trivial(trained, samples)[1]).mean(dtype=np.float64))
+
+    def trivial(self, trained: np.ndarray, samples: Any) -> tuple[str, np.ndarray]:
+        last = np.repeat(samples[:, -1, 0], self.outputs)
+        return "last value", last.reshape(len(samples), *trained.shape[1:])
 
 
 @TASKS.named("multilabel", "multi-label")
@@ -171,10 +202,13 @@ class Multilabel(Task):
     def usual_loss(self, outputs: int) -> Any:
         return "sigmoid_binary_cross_entropy"
 
-    def baseline(self, trained: np.ndarray, scored: np.ndarray) -> float | None:
+    def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
         """Of giving every tag."""
         share = float(scored.mean(dtype=np.float64))
         return 2 * share / (1 + share)
+
+    def trivial(self, trained: np.ndarray, samples: Any) -> tuple[str, np.ndarray] | None:
+        return "commonest tags", _for_each(samples, trained.mean(axis=0, dtype=np.float64))
 
     def predictions(self, outputs: np.ndarray, are_scores: bool) -> np.ndarray:
         rows = outputs.reshape(len(outputs), math.prod(outputs.shape[1:]))
@@ -198,6 +232,7 @@ class Reconstruction(Regression):
 
     form, network, pictures = "inputs", "autoencoder", ("reconstructions", "codes")
     targets_lie_over_inputs = targets_are_inputs = True
+    metrics = "mse", "mae"
 
     def output_shape(self, given: Shape) -> Shape | None:
         wanted = self.target_shape or given
@@ -205,7 +240,7 @@ class Reconstruction(Regression):
             raise ValueError(f"The network gives shape {given}, but a sample has {wanted}")
         return wanted
 
-    def baseline(self, trained: np.ndarray, scored: np.ndarray) -> float | None:
+    def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
         """Of giving the mean sample."""
         return float(abs(scored - trained.mean(axis=0).astype(np.float32)).mean(dtype=np.float64))
 
@@ -257,7 +292,7 @@ class Segmentation(_ClassAtEachPosition):
         has_one_channel = outputs == math.prod(self.target_shape or ()) and len(self.classes) == 2
         return "sigmoid_binary_cross_entropy" if has_one_channel else super().usual_loss(outputs)
 
-    def baseline(self, trained: np.ndarray, scored: np.ndarray) -> float | None:
+    def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
         counts, commonest = self.counts(scored), self.counts(trained).argmax()
         occurring = np.count_nonzero(counts) + (counts[commonest] == 0)
         return float(counts[commonest] / counts.sum() / occurring)
@@ -284,7 +319,7 @@ class Language(_ClassAtEachPosition):
             )
         return wanted
 
-    def baseline(self, trained: np.ndarray, scored: np.ndarray) -> float | None:
+    def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
         """Of going by how common each character is."""
         counts = self.counts(trained) + 1  # so that none is impossible
         return math.exp(-self.counts(scored) @ np.log(counts / counts.sum()) / scored.size)
@@ -319,6 +354,10 @@ def usual_task(classes: Sequence[str]) -> str:
 
 def has_classes(task: str) -> bool:
     return TASKS.create(task).has_classes
+
+
+def _for_each(samples: Any, prediction: np.ndarray) -> np.ndarray:
+    return np.broadcast_to(np.asarray(prediction, np.float32), (len(samples), *prediction.shape))
 
 
 def _sides(shape: Shape) -> Shape:

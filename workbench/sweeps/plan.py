@@ -20,7 +20,7 @@ from workbench.runs.state.manifest import DataFacts, Manifest
 from workbench.sweeps.arguments import IN_MEMORY, in_full, loaded, sources_of, stored
 from workbench.sweeps.space import Dimension, read_space, with_settings
 
-_HIGH_IS_GOOD = "accuracy", "f1", "roc_auc", "iou"
+_HIGH_IS_GOOD = "accuracy", "f1", "roc_auc", "iou", "r2"
 _LOW_IS_GOOD = "loss", "mse", "mae", "perplexity"
 
 

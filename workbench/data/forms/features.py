@@ -33,7 +33,7 @@ def with_features(
     else:  # the rows' numbers stand in for a label
         numbered, stand_in = with_labels(table, np.arange(len(table)), "(row)")
         chosen = replace(options.table, label=stand_in, drop=[*options.table.drop, *labels])
-        data = as_dataset(name, numbered, chosen, True, holdout)
+        data = as_dataset(name, numbered, chosen, True, holdout, has_label=False)
         assert data._schema is not None
         data = replace(
             data,

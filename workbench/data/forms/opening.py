@@ -6,6 +6,7 @@ from typing import Any
 
 from workbench.data.dataset import Dataset, Split
 from workbench.data.forms.masks import open_masks
+from workbench.data.forms.series import open_series
 from workbench.data.forms.tags import open_tags
 from workbench.data.forms.texts import open_corpus, open_texts
 from workbench.data.forms.unlabelled import open_inputs
@@ -20,6 +21,7 @@ _READERS: dict[Form, Callable[[Any, Options], Dataset | Tabular]] = {
     "masks": open_masks,
     "corpus": open_corpus,
     "texts": open_texts,
+    "series": open_series,
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.base.notes import Caution
 from workbench.data.forms.text_files import SUFFIXES, holds_text_files, read_texts, text_files
-from workbench.data.forms.texts import as_texts, texts_in
+from workbench.data.forms.texts import as_texts
 from workbench.data.intake import Intake
 from workbench.data.options import Options
 from workbench.data.preprocess.alignment import has_index
@@ -72,7 +72,7 @@ def _texts_of(
     with Tabular(path or x, path).opened(options, known, keeps_rows=not path) as (table, _):
         only = next(iter(table.columns)) if len(table.columns) == 1 else None
         wanted = (*intake.text_columns, "text")[0]
-        texts = texts_in(table, only or table.name_of(wanted))
+        texts = table.texts(only or table.name_of(wanted))
     is_pandas = has_index(x) and not isinstance(x, Mapping)
     names = list(x.index if is_pandas else table.rows)
     return (

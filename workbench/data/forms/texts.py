@@ -14,7 +14,7 @@ from workbench.data.forms.text_files import SUFFIXES, holds_text_files, read_tex
 from workbench.data.options import Options
 from workbench.data.preprocess.alignment import aligned, indexed
 from workbench.data.preprocess.arrays import labelled
-from workbench.data.preprocess.holdout import Holdout
+from workbench.data.preprocess.holdout import Holdout, parted
 from workbench.data.preprocess.spellings import spelling_doubts
 from workbench.data.sources.opening import Tabular, existing_path, is_path, open_source
 from workbench.data.sources.photos.class_folders import by_folders
@@ -65,9 +65,10 @@ def in_numbers(data: Dataset, vocabulary: Vocabulary | None, context: int | None
     if isinstance(data.train, Corpus):
         if vocabulary and vocabulary.has_words:
             raise ValueError("The model knows words, but a language model needs characters")
-        corpus = data.train._anew(vocabulary, context)
-        val = data.val._anew(vocabulary, context) if isinstance(data.val, Corpus) else data.val
-        return replace(data, train=corpus, val=val, classes=list(corpus._vocabulary.tokens))
+        classes = list((vocabulary or data.train._vocabulary).tokens)
+        return replace(data, classes=classes)._each(
+            lambda split: split._anew(vocabulary, context) if isinstance(split, Corpus) else split
+        )
     if "text" not in data.train._details:
         if context or vocabulary not in (None, data.vocabulary):
             subject = "context is" if vocabulary is None else "The model is"
@@ -76,7 +77,7 @@ def in_numbers(data: Dataset, vocabulary: Vocabulary | None, context: int | None
     if vocabulary and not vocabulary.has_words:
         raise ValueError("The model knows characters, but texts are classified by their words")
     words = vocabulary or data.vocabulary or of_words(data.train._details["text"])
-    rows = {s: list(map(words.encode, s._details["text"])) for s in (data.train, data.val) if s}
+    rows = {s: list(map(words.encode, s._details["text"])) for s in data._splits}
     lengths = np.array(list(map(len, rows[data.train])))
     usual = min(_LONGEST_USUAL, int(np.quantile(lengths, _SHARE_KEPT_WHOLE, method="higher")))
     length, notes = context or (data.shape[0] if data.vocabulary else usual), []
@@ -103,10 +104,6 @@ def as_texts(values: Any) -> list[str] | None:
     if not is_column or not any(isinstance(value, str) for value in values):
         return None
     return [v if isinstance(v, str) else "" if str(v) in _GAPS else str(v) for v in values]
-
-
-def texts_in(table: Any, column: str) -> list[str]:
-    return ["" if cell is None else str(cell) for cell in table.columns[column].to_pylist()]
 
 
 def _from_folders(root: Path, options: Options) -> Dataset:
@@ -139,9 +136,8 @@ def _from_table(name: str, table: Any, options: Options, holdout: Holdout | None
     weight = None if options.table.weight is None else table.name_of(options.table.weight)
     cells = values.table, np.arange(len(y))
     split = Split(np.empty((len(y), 0)), y, cells, weights_in(values, weight))
-    split = _with_texts(split, texts_in(values.table, text))
-    is_held = held_out(values, y, options.table, holdout)
-    train, val = (split._take(~is_held), split._take(is_held)) if holdout else (split, None)
+    split = _with_texts(split, values.table.texts(text))
+    train, val, test = parted(split, held_out(values, y, options.table, holdout))
     uses = dict.fromkeys(table.columns, "left out") | {weight or label: "weight"}
     uses |= {text: "text", label: "label"}
     notes.append(
@@ -155,7 +151,15 @@ def _from_table(name: str, table: Any, options: Options, holdout: Holdout | None
         )
     kind = type_of_labels(table, label, classes)
     return Dataset(
-        name, train, val, classes, tuple(notes), uses, _label_type=kind, _task=options.task
+        name,
+        train,
+        val,
+        classes,
+        tuple(notes),
+        uses,
+        _label_type=kind,
+        _task=options.task,
+        test=test,
     )
 
 
@@ -170,7 +174,7 @@ def _columns(table: Any, options: Options) -> tuple[str, str]:
     some = table.take(np.arange(min(len(table), 1000)))
 
     def size(name: str) -> tuple[int, int]:
-        texts = texts_in(some, name)
+        texts = some.texts(name)
         return sum(len(t.split()) for t in set(texts) if any(map(str.isalpha, t))), len(set(texts))
 
     free = [name for name in table.columns if name not in taken]

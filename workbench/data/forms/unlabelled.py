@@ -85,14 +85,12 @@ def _from_photos(root: Path, files: Mapping[tuple[str, ...], Any], options: Opti
 
 
 def _from_table(name: str, table: Any, options: Options, holdout: Holdout | None) -> Dataset:
-    from workbench.data.tables.reading import as_texts
-
     if options.table.label is not None:
         labels = [table.name_of(options.table.label)]
     else:
         labels = list(filter(None, map(table.find, _LABEL_NAMES)))[:1]
     if labels:
-        names = as_texts(replace(table, columns={"": table.columns[labels[0]]}))[""]
+        names = table.texts(labels[0])
         note = f"The column {labels[0]!r} is not reconstructed; it colours the map of the codes."
         table = replace(table, notes=(*table.notes, note))
 

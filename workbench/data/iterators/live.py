@@ -35,7 +35,8 @@ class LiveSplit(Split):
     def _draw(
         self, rows: np.ndarray, for_batch: np.random.Generator, for_epoch: np.random.Generator
     ) -> tuple[Split, np.ndarray]:
-        return self._read(rows, for_batch), np.arange(len(rows))
+        batch, places = self._read(rows, for_batch), np.flatnonzero(np.isin(rows, self._corrected))
+        return batch._relabelled(places, self.labels[rows[places]]), np.arange(len(rows))
 
     def _read(self, rows: np.ndarray, generator: np.random.Generator) -> Split:
         """Those rows anew. Whatever the source draws from `nd.random` comes from `generator`."""

@@ -1,7 +1,7 @@
 """How a run draws batches from a dataset. Each loader behaves like the iterator of its name."""
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.base.notes import Caution
 from workbench.base.registry import Registry
-from workbench.base.settings import Levels, check_range
+from workbench.base.settings import Levels, Setting, check_range
 from workbench.data.dataset import Dataset, largest_value
 from workbench.data.photos.augmentation import Augmentation
 from workbench.data.photos.geometry import FEWEST_PIXELS
@@ -41,12 +41,20 @@ class Loader:
         pad: int = 0,
         rand_crop: bool = False,
         rand_mirror: bool = False,
+        random_resized_crop: bool = False,
+        min_random_area: float = Augmentation.min_random_area,
+        max_rotate_angle: float = 0.0,
+        brightness: float = 0.0,
+        contrast: float = 0.0,
+        saturation: float = 0.0,
+        mixup: float = 0.0,
     ) -> None:
+        given = locals()
         check_range("divide_by", divide_by, above=0)
         self._shuffle, self._last_batch, self._flat = shuffle, last_batch, flat
         self._divide_by, self._mean, self._std = divide_by, mean, std
         self._standardize = standardize
-        self.augmentation = Augmentation(rand_crop, rand_mirror, pad)
+        self.augmentation = Augmentation(**{f.name: given[f.name] for f in fields(Augmentation)})
         if standardize == "always" and self._has_numbers:
             raise ValueError('standardize="always" replaces divide_by, mean and std; give one only')
 
@@ -139,3 +147,15 @@ class ImageRecordLoader(Loader):
     """MXNet's reader of photos: pixels keep their range of 0 to 255."""
 
     _byte_divisor = 1
+
+
+def augmented(data: Dataset, loader: Any, count: int = 8, seed: int = 0) -> tuple[Any, np.ndarray]:
+    """A preview of `count` training samples and their labels, changed at random as the `loader` of
+    a run would change them. They are as from `data.train.arrays`. Another `seed` gives others."""
+    check_range("count", count := Setting("count", int).parse(count), at_least=1)
+    settings = {"name": loader} if isinstance(loader, str) else dict(loader or {})
+    augmentation = LOADERS.build({"name": "NDArrayIter"} | settings).augmentation
+    augmentation.check(data.train._x)
+    rows = np.linspace(0, len(data.train) - 1, min(count, len(data.train))).astype(np.int64)
+    moves_labels = data._bound_task.targets_lie_over_inputs
+    return data.train._batch(rows, augmentation, np.random.default_rng(seed), moves_labels).arrays()

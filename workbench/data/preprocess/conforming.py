@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -81,18 +82,19 @@ def conform(
     return split._with(x, np.array([positions.get(name, -1) for name in own_classes])[y])
 
 
-def validated_on(data: Dataset, other: Dataset) -> Dataset:
-    """`data` with the validation split of `other`, or without one all of it."""
-    targets = data.train.labels.shape[1:]
-    val = conform(other.val or other.train, other.classes, data.shape, data.classes, targets)
+def validated_on(data: Dataset, other: Dataset, part: Literal["val", "test"] = "val") -> Dataset:
+    """`data` with a `part` that is the validation split of `other`, or without one all of it."""
+    targets, title = data.train.labels.shape[1:], "validation" if part == "val" else part
+    split = conform(other.val or other.train, other.classes, data.shape, data.classes, targets)
     for name, x in data.train._inputs.items():
-        if (x.dtype == np.uint8) != ((dtype := val._inputs[name].dtype) == np.uint8):
+        if (x.dtype == np.uint8) != ((dtype := split._inputs[name].dtype) == np.uint8):
             raise ValueError(
-                f"The training samples are {x.dtype} but the validation samples {dtype}; "
+                f"The training samples are {x.dtype} but the {title} samples {dtype}; "
                 "give both the same way, so that they are scaled alike"
             )
-    notes = about("In the validation data", (n for n in other.notes if n not in data.notes))
-    return replace(data, val=val, notes=(*data.notes, *notes))
+    notes = about(f"In the {title} data", (n for n in other.notes if n not in data.notes))
+    data = replace(data, notes=(*data.notes, *notes))
+    return replace(data, val=split) if part == "val" else replace(data, test=split)
 
 
 def _as_images(x: np.ndarray, shape: Shape) -> np.ndarray:

@@ -1,14 +1,33 @@
-"""Choosing the samples to validate on. Each function gives a mask of them."""
+"""Choosing the samples to validate and to test on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.data.dataset import Split
+
+TRAIN, VAL, TEST = range(3)
+
 
 @dataclass(frozen=True)
 class Holdout:
+    """A share `test` of all samples is for testing, and a `fraction` of the rest for validation.
+    Each rule, such as `stratified`, gives a mask of that fraction."""
+
     fraction: float
     seed: int
+    test: float = 0.0
+
+    def parts(self, count: int, rule: Callable[["Holdout", np.ndarray], np.ndarray]) -> np.ndarray:
+        """TRAIN, VAL or TEST for each sample. `rule` chooses among the rows that it is given. The
+        test's come first, so that no choice about validation moves them."""
+        parts = np.full(count, TRAIN)
+        for part, share in ((TEST, self.test), (VAL, self.fraction)):
+            if share:
+                rows = np.flatnonzero(parts == TRAIN)
+                parts[rows[rule(Holdout(share, self.seed), rows)]] = part
+        return parts
 
     def stratified(self, labels: np.ndarray) -> np.ndarray:
         """The same share of each class. Every class keeps at least one training sample."""
@@ -47,3 +66,11 @@ class Holdout:
         held_from = len(times) - np.cumsum(counts)[:-1]
         first = moments[1 + abs(held_from - self.fraction * len(times)).argmin()]
         return np.asarray(times >= first)
+
+
+def parted(samples: Split, parts: np.ndarray) -> tuple[Split, Split | None, Split | None]:
+    """Those for training, validation and testing."""
+    if (parts == TRAIN).all():
+        return samples, None, None
+    train, val, test = (samples._take(parts == part) for part in (TRAIN, VAL, TEST))
+    return train, val or None, test or None

@@ -8,7 +8,7 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.base.settings import Levels, check_range
 from workbench.data.batches import row_ranges
-from workbench.data.dataset import Dataset, Split
+from workbench.data.dataset import Dataset, Samples
 
 _CHUNK_VALUES = 1 << 22
 _MOST_PHOTOS = 2000
@@ -81,7 +81,9 @@ class Scaling:
 def standardizing(data: Dataset) -> Scaling:
     """Gives each feature or channel of the training split, and any targets, mean 0 and standard
     deviation 1. A table's features that are 0 or 1, sines or cosines stay as they are."""
-    mean, std = _moments(data.train)
+    if data._schema and data._schema.series:
+        return _of_windows(data)
+    mean, std = _moments(data.train._x)
     is_measured = data._schema.measured() if data._schema and not data._schema.has_pixels else True
     mean, std = np.where(is_measured, mean, 0), np.where(is_measured & (std > 0), std, 1)
     scaling = Scaling(tuple(mean.tolist()), tuple(std.tolist()))
@@ -91,9 +93,17 @@ def standardizing(data: Dataset) -> Scaling:
     return replace(scaling, target_mean=float(targets.mean()), target_std=float(targets.std()) or 1)
 
 
-def _moments(split: Split) -> tuple[np.ndarray, np.ndarray]:
+def _of_windows(data: Dataset) -> Scaling:
+    """Alike at each step. The targets are scaled as the first feature is: their own past."""
+    assert data._schema is not None
+    (mean, std), is_measured = _moments(data.train._x[:, -1]), data._schema.measured()  # type: ignore[index]
+    mean, std = np.where(is_measured, mean, 0), np.where(is_measured & (std > 0), std, 1)
+    means, stds = (tuple(levels.tolist()) * data.shape[0] for levels in (mean, std))
+    return Scaling(means, stds, target_mean=means[0], target_std=stds[0])
+
+
+def _moments(x: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Along the first axis of a sample. Of photos, evenly spaced ones stand for all."""
-    x = split._x
     count = len(x) if isinstance(x, np.ndarray) else min(len(x), _MOST_PHOTOS)
     rows, size = np.arange(count) * len(x) // count, math.prod(x.shape[1:])
     # Measuring from a sample keeps the variance exact where it is tiny beside the mean.

@@ -10,6 +10,7 @@ from typing import Any
 from workbench.base.files import finish_writing
 from workbench.data.dataset import Dataset, Split
 from workbench.data.options import Options
+from workbench.data.photos.in_memory import as_photos
 from workbench.data.preprocess.alignment import aligned, has_index, indexed
 from workbench.data.preprocess.arrays import from_arrays
 from workbench.data.preprocess.holdout import Holdout
@@ -172,6 +173,8 @@ def _pair(source: Any, options: Options) -> Dataset | Tabular | None:
         return replace(data, notes=(*notes, *data.notes))
     if is_frame(x):
         return Tabular(x, labels=y, notes=notes)
+    if (pictures := as_photos(x)) and len({(own.size, own.mode) for own in x}) > 1:
+        x = pictures  # those that are alike make an array
     return from_arrays("arrays", x, y, regression=options.regression, notes=notes)
 
 

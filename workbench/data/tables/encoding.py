@@ -14,12 +14,15 @@ from workbench.data.preprocess.spellings import respelt
 from workbench.data.tables.kinds import MOST_CATEGORIES
 from workbench.data.tables.pixels import as_images
 from workbench.data.tables.values import Values
+from workbench.data.tables.words import fill_words, learn_words
 from workbench.formats.tables.table import listed
 
 _FEWEST_MISSING_TO_MARK = 10
 
 
 def learn(values: Values, name: str, kind: str, is_training: np.ndarray) -> Column:
+    if kind == "text":
+        return learn_words(values.table, name, np.flatnonzero(is_training))
     if kind == "category":
         texts = values.categories(name)
         counts = np.bincount(texts.codes[is_training], minlength=len(texts.distinct))
@@ -50,8 +53,13 @@ def encode(values: Values, schema: Schema) -> tuple[np.ndarray, list[str]]:
     x = np.zeros((len(table), sum(widths)), np.float32)
     notes: list[str] = []
     for column, part in zip(schema.columns, np.split(x, np.cumsum(widths), 1), strict=False):
-        fill_in = _fill_categories if column.kind == "category" else _fill_figures
-        notes += map(Caution, fill_in(part, values, column))
+        if column.kind == "text":
+            gaps = fill_words(part, table, column)
+        elif column.kind == "category":
+            gaps = _fill_categories(part, values, column)
+        else:
+            gaps = _fill_figures(part, values, column)
+        notes += map(Caution, gaps)
     return x, notes
 
 

@@ -22,13 +22,11 @@ def as_fields(data: Dataset, names: Sequence[str]) -> Dataset:
     names = names or [name for name in table.columns if name not in unused]
 
     with blaming(data.name):
-        train, val = with_columns(data.train, names), data.val and with_columns(data.val, names)
+        data = data._each(lambda split: with_columns(split, names))
     # What was noted of their encoding no longer holds.
     notes = (note for note in data.notes if not any(repr(name) in note for name in names))
     return replace(
         data,
-        train=train,
-        val=val,
         notes=tuple(notes),
         columns={},
         _schema=None,

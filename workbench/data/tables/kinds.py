@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.data.tables.values import Values
+from workbench.data.tables.words import holds_prose
 from workbench.formats.images import has_photo_suffix
 from workbench.formats.tables.cells import is_plain
 from workbench.formats.tables.dates import has_dates
@@ -24,6 +25,10 @@ _SERIAL_DAYS = np.arange(36526, 51136)  # 2000 to 2039, as spreadsheets count
 
 class LeftOut(Exception):
     """Its message is the reason."""
+
+
+class FreeText(LeftOut):
+    """It would add up to a thousand features, which no network gets unasked."""
 
 
 def has_id_name(name: str) -> bool:
@@ -53,6 +58,8 @@ def kind_of(values: Values, name: str) -> str:
     if len(counts) >= _FEWEST_FOR_FREE_TEXT and len(counts) > counts.sum() / 2:
         if has_photo_suffix(texts.distinct[-1]):
             raise LeftOut("it names photos. To learn from those, give the folder that holds both")
+        if holds_prose(values.table, name):
+            raise FreeText('it is free text. "auto" learns from its words, as does the type "text"')
         raise LeftOut("most of its texts differ, as IDs or free text do")
     return "category"
 

@@ -1,6 +1,6 @@
 """A table as a dataset: labelled, split, and then encoded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,19 @@ from workbench.data.columns import Column, Schema
 from workbench.data.dataset import Dataset, Split
 from workbench.data.labels import as_weights
 from workbench.data.options import TableOptions
-from workbench.data.preprocess.holdout import Holdout
+from workbench.data.preprocess.holdout import TRAIN, Holdout, parted
 from workbench.data.preprocess.precision import blur_notes
 from workbench.data.preprocess.spellings import respelt, spelling_doubts
 from workbench.data.tables.encoding import encode, learn
-from workbench.data.tables.kinds import LeftOut, doubt_about, has_id_name, is_numeric, kind_of
+from workbench.data.tables.kinds import (
+    FreeText,
+    LeftOut,
+    doubt_about,
+    has_id_name,
+    is_numeric,
+    kind_of,
+)
+from workbench.data.tables.leaks import leak_doubts
 from workbench.data.tables.pixels import look_like_pixels
 from workbench.data.tables.target import labelled_rows, read_labels, type_of_labels, usual_label
 from workbench.data.tables.values import Values
@@ -23,12 +31,18 @@ from workbench.formats.tables.cells import MISSING
 from workbench.formats.tables.table import BadCell, Table, listed
 from workbench.formats.text import UNICODE
 
-_KEEPING = 'To keep a column, give its type, such as "number". For texts, give task="text".'
+_KEEPING = 'To keep a column, give its type, such as "number" or "text".'
 
 
 def as_dataset(
-    name: str, table: Table, options: TableOptions, regression: bool | None, holdout: Holdout | None
+    name: str,
+    table: Table,
+    options: TableOptions,
+    regression: bool | None,
+    holdout: Holdout | None,
+    has_label: bool = True,
 ) -> Dataset:
+    """Unless it `has_label`, that column only stands in for one."""
     if len(table.columns) < 2:
         raise ValueError(
             f"it has only the column {next(iter(table.columns))[:80]!r}, but needs a label and a "
@@ -49,33 +63,45 @@ def as_dataset(
     notes += _position_notes(table, options)
     notes += [] if classes else blur_notes("targets", values.figures(label))
 
-    is_held = held_out(values, y, options, holdout)
+    parts = held_out(values, y, options, holdout)
     weight = None if options.weight is None else table.name_of(options.weight)
     if weight == label:
         raise ValueError(f"{label!r} cannot be both the label and the weight")
-    kinds = _kinds(values, {label, weight or label}, types, options, notes)
-    columns = tuple(
-        Column(column, "pixel") if kind == "pixel" else learn(values, column, kind, ~is_held)
+    kinds, remarks = feature_kinds(values, {label, weight or label}, types, options)
+    if not kinds:
+        raise ValueError(" ".join(["no column is left to learn from.", *remarks, _KEEPING]))
+    notes += remarks
+    notes += leak_doubts(values, kinds, y, np.flatnonzero(parts == TRAIN)) if has_label else ()
+    columns = [
+        Column(column, "pixel") if kind == "pixel" else learn(values, column, kind, parts == TRAIN)
         for column, kind in kinds.items()
-    )
-    for column, names in {label: classes, **{c.name: c.categories for c in columns}}.items():
-        notes += spelling_doubts(repr(column), names)
-    marks, encoding = values.number_reader.marks, table.dialect.encoding
-    decimal: Any = next(iter(marks)) if len(marks) == 1 else None
-    schema = Schema(label, columns, decimal, None if encoding in UNICODE else encoding, weight)
+    ]
+    notes += spelling_doubts(repr(label), classes)
+    schema, remarks = schema_of(values, label, columns, weight)
     x, gaps = encode(values, schema)
-    notes += ["Numbers have a decimal comma."] * ("," in marks) + gaps
-
-    rows = _split(x, y, values, schema)
-    train, val = (rows._take(~is_held), rows._take(is_held)) if holdout else (rows, None)
-    uses = (
-        dict.fromkeys(table.columns, "left out")
-        | kinds
-        | {weight or label: "weight"}
-        | {label: "label"}
-    )
+    train, val, test = parted(_split(x, y, values, schema), parts)
+    data = Dataset(name, train, val, classes, (*notes, *remarks, *gaps), test=test)
     kind = type_of_labels(table, label, classes)
-    return Dataset(name, train, val, classes, tuple(notes), uses, schema, _label_type=kind)
+    return replace(data, columns=uses_in(table, schema), _schema=schema, _label_type=kind)
+
+
+def schema_of(
+    values: Values, label: str, columns: Sequence[Column], weight: str | None
+) -> tuple[Schema, list[str]]:
+    """With notes on how the cells are spelt."""
+    notes: list[str] = []
+    for column in (column for column in columns if column.kind == "category"):
+        notes += spelling_doubts(repr(column.name), column.categories)
+    marks, encoding = values.number_reader.marks, values.table.dialect.encoding
+    decimal: Any = next(iter(marks)) if len(marks) == 1 else None
+    schema = Schema(label, (*columns,), decimal, None if encoding in UNICODE else encoding, weight)
+    return schema, notes + ["Numbers have a decimal comma."] * ("," in marks)
+
+
+def uses_in(table: Table, schema: Schema) -> dict[str, str]:
+    """As in `Dataset.columns`."""
+    uses = dict.fromkeys(table.columns, "left out") | {c.name: c.kind for c in schema.columns}
+    return uses | {schema.weight or schema.label: "weight"} | {schema.label: "label"}
 
 
 def as_dataset_like(name: str, table: Table, schema: Schema, classes: list[str]) -> Dataset:
@@ -128,24 +154,31 @@ def _position_notes(table: Table, options: TableOptions) -> Iterator[Caution]:
 def held_out(
     values: Values, y: np.ndarray, options: TableOptions, holdout: Holdout | None
 ) -> np.ndarray:
+    """Each row's part, as in `Holdout.parts`."""
     table = values.table
-    if holdout is None:
-        return np.zeros(len(y), bool)
+    if holdout is None or not (holdout.fraction or holdout.test):
+        return np.full(len(y), TRAIN)
     if options.group_by is not None:
-        return holdout.grouped(values.categories(table.name_of(options.group_by)).codes)
+        groups = values.categories(table.name_of(options.group_by)).codes
+        return holdout.parts(len(y), lambda own, rows: own.grouped(groups[rows]))
     if options.order_by is None:
-        return holdout.stratified(y)
-    name = table.name_of(options.order_by)
+        return holdout.parts(len(y), lambda own, rows: own.stratified(y[rows]))
+    times = times_in(values, table.name_of(options.order_by))
+    return holdout.parts(len(y), lambda own, rows: own.latest(times[rows]))
+
+
+def times_in(values: Values, name: str) -> np.ndarray:
+    """The numbers or the dates by which rows are put in order."""
     times = values.figures(name, "number" if is_numeric(values, name) else "date")
-    if np.isnan(times).any():
-        raise table.fault(name, int(np.isnan(times).argmax()), "so it has no place in the order")
-    return holdout.latest(times)
+    if (is_missing := np.isnan(times)).any():
+        raise values.table.fault(name, int(is_missing.argmax()), "so it has no place in the order")
+    return times
 
 
-def _kinds(
-    values: Values, roles: set[str], types: dict[str, str], options: TableOptions, notes: list[str]
-) -> dict[str, str]:
-    """Those of the columns that give features. It adds notes on the others."""
+def feature_kinds(
+    values: Values, roles: set[str], types: dict[str, str], options: TableOptions
+) -> tuple[dict[str, str], list[str]]:
+    """Those of the columns that give features, and notes on any doubts and on the others."""
     table = values.table
     unused = {*roles, *map(table.name_of, options.drop)}
     if options.group_by is not None:
@@ -153,23 +186,23 @@ def _kinds(
     names = [name for name in table.columns if name not in unused]
     pixels = [name for name in names if not has_id_name(name)]
     if types.keys() <= roles and look_like_pixels(values, pixels):
-        notes.append("Each row is an image of 28×28 pixels.")
-        return dict.fromkeys(pixels, "pixel")
-    kinds, reasons = {}, []
+        return dict.fromkeys(pixels, "pixel"), ["Each row is an image of 28×28 pixels."]
+    kinds, notes, reasons = {}, list[str](), dict[str, LeftOut]()
     for name in names:
         try:
             kinds[name] = types.get(name) or kind_of(values, name)
-            if kinds[name] != "category":
+            if kinds[name] in ("number", "date"):
                 values.figures(name, kinds[name])
             if name not in types and (doubt := doubt_about(values, name, kinds[name])):
                 notes.append(Caution(f"Check {name!r}: {doubt}."))
         except LeftOut as reason:
-            reasons.append(Caution(f"Left out the column {name!r}: {reason}."))
+            reasons[name] = reason
         except BadCell as error:
             raise ValueError(
                 f"{error}. A column can also be dropped, or given the type category"
             ) from None
-    if not kinds:
-        raise ValueError(" ".join(["no column is left to learn from.", *reasons, _KEEPING]))
-    notes += reasons
-    return kinds
+    kinds = kinds or {name: "text" for name, why in reasons.items() if isinstance(why, FreeText)}
+    unused_notes = (
+        f"Left out the column {n!r}: {why}." for n, why in reasons.items() if n not in kinds
+    )
+    return kinds, [*notes, *map(Caution, unused_notes)]

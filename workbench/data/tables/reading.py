@@ -51,11 +51,7 @@ def with_labels(table: Table, labels: Any, usual_name: str) -> tuple[Table, str]
 
 
 def as_texts(table: Table) -> dict[str, list[str]]:
-    """Each cell as its file has it. One with a type is written as Python writes it."""
-    return {
-        name: ["" if cell is None else str(cell) for cell in cells.to_pylist()]
-        for name, cells in table.columns.items()
-    }
+    return {name: table.texts(name) for name in table.columns}
 
 
 def _as_column(values: Any) -> Any:

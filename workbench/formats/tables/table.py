@@ -62,6 +62,10 @@ class Table:
             return names[int(text)]
         raise ValueError(f"it has no column {choice!r}. Its columns: {listed(names)}")
 
+    def texts(self, name: str) -> list[str]:
+        """Each cell as its file has it. One with a type is written as Python writes it."""
+        return ["" if cell is None else str(cell) for cell in self.columns[name].to_pylist()]
+
     def fault(self, name: str, position: int, problem: str) -> "BadCell":
         # Arrow's dates go beyond those of Python, so Arrow writes the text.
         value = str(self.columns[name].slice(int(position), 1).cast(pa.string())[0].as_py())
