@@ -50,9 +50,10 @@ benchmark: $(VENV)/.installed $(VENV)/peers/.installed $(VENV)/mxnet/.installed
 golden: $(VENV)/.installed-dev $(VENV)/mxnet/.installed
 	"$(VENV)/mxnet/bin/python" scripts/golden_mxnet.py "$(WORKBENCH_TEST_DATA)/mxnet/examples"
 	"$(VENV)/mxnet/bin/python" scripts/golden_sequences_mxnet.py
-	"$(BIN)/python" -m pip install $(TORCH) timm
+	"$(BIN)/python" -m pip install $(TORCH) timm transformers
 	"$(BIN)/python" scripts/golden_pytorch.py
 	"$(BIN)/python" scripts/golden_sequences_pytorch.py
+	"$(BIN)/python" scripts/golden_backbones.py
 	MXNET_PYTHON="$(abspath $(VENV))/mxnet/bin/python" "$(BIN)/python" -m pytest tests/with_mxnet/check_both_ways.py
 
 $(VENV)/peers/.installed:

@@ -9,7 +9,7 @@ import workbench as wb
 from golden.model_zoo import PRETRAINED
 from support.runs import blobs
 from workbench.base import registry
-from workbench.trained import timm
+from workbench.trained import hub
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
@@ -68,7 +68,7 @@ def outside_data():
 def pretrained():
     """The weights' file, which is downloaded once."""
     try:
-        return timm.download(PRETRAINED)
+        return hub.download(PRETRAINED)
     except OSError as error:
         pytest.skip(str(error))
 

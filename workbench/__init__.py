@@ -28,6 +28,7 @@ from workbench.graph.executor import Executor
 from workbench.runs.errors import RunError
 from workbench.runs.reports.comparison import Comparison
 from workbench.runs.run import Run
+from workbench.runs.setup.auto import suggest
 from workbench.runs.setup.auto_device import auto_device
 from workbench.runs.setup.summary import summary
 from workbench.runs.storage.checkpoints import Checkpoint
@@ -73,6 +74,7 @@ __all__ = [
     "optimizer",
     "random",
     "recordio",
+    "suggest",
     "summary",
     "sweep",
     "sym",

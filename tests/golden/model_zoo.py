@@ -18,6 +18,7 @@ SIDES = {
 }
 CLASSES = 10
 PRETRAINED = "timm/resnet18.a1_in1k"
+RESNET50, DINOV2 = "timm/resnet50.a1_in1k", "facebook/dinov2-small"
 
 
 def seeded(name, shape):

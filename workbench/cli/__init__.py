@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from workbench.cli import compile, convert, evaluate, flags, job, lab, pack, runs, train
+from workbench.cli import compile, convert, evaluate, flags, job, lab, pack, predict, runs, train
 from workbench.runs.errors import RunError
 
 _COMMANDS = {
@@ -14,6 +14,7 @@ _COMMANDS = {
     "train": train,
     "runs": runs,
     "evaluate": evaluate,
+    "predict": predict,
     "pack": pack,
     "convert": convert,
     "job": job,

@@ -9,7 +9,7 @@ from workbench.data.tasks import TASKS
 _ARGUMENTS = (
     *("val", "label", "regression", "drop", "group_by", "order_by", "header", "separator"),
     *("decimal", "day_first", "encoding", "sheet", "shape", "resize", "skip_damaged"),
-    *("as_is", "weight", "task", "context"),
+    *("as_is", "weight", "task", "context", "horizon", "test"),
 )
 
 
@@ -17,10 +17,12 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add, either = parser.add_argument, argparse.BooleanOptionalAction
     add("--data", help="a name or a path (default: the recipe's own, or fashion-sample)")
     add("--val", type=_fraction_or_source, help="a fraction to hold out, a second source, or 0")
+    add("--test", type=_fraction_or_source, help="likewise, to be scored once at the end")
     add("--task", choices=list(TASKS), help="what to learn (default: as the labels suggest)")
-    add("--context", type=int, help="the characters or words in a sample of text")
+    add("--context", type=int, help="the characters or words of a text, or a forecast's past rows")
+    add("--horizon", type=int, help="how many rows a forecast looks ahead")
     flags.add_skip_flag(parser)
-    add("--as-is", action="store_true", default=None, help="keep totals, further headers and so on")
+    add_reading(parser)
     add = parser.add_argument_group(
         "tables", "A COLUMN is a name, or a position from 0."
     ).add_argument
@@ -34,10 +36,16 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         nargs=2,
         action="append",
         metavar=("COLUMN", "TYPE"),
-        help="number, category or date",
+        help="number, category, date or text",
     )
     add("--group-by", metavar="COLUMN", help="keep rows that share its value in one split")
     add("--order-by", metavar="COLUMN", help="validate on the rows that are last by it")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("how a table is written").add_argument
+    either = argparse.BooleanOptionalAction
+    add("--as-is", action="store_true", default=None, help="keep totals, further headers and so on")
     add("--header", action=either)
     add("--separator")
     add("--decimal", choices=(".", ","), metavar="MARK")

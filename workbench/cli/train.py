@@ -6,7 +6,9 @@ from typing import Any
 from workbench.base.settings import check_range
 from workbench.cli import data_flags, flags
 from workbench.data.load import load_quietly
+from workbench.data.sources.public import DATASETS
 from workbench.runs.run import Run
+from workbench.runs.setup.auto import AUTO, data_for_auto, is_auto
 from workbench.runs.setup.auto_device import auto_device
 from workbench.runs.setup.fine_tuning import is_file_name, parent_of
 from workbench.runs.setup.matching import implied_task, wanted_size
@@ -38,7 +40,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--recipe", help=f"a reference program: {', '.join(RECIPES)}")
     add(
         "--model",
-        help=f"{', '.join(NETWORKS)}, or a checkpoint (default: one that suits the data)",
+        help=f"auto, {', '.join(NETWORKS)}, or a checkpoint (default: auto, for data of your own)",
     )
     add("--params", help="a file to start the network from, or timm/resnet18.a1_in1k")
     add("--frozen", nargs="+", metavar="LAYER", help="layers that do not learn, or: loaded")
@@ -76,8 +78,15 @@ def run(options: argparse.Namespace) -> int:
     parent = parent_of(model, options.params)
     wanted = None if options.shape or options.resize else wanted_size(model, parent)
     source = options.data or usual.get("data", "fashion-sample")
-    how: dict[str, Any] = {"task": implied_task(parent if is_file_name(model) else model, source)}
-    data = load_quietly(source, wanted=wanted, **how | data_flags.load_arguments(options))
+    if model is None and source not in DATASETS and not (options.hidden or options.params):
+        model = AUTO
+    if is_auto(model):
+        data = data_for_auto(source, data_flags.load_arguments(options))
+    else:
+        how: dict[str, Any] = {
+            "task": implied_task(parent if is_file_name(model) else model, source)
+        }
+        data = load_quietly(source, wanted=wanted, **how | data_flags.load_arguments(options))
     print(data)
 
     arguments = flags.those_given(options, _RUN_ARGUMENTS)
@@ -101,7 +110,17 @@ def run(options: argparse.Namespace) -> int:
     is_chosen = options.device in (None, "auto")
     print(f"Device: {auto_device() if is_chosen else training.config['device']}")
     print(f"Training in {training.dir}", flush=True)
-    return flags.INTERRUPTED if training.fit().state == "paused" else 0
+    if training.fit().state == "paused":
+        return flags.INTERRUPTED
+    for split, title in (("val", "validation"), ("test", "test")):
+        if (
+            getattr(data, split)
+            and (training.choice or split == "test")
+            and data._bound_task.metrics
+        ):
+            scores = training.inspect().scores(split)  # type: ignore[arg-type]
+            print(f"On the {title} split:", scores.round(4).to_string(), sep="\n")
+    return 0
 
 
 def _loader_settings(options: argparse.Namespace) -> dict[str, Any]:

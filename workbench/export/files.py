@@ -36,6 +36,7 @@ def write_model(
     params: Arrays,
     card: Card,
     protected: Collection[Path] = (),
+    preprocessing: bool = False,
 ) -> list[Path]:
     """`path` is what the files' names start with. Its suffix may stand for `format`. Nothing is
     written if anything cannot be, or would replace a `protected` file, and a crash leaves the
@@ -54,7 +55,8 @@ def write_model(
             f"{path} is a folder; add what the files' names start with, as in {prefix / 'net'}"
         )
     folder, stem = prefix.parent, prefix.stem.removesuffix("-0000") if implied else prefix.name
-    contents = _WRITERS[format](symbol, params, card) | {CARD_SUFFIX: card.encode().encode()}
+    contents = _contents(format, symbol, params, card, preprocessing)
+    contents[CARD_SUFFIX] = card.encode().encode()
     files = {folder / (stem + ending): content for ending, content in contents.items()}
     finish_writing(folder, stem)
     for file, content in files.items():
@@ -76,14 +78,29 @@ def write_model(
     return list(files)
 
 
-def pack_model(path: Path, format: Format, symbol: Symbol, params: Arrays, card: Card) -> None:
+def pack_model(
+    path: Path, format: str, symbol: Symbol, params: Arrays, card: Card, preprocessing: bool
+) -> None:
     """One file with all that `write_model` writes. For MXNet, that is a zip file."""
-    contents = _WRITERS[format](symbol, params, card)
+    contents = _contents(format, symbol, params, card, preprocessing)
     if format == "mxnet":
         contents[CARD_SUFFIX] = card.encode().encode()
         write_zip(path, ((f"net{ending}", content) for ending, content in contents.items()))
     else:
         write_atomically(path, *contents.values())
+
+
+def _contents(
+    format: str, symbol: Symbol | None, params: Arrays, card: Card, preprocessing: bool
+) -> dict[str, bytes]:
+    if preprocessing and format != "onnx":
+        raise ValueError("Only ONNX can hold the preprocessing as part of the network")
+    contents = _WRITERS[format](symbol, params, card)
+    if preprocessing and symbol is not None:
+        from workbench.export.onnx_pipeline import with_preprocessing
+
+        contents[".onnx"] = with_preprocessing(contents[".onnx"], heads_of(symbol), card)
+    return contents
 
 
 def _displaced(

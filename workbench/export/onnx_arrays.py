@@ -107,6 +107,11 @@ def _reduction(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     return add.reshaped(add(kind, x, add.integers(axes)), out)
 
 
+@translates("Ensemble")
+def _ensemble(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
+    return add("ReduceMean", x, add.integers([1]), keepdims=0)
+
+
 @translates("argmax", "argmin")
 def _position(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     data = add.reshaped(x, (-1,)) if op.axis is None else x

@@ -9,6 +9,7 @@ from onnx import numpy_helper
 from workbench.export.card import CARD_KEY, GRAPH_KEY, Card
 from workbench.export.onnx_builder import is_constant
 from workbench.export.onnx_graph import PRODUCER, UNUSED_KEY
+from workbench.export.onnx_pipeline import LEFT_OUT_KEY, NETWORK
 from workbench.export.onnx_recovery import recovered
 from workbench.formats.damage import parsing
 from workbench.graph.symbol import Symbol
@@ -25,6 +26,8 @@ def decode_onnx(content: bytes, with_graph: bool) -> tuple[dict[str, np.ndarray]
         raise ValueError("its arrays are in other files, so it has been changed since its export")
     with parsing("ONNX file"):
         arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+        if LEFT_OUT_KEY in metadata:  # it has its preprocessing
+            arrays = {name.removeprefix(NETWORK): array for name, array in arrays.items()}
         unused = json.loads(metadata.get(UNUSED_KEY, "{}"))
         params = {name: np.array(values, np.float32) for name, values in unused.items()}
     params |= {name: array for name, array in arrays.items() if not is_constant(name)}

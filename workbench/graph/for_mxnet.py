@@ -8,6 +8,7 @@ from workbench.backend.arrays import Shape
 from workbench.graph.node import Node, Value, in_order, rebuilt
 from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.attention import Attention
+from workbench.ops.ensemble import Ensemble
 from workbench.ops.recurrent import Recurrent
 
 _FAR_BELOW = -1e30  # a score that softmax gives no weight
@@ -100,4 +101,13 @@ def _allowed(op: Attention, add: _Named, scores: Symbol, inputs: dict[str, Symbo
     return found
 
 
-_SPELLINGS: dict[type, Callable[..., list[Symbol]]] = {Recurrent: _recurrent, Attention: _attention}
+def _ensemble(op: Ensemble, add: _Named, data: Symbol) -> list[Symbol]:
+    """It predicts alike. Trained on in MXNet, its members learn from their mean."""
+    return [add("mean", data, axis=1)]
+
+
+_SPELLINGS: dict[type, Callable[..., list[Symbol]]] = {
+    Recurrent: _recurrent,
+    Attention: _attention,
+    Ensemble: _ensemble,
+}

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Literal, SupportsIndex, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -56,6 +56,12 @@ class Operator(ABC):
         The arrays may be placeholders: use their shapes, and pass them on to kernels. An operator
         with several outputs gets all of them in the place of `out`.
         """
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """Families of operators are defined within functions, where pickle cannot find them."""
+        is_hidden = self._is_mxnets and "<locals>" in type(self).__qualname__
+        by_name = create_operator, (self.op_name, dict(vars(self)))
+        return by_name if is_hidden else super().__reduce_ex__(protocol)
 
     def _output_names(self) -> tuple[str, ...]:
         """The keys of the outputs in `shapes`."""

@@ -3,6 +3,7 @@
 import json
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -124,6 +125,17 @@ class Constant(Initializer):
 
     def draw(self, shape: Shape, generator: np.random.Generator) -> np.ndarray:
         return np.broadcast_to(np.asarray(self.value), shape)
+
+
+@INITIALIZERS.named("values", is_listed=False)
+class Values(Initializer):
+    """The given numbers, such as a network has worked out from its data."""
+
+    def __init__(self, values: Sequence[float]) -> None:
+        self.values = values
+
+    def draw(self, shape: Shape, generator: np.random.Generator) -> np.ndarray:
+        return np.reshape(self.values, shape)
 
 
 @INITIALIZERS.named("zero", "zeros")

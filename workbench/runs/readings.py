@@ -69,6 +69,11 @@ class Readings(Record):
         return arguments
 
     @property
+    def choice(self) -> str | None:
+        """If it was made by "auto", what that chose, in words. `config` has the details."""
+        return self._controller.manifest.choice
+
+    @property
     def data_arguments(self) -> dict[str, Any]:
         """`data.arguments`, without loading the data."""
         data = self._controller.data
@@ -142,8 +147,9 @@ class Readings(Record):
 
     @property
     def baseline(self) -> float | None:
-        """The `main_metric` of an answer that ignores the sample, such as the commonest training
-        class: on the validation split, if there is one. None for regression."""
+        """The `main_metric` of an answer that takes no learning, such as the commonest training
+        class or a series' last value: on the validation split, if there is one. Regression has
+        None."""
         return self._controller.manifest.data.baseline
 
     @property

@@ -13,7 +13,7 @@ from workbench.base.files import PathLike
 from workbench.base.settings import Setting, check_range, settings_of
 from workbench.data.dataset import Dataset
 from workbench.data.inputs import Inputs
-from workbench.data.options import Reading
+from workbench.data.options import Loading, Reading
 from workbench.export.card import Card
 from workbench.export.files import Format, pack_model, write_model
 from workbench.formats.spreadsheets import as_csv
@@ -23,6 +23,7 @@ from workbench.runs.inspection.inspection import Inspection
 from workbench.runs.inspection.rates import RangeTest, range_test
 from workbench.runs.inspection.recovery import gentler_rate, last_good
 from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.inspection.suspects import corrections, suspects
 from workbench.runs.inspection.weights import SizesOverTime
 from workbench.runs.model.build import symbol_again
 from workbench.runs.model.own_losses import loss_again
@@ -30,6 +31,7 @@ from workbench.runs.model.parts import Parts
 from workbench.runs.readings import Readings
 from workbench.runs.reports.console import Console
 from workbench.runs.reports.script import script_of
+from workbench.runs.setup.auto import usual
 from workbench.runs.setup.create import create
 from workbench.runs.setup.data import given_again, to_evaluate
 from workbench.runs.setup.matching import DEFAULT_BATCH_SIZE
@@ -59,6 +61,8 @@ from workbench.zoo.registries import recipe
 
 T = TypeVar("T")
 
+_OPTIMIZER, _INITIALIZER, _EPOCHS, _FROZEN = usual("adam"), usual("xavier"), usual(10), usual(())
+
 
 class Run(Readings):
     """Trains `model` on `data`. Any method may be called from any thread.
@@ -66,11 +70,12 @@ class Run(Readings):
         run = Run("lenet", "fashion-sample", epochs=3).fit()
         print(run.history[-1]["val_accuracy"])
 
-    `model` is a network's name, a Symbol, a Block, or a trained model or its path. `data` is a
-    dataset, anything that `datasets.load` takes, or an iterator or (training, validation) pair of
-    them. Whatever comes from a registry may be given as a name, as `{"name": ..., **settings}`, or
-    as an instance. `loss` may also be a function of (output, label) that gives one value a sample.
-    docs/runs.md explains each argument.
+    `model` is "auto", which chooses whatever else is not given, or a network's name, a Symbol,
+    a Block, or a trained model or its path. `data` is a dataset, an iterator or a (training,
+    validation) pair of them, or anything that `datasets.load` takes, which gets `label` and any
+    other `loading` arguments. Whatever comes from a registry may be given as a name, as
+    `{"name": ..., **settings}`, or as an instance. `loss` may also be a function of (output, label)
+    that gives one value a sample. docs/runs.md explains each argument.
     """
 
     def __init__(
@@ -78,7 +83,7 @@ class Run(Readings):
         model: Any,
         data: Any,
         *,
-        optimizer: Any = "adam",
+        optimizer: Any = _OPTIMIZER,
         lr: float | None = None,
         momentum: float | None = None,
         wd: float | None = None,
@@ -87,9 +92,9 @@ class Run(Readings):
         optimizer_params: Mapping[str, Any] | None = None,
         wd_on: Literal["weights", "all"] = "weights",
         groups: Sequence[Mapping[str, Any]] = (),
-        frozen: Sequence[str] = (),
+        frozen: Sequence[str] = _FROZEN,
         schedule: Any = None,
-        initializer: Any = "xavier",
+        initializer: Any = _INITIALIZER,
         initializer_for: Mapping[str, Any] | None = None,
         params: Mapping[str, Any] | TrainedModel | PathLike | None = None,
         new_head: bool | None = None,
@@ -102,7 +107,7 @@ class Run(Readings):
         loader: Any = None,
         batch_size: int | None = None,
         sub_batches: int = 1,
-        epochs: int = 10,
+        epochs: int = _EPOCHS,
         patience: int | None = None,
         min_score: float | None = None,
         seed: int = 0,
@@ -112,8 +117,14 @@ class Run(Readings):
         checkpoint_seconds: float | None = 60.0,
         checkpoint_bytes: int = 200_000_000,
         dir: PathLike | None = None,
+        keep_best: bool | None = None,
+        exclude: Sequence[int] = (),
+        relabel: Mapping[int, Any] | None = None,
+        **loading: Unpack[Loading],
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name != "self"}
+        if unknown := sorted(loading.keys() - Loading.__optional_keys__):
+            raise TypeError(f"Run got an unexpected keyword argument {unknown[0]!r}")
         self._attach(*create(arguments), Parts(loss if callable(loss) else None))
 
     @classmethod
@@ -178,6 +189,8 @@ class Run(Readings):
         """
         steps = Setting("steps", int, allows_none=True).parse(steps)
         console = Console(lambda: self.progress, sys.stdout)
+        if progress and self.choice and not self.progress.step:
+            print(self.choice)
         unsubscribe = self.subscribe(console if progress else lambda event: None)
         try:
             self._driver.drive(epochs, steps)
@@ -219,6 +232,9 @@ class Run(Readings):
 
         A new `lr` scales any schedule, and the groups' rates. A new `schedule` counts from the
         run's first step; without `max_update` it spans the `epochs`, also those given with it.
+
+        `exclude` lists the training samples to leave out, and `relabel` maps others to new labels,
+        all by their positions in `data.train`. Each replaces what was set before.
         """
         self._driver.command(lambda: self._controller.set(changes))
 
@@ -295,8 +311,23 @@ class Run(Readings):
         return self._controller.journal.subscribers.add(on_event, every)
 
     def inspect(self, at: Moment | None = None) -> Inspection:
-        """A copy of the run as it stands, or at a checkpoint: its mistakes, and its insides."""
-        return Inspection(self._snapshot(at))
+        """A copy of the network that `predict` would use with this `at`: its mistakes, its scores
+        and its insides."""
+        return Inspection(self._snapshot(self._meant(at)))
+
+    def suspects(self, count: int = 50) -> Any:
+        """A DataFrame of the `count` training samples whose labels are likeliest to be wrong, by
+        their positions in `data.train`. Those come first that have had the highest loss and the
+        lowest margin, on average over all epochs. See `set` to mend them."""
+        return suspects(self._snapshot(None), count)
+
+    def corrections_table(self) -> Any:
+        """A DataFrame of the excluded and the relabelled samples, with their rows in the source."""
+        return corrections(self.data, self._controller.manifest.config)
+
+    def corrections_csv(self, path: PathLike | None = None) -> str:
+        """`corrections_table` as CSV text, which is also written to `path` if that is given."""
+        return as_csv(self.corrections_table().reset_index(), path)
 
     def find_lr(
         self, start: float = 1e-6, end: float = 10.0, steps: int = 100, *, at: Moment | None = None
@@ -332,8 +363,9 @@ class Run(Readings):
         is, or a list if there are several.
 
         `x` is an array, a dict of named fields, a DataFrame or a table's file, texts, or photos: a
-        path, a list of paths or a folder.
-        The run's own preprocessing is applied. `at` names a checkpoint.
+        path or a PIL image, a list of those, or a folder.
+        The run's own preprocessing is applied. `at` names a checkpoint. By default it is the
+        present state, which is also called "last", or with `keep_best` the best epoch.
 
         `reading` takes `sheet`, `header`, `separator`, `decimal`, `day_first`, `encoding` and
         `as_is`, as `datasets.load` does. By default the choices made for the training data hold,
@@ -406,31 +438,50 @@ class Run(Readings):
         return self._with_learner(at, lambda learner: evaluate(learner, split))
 
     def export(
-        self, path: PathLike, format: Format | None = None, *, at: Moment | None = None
+        self,
+        path: PathLike,
+        format: Format | None = None,
+        *,
+        at: Moment | None = None,
+        preprocessing: bool = False,
     ) -> list[Path]:
         """Write the network as "mxnet", "safetensors" or "onnx" files whose names start with
-        `path`, with its classes and preprocessing in PATH-info.json. Lists the files."""
-        params = self.params if at is None else values_in(self._snapshot(at).arrays)
-        return write_model(path, format, self.symbol, params, self._card)
+        `path`, with its classes and preprocessing in PATH-info.json. Lists the files.
 
-    def pack(self, path: PathLike, format: PackFormat = "run", *, at: Moment | None = None) -> Path:
+        `at` is as in `predict`. With `preprocessing`, an ONNX model takes raw columns or pixels,
+        and gives what `predict` does and the classes' names."""
+        params = values_in(self._snapshot(self._meant(at)).arrays)
+        return write_model(path, format, self.symbol, params, self._card, (), preprocessing)
+
+    def pack(
+        self,
+        path: PathLike,
+        format: PackFormat = "run",
+        *,
+        at: Moment | None = None,
+        preprocessing: bool = False,
+    ) -> Path:
         """Write one file that `model.load` reads with no further arguments, and return its path.
 
         `format` "run" is a zip file of the run's folder, from which `unpack` goes on training.
         "safetensors", "onnx" and "mxnet" (a zip file) hold the network, its classes and its
         preprocessing. `path` is a file, which gets the suffix if it lacks it, or a folder, in which
-        the file is named after the run and the step. `at` names a checkpoint; by default it is the
-        present state, which "run" saves first if no checkpoint has it.
+        the file is named after the run and the step. `at` is as in `predict`, but "run"
+        goes by default up to the present state, which it saves first if no checkpoint has it.
+        `preprocessing` is as in `export`.
         """
         Setting("format", str, choices=tuple(ENDINGS)).parse(format)
-        if format == "run":
+        if format == "run" and not preprocessing:
+            at = None if at == "last" else at
             last, content = self._driver.command(lambda: last_to_pack(self._controller, at))
             file = file_for(path, format, self.name, last.step)
             pack_run(file, self._controller.folder, last, content, is_present=at is None)
         else:
-            snapshot = self._snapshot(at)
+            snapshot = self._snapshot(self._meant(at))
             file = file_for(path, format, self.name, snapshot.position.step)
-            pack_model(file, format, self.symbol, values_in(snapshot.arrays), self._card)
+            pack_model(
+                file, format, self.symbol, values_in(snapshot.arrays), self._card, preprocessing
+            )
         return file
 
     def _attach(
@@ -441,6 +492,7 @@ class Run(Readings):
         self._controller = Controller(folder, data, symbol, parts)
         self._driver = Driver(self._controller)
         self._curves, self._sizes = Curves(self._controller.journal), SizesOverTime()
+        self._best: tuple[Checkpoint | None, Learner] | None = None
         return self
 
     @property
@@ -451,12 +503,26 @@ class Run(Readings):
         outputs = self._with_learner(at, lambda learner: learner.all_outputs(inputs.samples))
         return self._controller.learner.model.readout, outputs
 
+    def _meant(self, at: Moment | None) -> Moment | None:
+        """None is the present state."""
+        if at is None and self._controller.manifest.config.keep_best:
+            return self.best and "best"
+        return None if at == "last" else at
+
     def _snapshot(self, at: Moment | None) -> Snapshot:
-        if at is None:
+        if at is None or at == "last":
             return self._driver.command(lambda: Snapshot.now(self._controller))
         return Snapshot.saved(self._controller, at)
 
     def _with_learner(self, at: Moment | None, use: Callable[[Learner], T]) -> T:
-        if at is None:
+        if (meant := self._meant(at)) is None:
             return self._driver.command(lambda: use(self._controller.learner))
-        return use(self._snapshot(at).learner)
+        if at is not None:
+            return use(self._snapshot(at).learner)
+
+        def use_best() -> T:  # by the owner, who alone may use its plans again
+            if self._best is None or self._best[0] != self.best:
+                self._best = self.best, self._snapshot(meant).learner
+            return use(self._best[1])
+
+        return self._driver.command(use_best)

@@ -55,6 +55,8 @@ def _answers(card: Card, task: Task, inputs: Inputs, rows: np.ndarray) -> Any:
     assert card.intake is not None
     if names := list[Any](card.classes or card.intake.tags):
         rows, titles = rows[:, : len(names)], [f"P({name})" for name in names]
+    elif (schema := card.intake.table) and schema.series:
+        titles = [f"{schema.label} +{step}" for step in range(1, rows.shape[1] + 1)]
     else:
         count = rows.shape[1]
         titles = ["prediction"] if count == 1 else [f"prediction {i}" for i in range(count)]

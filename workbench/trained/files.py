@@ -19,7 +19,7 @@ from workbench.graph.compose import load, load_json
 from workbench.graph.symbol import Symbol
 
 _ARRAY_ENDING = re.compile(rf"{PARAMS_ENDING}$|\.safetensors$|\.onnx$")
-_TRAINING_STATE = "opt:", "metric:"
+_TRAINING_STATE = "opt:", "metric:", "samples:"
 _ONNX_START = b"\x08\x08\x12"  # the version that is written here, and then the producer
 
 

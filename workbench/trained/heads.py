@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from workbench.gluon.opaque import OpaqueBlock
 from workbench.graph.inference import last_computation, probability_function, without_labels
-from workbench.graph.node import Node, in_order, rebuilt
-from workbench.graph.symbol import Symbol, heads_of
+from workbench.graph.node import Node, Value, in_order, rebuilt
+from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.embedding import Embedding
 
 _SIZES = {
@@ -13,10 +13,19 @@ _SIZES = {
     "Convolution": "num_filter",
     "Deconvolution": "num_filter",
 }
+_FEATURES = "__features__"
 _SOFTMAXES = "softmax", "log_softmax", "SoftmaxActivation"
 
 
+def as_headless(symbol: Symbol) -> Symbol:
+    """Marked as giving features, so that fine-tuning adds a head and replaces no layer."""
+    (end,) = heads_of(symbol)
+    return Symbol([Value(replace(end.node, annotations={**end.node.annotations, _FEATURES: "1"}))])
+
+
 def head_of(symbol: Symbol) -> Node | None:
+    if _is_headless(symbol):
+        return None
     layers = (node for node in reversed(in_order(heads_of(symbol))) if node.operator)
     return next((node for node in layers if _name(node) in _SIZES), None)
 
@@ -51,6 +60,8 @@ def final_function(symbol: Symbol) -> str | None:
 
 def with_outputs(symbol: Symbol, count: int) -> Symbol:
     """The network with a head of that size, ending in its scores: without any loss or softmax."""
+    if _is_headless(symbol):
+        return compose("FullyConnected", symbol, num_hidden=count, name="head")
     head, resized = head_of(symbol), head_arrays(symbol)
     if len(symbol) != 1 or head is None or head.operator is None:
         raise ValueError(
@@ -73,6 +84,10 @@ def with_outputs(symbol: Symbol, count: int) -> Symbol:
     while scores.is_loss or _name(scores.node) in _SOFTMAXES:
         scores = scores.inputs[0]
     return Symbol([scores])
+
+
+def _is_headless(symbol: Symbol) -> bool:
+    return _FEATURES in heads_of(symbol)[0].node.annotations
 
 
 def _name(node: Node) -> str:

@@ -164,10 +164,18 @@ class TrainedModel:
         scores.update(split.labels, readout.estimates(outputs), len(split))
         return scores.values() | {"samples": len(split)}
 
-    def export(self, path: PathLike, format: Format | None = None) -> list[Path]:
-        """Write it as files whose names start with `path`, and list those."""
+    def export(
+        self, path: PathLike, format: Format | None = None, *, preprocessing: bool = False
+    ) -> list[Path]:
+        """Write it as files whose names start with `path`, and list those. `format` and
+        `preprocessing` are as in `Run.export`."""
         found = self._found
-        return write_model(path, format, found.symbol, found.params, found.card, found.files)
+        return write_model(
+            path, format, found.symbol, found.params, found.card, found.files, preprocessing
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_predictor": None}  # its plans hold addresses
 
     def __repr__(self) -> str:
         count = sum(array.size for array in self._found.params.values())

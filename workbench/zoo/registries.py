@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.registry import Registry, Spec
@@ -23,12 +25,16 @@ class Sample(NamedTuple):
 
     `shape` is that of its input. If that is a text, it holds the numbers of `tokens` different
     words or characters. `target_shape` is () for one class or number. If it is the input's for a
-    text, each position has a target; otherwise 0 pads the text at its end.
+    text, each position has a target; otherwise 0 pads the text at its end. `answers` tells
+    what the outputs are to be scores or estimates of. `examples()` gives some training samples as
+    the network gets them, if they are at hand.
     """
 
     shape: Shape
     tokens: int | None = None
     target_shape: Shape = ()
+    answers: Literal["classes", "tags", "numbers"] = "classes"
+    examples: Callable[[], np.ndarray] | None = None
 
 
 def register(network: Network) -> Network:

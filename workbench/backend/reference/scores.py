@@ -23,6 +23,16 @@ def of_targets(sums: Array, outputs: Array, rows: Array, targets: Array) -> None
     _add_up(sums, (errors * errors).mean(axis=1), abs(errors).mean(axis=1))
 
 
+def own_and_rival(outputs: Array, classes: Array) -> Array:
+    """Two rows: the probability of each sample's class, and the highest of the others."""
+    xp, samples = library_of(outputs), library_of(outputs).arange(len(outputs))
+    chances = xp.concatenate([1 - outputs, outputs], axis=1) if outputs.shape[1] == 1 else outputs
+    by_class = chances.T.copy()  # the maximum of long rows is many times quicker
+    own = by_class[classes, samples]
+    by_class[classes, samples] = 0
+    return xp.stack([own, by_class.max(axis=0)])
+
+
 def _add_up(sums: Array, *columns: Array) -> None:
     for place, column in enumerate(columns):
         sums[:, place] = column.reshape(len(sums), -1).sum(axis=1)

@@ -64,7 +64,8 @@ def hints(controller: Controller, curves: Curves, snapshot: Callable[[], Snapsho
         may_be_idle = not found and _has_had_its_chance(controller, curves, history)
         with contextlib.suppress(RunError):  # the data or the network's code may not be at hand
             found += _measured(controller, snapshot, may_be_idle)
-    if all(hint.kind != "lagging statistics" for hint in found):
+    is_remedied = controller.manifest.config.keep_best
+    if not is_remedied and all(hint.kind != "lagging statistics" for hint in found):
         found += overfitting
     if not found and controller.is_complete:
         found += _still_improving(history, curves)

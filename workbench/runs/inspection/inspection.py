@@ -4,17 +4,21 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from workbench.base.settings import settings_of
 from workbench.data.inputs import Inputs, read_inputs
 from workbench.data.options import Reading
-from workbench.runs.inspection import activations, sequences, weights
+from workbench.runs.inspection import activations, baselines, sequences, weights
 from workbench.runs.inspection.boundary import Boundary, boundary
 from workbench.runs.inspection.codes import Codes, codes
 from workbench.runs.inspection.examples import Examples, examples
+from workbench.runs.inspection.grad_cam import HeatMaps, grad_cam
+from workbench.runs.inspection.importance import importance
 from workbench.runs.inspection.mistakes import Mistakes
 from workbench.runs.inspection.sequences import AttentionMap, EmbeddingMap
 from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.inspection.suspects import suspects
 from workbench.trained.generation import generate
+
+SplitName = Literal["val", "train", "test"]
 
 
 class Inspection:
@@ -25,12 +29,24 @@ class Inspection:
         self.step = snapshot.position.step
         self.epoch = self.step / snapshot.manifest.steps_per_epoch
 
-    def mistakes(self, split: Literal["val", "train"] | None = None) -> Mistakes:
-        """On all of a split: by default the validation split, if there is one."""
-        data = self._snapshot.data
-        if settings_of(Inspection.mistakes)["split"].parse(split) == "val" and not data.val:
-            raise ValueError("This run has no validation split")
-        return Mistakes(self._snapshot, data.train if split == "train" else data.val or data.train)
+    def mistakes(self, split: SplitName | None = None) -> Mistakes:
+        """On all of a `split`: by default the validation split, if there is one."""
+        return Mistakes(self._snapshot, self._snapshot.split(split))
+
+    def scores(self, split: SplitName | None = None) -> Any:
+        """A DataFrame of the metrics on a `split`, as in `mistakes`. Its rows are the network, a
+        linear model where the samples are few numbers, and an answer that takes no learning."""
+        return baselines.scores(self._snapshot, self._snapshot.split(split))
+
+    def importance(self, split: SplitName | None = None, repeats: int = 3) -> Any:
+        """A DataFrame of what changes when one column is shuffled among up to 2,000 rows of a
+        `split`, the most important first: the rise in the loss, its standard deviation over so
+        many `repeats`, and the change in the main metric."""
+        return importance(self._snapshot, self._snapshot.split(split), repeats)
+
+    def suspects(self, count: int = 50) -> Any:
+        """As `Run.suspects`, with up to `count` rows."""
+        return suspects(self._snapshot, count)
 
     def examples(
         self, x: Any, count: int = 20, *, skip_damaged: bool = False, **reading: Unpack[Reading]
@@ -60,6 +76,11 @@ class Inspection:
         """The scaled inputs and each layer's output, for one sample such as `predict` takes."""
         sample = self._one_sample(x, "Feature maps")
         return activations.feature_maps(self._snapshot.learner, sample.samples)
+
+    def grad_cam(self, x: Any, label: Any = None, layer: str | None = None) -> HeatMaps:
+        """For images `x`, such as `predict` takes, the places that speak for a class. That is the
+        answer, unless a `label` is named. By default the `layer` is the last that has places."""
+        return grad_cam(self._snapshot.learner, self._inputs(x), label, layer)
 
     def attention(self, x: Any) -> dict[str, AttentionMap]:
         """Each attention layer's weights, for one sample `x` such as `predict` takes. A text's
@@ -93,9 +114,12 @@ class Inspection:
         """The predictions on a grid of `side` by `side`, for data with two features."""
         return boundary(self._snapshot, side)
 
-    def _one_sample(self, x: Any, subject: str) -> Inputs:
+    def _inputs(self, x: Any) -> Inputs:
         card = self._snapshot.manifest.card
-        inputs = read_inputs(x, card.intakes, card.options(False, {}))
+        return read_inputs(x, card.intakes, card.options(False, {}))
+
+    def _one_sample(self, x: Any, subject: str) -> Inputs:
+        inputs = self._inputs(x)
         if (count := min(map(len, inputs.samples.values()))) != 1:
             raise ValueError(f"{subject} are of one sample, not of {count:,}")
         return inputs

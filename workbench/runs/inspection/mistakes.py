@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Split
-from workbench.data.photos.photos import Photos
 from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.inspection.sources import sources
 from workbench.runs.setup.arguments import class_named
 
 
@@ -28,7 +29,8 @@ class Mistakes:
         self.answers = model.readout.task.answers(
             self.predictions, *snapshot.manifest.card.decision
         )
-        task = model.readout.task
+        task = self._task = model.readout.task
+        self._positive, _ = snapshot.manifest.card.decision
         self.pictures = task.pictures
         self._has_short_labels = not (task.class_axis or task.targets_are_inputs)
 
@@ -69,6 +71,26 @@ class Mistakes:
                 columns["iou"] = right / (labelled + answered - right)
         return pandas.DataFrame(columns, self.classes or self.tags)
 
+    def calibration(self, bins: int = 10) -> Any:
+        """A DataFrame that sorts the answers into `bins` by their probability. Each has its mean
+        "probability", the share that "came true", and its "count". Where those two agree, the
+        probabilities can be taken at their word.
+
+        It is that of the positive class of two, of each tag, or else of the likeliest class.
+        """
+        import pandas
+
+        check_range("bins", bins := Setting("bins", int).parse(bins), at_least=1, at_most=1000)
+        if not self._task.decides:
+            raise ValueError("Regression gives no probabilities to calibrate; see residuals")
+        labels, rows = self._task.decisions(self.labels, self.predictions)
+        yes = 1 if self._positive is None else self._positive
+        meant = np.full(len(rows), yes) if len(self.classes) <= 2 else rows.argmax(axis=1)
+        chances = rows[np.arange(len(rows)), meant].astype(np.float64)
+        answers = pandas.DataFrame({"probability": chances, "came true": labels == meant})
+        by_bin = answers.groupby(np.minimum(chances * bins, bins - 1).astype(int))
+        return by_bin.mean().assign(count=by_bin.size()).reset_index(drop=True)
+
     def worst(self, count: int = 20, *, label: Any = None, answer: Any = None) -> Any:
         """A DataFrame of the samples with the highest loss, by their rows in `split`: label,
         answer and loss, then a table's own columns, a text, a photo's name or the fields that hold
@@ -89,7 +111,7 @@ class Mistakes:
         shown = {"label": self.labels, "answer": self.answers} if self._has_short_labels else {}
         columns = {name: self._named(values[rows]) for name, values in shown.items()}
         own = pandas.DataFrame(columns | {"loss": self.losses[rows]}, rows)
-        return pandas.concat([own, pandas.DataFrame(self._sources(rows), rows)], axis=1)
+        return pandas.concat([own, pandas.DataFrame(sources(self.split, rows), rows)], axis=1)
 
     def _named(self, values: np.ndarray) -> list[Any]:
         if self.tags:
@@ -97,26 +119,3 @@ class Mistakes:
         if self.classes:
             return [self.classes[value] for value in values]
         return [value.item() if value.size == 1 else value.tolist() for value in values]
-
-    def _sources(self, rows: np.ndarray) -> dict[str, list[Any]]:
-        x, vocabulary = self.split._x, self.split._wording.vocabulary
-        if vocabulary and not vocabulary.has_words:
-            return {"text": [vocabulary.decode(window) for window in x[rows]]}
-        details = {n: own[rows].tolist() for n, own in self.split._details.items() if n != "label"}
-        if details:
-            return details
-        if isinstance(x, Photos):
-            return {"name": x.subset(rows).names()}
-        if len(inputs := self.split._inputs) > 1:
-            return {
-                n: a[rows].ravel().tolist()
-                for n, a in inputs.items()
-                if a.shape[1:] == (1,) and isinstance(a, np.ndarray)
-            }
-        if self.split._cells is None or x.ndim > 2:
-            return {}
-        from workbench.formats.tables.cells import as_text, is_plain
-
-        table, positions = self.split._cells
-        columns = table.take(positions[rows]).columns
-        return {name: as_text(c).to_pylist() for name, c in columns.items() if is_plain(c)}

@@ -58,11 +58,12 @@ def range_test(snapshot: Snapshot, start: float, end: float, steps: int) -> Rang
 def _losses(snapshot: Snapshot, rates: np.ndarray) -> Iterator[float]:
     train, done = snapshot.data.train, snapshot.position.step
     config = snapshot.manifest.config.changed({"schedule": None}, 0)
-    size, generator = min(config.batch_size, len(train)), stream(config.seed, RANGE_TEST)
+    kept = np.delete(np.arange(len(train)), config.exclude)
+    size, generator = min(config.batch_size, len(kept)), stream(config.seed, RANGE_TEST)
     learner = snapshot.new_learner(config)
     for step, rate in enumerate(rates.tolist(), done):
         learner = learner.with_config(steered(config, [checked(config, {"lr": rate}, 0)]))
-        rows = generator.choice(len(train), size, replace=False)
+        rows = generator.choice(kept, size, replace=False)
         tally = Tally(learner, Position())
         try:
             with np.errstate(all="ignore"):

@@ -1,13 +1,16 @@
 """A private copy of a run at one moment."""
 
+import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from workbench.data.dataset import Dataset
+from workbench.base.settings import Setting
+from workbench.data.dataset import Dataset, Split
 from workbench.runs.state.changes import steered
 from workbench.runs.state.config import Config
+from workbench.runs.state.corrections import relabelled
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.state.progress import Position
 from workbench.runs.step.learner import Learner
@@ -27,6 +30,7 @@ class Snapshot:
         """Only for the run's owner."""
         arrays = {name: array.copy() for name, array in controller.learner.arrays().items()}
         position = replace(controller.position, history=list(controller.position.history))
+        position.sample_scores = copy.deepcopy(position.sample_scores)
         return cls(controller, controller.manifest, position, arrays)
 
     @classmethod
@@ -42,6 +46,26 @@ class Snapshot:
     @property
     def data(self) -> Dataset:
         return self._controller.loaded_data()
+
+    @property
+    def train(self) -> Split:
+        """The training split, with the labels that the run learns from."""
+        return relabelled(self.data.train, self.manifest.config)
+
+    def split(self, name: str | None) -> Split:
+        """By default the validation split, if there is one."""
+        data = self.data
+        Setting("split", str, allows_none=True, choices=("val", "train", "test")).parse(name)
+        if name in ("val", "test") and not getattr(data, name):
+            title = "validation" if name == "val" else name
+            raise ValueError(
+                f"This run has no {title} split; {name}= makes one when data is loaded"
+            )
+        return (
+            data.test
+            if name == "test" and data.test
+            else (name != "train" and data.val) or self.train
+        )
 
     @cached_property
     def learner(self) -> Learner:

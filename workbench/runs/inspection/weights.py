@@ -85,7 +85,8 @@ def _weights_by_layer(model: Model) -> dict[str, str]:
     found: dict[str, str] = {}
     for node in model.nodes:
         own = [model.parameters.get(v.name) for v in node.inputs if v.operator is None]
-        names = [parameter.name for parameter in own if parameter and parameter.role == "weight"]
+        learnt = (p for p in own if p and float(p.annotations.get("__lr_mult__", 1)))
+        names = [parameter.name for parameter in learnt if parameter.role == "weight"]
         found |= {node.name if len(names) == 1 else name: name for name in names}
     return found
 

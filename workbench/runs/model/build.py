@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from workbench.base.notes import warn
 from workbench.base.registry import Spec
-from workbench.data.dataset import UNNAMED
+from workbench.data.dataset import UNNAMED, Split
 from workbench.gluon.block import Block
 from workbench.gluon.graphs import traced
 from workbench.gluon.hybrid import HybridBlock
@@ -29,6 +31,8 @@ from workbench.runs.state.manifest import DataFacts, Manifest
 from workbench.trained.heads import final_function, head_size, with_outputs
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import NETWORKS, Sample, build
+
+_MOST_EXAMPLES, _EXAMPLE_VALUES = 10_000, 1 << 22
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,11 @@ def blueprint_for(
     *,
     has_probabilities: bool = False,
     takes_scores: bool = False,
+    train: Split | None = None,
 ) -> Blueprint:
     """A `loss`, as a run stores it, replaces the model's own head. `has_probabilities` tells
-    whether the data has targets from 0 to 1, and `takes_scores` is that of `with_head`."""
+    whether the data has targets from 0 to 1, and `takes_scores` is that of `with_head`. A network
+    of the zoo may look at the samples of `train`."""
     network = None if isinstance(model, Symbol | Block | TrainedModel) else NETWORKS.spec(model)
     if network is not None:
         if len(data.inputs) > 1 and NETWORKS[network["name"]].__module__.startswith("workbench."):
@@ -59,9 +65,7 @@ def blueprint_for(
                 f"The network {network['name']} takes one input, but the data has "
                 f"{', '.join(data.inputs)}. Give a block or a Symbol that takes them all"
             )
-        tokens = len(data.intake.text) if data.intake.text else None
-        sample = Sample(data.inputs[data.main].input_shape, tokens, data.target_shape)
-        model = build(network, _outputs(data, loss), sample)
+        model = build(network, _outputs(data, loss), _sample(data, train))
     if isinstance(model, TrainedModel) and model.symbol is not None:
         loss = loss or _loss_to_go_on_with(model.symbol, data, has_probabilities)
         is_open = model._card.task == "custom" and is_function(loss)
@@ -117,6 +121,20 @@ def expects_regression(model: Any, loss: Any) -> bool | None:
         has_tags = _has_sigmoid_head(model) and (head_size(model) or 1) > 1
         return is_known or has_tags or None
     return None if loss is None else is_for_regression(loss)
+
+
+def _sample(data: DataFacts, train: Split | None) -> Sample:
+    shape = data.inputs[data.main].input_shape
+
+    def examples() -> np.ndarray:
+        assert train is not None
+        x = train._some(min(_MOST_EXAMPLES, 1 + _EXAMPLE_VALUES // math.prod(shape)))._x
+        mean, factor = data.scaling.terms(x.shape[1:])
+        return np.asarray((x[np.arange(len(x))] - mean) * factor, np.float32).reshape(-1, *shape)
+
+    tokens = len(data.intake.text) if data.intake.text else None
+    answers: Any = "classes" if data.classes else "tags" if data.intake.tags else "numbers"
+    return Sample(shape, tokens, data.target_shape, answers, examples if train else None)
 
 
 def _outputs(data: DataFacts, loss: str | Spec | None) -> int:

@@ -1,5 +1,6 @@
 """`Model`: a network as a run sees it, checked against the data and joined to its loss."""
 
+import copy
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,10 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.base.registry import Spec
-from workbench.graph.node import Value, in_order, variable_roles
+from workbench.data.intake import Intake
+from workbench.data.preprocess.inputs import Input
+from workbench.data.preprocess.scaling import Scaling
+from workbench.graph.node import Node, Value, in_order, rebuilt, variable_roles
 from workbench.graph.shapes import declared_shape, infer
 from workbench.graph.symbol import Symbol, compose, heads_of
 from workbench.ops.operator import Role
@@ -20,6 +24,8 @@ from workbench.runs.state.manifest import DataFacts
 from workbench.trained.compiled import Variable
 from workbench.trained.heads import final_function
 from workbench.trained.predictor import ForwardGraph, Readout
+
+FEATURES = "(features)"  # no network's variable is named so
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,20 @@ class Model:
         weight = Variable((1,) * max(1, len(self.output_shape)))  # it broadcasts over the output
         extra = {self.label_name: Variable(self.data.target_shape), WEIGHT: weight}
         return {**self.forward.variables, **extra}
+
+    def after(self, value: Value) -> "Model":
+        """For training and predicting from `value` on, which becomes the input FEATURES."""
+
+        def cut(old: Node, new: Node) -> Node | list[Value]:
+            if old is not value.node:
+                return new
+            return [Value(Node(FEATURES)) if v.index == value.index else v for v in new.outputs]
+
+        rest, shape = copy.copy(self), self.shapes[value][1:]
+        rest.heads = rebuilt(self.heads, cut)
+        features = {FEATURES: Input(Intake(shape), shape, Scaling())}
+        rest.forward = ForwardGraph.of(rest.heads, features, [FEATURES])
+        return rest
 
     def objective(self, is_weighted: bool, share: float = 1.0) -> list[Value]:
         return self.loss.objective(self.heads[0], is_weighted, share)

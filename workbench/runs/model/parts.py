@@ -11,6 +11,8 @@ from workbench.runs.model.own_losses import Function
 from workbench.runs.state.config import SHORTCUTS, Config
 from workbench.runs.state.manifest import Manifest
 
+_NEWER = "rmse", "r2"  # than the first release, whose users may have metrics of these names
+
 
 class Parts:
     """It keeps the classes that were registered when the run was made or opened, so running a
@@ -34,11 +36,15 @@ class Parts:
     def scoreboard(self, manifest: Manifest) -> Scoreboard:
         """The loss, the task's usual metrics, and the run's own. All pool the whole epoch."""
         config, data, task = manifest.config, manifest.data, manifest.data.bound_task
-        chosen = {spec["name"] for spec in config.metrics}
-        specs = [{"name": name} for name in task.metrics if name not in chosen]
         positive = None if config.positive is None else data.classes.index(config.positive)
         shared = {"average": "micro", "positive": positive, "threshold": config.threshold}
-        metrics = [self._build(METRICS, spec, **shared) for spec in specs + config.metrics]
+        own = [self._build(METRICS, spec, **shared) for spec in config.metrics]
+        taken = {
+            *(spec["name"] for spec in config.metrics),
+            *(m.name for m in own if m.name in _NEWER),
+        }
+        usual = ({"name": name} for name in task.metrics if name not in taken)
+        metrics = [*(self._build(METRICS, spec, **shared) for spec in usual), *own]
         for metric in metrics:
             if isinstance(metric, ArrayMetric) and metric._is_for_classes != task.decides:
                 raise ValueError(f"The metric {metric.name} does not suit {data.task} tasks")

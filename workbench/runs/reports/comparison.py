@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 from workbench.base.files import PathLike
 from workbench.formats.spreadsheets import as_csv
 from workbench.runs.state.config import is_function
+from workbench.runs.state.corrections import CORRECTIONS
 from workbench.runs.state.manifest import WatchManifest
 from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.events import rescored
@@ -138,6 +139,8 @@ def _flat(info: RunInfo) -> dict[str, Any]:
     for name, value in info.config.items():
         if name == "loss" and is_function(value):
             flat[name] = value["name"]
+        elif name in CORRECTIONS:
+            flat[name] = len(value)
         elif isinstance(value, dict) and ("name" in value or name == "optimizer_params"):
             prefix = name.removesuffix("_params")
             flat |= {f"{prefix}.{k}".removesuffix(".name"): _plain(v) for k, v in value.items()}

@@ -78,6 +78,7 @@ def _scores(metrics: Mapping[str, Any]) -> str:
     for split in ("train", "val"):
         own = {k.partition("_")[2]: v for k, v in metrics.items() if k.startswith(f"{split}_")}
         own = {k: v for k, v in own.items() if k not in ("logloss", "mse") or v != own["loss"]}
+        own.pop("rmse", None)  # the line is long enough, and the history has it
         if own:
             parts.append(
                 f"{split} " + " ".join(f"{name} {value:.4f}" for name, value in own.items())

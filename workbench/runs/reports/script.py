@@ -105,7 +105,13 @@ def _creation(controller: Controller, defaults: Mapping[str, Setting]) -> Iterat
             yield _call("model = wb.sym.load", _own_path(controller, GRAPH))
     usual = {name: setting.default for name, setting in defaults.items()}
     usual |= {"groups": [], "frozen": [], "metrics": [], "initializer_for": {}, "wd": 0}
-    usual |= {"optimizer_params": {}, "momentum": None}
+    usual |= {
+        "optimizer_params": {},
+        "momentum": None,
+        "exclude": [],
+        "relabel": {},
+        "keep_best": False,
+    }
     if "source" in data.origin:  # or else an iterator might bring a loader of its own
         usual["loader"] = "NDArrayIter"
     if first.model:
@@ -157,6 +163,8 @@ def _controller(controller: Controller) -> Iterator[str]:
             arguments = dict(act[method])
             if arguments.get("schedule"):
                 arguments["schedule"] = _brief(SCHEDULES, arguments["schedule"])
+            if "relabel" in arguments:
+                arguments["relabel"] = {int(k): v for k, v in arguments["relabel"].items()}
             yield _call(f"run.{method}", **arguments)
     if state in ("ready", "running"):
         yield from [_call("run.set", patience=patience)] if patience else []

@@ -14,17 +14,19 @@ from workbench.runs.model.memory import check_memory
 from workbench.runs.model.param_groups import trainable
 from workbench.runs.model.parts import Parts
 from workbench.runs.setup.arguments import chosen_schedule, resolve
+from workbench.runs.setup.auto import with_choices
 from workbench.runs.setup.auto_device import chosen_devices
 from workbench.runs.setup.fine_tuning import frozen_layers
 from workbench.runs.setup.given import given_at_creation, given_in
 from workbench.runs.setup.matching import Setup, set_up
+from workbench.runs.state.corrections import checked_corrections
 from workbench.runs.state.manifest import Manifest, new_id
 from workbench.runs.state.progress import Position
 from workbench.runs.step.learner import labelled
 from workbench.runs.storage.folder import RunFolder
 from workbench.trained.heads import head_arrays
 
-_NOT_STORED = "data", "params", "new_head", "dir"
+_NOT_STORED = "data", "params", "new_head", "dir", "loading"
 _MATCHED = "model", "data", "loss", "loader", "batch_size", "params", "new_head"
 
 
@@ -44,10 +46,12 @@ def create(arguments: Mapping[str, Any]) -> tuple[RunFolder, Dataset, Symbol]:
 
 def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     """Check all that does not depend on this machine's memory."""
-    setup = set_up(**{name: arguments[name] for name in _MATCHED})
+    arguments, choice = with_choices(arguments)
+    setup = set_up(**{name: arguments[name] for name in _MATCHED}, loading=arguments.get("loading"))
     blueprint, model, transfer = setup.blueprint, setup.model, setup.transfer
     given = {name: value for name, value in arguments.items() if name not in _NOT_STORED}
     given |= {"loss": blueprint.loss, "loader": setup.loader, "batch_size": setup.batch_size}
+    given |= checked_corrections(given, setup.dataset) | {"keep_best": given["keep_best"] or False}
     nodes = in_order(model.objective(is_weighted=False))
     is_opaque = any(isinstance(node.operator, OpaqueBlock) for node in nodes)
     if is_opaque and given["device"] == "auto":  # its code may make arrays on the CPU
@@ -60,7 +64,8 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     left_open = given_at_creation(arguments, setup) | given_in(
         {"device": arguments["device"], "frozen": frozen, "schedule": chosen_schedule(arguments)}
     )
-    manifest, parts = Manifest(config, setup.facts, new_id(), is_given, given=left_open), Parts()
+    manifest = Manifest(config, setup.facts, new_id(), is_given, given=left_open, choice=choice)
+    parts = Parts()
     manifest = replace(manifest, transfer=asdict(transfer)) if transfer else manifest
     check_initializers(model, config)
     trainable(model, config)

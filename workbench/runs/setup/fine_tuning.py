@@ -45,7 +45,7 @@ class Transfer:
 
 def is_file_name(model: Any) -> bool:
     """A word that is neither a file's name nor a path is a network's, known or not."""
-    if not isinstance(model, str) or model in NETWORKS:
+    if not isinstance(model, str) or model in NETWORKS or model == "auto":
         return isinstance(model, os.PathLike)
     has_files = any(Path().glob(f"{model}-*.params")) if model.isidentifier() else False
     return has_files or bool({"/", "\\", "."} & set(model)) or Path(model).exists()

@@ -14,8 +14,9 @@ from workbench.formats.archives import extracted, is_zip
 from workbench.formats.damage import blaming
 from workbench.runs.errors import MissingDefinition, RunError
 from workbench.runs.step.learner import values_in
+from workbench.runs.storage.checkpoints import best_of
 from workbench.runs.storage.folder import CHECKPOINTS, MANIFEST, RunFolder
-from workbench.trained import timm
+from workbench.trained import dinov2, hub, timm
 from workbench.trained.completing import Knowledge, completed
 from workbench.trained.fetching import Progress, downloaded, is_url
 from workbench.trained.files import Found, find_arrays, read_files
@@ -36,8 +37,8 @@ def load(
     progress: Progress | None = None,
 ) -> TrainedModel:
     """Read a file of `Run.pack` or `Run.export`, a run's folder or a checkpoint in it, an MXNet
-    checkpoint, a Gluon or safetensors file, the URL of such a file, or a timm model such as
-    "timm/resnet18.a1_in1k".
+    checkpoint, a Gluon or safetensors file, the URL of such a file, or a pretrained network such
+    as "timm/resnet50.a1_in1k" or "facebook/dinov2-small".
 
     Give what the files lack; nothing is assumed. `network` is for a file of arrays alone: a zoo
     name, a Symbol, a Block or a `-symbol.json` file. `shape` is that of one sample, and `resize`
@@ -50,7 +51,7 @@ def load(
     known: dict[str, Any] = {"shape": shape, "mean": mean, "std": std, "resize": resize}
     known["scale"] = None if scale is None else to_ratio(scale)
     knowledge = from_json(Knowledge, known | {"classes": classes})
-    name, found, architecture = find(source, network is None, progress)
+    name, found, architecture = find(source, network is None, progress, knowledge.shape)
     if network is None and found.symbol is None and architecture is not None:
         if architecture not in NETWORKS:
             raise ValueError(f"{name} is a {architecture}, which the zoo lacks; give its network")
@@ -60,17 +61,18 @@ def load(
 
 
 def find(
-    source: PathLike, with_graph: bool, progress: Progress | None = None
+    source: PathLike, with_graph: bool, progress: Progress | None = None, shape: Shape | None = None
 ) -> tuple[str, Found, str | None]:
-    """What finds the source again, what it holds, and any name that it has for its network."""
+    """What finds the source again, what it holds, and any name that it has for its network. A
+    transformer is made for images of that `shape`."""
     name = str(source)
-    if timm.is_on_hub(source):
-        return name, *_read(timm.download(name, progress), with_graph)
+    if hub.is_on_hub(source):
+        return name, *_read(hub.download(name, progress), with_graph, shape)
     if is_url(source):
         with downloaded(name, progress) as file, standing_for(name, file):
             return name, *_read(file, with_graph)
     path = Path(source).expanduser()
-    return str(path.absolute()), *_read(path, with_graph)
+    return str(path.absolute()), *_read(path, with_graph, shape)
 
 
 @contextlib.contextmanager
@@ -85,23 +87,28 @@ def standing_for(name: str, temporary: Path) -> Iterator[None]:
         ) from None
 
 
-def _read(path: Path, with_graph: bool, may_be_zip: bool = True) -> tuple[Found, str | None]:
+def _read(
+    path: Path, with_graph: bool, shape: Shape | None = None, may_be_zip: bool = True
+) -> tuple[Found, str | None]:
     if (path / MANIFEST).is_file():
         return _of_run(RunFolder(path), with_graph), None
     if may_be_zip and path.is_file() and is_zip(path):
         with extracted(path) as folder, standing_for(str(path), folder):
-            return _read(folder, with_graph, may_be_zip=False)
+            return _read(folder, with_graph, shape, may_be_zip=False)
     arrays = find_arrays(path)
     found, store = read_files(arrays, with_graph), arrays.absolute().parent
     if found.card == Card() and store.name == CHECKPOINTS and (store.parent / MANIFEST).is_file():
         return _of_checkpoint(RunFolder(store.parent), arrays, found, with_graph), None
     if found.card == Card() and (config := timm.read_config(arrays)):
         return replace(found, card=config[1]), config[0]
+    if found.card == Card() and dinov2.is_beside(arrays):
+        return dinov2.as_network(found, arrays, shape), None
     return found, None
 
 
 def _of_run(folder: RunFolder, with_graph: bool) -> Found:
-    saved, _ = folder.checkpoints.newest_intact()
+    best = best_of(folder.checkpoints.listed()) if folder.manifest.config.keep_best else None
+    saved = folder.checkpoints.read(best.path) if best else folder.checkpoints.newest_intact()[0]
     if saved is None:
         raise ValueError(f"The run in {folder.path} has not been trained")
     symbol = folder.read_symbol() if with_graph else None

@@ -1,6 +1,7 @@
 """Fitting a model and data to each other, for a new run or for its summary."""
 
 import contextlib
+import functools
 import math
 import os
 import warnings
@@ -36,6 +37,7 @@ from workbench.runs.model.loss_heads import are_probabilities, for_outputs_of
 from workbench.runs.model.own_losses import (
     loss_spec,
     may_take_rows,
+    standardizes,
 )
 from workbench.runs.setup import fine_tuning
 from workbench.runs.setup.arguments import loader_spec
@@ -72,21 +74,23 @@ def set_up(
     batch_size: Any = None,
     params: Any = None,
     new_head: bool | None = None,
+    loading: Mapping[str, Any] | None = None,
 ) -> Setup:
-    """The arguments are those of `Run`."""
+    """The arguments are those of `Run`. It passes `loading` on to `datasets.load`."""
     function, loss = loss if callable(loss) else None, None if loss is None else loss_spec(loss)
     parent = fine_tuning.parent_of(model, params)
     choice = parent if fine_tuning.is_file_name(model) else model
     wanted, task = wanted_size(choice, parent), implied_task(choice, data)
+    read = functools.partial(_take_in, data, wanted, parent, loading or {})
     try:
-        dataset, iterator = _take_in(data, expects_regression(choice, loss), wanted, parent, task)
+        dataset, iterator = read(expects_regression(choice, loss), task)
     except RowsOfLabels:
         if not may_take_rows(loss):
             raise
-        dataset, iterator = _take_in(data, True, wanted, parent)
+        dataset, iterator = read(True)
     dataset = _with_fields_for(choice, dataset)
     if is_users_function(loss) and _has_one_output_for_many(choice, dataset, data):
-        dataset = _with_fields_for(choice, _take_in(data, True, wanted, parent)[0])
+        dataset = _with_fields_for(choice, read(True)[0])
     if iterator is None:
         dataset = _sized(dataset, wanted, parent)
     if parent and parent._card.intake and not dataset._roles:
@@ -103,11 +107,14 @@ def set_up(
     facts = DataFacts.of(dataset, loader, loader.scaling(dataset), batch_size)
     if parent:
         facts = fine_tuning.scaled_as_for(parent, facts, loader, dataset, keeps_head)
-    if facts.bound_task.form != "labels" or facts.scaling.covers_targets:
+    is_series = facts.bound_task.form == "series" and (loss is None or standardizes(loss))
+    if (facts.bound_task.form != "labels" and not is_series) or facts.scaling.covers_targets:
         facts = facts.with_plain_targets()
 
     has_probabilities = are_probabilities(dataset, facts.scaling)
-    blueprint = blueprint_for(choice, facts, loss, has_probabilities=has_probabilities)
+    blueprint = blueprint_for(
+        choice, facts, loss, has_probabilities=has_probabilities, train=dataset.train
+    )
     if function and len(heads := heads_of(blueprint.symbol)) > 1:
         shapes = infer(heads, sample_shapes(heads, facts))
         blueprint = replace(blueprint, loss=loss_spec(function, [shapes[h][1:] for h in heads]))
@@ -176,14 +183,22 @@ def wanted_size(model: Any, parent: TrainedModel | None) -> Geometry | None:
 
 def _take_in(
     source: Any,
-    regression: bool | None,
     wanted: Geometry | None,
     parent: TrainedModel | None,
+    loading: Mapping[str, Any],
+    regression: bool | None,
     task: str | None = None,
 ) -> tuple[Dataset, Iterator | None]:
     """A table or fields that come without a choice of label are read as those of `parent` were."""
-    if task is not None and not is_iterator(source):
-        return load_quietly(source, wanted=wanted, task=task), None
+    if loading and is_iterator(source):
+        raise ValueError(f"{next(iter(loading))} is for loading data, which an iterator has done")
+    if loading or (task is not None and not is_iterator(source)):
+        how: dict[str, Any] = {"task": task} | (
+            {} if isinstance(source, Dataset) else _read_as(parent)
+        )
+        return load_quietly(
+            source, expects_regression=regression, wanted=wanted, **how | {**loading}
+        ), None
     reads_tables = parent is not None and (parent.columns or several_inputs(parent))
     has_names = is_frame(source) or (reads_tables and isinstance(source, str | os.PathLike))
     if parent is None or parent.label is None or not has_names:
@@ -208,6 +223,13 @@ def _take_in(
         if weight is None or weight in error.columns:
             raise
     return take_in(source, regression, wanted=wanted, label=label)
+
+
+def _read_as(parent: TrainedModel | None) -> dict[str, Any]:
+    """The arguments of `load` that a trained model needs again."""
+    if parent is None or parent._schema is None or parent._schema.series is None:
+        return {}
+    return {"label": parent.label} | asdict(parent._schema.series)
 
 
 def _sized(data: Dataset, wanted: Geometry | None, parent: TrainedModel | None) -> Dataset:

@@ -6,6 +6,7 @@ from typing import Any
 
 from workbench.backend.arrays import Shape
 from workbench.ops.operator import STATISTICS
+from workbench.runs.setup.auto import is_auto, suggest
 from workbench.runs.setup.fine_tuning import Transfer
 from workbench.runs.setup.matching import set_up
 
@@ -36,7 +37,11 @@ def summary(
     new_head: bool | None = None,
 ) -> Summary:
     """The layers that `Run` would train with these arguments, starting with the inputs."""
-    setup = set_up(**locals(), batch_size=1)
+    given = locals()
+    if is_auto(model):
+        suggestion = suggest(data)
+        given = given | {"data": suggestion.data, "model": suggestion.arguments["model"]}
+    setup = set_up(**given, batch_size=1)
     checked = setup.model
     uncounted = {
         n: math.prod(p.shape) for n, p in checked.parameters.items() if p.role not in STATISTICS

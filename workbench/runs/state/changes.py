@@ -8,14 +8,15 @@ from typing import Any
 from workbench.base.registry import Configurable, Spec
 from workbench.optim.schedules import SCHEDULES
 from workbench.runs.state.config import Config
+from workbench.runs.state.corrections import CORRECTIONS
 from workbench.runs.state.devices import device_text
 
 LIMITS = "epochs", "patience"
 """They decide only where training ends. The log holds them; checkpoints hold the other changes."""
 
 _PLACING = "device", "sub_batches", "tf32"
-_CLIPPING = "clip_gradient", "clip_norm"
-CHANGEABLE = "lr", "momentum", "wd", *_CLIPPING, "frozen", "schedule", *LIMITS, *_PLACING
+_LEARNING = "lr", "momentum", "wd", "clip_gradient", "clip_norm", "frozen", "schedule"
+CHANGEABLE = *_LEARNING, *LIMITS, *_PLACING, *CORRECTIONS
 
 Change = Mapping[str, Any]
 
@@ -51,7 +52,7 @@ def changeable(config: Config) -> list[str]:
 
 def checked(config: Config, change: Change, epoch: float) -> dict[str, Any]:
     """`change` in a run's own spelling, without what it leaves as it is. A schedule must come
-    from `with_schedule`."""
+    from `with_schedule`, and corrections from `checked_corrections`."""
     values = dict(change)
     allowed = changeable(replace(config, schedule=values.get("schedule", config.schedule)))
     for name, value in change.items():
@@ -70,7 +71,8 @@ def checked(config: Config, change: Change, epoch: float) -> dict[str, Any]:
     # A schedule that comes with a rate is meant as it is, and not as that rate would scale it.
     schedule = config.schedule and _scaled(config.schedule, config.lr, new.lr)
     otherwise = vars(config) | {"schedule": schedule}
-    return {n: getattr(new, n) for n in values if getattr(new, n) != otherwise[n]}
+    altered = (name for name in values if getattr(new, name) != otherwise[name])
+    return {name: values[name] if name in CORRECTIONS else getattr(new, name) for name in altered}
 
 
 def with_schedule(config: Config, change: Change, steps_per_epoch: int) -> Change:

@@ -1,7 +1,7 @@
 """A run's settings, complete and ready for JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from workbench.backend.devices import Device, cpu, named, why_unusable
@@ -71,8 +71,13 @@ class Config:
     patience: int | None = None
     tf32: bool = False
     clip_norm: float | None = None
+    keep_best: bool = False
+    exclude: list[int] = field(default_factory=list)
+    relabel: dict[int, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "exclude", list(map(int, self.exclude)))
+        object.__setattr__(self, "relabel", {int(k): v for k, v in dict(self.relabel).items()})
         for name in ("batch_size", "sub_batches", "epochs", "patience", "threads"):
             check_range(name, getattr(self, name), at_least=1)
         for name in ("lr", "seed", "checkpoint_seconds", "checkpoint_bytes"):

@@ -53,7 +53,7 @@ class DataFacts:
 
     @classmethod
     def of(cls, data: Dataset, loader: Loader, scaling: Scaling, batch_size: int) -> "DataFacts":
-        y, task = data.train.labels, data._bound_task
+        y, task, scored = data.train.labels, data._bound_task, data.val or data.train
         counts = (
             np.bincount(y.ravel(), minlength=len(task.classes)).tolist() if task.classes else []
         )
@@ -64,7 +64,7 @@ class DataFacts:
             data.task,
             list(data.classes),
             tuple(counts),
-            task.baseline(y, (data.val or data.train).labels),
+            task.baseline(y, scored.labels, scored._x),
             y.shape[1:],
             loader.inputs(data, scaling),
             data._roles,
@@ -111,6 +111,11 @@ class DataFacts:
         """They get no scaling of their own, though they may share the input's."""
         is_shared = self.bound_task.targets_are_inputs
         scaling = replace(self.scaling, target_mean=0.0, target_std=1.0, covers_targets=is_shared)
+        if self.bound_task.form == "series" and self.scaling.target_std != 1:
+            levels = np.reshape([scaling.mean, scaling.std], (2, *self.intake.shape))
+            levels[..., 0] = [[0], [1]]  # their own past must stay in their units
+            mean, std = map(tuple, levels.reshape(2, -1).tolist())
+            scaling = replace(scaling, mean=mean, std=std)
         main = replace(self.inputs[self.main], scaling=scaling)
         return replace(self, inputs=self.inputs | {self.main: main})
 
@@ -137,6 +142,7 @@ class Manifest:
     parent: dict[str, Any] | None = None  # for a fork: that run's name and id, and the step
     transfer: dict[str, Any] | None = None  # if it started from another network's arrays
     given: dict[str, Any] | None = None  # what `config` cannot tell (given.py); not in version 1
+    choice: str | None = None  # what "auto" chose, in words
 
     @property
     def steps_per_epoch(self) -> int:
@@ -186,7 +192,8 @@ class Manifest:
         rest = (document[key] for key in ("id", "has_given_start", "parent", "transfer"))
         if not isinstance(given := document.get("given"), dict | None):
             raise ValueError(f"given must be a dict, not {given!r}")
-        return replace(cls(config, data, *rest), given=given)
+        choice = Setting("choice", str, allows_none=True).parse(document.get("choice"))
+        return replace(cls(config, data, *rest), given=given, choice=choice)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from workbench.runs.state.sample_scores import SampleScores
+
 LOST = "lost"
 """In `acts`, the method of one whose record is damaged."""
 
@@ -29,6 +31,7 @@ class Position:
     # The same settings as all those acts give: the changes up to the last of the schedule, and
     # those since. A change thus costs the same however many came before it.
     changes: list[dict[str, Any]] = field(default_factory=lambda: [{}, {}])
+    sample_scores: SampleScores | None = None
 
     def advance(self, steps: int) -> None:
         self.step, self.batch = self.step + steps, self.batch + steps

@@ -3,7 +3,8 @@ the position holds the random state, and runs never disturb each other."""
 
 import numpy as np
 
-INITIALIZATION, SHUFFLE, NOISE, RECALIBRATION, AUGMENTATION, RANGE_TEST, OFFSET = range(7)
+INITIALIZATION, SHUFFLE, NOISE, RECALIBRATION = range(4)
+AUGMENTATION, RANGE_TEST, OFFSET, IMPORTANCE = range(4, 8)
 
 
 def stream(seed: int, purpose: int, position: int = 0) -> np.random.Generator:

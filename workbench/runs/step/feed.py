@@ -1,5 +1,6 @@
 """Where a training step finds its batches."""
 
+import contextlib
 import math
 import weakref
 from collections.abc import Iterator
@@ -18,10 +19,11 @@ from workbench.data.iterators.live import LiveSplit
 from workbench.data.iterators.loaders import LOADERS
 from workbench.data.photos.photos import DamagedImage
 from workbench.runs.errors import RunError
-from workbench.runs.model.graph import Model
+from workbench.runs.model.graph import FEATURES, Model
 from workbench.runs.model.losses import WEIGHT
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.state.rng import AUGMENTATION, OFFSET, stream
+from workbench.runs.step.frozen import FrozenStart
 from workbench.trained.compiled import steps_that_fit
 
 _SHARE_OF_SPARE_MEMORY = 0.5
@@ -55,7 +57,7 @@ class Feed:
     """
 
     def __init__(self, split: Split, model: Model, manifest: Manifest, reserved: float) -> None:
-        self._split, self._model, self._manifest = split, model, manifest
+        self._split, self.model, self._manifest = split, model, manifest
         self._config, self._names = manifest.config, model.forward.names
         self._augmentation = LOADERS.build(self._config.loader).augmentation
         self._ahead: Iterator[Split] = iter(())
@@ -88,7 +90,7 @@ class Feed:
         arrays = {}
         for name, variable in self._names.items():
             if isinstance(x := self._split._inputs[name], np.ndarray):
-                x = x.astype(self._model.variables[variable].dtype_for(x.dtype), copy=False)
+                x = x.astype(self.model.variables[variable].dtype_for(x.dtype), copy=False)
             if (whole := resident(x, device, reserved)) is None:
                 return {}
             self._wholes.append(whole)
@@ -97,7 +99,7 @@ class Feed:
         return arrays | {name: to_device(array, device) for name, array in targets.items()}
 
     def _new_stage(self, device: Device) -> dict[str, Array]:
-        split, variables = self._split, self._model.variables
+        split, variables = self._split, self.model.variables
         size = min(self._config.batch_size, len(split))
         values = sum(math.prod(x.shape[1:]) for x in split._inputs.values())
         count = size * steps_that_fit(size * values)
@@ -113,17 +115,13 @@ class Feed:
         """As the loss gets them."""
         data = self._manifest.data
         is_mask = data.classes and labels.dtype == np.uint8  # its bytes are converted on the way
-        targets = {self._model.label_name: labels if is_mask else data.scaling.to_outputs(labels)}
+        targets = {self.model.label_name: labels if is_mask else data.scaling.to_outputs(labels)}
         return targets if weights is None else targets | {WEIGHT: weights.astype(np.float32)}
 
     def _fill_stages(self, batches: Batches) -> Staged:
         """A GPU gets its copy through pinned memory, while it is still busy with earlier steps."""
-        try:
+        with _naming_damage():
             made = list(islice(self._ahead, batches.count))
-        except DamagedImage as error:
-            raise RunError(
-                f"{error}. Load the data with skip_damaged=True to leave it out."
-            ) from None
         labels = np.concatenate([batch.labels for batch in made])
         each = [own for batch in made if (own := self._manifest.weights_of(batch)) is not None]
         weights = np.concatenate(each) if each else None
@@ -139,7 +137,7 @@ class Feed:
 
     def _made_ahead(self, rest: np.ndarray, first_step: int) -> Iterator[Split]:
         split, augmentation, config = self._split, self._augmentation, self._config
-        moves_labels = self._model.readout.task.targets_lie_over_inputs
+        moves_labels = self.model.readout.task.targets_lie_over_inputs
         epoch = first_step // self._manifest.steps_per_epoch
 
         def make(start: int) -> Split:
@@ -150,6 +148,40 @@ class Feed:
 
         threads = split._reader.threads if isinstance(split, LiveSplit) else config.threads
         return made_ahead(make, range(0, len(rest), config.batch_size), threads)
+
+
+class FeatureFeed(Feed):
+    """For the `rest` of a network whose start is `frozen`. The CPU makes a sample's features when
+    it first needs them, so that the curves move from the first step."""
+
+    def __init__(
+        self, split: Split, frozen: FrozenStart, manifest: Manifest, reserved: float
+    ) -> None:
+        self._samples, self._frozen = split._x, frozen
+        self._features = np.zeros((len(split), *frozen.shape), np.float32)
+        self._is_known = np.zeros(len(split), bool)
+        if manifest.config.devices[0].device_type != "cpu":
+            self._fill(np.arange(len(split)))
+        own = Split({FEATURES: self._features.view()}, split.labels, weights=split.weights)
+        super().__init__(own, frozen.rest, manifest, reserved)
+
+    def stage(self, batches: Batches) -> Staged:
+        self._fill(batches.rest[: batches.count * batches.size])
+        return super().stage(batches)
+
+    def _fill(self, rows: np.ndarray) -> None:
+        if len(new := rows[~self._is_known[rows]]):
+            with _naming_damage():
+                self._features[new] = self._frozen.features(self._samples, new)
+            self._is_known[new] = True
+
+
+@contextlib.contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except DamagedImage as error:
+        raise RunError(f"{error}. Load the data with skip_damaged=True to leave it out.") from None
 
 
 @dataclass(frozen=True)

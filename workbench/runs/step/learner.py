@@ -12,21 +12,25 @@ from workbench.backend.cuda_runtime import release_memory
 from workbench.backend.devices import Device, cpu
 from workbench.backend.randomness import draw_seed
 from workbench.backend.transfers import copy_to, to_host, write
+from workbench.data.batches import row_ranges
 from workbench.data.dataset import Samples, Split
+from workbench.data.iterators.loaders import LOADERS
 from workbench.metrics.scoreboard import Scoreboard
 from workbench.ops.operator import STATISTICS
 from workbench.runs.errors import RunError
-from workbench.runs.model.graph import Model
+from workbench.runs.model.graph import FEATURES, Model
 from workbench.runs.model.initialization import starting_values
 from workbench.runs.model.memory import check_memory
 from workbench.runs.model.param_groups import trainable
 from workbench.runs.model.parts import Parts
 from workbench.runs.state.config import Config
+from workbench.runs.state.corrections import CORRECTIONS, relabelled
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.state.rng import NOISE, stream
 from workbench.runs.step.compiled_step import CompiledStep
 from workbench.runs.step.data_parallel import PiecewiseStep
-from workbench.runs.step.feed import Batches, Feed, Resident, Staged, resident
+from workbench.runs.step.feed import Batches, FeatureFeed, Feed, Resident, Staged, resident
+from workbench.runs.step.frozen import FrozenStart
 from workbench.runs.step.optimizer_step import ClippedUpdate, Update, swap_optimizer, update_for
 from workbench.runs.step.parameters import Parameters
 from workbench.trained.predictor import Predictor
@@ -37,7 +41,7 @@ _PARAMETER, _STATISTIC, _OPTIMIZER_STATE = "arg:", "aux:", "opt:"
 
 _SMALLEST_PREDICTION_BATCH = 64
 # The settings that plans depend on.
-_PLANNED = "frozen", "groups", "clip_norm", "device", "sub_batches", "tf32"
+_PLANNED = "frozen", "groups", "clip_norm", "device", "sub_batches", "tf32", *CORRECTIONS
 
 
 class Outcome(NamedTuple):
@@ -47,6 +51,7 @@ class Outcome(NamedTuple):
     outputs: Array
     staged: Staged
     arrays: Mapping[str, Array]
+    split_size: int
 
 
 class Learner:
@@ -70,7 +75,8 @@ class Learner:
         self._steps: dict[int, CompiledStep | PiecewiseStep] = {}
         self._feed: Feed | None = None
         self._kept: list[Resident | None] = []
-        self._predictor: Predictor | None = None
+        self._predictors: dict[Model, Predictor] = {}
+        vars(self).pop("_frozen", None)
         self._replicas: dict[Device, Parameters] = {}
 
     @property
@@ -139,20 +145,17 @@ class Learner:
         rescale, alike = self._rescale(batches.size), len(batches.rest) // batches.size
         self._ready_update().prepare(batches.step, batches.count, rescale, alike)
         (outputs,) = step.run(staged.rows, self._first_seed + batches.step)
-        return Outcome(batches, outputs, staged, self._feed.arrays[self.device])
+        return Outcome(batches, outputs, staged, self._feed.arrays[self.device], len(split))
 
     def has_compiled_step(self, batch_size: int) -> bool:
         return batch_size in self._steps
 
     def compiled_step(self, split: Split, batch_size: int) -> CompiledStep | PiecewiseStep:
         if batch_size not in self._steps:
-            model, gradients = self.model, self.parameters.flat_gradients
             clipping = self.config.clip_norm, self._rescale(batch_size)
-            update = ClippedUpdate(self._ready_update(), gradients, *clipping)
-            if self._feed is None:  # the machine may be another than when the run was made
-                needed = check_memory(model, self.config, None)
-                self._feed = Feed(split, model, self.manifest, reserved=needed)
-            arrays = self._feed.arrays
+            update = ClippedUpdate(self._ready_update(), self.parameters.flat_gradients, *clipping)
+            self._feed = self._feed or self._new_feed(relabelled(split, self.config))
+            model, arrays = self._feed.model, self._feed.arrays
             if len(pieces := self.config.pieces(batch_size)) > 1:
                 replicas = {device: self._replica_on(device) for device, _ in pieces}
                 self._steps[batch_size] = PiecewiseStep(model, replicas, arrays, pieces, update)
@@ -164,13 +167,15 @@ class Learner:
 
     def outputs(self, samples: Mapping[str, Samples]) -> Iterator[np.ndarray]:
         """The network's, for some of the raw `samples` at a time."""
-        if self._predictor is None:
-            self._predictor = Predictor(
-                self.model.forward, self.parameters.place, self.predicting_size
+        frozen, x = self._frozen, next(iter(samples.values()))
+        if frozen and frozen.keeps(x):
+            for rows in row_ranges(len(x), self.predicting_size):
+                yield from self._outputs(frozen.rest, {FEATURES: frozen.features(x, rows)})
+        else:
+            on_device = {id(kept.source): kept.array for kept in self._kept if kept}
+            yield from self._outputs(
+                self.model, {n: on_device.get(id(x), x) for n, x in samples.items()}
             )
-        on_device = {id(kept.source): kept.array for kept in self._kept if kept}
-        samples = {name: on_device.get(id(x), x) for name, x in samples.items()}
-        return (output for (output,) in self._predictor.outputs(samples, self._first_seed))
 
     def all_outputs(self, samples: Mapping[str, Samples]) -> np.ndarray:
         none = np.zeros((0, *self.model.output_shape), np.float32)
@@ -186,6 +191,10 @@ class Learner:
         """Have samples that `outputs` will often get stay there, if they fit."""
         self._kept = [resident(x, self.device) for x in split._inputs.values()]
 
+    def keep_features(self, split: Split) -> bool:
+        """Have frozen layers see each of its samples only once, if that is possible."""
+        return bool(split._is_fixed and self._frozen and self._frozen.keep(split._x))
+
     def release_plans(self) -> None:
         """Free the working memory of a run that has come to rest."""
         self._forget_plans()
@@ -194,6 +203,23 @@ class Learner:
             for device in self.config.devices:
                 if device.device_type == "gpu":
                     release_memory(device.device_id)
+
+    @cached_property
+    def _frozen(self) -> FrozenStart | None:
+        return FrozenStart.of(self.model, self.config, self.parameters.place)
+
+    def _new_feed(self, split: Split) -> Feed:
+        needed = check_memory(self.model, self.config, None)  # the machine may be another by now
+        if not LOADERS.build(self.config.loader).augmentation and self.keep_features(split):
+            assert self._frozen is not None
+            return FeatureFeed(split, self._frozen, self.manifest, needed)
+        return Feed(split, self.model, self.manifest, needed)
+
+    def _outputs(self, model: Model, samples: Mapping[str, Samples]) -> Iterator[np.ndarray]:
+        if model not in self._predictors:
+            place, size = self.parameters.place, self.predicting_size
+            self._predictors[model] = Predictor(model.forward, place, size)
+        return (output for (output,) in self._predictors[model].outputs(samples, self._first_seed))
 
     def _rescale(self, batch_size: int) -> float:
         return 1 / batch_size if self.config.reduction == "mean" else 1.0

@@ -1,7 +1,7 @@
 """Counting the scores of training batches, without making a GPU wait."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from workbench.metrics.scoreboard import Scoreboard
 from workbench.runs.errors import Diverged
 from workbench.runs.model.losses import WEIGHT, HeadLoss
 from workbench.runs.state.progress import Position
+from workbench.runs.state.sample_scores import SampleScores, losses_and_margins
 from workbench.runs.step.learner import Learner, Outcome
 
 _SUMMED = {"loss": GivenMean, "accuracy": Accuracy, "logloss": LogLoss, "mse": MSE, "mae": MAE}
@@ -26,10 +27,12 @@ class _Waiting(NamedTuple):
     outcome: Outcome
     sums: Array | None
     outputs: Array | None
+    chances: Array | None  # for the samples' own scores, in place of the outputs
 
 
 class Tally:
-    """The scores of this epoch, and of the batches since the last point of the curves.
+    """The scores of this epoch, of the batches since the last point of the curves, and of each
+    sample, which go into the `position`.
 
     The CPU's outputs are counted at once. A GPU adds up the usual metrics of each batch, and keeps
     the outputs for any others, until `settle` fetches them. Batches are counted in order, so the
@@ -40,7 +43,7 @@ class Tally:
         self._model, self._config = learner.model, learner.config
         self._epoch, self._point = learner.scoreboard(), learner.scoreboard()
         self._epoch.restore(position.totals, position.total_arrays)
-        self._waiting: list[_Waiting] = []
+        self._position, self._waiting = position, list[_Waiting]()
 
     @property
     def is_waiting(self) -> bool:
@@ -48,12 +51,17 @@ class Tally:
 
     def add(self, outcome: Outcome) -> None:
         if not is_on_gpu(outputs := outcome.outputs):
-            self._count(outcome, None, outputs)
+            self._count(outcome, None, outputs, None)
             return
         summed = self._summed(outcome)
-        needs_outputs = len(summed) < len(self._epoch.kinds())
+        needs_outputs = len(summed) < len(self._epoch.kinds()) or not self._model.data.classes
         kept = copy_to(outputs, device_of(outputs)) if needs_outputs else None
-        self._waiting.append(_Waiting(outcome, self._sums(outcome) if summed else None, kept))
+        sums, chances = self._sums(outcome) if summed else None, None
+        if kept is None:
+            with using(device_of(outputs)):
+                labels = outcome.arrays[self._model.label_name][outcome.staged.rows]
+                chances = scores.own_and_rival(outputs, labels.astype("int64")).T
+        self._waiting.append(_Waiting(outcome, sums, kept, chances))
 
     def end_point(self) -> dict[str, float]:
         """The scores since the last point."""
@@ -72,10 +80,9 @@ class Tally:
     def settle(self) -> None:
         """Raises `Diverged`, and again if asked again."""
         if self._waiting:
-            sums = _fetched([waiting.sums for waiting in self._waiting])
-            outputs = _fetched([waiting.outputs for waiting in self._waiting])
-            for own_sums, own_outputs in zip(sums, outputs, strict=True):
-                self._count(self._waiting[0].outcome, own_sums, own_outputs)
+            _, *parts = zip(*self._waiting, strict=True)
+            for fetched in zip(*map(_fetched, parts), strict=True):
+                self._count(self._waiting[0].outcome, *fetched)
                 del self._waiting[0]
 
     def _read_and_reset(self, scoreboard: Scoreboard) -> dict[str, float]:
@@ -84,7 +91,7 @@ class Tally:
         scoreboard.reset()
         return values
 
-    def _count(self, outcome: Outcome, sums: np.ndarray | None, outputs: np.ndarray | None) -> None:
+    def _count(self, outcome: Outcome, sums: Any, outputs: Any, chances: Any) -> None:
         (_, labels, weights), size = outcome.staged, outcome.batches.size
         totals = {}
         if sums is not None:
@@ -94,13 +101,28 @@ class Tally:
         if outputs is not None:
             _check_finite(outputs, outcome)
             estimates = self._model.readout.estimates(outputs)
-            if "loss" not in totals:
-                losses = self._model.losses(labels, outputs, estimates, size)
-                _check_finite(losses, outcome)
-                totals["loss"] = losses if weights is None else losses * weights
+            losses = self._model.losses(labels, outputs, estimates, size)
+            _check_finite(losses, outcome)
+            totals.setdefault("loss", losses if weights is None else losses * weights)
             self._epoch.update(labels, estimates, size, self._point, skip=totals)
+            self._keep_sample_scores(outcome, losses, estimates)
+        else:
+            self._sample_scores(outcome).add(
+                outcome.batches.rest[: len(labels)], *losses_and_margins(chances.T)
+            )
         for scoreboard in (self._epoch, self._point):
             scoreboard.add_sums(totals, len(labels))
+
+    def _keep_sample_scores(self, outcome: Outcome, losses: np.ndarray, estimates: Array) -> None:
+        labels, margins = outcome.staged.labels, None
+        if self._model.data.classes and labels.ndim == 1:
+            _, margins = losses_and_margins(scores.own_and_rival(estimates, labels))
+        self._sample_scores(outcome).add(outcome.batches.rest[: len(labels)], losses, margins)
+
+    def _sample_scores(self, outcome: Outcome) -> SampleScores:
+        if self._position.sample_scores is None:
+            self._position.sample_scores = SampleScores.for_samples(outcome.split_size)
+        return self._position.sample_scores
 
     def _summed(self, outcome: Outcome) -> list[str]:
         """The metrics that a GPU's kernels add up just as the run has them."""
@@ -146,7 +168,7 @@ def _check_finite(values: np.ndarray, outcome: Outcome) -> None:
         raise Diverged(f"The loss became NaN or infinite at step {step}")
 
 
-def _fetched(arrays: list[Array]) -> Sequence[np.ndarray | None]:
+def _fetched(arrays: Sequence[Array]) -> Sequence[np.ndarray | None]:
     """In one transfer."""
     if arrays[0] is None:
         return arrays

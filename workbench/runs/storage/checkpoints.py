@@ -19,7 +19,9 @@ from workbench.base.files import PARTIAL_SUFFIX, stamp_of, write_atomically, wri
 from workbench.base.notes import warn
 from workbench.formats.tensors import tensor_file_pieces
 from workbench.runs.errors import RunError
+from workbench.runs.state.manifest import Manifest, WatchManifest
 from workbench.runs.state.progress import Position, scored_split
+from workbench.runs.state.sample_scores import SampleScores
 from workbench.runs.storage.events import Event, decode_event, encode_event
 from workbench.runs.storage.history import HistoryFile, Key, stand_in
 
@@ -30,7 +32,7 @@ Saved = tuple[dict[str, np.ndarray], Position]
 _RANKED_BY = {"iou": 1, "perplexity": -1, "accuracy": 1}  # with the sign that makes more better
 _DAMAGE = SafetensorError, ValueError, KeyError, TypeError
 _NEVER_PRUNED = "saved", "recalibrated"
-_METRIC = "metric:"
+_METRIC, _SAMPLES = "metric:", "samples:scores"
 _LISTS = "history", "acts"  # a checkpoint has only their lengths and their last entries
 
 
@@ -49,12 +51,13 @@ class Checkpoint:
     metrics: Mapping[str, float]
     nbytes: int
     _run_id: str | None = field(default=None, repr=False, kw_only=True)
+    _ranks_by_loss: bool = field(default=False, repr=False, kw_only=True)
     # What is logged next. It is kept here too, in case the process dies before that.
     _events: tuple[Event, ...] = field(default=(), repr=False, compare=False, kw_only=True)
 
 
-Moment = Checkpoint | int | Literal["best"]
-"""A checkpoint, the end of an epoch by its number, or the best epoch."""
+Moment = Checkpoint | int | Literal["best", "last"]
+"""A checkpoint, the end of an epoch by its number, the best epoch, or the latest state."""
 
 
 class DamagedCheckpoint(RunError):
@@ -66,8 +69,16 @@ class CheckpointStore:
     """A run's checkpoints. A file, once written, never changes. `check` raises if the folder is
     no longer that run's; it comes after a read, and before a write."""
 
-    def __init__(self, folder: Path, history: Path, run_id: str, check: Callable[[], None]) -> None:
-        self._folder, self._run_id, self._check = folder, run_id, check
+    def __init__(
+        self,
+        folder: Path,
+        history: Path,
+        manifest: Manifest | WatchManifest,
+        check: Callable[[], None],
+    ) -> None:
+        self._folder, self._check = folder, check
+        keeps_best = isinstance(manifest, Manifest) and manifest.config.keep_best
+        self._of_run: dict[str, Any] = {"_run_id": manifest.id, "_ranks_by_loss": keeps_best}
         self._history = HistoryFile(history, check)
         self._nbytes, self._counted_at = 0, (-1, -1)  # so that no write has to list the folder
         self._described: dict[str, Checkpoint] = {}
@@ -109,6 +120,8 @@ class CheckpointStore:
                 self.set_aside(path)
         place = dict(vars(position))
         arrays = {**arrays, **{_METRIC + key: a for key, a in place.pop("total_arrays").items()}}
+        if sample_scores := place.pop("sample_scores"):
+            arrays[_SAMPLES] = sample_scores.sums
         lists = {name: place[name] for name in _LISTS}
         place |= {name: {"count": len(own), "last": own[-1:]} for name, own in lists.items()}
         lines = [encode_event(event).decode() for event in events]
@@ -136,7 +149,10 @@ class CheckpointStore:
                 for k in list(arrays)
                 if k.startswith(_METRIC)
             }
-            return arrays, self._position(path, metadata, totals)
+            position = self._position(path, metadata, totals)
+            if _SAMPLES in arrays:
+                position.sample_scores = SampleScores(arrays.pop(_SAMPLES).copy())
+            return arrays, position
         except _DAMAGE as error:
             raise DamagedCheckpoint(path, error) from None
         finally:
@@ -244,9 +260,7 @@ class CheckpointStore:
             facts = run["position"]["step"], run["epoch"], run["reason"]
             scores = MappingProxyType(run["position"]["scores"])
             events = tuple(filter(None, map(decode_event, run.get("events", ()))))
-            checkpoint = Checkpoint(
-                path, *facts, scores, nbytes, _run_id=self._run_id, _events=events
-            )
+            checkpoint = Checkpoint(path, *facts, scores, nbytes, _events=events, **self._of_run)
         except _DAMAGE as error:
             raise DamagedCheckpoint(path, error) from None
         self._check()
@@ -276,13 +290,15 @@ def is_start(checkpoint: Checkpoint) -> bool:
 
 def best_of(checkpoints: list[Checkpoint]) -> Checkpoint | None:
     """The epoch with the best of the first of `_RANKED_BY` that it has, and then the lowest loss.
-    An epoch that was recalibrated counts as it was afterwards. One with none of those scores, as a
-    watched loop may have, does not count."""
+    A run with `keep_best` goes by the loss alone, which chance sways less. An epoch that was
+    recalibrated counts as it was afterwards. One with none of those scores, as a watched loop may
+    have, does not count."""
 
     def rank(checkpoint: Checkpoint) -> tuple[bool, float, float]:
         split = scored_split(checkpoint.metrics)
         scores = {name: s for name, s in checkpoint.metrics.items() if math.isfinite(s)}
-        names = ((f"{split}_{name}", sign) for name, sign in _RANKED_BY.items())
+        ranked_by = {} if checkpoint._ranks_by_loss else _RANKED_BY
+        names = ((f"{split}_{name}", sign) for name, sign in ranked_by.items())
         score = next((sign * scores[name] for name, sign in names if name in scores), -math.inf)
         return split == "val", score, -scores.get(f"{split}_loss", math.inf)
 
@@ -303,7 +319,7 @@ def find(checkpoints: list[Checkpoint], at: Moment | None) -> Checkpoint:
         if at._run_id not in (None, checkpoints[0]._run_id):
             raise ValueError(f"This run has no checkpoint at {at.path}: that is another run's")
         found = next((c for c in checkpoints if c.path == at.path), None)
-    elif at is None:
+    elif at is None or at == "last":
         found = checkpoints[-1]
     else:
         found = best_of(checkpoints) if at == "best" else epochs.get(at)

@@ -48,7 +48,7 @@ class Folder:
         self.manifest = read_manifest(self._manifest_path)
         self.log = EventLog(self.path / LOG, self.check)
         self.checkpoints = CheckpointStore(
-            self.path / CHECKPOINTS, self.path / HISTORY, self.manifest.id, self.check
+            self.path / CHECKPOINTS, self.path / HISTORY, self.manifest, self.check
         )
         self._lock = WriterLock(self.path)
         self._known_stamp: tuple[int, ...] = ()

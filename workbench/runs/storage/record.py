@@ -74,5 +74,5 @@ class Record(ABC):
     @property
     def best(self) -> Checkpoint | None:
         """The checkpoint that `at="best"` names: the epoch with the best IoU, perplexity or
-        accuracy, or without those the lowest loss."""
+        accuracy, or without those the lowest loss. With `keep_best`, only the loss counts."""
         return best_of(self.checkpoints)

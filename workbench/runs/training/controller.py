@@ -27,6 +27,7 @@ from workbench.runs.setup.fine_tuning import LOADED, Transfer, frozen_layers
 from workbench.runs.setup.given import given_in
 from workbench.runs.state.changes import LIMITS, Change, checked, limits_in, steered, with_schedule
 from workbench.runs.state.config import Config
+from workbench.runs.state.corrections import CORRECTIONS, checked_corrections, mended
 from workbench.runs.state.devices import stand_ins_for
 from workbench.runs.state.progress import Position, Progress
 from workbench.runs.step.learner import Learner
@@ -217,6 +218,11 @@ class Controller:
                 self.learner.check(config)
                 if self._pacer:
                     self._pacer.end_point(self.learner)
+                if position.sample_scores:  # they were for the old labels
+                    old, new = self.manifest.config.relabel, config.relabel
+                    position.sample_scores.forget(
+                        [n for n in old | new if old.get(n) != new.get(n)]
+                    )
                 self.learner = self.learner.with_config(config)
                 position.note(
                     "set", lasting, given_in({n: asked[n] for n in lasting if n in asked})
@@ -240,6 +246,8 @@ class Controller:
             change = {**change, "frozen": frozen_layers(names, self.learner.model, transfer)}
         if "device" in change:
             change = {**change, "device": chosen_devices(change["device"])}
+        if change.keys() & CORRECTIONS:
+            change = {**change, **checked_corrections(change, self.loaded_data())}
         return checked(config, change, epoch)
 
     def halt(self, state: str) -> None:
@@ -265,7 +273,7 @@ class Controller:
             position = self.position  # catching up with another writer replaces it
             if self._saved_at != self._moment():
                 self._checkpoint("pause" if position.step else "start")  # what to go back to
-            recalibrate(learner, data.train, how)
+            recalibrate(learner, mended(data.train, self.manifest.config), how)
             position.note("recalibrate_batchnorm", how.arguments(self.manifest.config))
             scores = evaluate(learner, data.val, "val_") if data.val else {}
             position.scores |= scores
@@ -440,7 +448,8 @@ class Controller:
         self._saved_at, self._saved_time = self._moment(), time.monotonic()
         self._newest_files = [max([*self._newest_files, checkpoint.path])]
         budget = self.manifest.config.checkpoint_bytes
-        self.folder.checkpoints.prune(budget, self.manifest.has_given_start)
+        keeps_start = self.manifest.has_given_start or self.manifest.config.keep_best
+        self.folder.checkpoints.prune(budget, keeps_start)
         self._log(*events)
         return checkpoint
 

@@ -41,7 +41,7 @@ def fork_folder(
         with RunFolder.creating(path, manifest.encode(), root) as folder:
             folder.write_symbol(parent.learner.model.symbol)
             folder.checkpoints.write(arrays, position, checkpoint.epoch, checkpoint.reason)
-            if first.has_given_start:
+            if first.has_given_start or first.config.keep_best:
                 store.share_start(folder.checkpoints)
             folder.log.append(*events)
             folder.log.rewind()  # the fork has yet to read them

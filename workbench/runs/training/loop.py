@@ -9,6 +9,7 @@ import numpy as np
 from workbench.data.dataset import Dataset
 from workbench.data.iterators.loaders import LOADERS
 from workbench.runs.errors import Diverged
+from workbench.runs.state.corrections import with_stand_ins
 from workbench.runs.state.manifest import Manifest
 from workbench.runs.state.progress import Position
 from workbench.runs.state.rng import SHUFFLE, stream
@@ -33,6 +34,8 @@ def train(
     All of its state is in its arguments, so a driver may drop it at any yield and make another.
     `steps_allowed` says how many batches the next piece takes, which changes no result.
     """
+    if data.val:
+        learner.keep_features(data.val)
     for epoch in range(len(position.history), manifest.config.epochs):
         order = epoch_order(manifest, len(data.train), epoch)
         for batches in _batches(order, manifest.config.batch_size, position, steps_allowed):
@@ -58,8 +61,8 @@ def train(
 
 def epoch_order(manifest: Manifest, count: int, epoch: int) -> np.ndarray:
     """The rows that an epoch trains on, of `count`."""
-    config = manifest.config
-    order = LOADERS.build(config.loader).order(count, stream(config.seed, SHUFFLE, epoch))
+    config, generator = manifest.config, stream(manifest.config.seed, SHUFFLE, epoch)
+    order = with_stand_ins(LOADERS.build(config.loader).order(count, generator), config, generator)
     return order[: manifest.data.samples_per_epoch]
 
 
