@@ -35,6 +35,8 @@ def bundled_tables():
 def tables_in(folder):
     for path in sorted(folder.glob("*.csv")):
         frame = pd.read_csv(path)
+        if (y := frame.iloc[:, -1]).dtype.kind not in "iuf":  # boosting refuses so rare a class
+            frame = frame[y.map(y.value_counts()) >= FOLDS]
         yield path.stem, frame.iloc[:, :-1], frame.iloc[:, -1]
 
 

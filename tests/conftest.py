@@ -4,6 +4,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from huggingface_hub import constants
 
 import workbench as wb
 from golden.model_zoo import PRETRAINED
@@ -42,6 +43,10 @@ def _own_folder_and_registries(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # A download that no test has pointed at its own server fails at once, without a connection.
     monkeypatch.setenv("WORKBENCH_DATA_MIRROR", "no-network://")
+    if "pretrained" not in getattr(request, "fixturenames", ()):  # or "auto" would fetch networks
+        for name, value in {"HF_HUB_OFFLINE": True, "HF_HUB_CACHE": str(tmp_path / "hub")}.items():
+            monkeypatch.setenv(name, str(value))
+            monkeypatch.setattr(constants, name, value)
     if not request.node.get_closest_marker("gpu"):  # or "auto" would choose any that is there
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     for entries in registry._REGISTRIES.values():

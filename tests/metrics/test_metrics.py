@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from sklearn.metrics import r2_score
 
 import workbench as wb
 
@@ -94,3 +95,20 @@ def test_nan_scores_earn_nothing():
         metric.update(labels, scores)
     assert top.get()[1] == 0.5
     assert math.isnan(area.get()[1])
+
+
+@pytest.mark.parametrize("shape", [(50,), (50, 3)])
+def test_r2_and_rmse_pool_their_batches_as_scikit_learn_scores_them(shape):
+    labels, errors = np.random.default_rng(0).normal(size=(2, *shape))
+    labels, predictions = 1e8 + labels, 1e8 + labels + errors / 2
+    r2, rmse, of_batches = wb.metric.R2(), wb.metric.RMSE(average="micro"), wb.metric.RMSE()
+    for metric in (r2, rmse, of_batches):
+        for part in (slice(7), slice(7, None)):
+            metric.update(labels[part], predictions[part])
+    assert r2.get()[1] == pytest.approx(
+        r2_score(labels, predictions, multioutput="variance_weighted")
+    )
+    assert rmse.get()[1] == pytest.approx(np.sqrt(np.mean(errors**2)) / 2)
+    assert of_batches.get()[1] == pytest.approx(
+        sum(np.sqrt(np.mean(own**2)) for own in (errors[:7], errors[7:])) / 4
+    )

@@ -60,6 +60,17 @@ def test_train_kill_resume_fork_export_and_predict(task):
         np.testing.assert_allclose(model.predict(x), predictions, rtol=1e-4, atol=1e-4)
         assert model.evaluate(data.val)[run.main_metric] == pytest.approx(last[metric], rel=1e-4)
 
+    with wb.cautions():
+        whole = onnxruntime.InferenceSession(run.export("whole.onnx", preprocessing=True)[0])
+    (raw,) = whole.get_inputs()
+    dtype = np.int64 if data.vocabulary else np.float64 if task == "forecast" else np.float32
+    answers, *_ = whole.run(
+        None, {raw.name: (x[..., 0] if task == "forecast" else x).astype(dtype)}
+    )
+    np.testing.assert_allclose(answers, predictions, rtol=1e-4, atol=1e-3)
+    if task == "forecast":
+        return  # without its preprocessing, it would need standardized values
+
     session = onnxruntime.InferenceSession(run.export("net.onnx")[0])
     unit = 255 if x.dtype == np.uint8 else 1
     given = x.astype(np.int64) if data.vocabulary else x.astype(np.float32) / np.float32(unit)
@@ -74,7 +85,7 @@ def test_sweep_inspect_and_train_on(task):
     data = case.load(task)
     sweep = wb.sweep(case.model, data, {"lr": [1e-6, 0.005]}, batch_size=16, epochs=3)
     run = sweep.best.open()
-    is_loss = task in ("regression", "reconstruction")
+    is_loss = task in ("regression", "forecast", "reconstruction")
     name = "val_loss" if is_loss else f"val_{run.main_metric}"
     scores = [trial.open().history[-1][name] for trial in sweep.trials]
     assert run.history[-1][name] == (min if is_loss or task == "language" else max)(scores)
@@ -89,3 +100,18 @@ def test_sweep_inspect_and_train_on(task):
     tuned = wb.Run(run.pack("net", "safetensors"), data)
     assert tuned.transfer.new == []
     assert tuned.evaluate(data.val)["loss"] == pytest.approx(run.history[-1]["val_loss"], rel=1e-4)
+
+
+@pytest.mark.parametrize("task", CASES)
+def test_auto_learns_and_compares(task):
+    case = CASES[task]
+    run = wb.Run("auto", case.source, task=task, epochs=4, **case.options or {}).fit()
+    scores = run.inspect().scores()
+    assert run.best.metrics["val_loss"] <= run.history[0]["val_loss"] != run.history[-1]["val_loss"]
+    assert scores.loc["network", run.main_metric] == pytest.approx(
+        run.best.metrics[f"val_{run.main_metric}"]
+    )
+    if task not in ("multilabel", "regression"):  # there, it is another answer or none
+        assert scores[run.main_metric].iloc[-1] == pytest.approx(run.baseline, rel=0.02)
+    if task != "language":
+        assert len(run.fork(at=1, exclude=run.suspects(3)).fit().corrections_table()) == 3

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import workbench as wb
 
@@ -35,6 +36,30 @@ def reviews(count=120, seed=0):
     return texts, labels
 
 
+def waves(count=200, seed=0):
+    """A weekly pattern on a trend."""
+    days = np.arange(count)
+    return days / 10 + 3 * (days % 7 > 4) + np.random.default_rng(seed).normal(0, 0.2, count)
+
+
+def customers(count=400, seed=0):
+    """A table in which age and plan tell who leaves, and whose other columns are noise."""
+    generator = np.random.default_rng(seed)
+    frame = pd.DataFrame({"age": generator.integers(18, 80, count).astype(float)})
+    frame["plan"] = generator.choice(["basic", "plus", "pro"], count)
+    frame["calls"] = generator.normal(50, 10, count).round(1)
+    frame["churn"] = np.where((frame.age < 45) & (frame.plan != "pro"), "yes", "no")
+    return frame
+
+
+def flipped(labels, count, classes, seed=0):
+    """A copy in which `count` class numbers are wrong, and where those are."""
+    generator, labels = np.random.default_rng(seed), np.array(labels)
+    rows = generator.choice(len(labels), count, replace=False)
+    labels[rows] = (labels[rows] + generator.integers(1, classes, count)) % classes
+    return labels, rows
+
+
 class Case(NamedTuple):
     model: Any
     source: Any
@@ -51,6 +76,7 @@ CASES = {
     "multiclass": Case("mlp", (_X, _X[:, :3].argmax(1)), (3,)),
     "binary": Case("mlp", (_X, _X[:, 0] > 0), (2,)),
     "regression": Case("mlp", (_X, _X[:, :2] * 2.5), (2,)),
+    "forecast": Case("forecaster", waves(), (2,), {"context": 8, "horizon": 2}),
     "multilabel": Case("mlp", (_X, _X[:, :4] > 0), (4,)),
     "reconstruction": Case("autoencoder", squares()[0], (3, 12, 12)),
     "segmentation": Case({"name": "unet", "width": 4, "depth": 1}, squares(), (3, 12, 12)),

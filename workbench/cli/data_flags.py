@@ -9,7 +9,7 @@ from workbench.data.tasks import TASKS
 _ARGUMENTS = (
     *("val", "label", "regression", "drop", "group_by", "order_by", "header", "separator"),
     *("decimal", "day_first", "encoding", "sheet", "shape", "resize", "skip_damaged"),
-    *("as_is", "weight", "task", "context", "horizon", "test"),
+    *("as_is", "weight", "task", "context", "horizon", "test", "free_text"),
 )
 
 
@@ -38,6 +38,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         metavar=("COLUMN", "TYPE"),
         help="number, category, date or text",
     )
+    add("--free-text", action=either, help="learn from the words in columns of prose")
     add("--group-by", metavar="COLUMN", help="keep rows that share its value in one split")
     add("--order-by", metavar="COLUMN", help="validate on the rows that are last by it")
 

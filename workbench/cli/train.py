@@ -78,7 +78,11 @@ def run(options: argparse.Namespace) -> int:
     parent = parent_of(model, options.params)
     wanted = None if options.shape or options.resize else wanted_size(model, parent)
     source = options.data or usual.get("data", "fashion-sample")
-    if model is None and source not in DATASETS and not (options.hidden or options.params):
+    if (
+        model is None
+        and source not in DATASETS
+        and not (options.hidden or options.params or options.frozen)
+    ):
         model = AUTO
     if is_auto(model):
         data = data_for_auto(source, data_flags.load_arguments(options))

@@ -26,10 +26,9 @@ def with_free_text(data: Dataset) -> Dataset:
     schema = replace(schema, columns=tuple(columns[n] for n in table.columns if n in columns))
     wider = encoded_like(data, replace(data._intake, shape=schema.shape, table=schema))
     stale = tuple(f"Left out the column {name!r}:" for name in names)
-    types = {"types": [*chosen.types, *((name, "text") for name in names)]}
     return replace(
         wider,
         notes=tuple(note for note in data.notes if not note.startswith(stale)),
-        _origin=data._origin | types,
-        _arguments=data._arguments | types,
+        _origin=data._origin | {"free_text": True},
+        _arguments=data._arguments | {"free_text": True},
     )

@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 from workbench.backend.arrays import Shape
 from workbench.base.notes import warn_of
-from workbench.base.settings import check_range
+from workbench.base.settings import Setting, check_range
 from workbench.data.batches import Progress
 from workbench.data.corpus import Corpus
 from workbench.data.dataset import Dataset
 from workbench.data.forms.masks import with_masks_resized
 from workbench.data.forms.opening import open_for_task
 from workbench.data.forms.texts import in_numbers
+from workbench.data.free_text import with_free_text
 from workbench.data.labelled import read_like
 from workbench.data.options import DICT_ADVICE, Options, PhotoOptions, lasting_choices
 from workbench.data.photos.geometry import Geometry, Interpolation
@@ -28,7 +29,7 @@ from workbench.data.sources.opening import Tabular, where_from
 from workbench.data.tasks import TASKS, has_classes
 from workbench.formats.damage import blaming
 
-_ABOUT_FEATURES = "drop", "types", "group_by", "order_by", "weight"
+_ABOUT_FEATURES = "drop", "types", "group_by", "order_by", "weight", "free_text"
 _ABOUT_FIELDS = "label", "weight", "drop"
 
 
@@ -60,6 +61,7 @@ def load(
     context: int | None = None,
     horizon: int | None = None,
     test: Any = None,
+    free_text: bool | None = None,
 ) -> Dataset:
     """Load a named dataset, a table, photos, records, IDX or CIFAR files, arrays `(x, y)`, or a
     dict of named fields.
@@ -75,10 +77,11 @@ def load(
     `seed`. `test` is likewise a fraction or a source, which is set aside first and for good.
     `progress(what, done, total)` is told of downloads, in bytes, and of "photos".
 
-    `drop` to `sheet` are for tables (docs/tables.md), and `shape` to `skip_damaged` for images
-    (docs/images.md). `as_is` keeps what would be mended: totals and further headers stay rows,
-    labels are paired by position, and channels stay where they are. The result's `notes` tell
-    what was detected, and those that need a look are also a warning.
+    `drop` to `sheet` are for tables (docs/tables.md), as is `free_text`, which makes features of
+    the words in columns of prose. `shape` to `skip_damaged` are for images (docs/images.md).
+    `as_is` keeps what would be mended: totals and further headers stay rows, labels are paired by
+    position, and channels stay where they are. The result's `notes` tell what was detected, and
+    those that need a look are also a warning.
     """
     data = load_quietly(**locals())
     if not isinstance(source, Dataset):
@@ -86,7 +89,14 @@ def load(
     return data
 
 
-def load_quietly(
+def load_quietly(source: Any, free_text: bool | None = None, **arguments: Any) -> Dataset:
+    data = _load(source, **arguments)
+    if (free_text := Setting("free_text", bool, allows_none=True).parse(free_text)) is False:
+        return replace(data, _arguments=data._arguments | {"free_text": False})
+    return with_free_text(data) if free_text else data
+
+
+def _load(
     source: Any,
     val: Any = None,
     seed: int = 0,

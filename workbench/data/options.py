@@ -52,6 +52,7 @@ class Loading(Reading, total=False):
     skip_damaged: bool
     context: int | None
     horizon: int | None
+    free_text: bool | None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from workbench.ops.softmax import Softmax
 TASKS: Registry["Task"] = Registry("task")
 
 Picture = Literal[
-    "confusion", "residuals", "tags", "reconstructions", "codes", "overlays", "samples"
+    "confusion", "residuals", "tags", "reconstructions", "codes", "overlays", "samples", "forecasts"
 ]
 Form = Literal["labels", "tags", "inputs", "masks", "corpus", "texts", "series"]
 """What a source holds. Each but the first has its reader in `data/forms`."""
@@ -178,7 +178,7 @@ class Regression(Task):
 class Forecast(Regression):
     """The next values of a series, from its last rows."""
 
-    form, network = "series", "forecaster"
+    form, network, pictures = "series", "forecaster", ("residuals", "forecasts")
 
     def baseline(self, trained: np.ndarray, scored: np.ndarray, samples: Any) -> float | None:
         return float(abs(scored - self.trivial(trained, samples)[1]).mean(dtype=np.float64))

@@ -61,7 +61,7 @@ from workbench.zoo.registries import recipe
 
 T = TypeVar("T")
 
-_OPTIMIZER, _INITIALIZER, _EPOCHS, _FROZEN = usual("adam"), usual("xavier"), usual(10), usual(())
+_OPTIMIZER, _EPOCHS, _FROZEN = usual("adam"), usual(10), usual(())
 
 
 class Run(Readings):
@@ -94,7 +94,7 @@ class Run(Readings):
         groups: Sequence[Mapping[str, Any]] = (),
         frozen: Sequence[str] = _FROZEN,
         schedule: Any = None,
-        initializer: Any = _INITIALIZER,
+        initializer: Any = "xavier",
         initializer_for: Mapping[str, Any] | None = None,
         params: Mapping[str, Any] | TrainedModel | PathLike | None = None,
         new_head: bool | None = None,

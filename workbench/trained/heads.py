@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from workbench.gluon.opaque import OpaqueBlock
+from workbench.graph.compose import Variable
 from workbench.graph.inference import last_computation, probability_function, without_labels
 from workbench.graph.node import Node, Value, in_order, rebuilt
 from workbench.graph.symbol import Symbol, compose, heads_of
@@ -61,7 +62,8 @@ def final_function(symbol: Symbol) -> str | None:
 def with_outputs(symbol: Symbol, count: int) -> Symbol:
     """The network with a head of that size, ending in its scores: without any loss or softmax."""
     if _is_headless(symbol):
-        return compose("FullyConnected", symbol, num_hidden=count, name="head")
+        start = Variable("head_weight", init="zero")  # at random, it would have much to unlearn
+        return compose("FullyConnected", symbol, start, num_hidden=count, name="head")
     head, resized = head_of(symbol), head_arrays(symbol)
     if len(symbol) != 1 or head is None or head.operator is None:
         raise ValueError(

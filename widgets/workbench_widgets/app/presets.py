@@ -8,13 +8,13 @@ import workbench as wb
 from workbench_widgets.core import notebook, settings
 from workbench_widgets.core.settings import LOAD_ARGUMENTS, REGISTRIES, SHORTCUTS, Values
 
+_NO_PRESETS = "dir", "source", *settings.CORRECTIONS
+
 
 def preset_values(recipe: str | None, presets: Mapping[str, Any]) -> Values:
     """Raises for whatever a form would pass over in silence."""
     of_run = wb.Run.settings()
-    known = [
-        name for name in dict.fromkeys([*of_run, *LOAD_ARGUMENTS]) if name not in ("dir", "source")
-    ]
+    known = [name for name in dict.fromkeys([*of_run, *LOAD_ARGUMENTS]) if name not in _NO_PRESETS]
     for name in presets.keys() - known:
         raise TypeError(f"Workbench has no argument {name!r}; it can preset {', '.join(known)}")
     given = wb.zoo.recipe(recipe) if recipe else {}
@@ -58,7 +58,7 @@ def _run_values(given: dict[str, Any]) -> Values:
 
 
 def _is_no_entry(model: Any) -> bool:
-    return isinstance(model, settings.Held) or settings.is_file(model)
+    return isinstance(model, settings.Held) or settings.is_file(model) or model == settings.AUTO
 
 
 def _spec(choice: Any) -> dict[str, Any]:

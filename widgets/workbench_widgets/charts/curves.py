@@ -14,7 +14,8 @@ from workbench_widgets.markup import labels, words
 _EMPTY = np.zeros(0), np.zeros(0)
 _FIRST_EPOCHS, _MOST_MARKS, _MOST_LABELS = 25, 30, 6
 _MOST_PROBED_EPOCHS = 100
-_FROM_ZERO = "logloss", "loss", "mse", "mae", "perplexity"
+_FROM_ZERO = "logloss", "loss", "mse", "mae", "rmse", "perplexity"
+_COUNTED = "exclude", "relabel"
 _BASELINES = {
     "accuracy": "guessing the commonest class",
     "iou": "guessing the commonest class",
@@ -66,7 +67,14 @@ def metric_chart(run: wb.Run | None, metric: str, last_epoch: Mapping[str, float
     is_signed = any((figures.numbers_in(trace["y"]) < 0).any() for trace in traces)
     chart = _over_epochs(run, metric, traces, metric in _FROM_ZERO and not is_signed)
     if run is not None and metric == run.main_metric and run.baseline is not None:
-        _add_baseline(chart["layout"], metric, run.baseline)
+        answer = (
+            "repeating the last value" if "forecasts" in run.pictures else _BASELINES.get(metric)
+        )
+        _add_baseline(
+            chart["layout"],
+            f"{answer or 'ignoring the sample'}: {words.score(metric, run.baseline)}",
+            run.baseline,
+        )
     return chart
 
 
@@ -131,18 +139,17 @@ def change_marks(changes: list[wb.Event], by: str = "epoch") -> dict[str, list[d
     place = {"yref": "paper", "y": 0.5, "xanchor": "left", "yanchor": "middle", "textangle": -90}
     notes = []
     for x, values in list(by_x.items())[-_MOST_LABELS:]:
-        change = labels.listed(values)
+        change = labels.listed(values | {n: len(values[n]) for n in values.keys() & _COUNTED})
         texts = {"text": words.shortened(change, 30), "hovertext": change}
         safe = {key: figures.plain(text) for key, text in texts.items()}
         notes.append(place | safe | {"x": x, "showarrow": False, "font": {"size": 10}})
     return {"shapes": [figures.upright(x, GREEN, "dash") for x in by_x], "annotations": notes}
 
 
-def _add_baseline(layout: dict[str, Any], metric: str, score: float) -> None:
+def _add_baseline(layout: dict[str, Any], text: str, score: float) -> None:
     """A line at the score that needs no learning."""
     look = {"type": "line", "layer": "below", "line": {"color": GREY, "width": 1, "dash": "dash"}}
     across = {"xref": "paper", "x0": 0, "x1": 1, "y0": score, "y1": score}
-    text = f"{_BASELINES.get(metric, 'ignoring the sample')}: {words.score(metric, score)}"
     label = {"text": text, "font": {"size": 10}}
     place = {"xref": "paper", "x": 1, "xanchor": "right", "y": score, "yanchor": "bottom"}
     layout["shapes"].append(look | across)

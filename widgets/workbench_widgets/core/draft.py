@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 import workbench as wb
 from workbench_widgets.core import notebook, settings
 from workbench_widgets.core.parsing import parsed
-from workbench_widgets.core.settings import FROM_FILE, REGISTRIES, Values, completed, is_about_data
+from workbench_widgets.core.settings import (
+    AUTO,
+    FROM_FILE,
+    REGISTRIES,
+    Values,
+    completed,
+    is_about_data,
+)
 
 _HEADS = "data", "data.path", "start", *REGISTRIES
 
@@ -21,10 +28,13 @@ class Draft:
     """`base` has the settings of the run on show, and `values` those that the form shows.
 
     Both are replaced and never changed, so any thread may read them. `typos` has what was typed
-    and could not be read. While `follows_data` holds, the data decides the network.
+    and could not be read. While `follows_data` holds, the data decides the network. It never stands
+    as "auto" among the values: that only fills them in.
     """
 
     def __init__(self, base: Mapping[str, Any], is_hidden: Callable[[str], bool]) -> None:
+        self._asks_for_auto = self._asked_for_auto = base.get("model") == AUTO
+        base = {key: value for key, value in base.items() if (key, value) != ("model", AUTO)}
         self.base = self.values = completed(base)
         self.typos: dict[str, Typo] = {}
         self._presets_model = "model" in base
@@ -33,8 +43,9 @@ class Draft:
         # These take the same edits, but no other run's settings: a lesson's hidden values.
         self._own_base = self._own = self.base
         self._data_before_recipe: Values = {}
+        self._preset = frozenset(base)
         self._stated = set(base)  # the keys that a lesson or the user has set
-        self._suggested: set[tuple[str, Any]] = set()
+        self._suggested: Values = {}
         self._moved: set[str] = set()  # by suggestions, and not chosen since
         self._undone: list[settings.Held] = []  # a variable's new value, which was not wanted
 
@@ -52,6 +63,14 @@ class Draft:
         return edits | {
             k: v for k, v in now.items() if v != settings.in_effect(k, base) and k in base
         }
+
+    @property
+    def is_auto(self) -> bool:
+        """Whether "auto" fills in what nobody has chosen. For data of one's own it does unasked."""
+        values = self.values
+        is_own = isinstance(values["data"], settings.Held) or values["data"] == settings.OWN_FILE
+        has_own_start = values.get("start") not in (None, self._suggested.get("start"))
+        return self.follows_data and (is_own or self._asks_for_auto) and not has_own_start
 
     def checked(self) -> Values:
         """`values`, unless something that was typed could not be read."""
@@ -76,15 +95,21 @@ class Draft:
             if key == "recipe":
                 self._choose_recipe(value)
                 return
+            if (key, value) == ("model", AUTO):
+                self._choose_auto()
+                return
+            if key in ("model", "start") and self.is_auto:
+                self.suggest({}, self.values)
             self._put(key, value)
             self.typos = {k: t for k, t in self.typos.items() if k != key and not _depends(k, key)}
             self._stated.add(key)
             self._moved.discard(key)
             while self._moved and is_about_data(key) and not _of_data(self.edits):
-                moved = self._moved.pop()  # the run's own data is back, so these go back too
-                self._put(moved, self.base[moved])
+                # The run's own data is back, so these go back too.
+                self._moved.remove(moved := min(self._moved, key=len))
+                self._put(moved, self.base.get(moved))
             if key == "model":
-                self.follows_data = False
+                self.follows_data = self._asks_for_auto = False
                 if value == "autoencoder":  # it can learn nothing else
                     self.edit("data.task", "reconstruction")
             elif key == "data.task":
@@ -114,23 +139,26 @@ class Draft:
             if self.follows_data and model != self.values["model"]:
                 self._put("model", model)
 
-    def suggest_training(self, usual: Values, seen: Values) -> None:
-        """Take what suits the data that was `seen`, for the settings that nobody has chosen."""
+    def suggest(self, usual: Values, seen: Values) -> None:
+        """Take what suits the data that was `seen`, for the settings that nobody has chosen. Those
+        that only an earlier suggestion had go back to their defaults."""
         with self._lock:
-            for key, value in usual.items() if _of_data(seen) == _of_data(self.values) else ():
-                now = self.values[key]
-                is_usual = now == settings.defaults()[key] or (key, now) in self._suggested
-                is_open = key not in self._stated and not self.values.get("recipe")
-                if is_usual and is_open and value != now:
+            if _of_data(seen) != _of_data(self.values) or self.values.get("recipe"):
+                return
+            before, self._suggested = self._suggested, dict(usual)
+            for key in sorted((before | usual).keys() - self._stated, key=len):
+                now = self.values.get(key)
+                default = settings.default_of(key, settings.described(self.values))
+                is_open = self.is_auto or now in (default, before.get(key, default))
+                if is_open and (value := usual.get(key, default)) != now:
                     self._put(key, value)
-                    self._suggested.add((key, value))
                     self._moved.add(key)
 
     def undo(self) -> None:
         with self._lock:
             self._undone = [v for v in self.edits.values() if isinstance(v, settings.Held)]
             self.values, self._own, self.typos = self.base, self._own_base, {}
-            self.follows_data = self._followed_data
+            self.follows_data, self._asks_for_auto = self._followed_data, self._asked_for_auto
 
     def rebase(self, base: Mapping[str, Any], edited_since: Values | None = None) -> None:
         """Take a run's settings. Those fields stay that differ from `edited_since`, which by
@@ -145,6 +173,12 @@ class Draft:
     def commit(self) -> None:
         """The edits have reached a run, so `undo` no longer goes back beyond them."""
         self._own_base, self._followed_data = self._own, self.follows_data
+        self._asked_for_auto = self._asks_for_auto
+
+    @property
+    def awaits_auto(self) -> bool:
+        """Whether "auto" has been chosen since the run on show was."""
+        return self._asks_for_auto and not self._asked_for_auto
 
     def replace(self, base: Mapping[str, Any], follows_data: bool) -> None:
         """Show another run's settings, without any edits."""
@@ -167,11 +201,21 @@ class Draft:
     def _put(self, key: str, value: Any) -> None:
         self._change(lambda values, base: _with(values, base, key, value))
 
+    def _choose_auto(self) -> None:
+        """It then decides all over again, but for what a lesson has set."""
+        if self.values.get("start"):
+            self.edit("start", None)
+        self._stated = {key for key in self._stated if key in self._preset or is_about_data(key)}
+        self._stated -= {"model", "start", *(key for key in self._stated if _depends(key, "model"))}
+        self.follows_data = self._asks_for_auto = True
+
     def _drop_what_the_task_lacks(self, task: str | None) -> None:
         if task != "multilabel" and isinstance(self.values.get("data.label"), list):
             self.edit("data.label", None)
-        if task not in (None, "language", "text") and self.values.get("data.context"):
+        if task not in (None, "language", "text", "forecast") and self.values.get("data.context"):
             self.edit("data.context", None)
+        if task != "forecast" and self.values.get("data.horizon"):
+            self.edit("data.horizon", None)
 
     def _change(self, change: Callable[[Values, Values], Values]) -> None:
         self.values = completed(change(self.values, self.base))
@@ -195,6 +239,7 @@ class Draft:
 
         self._change(with_recipe)
         self._moved.clear()
+        self._suggested, self._asks_for_auto = {}, False
         self.typos = {}
         is_back = name == self.base.get("recipe")
         self.follows_data = self._followed_data if is_back else name is None

@@ -25,14 +25,16 @@ class Inputs:
     """`on_news` is called, on another thread, as loading goes on and when it ends."""
 
     def __init__(self, on_news: Callable[[], None]) -> None:
-        self.datasets, self.starts, self.of_run = (Latest(on_news) for _ in range(3))
+        self.datasets, self.starts, self.of_run, self.suggestions = (
+            Latest(on_news) for _ in range(4)
+        )
 
     def data(self, values: Values) -> Task:
         """Its value is a `Dataset`. A file that has been saved again is read again."""
         own = {k: v for k, v in values.items() if settings.is_about_data(k) and v is not None}
         start = self.start(values)
         label = start.value.label if start and start.value else None
-        stamps = [_stamp(values.get(key)) for key in ("data.path", "data.val")]
+        stamps = [_stamp(values.get(key)) for key in ("data.path", "data.val", "data.test")]
         return self.datasets.get((own, stamps, label), lambda task: load_data(own, task, label))
 
     def start(self, values: Values) -> Task | None:
@@ -44,6 +46,13 @@ class Inputs:
         return self.starts.get(
             (source, _stamp(source), known),
             lambda task: wb.model.load(source, progress=task.report, **known),
+        )
+
+    def suggestion(self, values: Values) -> Task | None:
+        """Its value is what `wb.suggest` gives, once the data has loaded."""
+        data = self.data(values).value
+        return data and self.suggestions.get(
+            data, lambda task: wb.suggest(data, progress=task.report)
         )
 
     def suited_model(self, values: Values) -> str | None:

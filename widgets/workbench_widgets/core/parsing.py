@@ -10,7 +10,7 @@ from workbench_widgets.core import settings
 
 _THOUSANDS = re.compile(r"\d{1,3}([, ]\d{3})+")
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,\d{1,2})(e-?\d+)?", re.IGNORECASE)
-_WHOLE_NUMBERS = "data.seed", "data.context", "data.resize", "start.resize"
+_WHOLE_NUMBERS = "data.seed", "data.context", "data.horizon", "data.resize", "start.resize"
 
 
 def parsed(key: str, text: str, values: Mapping[str, Any]) -> Any:
@@ -18,7 +18,7 @@ def parsed(key: str, text: str, values: Mapping[str, Any]) -> Any:
     text = text.strip().strip('"')  # Windows' "Copy as path" adds quotes
     if key == "frozen":
         return text.replace(",", " ").split()
-    if key == "data.val":
+    if key in ("data.val", "data.test"):
         share = number_in(text)
         return text or None if share is None else share
     if key == "data.shape" and text:

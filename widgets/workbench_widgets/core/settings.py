@@ -20,7 +20,9 @@ from workbench_widgets.markup.labels import COLUMN
 
 Values = dict[str, Any]
 
-OWN_FILE, FROM_FILE, LEFT_OUT = "a file or folder", "as in the file", "left out"
+AUTO, OWN_FILE, FROM_FILE, LEFT_OUT = "auto", "a file or folder", "as in the file", "left out"
+CORRECTIONS = "exclude", "relabel"
+"""They name positions in one run's data, so the form never hands them on to another."""
 REGISTRIES = {
     "model": "network",
     "optimizer": "optimizer",
@@ -42,7 +44,7 @@ _SET_BY_THE_RUN = (
     *("lr_scheduler", "param_idx2name", "begin_num_update"),
 )
 _ROLES = "label", "weight"
-_SPELLED_OTHERWISE = "data", "dir", "optimizer_params"
+_SPELLED_OTHERWISE = "data", "dir", "optimizer_params", *CORRECTIONS
 
 
 class SettingError(ValueError):
@@ -73,7 +75,12 @@ class Held:
 @functools.cache
 def defaults() -> Mapping[str, Any]:
     own = {n: plain(s.default) for n, s in wb.Run.settings().items() if n not in _SPELLED_OTHERWISE}
-    return own | {"data": "fashion-sample", "model": "lenet", "loader": "NDArrayIter"}
+    return own | {
+        "data": "fashion-sample",
+        "model": "lenet",
+        "loader": "NDArrayIter",
+        "keep_best": False,
+    }
 
 
 def is_about_data(key: str) -> bool:

@@ -74,6 +74,12 @@ class Stage:
         return self._checkpoints
 
     @property
+    def kept_best(self) -> wb.Checkpoint | None:
+        """The best epoch, if the run answers with that where no checkpoint is `picked`."""
+        run = self.run
+        return run.best if run and run.config["keep_best"] else None
+
+    @property
     def last_epoch(self) -> Mapping[str, float]:
         """The last row of the run's history, all of which would take long to copy in each frame."""
         if self._has_scored:

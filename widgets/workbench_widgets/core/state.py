@@ -12,7 +12,7 @@ from workbench_widgets.core.draft import Draft
 from workbench_widgets.core.inputs import Inputs, arguments_with
 from workbench_widgets.core.settings import Values
 from workbench_widgets.core.stage import Shown, Stage
-from workbench_widgets.core.suiting import usual_network, usual_training
+from workbench_widgets.core.suiting import as_values, usual_network, usual_training
 from workbench_widgets.core.tasks import Cancelled, Task, explained
 from workbench_widgets.markup import labels, messages
 
@@ -122,12 +122,8 @@ class State:
             self._is_steered = False
             self.draft.rebase(origins.settings_of(run))
             self._is_steered |= run is not self.run  # another went on show meanwhile
-        draft = self.draft
-        is_open = self.has_form and draft.follows_data and self.differs("data", "start", "model")
-        if is_open and (model := self.inputs.suited_model(draft.values)):
-            draft.suggest_model(model)
         if self.has_form:
-            self._suit_training(draft.values)
+            self._suit(self.draft.values)
 
     def after_cell(self) -> None:
         self.draft.catch_up(notebook.renewed)
@@ -140,8 +136,9 @@ class State:
         while True:
             values = self.draft.for_new_run()
             data, trained = self.inputs.wait(values, within)
-            self.draft.suggest_model(self.inputs.suited_model(values) or values["model"])
-            self._suit_training(values)
+            if self.asks_auto and (suggestion := self.inputs.suggestion(values)):
+                suggestion.result(within)
+            self._suit(values)
             if values == self.draft.for_new_run():
                 return values, arguments_with(values, data, trained)
 
@@ -153,11 +150,27 @@ class State:
             origins.note(run, base)  # so that it is whole when it comes back on show
             usual = settings.completed({"model": usual_network(run)})
             is_usual = all(base.get(k) == v for k, v in usual.items() if k.startswith("model"))
-            self.draft.replace(base, is_usual or base["model"] == settings.FROM_FILE)
+            is_usual |= bool(run.choice) or base["model"] == settings.FROM_FILE
+            self.draft.replace(base, is_usual)
 
-    def _suit_training(self, values: Values) -> None:
+    @property
+    def asks_auto(self) -> bool:
+        """A run on show has had its say, until other data is chosen."""
+        return self.draft.is_auto and (self.differs("data") or self.draft.awaits_auto)
+
+    def _suit(self, values: Values) -> None:
+        draft = self.draft
+        if self.asks_auto:
+            if (task := self.inputs.suggestion(values)) and task.value:
+                draft.suggest(as_values(task.value), values)
+            return
         if self.differs("data") and (data := self.inputs.data(values).value):
-            self.draft.suggest_training(usual_training(data), values)
+            draft.suggest(usual_training(data), values)
+        is_open = (
+            draft.follows_data and not draft.is_auto and self.differs("data", "start", "model")
+        )
+        if is_open and (model := self.inputs.suited_model(draft.values)):
+            draft.suggest_model(model)
 
     def _switch(self, run: Shown | None) -> None:
         self.stage.show(run)

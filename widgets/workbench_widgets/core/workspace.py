@@ -137,6 +137,14 @@ class Workspace(State):
         place = f"epoch {words.epoch(fork.progress.epoch)} of {parent.name}"
         self.say(f"{fork.name} stands at {place}, which is kept as it was.")
 
+    def retrain(self) -> None:
+        """From the first step, in a fork that has the run's corrections."""
+        parent = self._trainable()
+        corrections = {name: parent.config[name] for name in settings.CORRECTIONS}
+        self.show(fork := self._adopted(parent.fork(0, **corrections)))
+        self.say(f"{fork.name} learns anew, with the corrections. {parent.name} is kept.")
+        fork.start()
+
     def recover(self) -> None:
         parent = self._trainable()
         fork = self._adopted(parent.recover())

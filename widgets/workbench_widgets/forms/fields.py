@@ -131,7 +131,8 @@ class Form:
             if own not in values and own is not None:
                 text = words.value(own)
                 values, texts = [*values, own], [*texts, text + ", as it was" * (text in texts)]
-        chosen = values.index(self.values.get(key)) if self.values.get(key) in values else None
+        shown = settings.AUTO if key == "model" and self.draft.is_auto else self.values.get(key)
+        chosen = values.index(shown) if shown in values else None
         return menu(
             labels.label(key),
             dict(enumerate(texts)),

@@ -11,6 +11,8 @@ _METRICS = {
     "logloss": "Log loss",
     "mse": "Mean squared error",
     "mae": "Mean absolute error",
+    "rmse": "RMSE",
+    "r2": "R²",
     "f1": "F1",
     "iou": "IoU",
     "roc_auc": "ROC AUC",

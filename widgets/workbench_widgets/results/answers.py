@@ -35,6 +35,10 @@ def answers_to(
         is_cut = len(found) - len(unread) > _MOST_COMPARED
         rest = muted(f"These are the first {_MOST_COMPARED}.") if is_cut else None
         return compare(run, replace(given, names=names), labels), rest, notes(unread, True)
+    if "forecasts" in run.pictures:
+        return muted("The last row is first. Each forecasts the rows after it."), _many_answers(
+            run, found[::-1]
+        )
     if len(found) > 1:
         return _many_answers(run, found)
     return _one_answer(run, list(next(answers.itertuples(index=False))), samples, how["at"])

@@ -17,6 +17,8 @@ from workbench_widgets.markup.elements import button, menu, row
 from workbench_widgets.markup.nodes import Child, Node, h
 
 _FORMATS = {"run": "whole run", "safetensors": "safetensors", "onnx": "ONNX", "mxnet": "MXNet"}
+_STANDING_ALONE = "ONNX for raw data"
+_FORMATS[_STANDING_ALONE] = _STANDING_ALONE
 _REASONS = {"saved": "saved", "recalibrated": "recalibrated", "start": "untrained"}
 _MOST_DOTS, _MOST_WHILE_RUNNING = 40, 20
 
@@ -60,11 +62,13 @@ class Checkpoints(View):
         return f"{run.name} has {used} on disk. {rule}"
 
     def _load(self, picked: wb.Checkpoint | None) -> None:
-        self.workspace.fork(picked)
+        self.workspace.fork(picked or self.workspace.stage.kept_best)
 
     def _download(self, picked: wb.Checkpoint | None) -> None:
         if run := self.run:
-            self.download(partial(run.pack, format=self.format, at=picked))
+            is_whole = self.format == _STANDING_ALONE
+            form = "onnx" if is_whole else self.format
+            self.download(partial(run.pack, format=form, at=picked, preprocessing=is_whole))
 
 
 def heading(workspace: Workspace, can_save: bool, tip: str | None = None) -> Node:
@@ -123,7 +127,8 @@ def checkpoint_menu(stage: Stage) -> Node:
     best = run.best if run else None
     listed = checkpoints[-_MOST_WHILE_RUNNING:] if stage.is_running else checkpoints
     by_path = {c.path: c for c in (*listed, best, stage.picked) if c}
-    options: dict[Any, str] = {None: "The newest" if stage.watch else "The run as it now stands"}
+    usual = "The best epoch so far" if stage.kept_best else "The run as it now stands"
+    options: dict[Any, str] = {None: "The newest" if stage.watch else usual}
     if run:
         describe = _describer(run, best)
         options |= {path: describe(by_path[path]) for path in sorted(by_path, reverse=True)}

@@ -176,6 +176,10 @@ class Predict(View):
             )
             return labelled(name, control, ".wb-wide" * (name == _NUMBERS))
 
+        if "forecasts" in run.pictures:
+            return muted(
+                f"A forecast needs a table with the last {run.sample_shape[0]:,} rows, or more."
+            )
         if 0 < len(run.columns) <= _MOST_FIELDS:
             fields = [
                 field(c.name, f"a {c.kind}", c.categories if c.kind == "category" else ())
@@ -207,7 +211,8 @@ class Predict(View):
         if question is None or question.samples is None or question.turn != stage.turn:
             return None
         is_training = stage.is_running or stage.is_watching
-        at = stage.picked or next(reversed(stage.checkpoints if is_training else ()), None)
+        newest = next(reversed(stage.checkpoints if is_training else ()), None)
+        at = stage.picked or stage.kept_best or newest
         is_file = isinstance(question.samples, str)
         how = {"at": at} | {
             k: v

@@ -1,6 +1,7 @@
 """Choosing data, and saying how to read it."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,23 @@ from workbench_widgets.core.settings import LEFT_OUT, OWN_FILE, Held, Values
 from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
 from workbench_widgets.core.view import outcome, waiting
 from workbench_widgets.core.workspace import Workspace
-from workbench_widgets.forms.fields import Form, grid, group
+from workbench_widgets.forms.fields import YES_OR_NO, Form, grid, group
 from workbench_widgets.forms.reading import READING
 from workbench_widgets.forms.section import Section
 from workbench_widgets.markup import messages
 from workbench_widgets.markup.elements import alert, button, muted, notes, row, upload
 from workbench_widgets.markup.labels import COLUMN
 from workbench_widgets.markup.nodes import Child, Node, h
-from workbench_widgets.setup.preview import preview
+from workbench_widgets.setup.preview import augmented, preview
 from workbench_widgets.setup.task import context_field, tag_columns, task_field
 
-_USES = "number", "category", "date", LEFT_OUT
+_USES = "number", "category", "date", "text", LEFT_OUT
 _PHOTO_SUFFIXES = ".zip", ".rec", ".idx", ".lst", ".bin"
 _MOST_COLUMNS = 100
+_RANDOM = (
+    *("rand_mirror", "rand_crop", "pad", "random_resized_crop", "min_random_area"),
+    *("max_rotate_angle", "brightness", "contrast", "saturation", "mixup"),
+)
 
 
 def shown_data(workspace: Workspace) -> Task:
@@ -39,7 +44,8 @@ class DataSection(Section):
     title = "Data"
 
     def set_up(self) -> None:
-        self._previews = Latest(self.workspace.notify)
+        self._previews, self._augmented = (Latest(self.workspace.notify) for _ in range(2))
+        self._draw = 0
         self._columns: tuple[object, Mapping[str, str]] = None, {}
 
     def main(self, form: Form) -> Child:
@@ -100,6 +106,7 @@ class DataSection(Section):
         return (
             grid(
                 form.field("data.val", placeholder="the usual"),
+                form.field("data.test", placeholder="none"),
                 form.field("data.seed", placeholder="0"),
             ),
             self._table_fields(form, columns) if columns and not has_photos else None,
@@ -108,8 +115,26 @@ class DataSection(Section):
             else None,
             group("Photos", grid(self._photo_fields(form))) if has_photos else None,
             found,
-            group("Batches", grid(form.choice("loader", is_wide=True), form.settings_of("loader"))),
+            group(
+                "Batches",
+                grid(form.choice("loader", is_wide=True), form.settings_of("loader", _RANDOM)),
+            ),
+            self._augmentation(form, data),
         )
+
+    def _augmentation(self, form: Form, data: Any) -> Child:
+        if data and len(data.shape) != 3:
+            return None
+        keys = [key for name in _RANDOM if (key := f"loader.{name}") in form.known]
+        fields, shown = grid(list(map(form.field, keys))), None
+        if data and self.is_open and fields and settings.unusual(form.values).keys() & keys:
+            loader, draw = settings.run_arguments(form.values)["loader"], self._draw
+            task = self._augmented.get(
+                (data, loader, draw), lambda _: augmented(data, loader, draw)
+            )
+            others = button("Draw again", partial(setattr, self, "_draw", draw + 1), look="small")
+            shown = outcome(task, "Drawing"), row(others)
+        return group("Random changes to images", fields, shown)
 
     def _take(self, path: Path) -> None:
         self.workspace.draft.edit("data.path", str(path))
@@ -178,7 +203,10 @@ class DataSection(Section):
         if not is_table:
             return group("Fields", grid(fields), rest)
         splits = form.field("data.group_by", by), form.field("data.order_by", by)
-        return grid(splits, _weight_field(form, columns)), group("Columns", grid(fields), rest)
+        texts = form.field("data.free_text", YES_OR_NO)
+        return grid(splits, _weight_field(form, columns), texts), group(
+            "Columns", grid(fields), rest
+        )
 
     def _reading(self, form: Form, is_text: bool) -> Child:
         return [

@@ -7,7 +7,7 @@ import workbench as wb
 from workbench_widgets.charts.diagram import diagram
 from workbench_widgets.core import notebook, settings
 from workbench_widgets.core.inputs import arguments_with
-from workbench_widgets.core.settings import FROM_FILE, Held
+from workbench_widgets.core.settings import AUTO, FROM_FILE, Held
 from workbench_widgets.core.suiting import usual_network
 from workbench_widgets.core.tasks import Cancelled, Latest, Task, explained
 from workbench_widgets.core.view import waiting
@@ -43,13 +43,34 @@ class ModelSection(Section):
         start = self._start(form)
         if start and start.error and not isinstance(start.error, Cancelled):
             form.errors["start"] = messages.reworded(explained(start.error), _start_keys())
-        options: dict[Any, str] = {name: name for name in wb.catalog("network")}
+        task = self._suggestion(form)
+        is_chosen = form.draft.is_auto and (task.value if task else self._is_runs_own())
+        chosen = form.values.get("start") or form.values["model"]
+        options: dict[Any, str] = {AUTO: f"auto: {chosen}" if is_chosen else AUTO}
+        options |= {name: name for name in wb.catalog("network")}
         options |= {held: held.name for held in notebook.networks()}
         has_network = start and start.value and start.value.symbol is not None
         options |= {FROM_FILE: FROM_FILE} if has_network else {}
         return grid(form.field("model", options, is_titled=True))
 
     def overview(self, form: Form) -> Child:
+        if (task := self._suggestion(form)) is None:
+            run = self.run if self._is_runs_own() else None
+            return run and run.choice and muted(run.choice), self._network(form)
+        if not task.is_done:
+            return waiting("Choosing a network", task)
+        if task.error:
+            again = button(
+                "Try again", self.workspace.inputs.suggestions.forget, look="small", about="auto"
+            )
+            return alert(messages.reworded(explained(task.error))), row(again)
+        what = muted(task.value.choice.rpartition(". ")[0] + ".")  # the fields tell the rest
+        return what, notes(task.cautions, are_cautions=True), self._network(form)
+
+    def _suggestion(self, form: Form) -> Task | None:
+        return self.workspace.inputs.suggestion(form.values) if self.workspace.asks_auto else None
+
+    def _network(self, form: Form) -> Child:
         start, task = self._start(form), self._summary(form)
         if start and not start.is_done:
             return waiting("Reading the trained model", start)

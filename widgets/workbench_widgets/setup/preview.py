@@ -1,5 +1,6 @@
 """A dataset at a glance, and in more detail."""
 
+import math
 import re
 from itertools import compress
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ class Preview(NamedTuple):
 
 def preview(data: wb.datasets.Dataset) -> Preview:
     held_out = f"{len(data.val):,} to validate" if data.val else "none to validate"
+    held_out += f", {len(data.test):,} to test" if data.test else ""
     counts = muted(f"{len(data.train):,} to train, {held_out}, {_kind(data)}"), _roles(data)
     details = _counts(data) if data.classes or data.tags else _targets(data)
     if "samples" in data.pictures:
@@ -35,6 +37,18 @@ def preview(data: wb.datasets.Dataset) -> Preview:
     if list(data.inputs.values()) == [(2,)] and data.classes and not data.vocabulary:
         return Preview(h("div.wb-samples.wb-row", _scatter(data), counts), details)
     return Preview(h("div.wb-samples", _first_rows(data), counts), details)
+
+
+def augmented(data: wb.datasets.Dataset, loader: Any, seed: int) -> Child:
+    """Some samples as they are, and below them as training might see them."""
+
+    def strip(how: Any, what: str) -> Node:
+        x, _ = wb.datasets.augmented(data, how, _IN_STRIP, seed)
+        images = max(x.values(), key=np.size) if isinstance(x, dict) else x
+        names = (f"{what} {number}" for number in range(1, len(images) + 1))
+        return h("div.wb-strip", map(pictures.picture, map(pictures.as_pixels, images), names))
+
+    return h("div.wb-samples", strip(None, "Original"), strip(loader, "Changed"))
 
 
 def _kind(data: wb.datasets.Dataset) -> str:
@@ -48,6 +62,8 @@ def _kind(data: wb.datasets.Dataset) -> str:
     if data.classes or data.tags:
         return classes if data.classes else words.counted(len(data.tags), "tag")
     targets = data.train.labels.shape[1:]
+    if "forecasts" in data.pictures:
+        return f"each {data.shape[0]:,} rows that forecast the next {math.prod(targets):,}"
     return f"targets of shape {words.shape(targets)}" if targets else "a quantity"
 
 

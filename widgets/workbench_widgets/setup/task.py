@@ -16,7 +16,7 @@ from workbench_widgets.markup.nodes import Child, h
 _KINDS = {"multiclass": "classes", "binary": "classes", "regression": "a quantity"}
 _KINDS |= {"segmentation": "masks"}  # as the menu is narrow
 _OF_A_ROW = "classes", "a quantity", "multilabel", "reconstruction"
-_OWN = *_OF_A_ROW, *_KINDS, "language", "text"
+_OWN = *_OF_A_ROW, *_KINDS, "language", "text", "forecast"
 _TABLES = ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".feather", ".npz"
 _MOST_TICKS = 200
 
@@ -30,11 +30,12 @@ def task_field(form: Form, data: Any) -> Child:
 
 
 def context_field(form: Form, data: Any) -> Child:
-    is_chosen = form.values.get("data.task") in ("language", "text")
+    is_chosen = (task := form.values.get("data.task")) in ("language", "text", "forecast")
     is_set = form.values.get("data.context") or "data.context" in form.errors
     if not (is_chosen or is_set or (data and data.vocabulary)):
         return None
-    return form.field("data.context", placeholder=f"auto: {data.shape[0]}" if data else "auto")
+    context = form.field("data.context", placeholder=f"auto: {data.shape[0]}" if data else "auto")
+    return context, form.field("data.horizon", placeholder="1") if task == "forecast" else None
 
 
 def tag_columns(form: Form, names: Collection[str], found: list[str]) -> Child:
@@ -71,9 +72,9 @@ def _possible(values: Values, data: Any) -> list[str]:
         path = Path(values["data.path"]).expanduser()
         masks = ["segmentation"] * (path.is_dir() or path.suffix.lower() in (".zip", ".npz"))
         prose = ["language"] * (path.suffix.lower() not in _TABLES)
-        return [*_OF_A_ROW, "text", *masks, *prose, *others]
+        return [*_OF_A_ROW, "text", "forecast", *masks, *prose, *others]
     if notebook.is_frame(source):
-        return [*_OF_A_ROW, "text", *others]
+        return [*_OF_A_ROW, "text", "forecast", *others]
     if isinstance(source, np.ndarray | tuple | dict):
         return [*_OF_A_ROW, "segmentation", *["text"] * isinstance(source, tuple), *others]
     if data is None or data.vocabulary:

@@ -12,7 +12,7 @@ from workbench_widgets.markup.elements import button, labelled, row, tick_box
 from workbench_widgets.markup.nodes import Child, Node, h
 from workbench_widgets.setup.data import shown_data
 
-_ALWAYS_COUNTED = "accuracy", "logloss", "mse", "mae", "perplexity"
+_ALWAYS_COUNTED = "accuracy", "logloss", "mse", "mae", "rmse", "r2", "perplexity"
 _FOR_CLASSES = "top_k_accuracy", "balanced_accuracy", "f1", "iou", "roc_auc"
 _MAIN = {"tags": "f1", "overlays": "iou"}  # which those tasks always count
 _SET_BY_THE_RUN = "average", "positive", "threshold"
@@ -75,6 +75,7 @@ class HyperparameterSection(Section):
         return (
             form.choice("schedule", "none"),
             form.field("patience"),
+            form.field("keep_best"),
             form.field("schedule.max_update", placeholder="all epochs") if has_length else None,
             form.settings_of("schedule", but=["max_update"]),
         )

@@ -59,7 +59,7 @@ def kind_of(values: Values, name: str) -> str:
         if has_photo_suffix(texts.distinct[-1]):
             raise LeftOut("it names photos. To learn from those, give the folder that holds both")
         if holds_prose(values.table, name):
-            raise FreeText('it is free text. "auto" learns from its words, as does the type "text"')
+            raise FreeText("it is free text. To learn from its words, give free_text=True")
         raise LeftOut("most of its texts differ, as IDs or free text do")
     return "category"
 

@@ -11,7 +11,6 @@ from workbench.base.notes import warn, warn_of
 from workbench.base.settings import Setting, check_range
 from workbench.data.dataset import Dataset
 from workbench.data.forms.guessing import likely_task
-from workbench.data.free_text import with_free_text
 from workbench.data.load import load_quietly
 from workbench.data.options import Loading
 from workbench.data.photos.geometry import is_image
@@ -23,6 +22,7 @@ from workbench.runs.setup.data import is_iterator, take_in
 from workbench.runs.setup.fine_tuning import LOADED
 from workbench.runs.state.config import SHORTCUTS
 from workbench.trained import hub
+from workbench.trained.fetching import Progress
 
 T = TypeVar("T")
 
@@ -33,6 +33,7 @@ _MOST_FOR_GOOD_BACKBONE = 2000  # photos, which take it some minutes on a laptop
 _SMALLEST_PHOTO, _SMALLEST_IMAGE = 48, 12  # pixels a side
 _ROWS_PER_BIN, _MOST_BINS, _MOST_RAMPS = 100, 16, 2000
 _STEPS_PER_EPOCH = 12  # at least, as far as batches of 16 allow
+_WARMING_UP = {"schedule": {"name": "cosine", "warmup_steps": 50}}
 
 
 class _Usual:
@@ -78,11 +79,14 @@ class _Recipe:
     more: Mapping[str, Any] | None = None
 
 
-def suggest(data: Any, **loading: Unpack[Loading]) -> Suggestion:
+def suggest(
+    data: Any, *, progress: Progress | None = None, **loading: Unpack[Loading]
+) -> Suggestion:
     """What "auto" chooses for `data`, which is whatever `Run` takes. `loading` has any arguments
-    of `datasets.load`. For photos, it downloads the pretrained network."""
+    of `datasets.load`. For photos, it downloads the pretrained network, of which `progress`
+    is told as in `model.load`."""
     dataset = _dataset(data, dict(loading), None)
-    recipe = _recipe_for(dataset)
+    recipe = _recipe_for(dataset, progress)
     arguments = _arguments(recipe, dataset, recipe.batch_size)
     return Suggestion(dataset, arguments, _sentence(recipe, arguments))
 
@@ -130,11 +134,14 @@ def data_for_auto(
     """Unlike `load`, it guesses the task from a source's layout, and keeps columns of free text."""
     if is_iterator(source) and not loading:
         return take_in(source, regression)[0]
-    if isinstance(source, Dataset) and not loading:
-        return with_free_text(source)
-    is_open = not (isinstance(source, Dataset) or loading.keys() & {"task", "label"})
-    how: dict[str, Any] = {"task": likely_task(source) if is_open else None, **loading}
-    return with_free_text(load_quietly(source, expects_regression=regression, **how))
+    is_loaded = isinstance(source, Dataset)
+    how: dict[str, Any] = {
+        "free_text": source._arguments.get("free_text", True) if is_loaded else True
+    }
+    if not (is_loaded or loading.keys() & {"task", "label"}):
+        how["task"] = likely_task(source)
+    how |= {name: value for name, value in loading.items() if value is not None}
+    return load_quietly(source, expects_regression=None if is_loaded else regression, **how)
 
 
 def _dataset(source: Any, loading: Mapping[str, Any], regression: bool | None) -> Dataset:
@@ -166,7 +173,7 @@ def _sentence(recipe: _Recipe, arguments: Mapping[str, Any]) -> str:
     return f"Chose {recipe.what}. It is trained by {optimizer} for {epochs}{ending}."
 
 
-def _recipe_for(data: Dataset) -> _Recipe:
+def _recipe_for(data: Dataset, progress: Progress | None = None) -> _Recipe:
     if len(data.inputs) > 1:
         raise ValueError(
             f'"auto" takes one input, but the data has {", ".join(data.inputs)}. Give a block that '
@@ -175,7 +182,7 @@ def _recipe_for(data: Dataset) -> _Recipe:
     if network := data.usual_network:
         return _for_task(network, data)
     is_pictorial = len(data.shape) == 3 and min(data.shape[1:]) >= _SMALLEST_IMAGE
-    return _for_images(data) if is_pictorial else _for_table(data)
+    return _for_images(data, progress) if is_pictorial else _for_table(data)
 
 
 def _for_task(network: str, data: Dataset) -> _Recipe:
@@ -191,9 +198,6 @@ def _for_task(network: str, data: Dataset) -> _Recipe:
         "gpt": _Recipe(what, network, 3e-3, 0.1, 12, 10, (200, 2000), clipped | _WARMING_UP),
     }
     return recipes.get(network, _Recipe(what, network, 1e-3, 0.0, small, 10, (400, 3000)))
-
-
-_WARMING_UP = {"schedule": {"name": "cosine", "warmup_steps": 50}}
 
 
 def _for_table(data: Dataset) -> _Recipe:
@@ -212,12 +216,12 @@ def _for_table(data: Dataset) -> _Recipe:
     )
 
 
-def _for_images(data: Dataset) -> _Recipe:
+def _for_images(data: Dataset, progress: Progress | None) -> _Recipe:
     count, x = len(data.train), data.train._x
     what, more = f"convnet, from scratch, for {count:,} images", _standardized(data)
     if backbone := _backbone_for(data):
         try:
-            hub.download(backbone)
+            hub.download(backbone, progress)
         except OSError:
             what += f", as the pretrained {backbone} could not be downloaded"
             warn(
@@ -230,7 +234,7 @@ def _for_images(data: Dataset) -> _Recipe:
             what = (
                 f"the pretrained {backbone} for {count:,} photos, frozen beneath a new last layer"
             )
-            frozen = {"frozen": [LOADED], "initializer": "zero"}
+            frozen = {"frozen": [LOADED]}
             rate = 2e-3 if backbone == GOOD_BACKBONE else 1e-2
             return _Recipe(
                 what, backbone, rate, 0.05, _small_batch(data, 32), 12, (200, 3000), frozen

@@ -2,7 +2,7 @@
 
 import errno
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ def _below_minimum_score(history: History, config: Config) -> Ending | None:
     if len(history) < config.epochs or config.min_score is None:
         return None
     name, least = f"{scored_split(history[-1])}_accuracy", config.min_score
-    if (score := history[-1][name]) < least:
+    if (score := (lowest_row(history) if config.keep_best else history[-1])[name]) < least:
         return Ending("failed", f"{name} is {score:.4f}, below the minimum score of {least:g}")
     return None
 
@@ -59,11 +59,16 @@ def reason_to_stop_early(history: History, patience: int | None) -> str | None:
     if patience is None:
         return None
     name = f"{scored_split(history[-1])}_loss"
-    # The row of an epoch whose record is lost holds NaN.
-    lowest = min(history, key=lambda row: (math.isnan(row[name]), row[name]))["epoch"]
+    lowest = lowest_row(history)["epoch"]
     if len(history) - lowest < patience:
         return None
     return f"Stopped early: {name} has not improved since epoch {lowest}."
+
+
+def lowest_row(history: History) -> Mapping[str, Any]:
+    """By its loss. That of an epoch whose record is lost is NaN."""
+    name = f"{scored_split(history[-1])}_loss"
+    return min(history, key=lambda row: (math.isnan(row[name]), row[name]))
 
 
 def explain(cause: Exception, folder: Path) -> str:
