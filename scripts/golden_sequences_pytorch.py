@@ -65,7 +65,8 @@ def results(case):
     generator = np.random.RandomState(0)
     kinds = (v if isinstance(v, operators.Values) else operators.Values(v) for v in case.inputs)
     values = [torch.tensor(np.float32(kind.draw(generator))).double() for kind in kinds]
-    function = {"Attention": attention, "RNN": packed_rnn, "Recurrent": recurrent}[case.operator]
+    functions = {"Attention": attention, "RNN": packed_rnn, "Recurrent": recurrent}
+    function = (functions | {"Ensemble": lambda members: [members.mean(1)]})[case.operator]
     outputs = function(*(value.requires_grad_() for value in values), **case.attributes)
     row = torch.cat([output.flatten() for output in outputs])
     row.backward(torch.tensor(np.random.RandomState(1).normal(size=row.shape)))

@@ -116,7 +116,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     `model`, and `epochs` to `threads`, are as in `Run`, where None leaves the usual value.
     `run_arguments` has any others. `val` is the share of the samples that is held out to find the
-    best epoch: by default a fifth where that is of use. `random_state` is the seed.
+    best epoch: by default as `Run` does, if that is of use. `random_state` is the seed.
 
     After `fit` it has `classes_`, the run's `history_` and `choice_`, and `model_`, which can be
     exported.

@@ -9,8 +9,13 @@ FRAME = customers().assign(row=np.arange(400) + 0.5, shop=np.arange(400) // 10)
 SOURCES = [
     ((FRAME[["row"]].to_numpy(), np.arange(400) % 2), {}),
     *(
-        (FRAME[["row", "shop", "churn"]], how)
-        for how in ({}, {"group_by": "shop"}, {"order_by": "row"})
+        (
+            FRAME[["row", "shop", "churn"]].assign(time=FRAME.row // 2)[
+                ["row", "shop", "time", "churn"]
+            ],
+            how | {"types": {"row": "number"}},
+        )
+        for how in ({}, {"group_by": "shop"}, {"order_by": "time"})
     ),
 ]
 

@@ -8,13 +8,18 @@ import workbench as wb
 from golden import operators, sequences
 from support.gradients import bind, random_arguments
 from support.models import assert_close, run_onnx
+from support.tasks import CLASSIFIERS
 from workbench.export.onnx_graph import encode_onnx, translate
 from workbench.graph.inference import without_labels
 from workbench.graph.shapes import infer
 from workbench.graph.symbol import heads_of
 
 SHAPES = {
+    "linear": (10,),
     "logistic": (10,),
+    "tabular": (10,),
+    "resnet50": (3, 40, 40),
+    "vit": (3, 28, 28),
     "mlp": (1, 8, 8),
     "custom": (1, 8, 8),
     "lstm": (1, 8, 8),
@@ -46,7 +51,7 @@ def test_operator(operator):
         assert found.shape == expected.shape, case
 
 
-@pytest.mark.parametrize("name", [name for name in wb.catalog("network") if name != "gpt"])
+@pytest.mark.parametrize("name", CLASSIFIERS)
 @pytest.mark.long
 def test_zoo_network(name):
     generator = np.random.default_rng(0)
@@ -55,7 +60,7 @@ def test_zoo_network(name):
     )
     data = wb.datasets.load((x, [0, 1, 2]), val=0)
     he = {"name": "xavier", "rnd_type": "gaussian", "factor_type": "in"}
-    he["magnitude"] = 1 if name == "resnet18" else 1.7  # its shortcuts add to the signal
+    he["magnitude"] = 1 if name.startswith("resnet") else 1.7  # shortcuts add to the signal
     levels = {"name": "uniform", "scale": 0.1}
     starts = dict.fromkeys(("bias", "beta", "mean"), levels)
     run = wb.Run(name, data, optimizer="sgd", initializer=he, initializer_for=starts)

@@ -109,6 +109,7 @@ FROM_PYTORCH = [
     *(recurrent_case("Recurrent", attributes | {"layout": "NTC"}) for attributes in RAGGED[1::2]),
     *(recurrent_case("Recurrent", attributes | {"use_state": True}) for attributes in SINGLE),
     *attention_cases(),
+    AllOutputs("Ensemble", [(3, 4, 2)], {}),
 ]
 CASES = FROM_MXNET + FROM_PYTORCH
 # Finite differences would also move the lengths and the masks.

@@ -95,3 +95,11 @@ class Bag(wb.gluon.HybridBlock):
 
     def hybrid_forward(self, F, x):
         return self.scores(self.table(x) if self.each else self.table(x).sum(axis=1))
+
+
+# The zoo's other networks are made for one task, with which they are tested.
+CLASSIFIERS = [
+    name
+    for name in wb.catalog("network")
+    if name not in ("gpt", "forecaster", "autoencoder", "unet")
+]

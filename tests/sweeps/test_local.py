@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
+from support import tasks
 from support.runs import blobs, contents, wait_until
 from support.sweeps import assert_as_if_run_alone, outcomes
 from support.tables import customers
@@ -314,3 +315,15 @@ def test_a_missing_dask_gives_the_install_line(data, monkeypatch):
     monkeypatch.delitem(sys.modules, "workbench.sweeps.cluster", raising=False)
     with pytest.raises(ModuleNotFoundError, match=re.escape('pip install "dask[distributed]"')):
         sweep(data, client=object())
+
+
+def test_trials_of_auto_are_scored_by_the_epoch_that_they_answer_with():
+    frame = tasks.customers().rename(columns={"churn": "left"})[["left", "calls", "age"]]
+    space = {"lr": [0.01, 0.1]}
+    found = wb.sweep("auto", frame, space, search="grid", prune=False, epochs=12, label="left")
+    last = []
+    for trial in wb.Sweep.open(found.dir, data=frame).trials:
+        history = trial.open().history
+        assert trial.score == min(history, key=lambda row: row["val_loss"])["val_accuracy"]
+        last.append(history[-1]["val_accuracy"])
+    assert last != [trial.score for trial in found.trials]

@@ -35,5 +35,5 @@ def test_dinov2_from_a_folder_gets_a_head_also_after_an_export(pretrained):
     run = wb.Run(file, write_tree(count=3), epochs=1).fit()
     assert (run.transfer.new, run.transfer.skipped) == (["head_weight", "head_bias"], {})
     shutil.copy("local/config.json", "local/preprocessor_config.json")
-    with pytest.raises(ValueError, match=r"preprocessor_config.json: it is no intact configuration"):
+    with pytest.raises(ValueError, match=r"preprocessor_config.json: it is no intact config"):
         wb.model.load("local")

@@ -11,6 +11,7 @@ import workbench as wb
 from golden import model_zoo, operators, sequences
 from support.models import assert_close
 from support.photos import write_tree
+from support.tasks import CLASSIFIERS
 from workbench.graph.for_mxnet import in_mxnets_operators
 
 PRELUDE = "import mxnet as mx, numpy as np\nfrom golden import model_zoo\n"
@@ -39,7 +40,7 @@ def test_we_read_what_mxnet_exports(name):
     )
 
 
-@pytest.mark.parametrize("name", [name for name in wb.catalog("network") if name != "gpt"])
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_mxnet_reads_what_we_export(name):
     side = SIDES.get(name, 32)
     x = np.random.default_rng(0).normal(size=(3, 3, side, side)).astype(np.float32)

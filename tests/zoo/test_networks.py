@@ -6,6 +6,7 @@ import pytest
 
 import workbench as wb
 from golden.networks import NETWORKS
+from support.tasks import CLASSIFIERS
 
 SIZES = NETWORKS | {
     "resnet18": ((3, 224, 224), 1000),
@@ -63,17 +64,20 @@ def test_a_misfit_names_the_layer_and_the_smallest_input(name, side, layer, smal
         wb.summary(name, blank((3, smallest - 1, smallest - 1), 2))
 
 
-@pytest.mark.parametrize("name", [name for name in wb.catalog("network") if name != "gpt"])
+@pytest.mark.parametrize("name", CLASSIFIERS)
 @pytest.mark.long
 def test_each_network_overfits_a_small_batch(name):
     smaller = {"alexnet": (3, 99, 99), "resnet18": (3, 64, 64), "custom": (20,), "lstm": (5, 4)}
+    smaller |= {"resnet50": (3, 40, 40), "vit": (3, 28, 28), "linear": (20,), "tabular": (20,)}
     shape = smaller.get(name) or SIZES[name][0]
     x, y = np.random.default_rng(0).normal(size=(4, *shape)), [0, 1, 1, 0]
     # One long epoch of the same batch, which spares a checkpoint after each step.
     run = wb.Run(
         name,
         wb.datasets.load((np.concatenate([x] * 60), y * 60), val=0),
-        lr={"alexnet": 3e-5, "googlenet": 1e-4, "logistic": 0.02}.get(name, 1e-3),
+        lr={"alexnet": 3e-5, "googlenet": 1e-4, "logistic": 0.02, "linear": 0.05, "vit": 1e-4}.get(
+            name, 1e-3
+        ),
         initializer=wb.init.Xavier("gaussian", "in", 2),
         batch_size=4,
         epochs=1,

@@ -1,6 +1,5 @@
 """Hands out a sweep's trials, and keeps their records."""
 
-import math
 import threading
 from dataclasses import replace
 from typing import Any
@@ -12,7 +11,7 @@ from workbench.sweeps.folder import Contents, SweepFolder
 from workbench.sweeps.pools import Pool
 from workbench.sweeps.review import Review
 from workbench.sweeps.search import Search
-from workbench.sweeps.trial import UNDONE, Record, with_event
+from workbench.sweeps.trial import UNDONE, Record, with_epoch, with_event
 
 
 class Coordinator:
@@ -63,7 +62,7 @@ class Coordinator:
 
     def hear(self, number: int, event: Event, worker: str | None) -> None:
         (review := self._review(number)).journal.add(event)
-        record = with_event(self.records[number], event, self.plan.metric)
+        record = with_event(self.records[number], event, self.plan)
         record = self._update(record, worker=worker)
         if event.kind == "state" and not (worker or record._run_id):
             self._update(review.noted(record), _log_size=None)
@@ -79,8 +78,9 @@ class Coordinator:
         if state == "stopped" and number in self._hopeless and history:
             state, message = "pruned", f"Its {self.plan.metric} was worse than the median."
         if history is not None:
-            scores = tuple(row.get(self.plan.metric, math.nan) for row in history)
-            record = replace(record, scores=scores)
+            record = replace(record, scores=())
+            for epoch, row in enumerate(history, 1):
+                record = with_epoch(record, epoch, row, self.plan)
         if state != "stopped":
             self._search.report(record)
             self._search.end(replace(record, state=state))
@@ -92,7 +92,7 @@ class Coordinator:
         with self._lock:
             (review := self._review(record.number)).catch_up(record)
             for event in review.journal.timeline:  # if it had begun
-                record = with_event(record, event, self.plan.metric)
+                record = with_event(record, event, self.plan)
             self._update(record, state="running", _log_size=None)
         self._save()
 
@@ -139,5 +139,5 @@ class Coordinator:
         with self._lock:
             if number not in self._reviews:
                 path = self._folder.of_trial(number)
-                self._reviews[number] = Review(path, self.plan.metric, self._folder.check)
+                self._reviews[number] = Review(path, self.plan, self._folder.check)
             return self._reviews[number]

@@ -88,10 +88,7 @@ class SweepFolder:
     def write(self, contents: Contents) -> None:
         plan, total, records = contents
         document = {"version": FORMAT_VERSION, "id": self._id, "plan": asdict(plan), "total": total}
-        trials = [
-            asdict(record) | {"scores": [s if math.isfinite(s) else None for s in record.scores]}
-            for record in records
-        ]
+        trials = [_as_json(record) for record in records]
         self.check()
         with writing_atomically(self.path / SWEEP) as file:
             file.write(json.dumps(document | {"trials": trials}, indent=1).encode())
@@ -136,3 +133,8 @@ def _record(plan: Plan, number: int, values: Any) -> Record:
         raise ValueError(f"trial {number} does not belong to this sweep")
     record = replace(record, settings={name: record.settings[name] for name in plan.space})
     return replace(record, state="stopped") if record.state == "running" else record
+
+
+def _as_json(record: Record) -> dict[str, Any]:
+    values = {name: value for name, value in asdict(record).items() if name != "_losses"}
+    return values | {"scores": [score if math.isfinite(score) else None for score in record.scores]}

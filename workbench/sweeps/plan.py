@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from workbench.base.settings import from_json
 from workbench.data.dataset import Dataset
+from workbench.data.options import Loading
 from workbench.formats.damage import blaming
 from workbench.runs.errors import RunError
 from workbench.runs.model.parts import Parts
@@ -38,6 +39,7 @@ class Plan:
     data: DataFacts
     network: str
     sources: dict[str, str] = field(default_factory=dict)
+    keeps_best: bool = False
 
     def __post_init__(self) -> None:
         ranges = [name for name, dimension in self.space.items() if dimension.choices is None]
@@ -75,9 +77,11 @@ def make_plan(
 ) -> tuple[Plan, dict[str, Any]]:
     """The plan, and the trials' arguments with everything loaded. `how` has the plan's search,
     prune, metric and goal."""
+    loading = {name: value for name, value in given.items() if name in Loading.__optional_keys__}
+    given = {name: value for name, value in given.items() if name not in loading}
     arguments, dimensions = loaded(given), read_space(space)
     first, *others = _corners(dimensions)
-    setup, manifest = _try_out(arguments, first)
+    setup, manifest = _try_out(arguments, first, loading)
     if not is_iterator(arguments["data"]):
         arguments["data"] = setup.dataset
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the first has warned
@@ -86,6 +90,7 @@ def make_plan(
     metric = _checked_metric(how["metric"], manifest, setup.dataset)
     facts = {"space": dimensions, "arguments": stored(arguments), "data": setup.facts}
     chosen = {"metric": metric, "goal": how["goal"] or _goal_of(metric), "network": _digest(setup)}
+    facts |= {"keeps_best": manifest.config.keep_best}
     return from_json(Plan, {**how, **facts, **chosen, "sources": sources_of(given)}), arguments
 
 
@@ -140,10 +145,15 @@ def _corners(space: Mapping[str, Dimension]) -> Iterator[dict[str, Any]]:
         yield from (first | {name: value} for value in dimension.extremes[1:])
 
 
-def _try_out(arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Setup, Manifest]:
+def _try_out(
+    arguments: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    loading: Mapping[str, Any] | None = None,
+) -> tuple[Setup, Manifest]:
     """Devices and memory are left to the machine that trains."""
     with blaming(f"With {', '.join(f'{name}={value!r}' for name, value in settings.items())}"):
-        return prepare(in_full(with_settings(arguments, settings)) | {"device": "cpu"})
+        own = in_full(with_settings(arguments, settings))
+        return prepare(own | {"device": "cpu", "loading": loading})
 
 
 def _checked_metric(metric: str | None, manifest: Manifest, data: Dataset) -> str:

@@ -12,6 +12,7 @@ from workbench.runs.storage.curves import Curves
 from workbench.runs.storage.folder import LOG, RunFolder
 from workbench.runs.storage.journal import Journal, changes_in, last_state
 from workbench.sweeps.attempt import outcome_of
+from workbench.sweeps.plan import Plan
 from workbench.sweeps.trial import UNDONE, Record, with_event
 
 _HELD = "It is paused outside the sweep, which passes it over. Stop it there first."
@@ -21,8 +22,8 @@ _BY_HAND = "It is training outside the sweep."
 class Review:
     """Follows one trial's folder. `check` raises `RunError` if the whole sweep is gone."""
 
-    def __init__(self, path: Path, metric: str, check: Callable[[], None]) -> None:
-        self._path, self._metric, self._check = path, metric, check
+    def __init__(self, path: Path, plan: Plan, check: Callable[[], None]) -> None:
+        self._path, self._plan, self._check = path, plan, check
         self._last: Record | None = None
         self._evidence: object = None  # what `_last` follows from
         self._follow(None)
@@ -93,7 +94,7 @@ class Review:
             return record
         now = replace(record, scores=())
         for event in self.journal.timeline:
-            now = with_event(now, event, self._metric)
+            now = with_event(now, event, self._plan)
         has_gone_on = len(now.scores) > len(record.scores)
         if change := self._change(run):
             return replace(now, state="changed", message=change)

@@ -12,7 +12,7 @@ from workbench.formats.damage import blaming
 from workbench.runs.run import Run
 from workbench.sweeps.arguments import storable
 
-_FIXED = "data", "dir", "params"
+_FIXED = "data", "dir", "params", "keep_best", "exclude", "relabel"
 _HAVE_SETTINGS = "model", "optimizer", "schedule", "initializer", "loader"
 _SPELLINGS = 'a list of values, (low, high) or (low, high, "log")'
 

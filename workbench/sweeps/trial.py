@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from workbench.runs.run import Run
+from workbench.runs.state.progress import scored_split
 from workbench.runs.storage.events import Event
+from workbench.sweeps.plan import Plan
 
 State = Literal[
     "running", "stopped", "finished", "pruned", "diverged", "failed", "changed", "deleted"
@@ -29,6 +31,8 @@ class Record:
     # Its run, and how long that one's log was when the sweep let go of it.
     _run_id: str | None = field(default=None, repr=False, compare=False)
     _log_size: int | None = field(default=None, repr=False, compare=False)
+    # Not stored, since a trial that goes on reads its log again.
+    _losses: tuple[float, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def score(self) -> float | None:
@@ -42,8 +46,9 @@ class Trial(Record):
 
     `state` is "running", "stopped" (it goes on when the sweep does), "finished", "pruned",
     "diverged" or "failed"; or "changed" or "deleted", if that was done to its run outside the
-    sweep. `message` tells why. `scores` has the sweep's metric for each epoch. `worker` is the
-    address of the Dask worker that had it last.
+    sweep. `message` tells why. `scores` has the sweep's metric for each epoch, which with
+    `keep_best` is that of the best epoch until then. `worker` is the address of the Dask worker
+    that had it last.
     """
 
     dir: Path
@@ -58,9 +63,17 @@ def is_scored(record: Record) -> bool:
     return record.score is not None and math.isfinite(record.score)
 
 
-def with_event(record: Record, event: Event, metric: str) -> Record:
+def with_event(record: Record, event: Event, plan: Plan) -> Record:
+    is_epoch = event.kind == "epoch"
+    return with_epoch(record, round(event.epoch), event.values, plan) if is_epoch else record
+
+
+def with_epoch(record: Record, epoch: int, row: Mapping[str, Any], plan: Plan) -> Record:
     """After a crash, epochs may come again, or one may be missing until the trial ends."""
-    if event.kind != "epoch":
-        return record
-    before = (*record.scores, *[math.nan] * round(event.epoch))[: round(event.epoch) - 1]
-    return replace(record, scores=(*before, event.values.get(metric, math.nan)))
+    scores, losses = (
+        (*own, *[math.nan] * epoch)[: epoch - 1] for own in (record.scores, record._losses)
+    )
+    loss = row.get(f"{scored_split(row)}_loss", math.nan)
+    is_passed_over = plan.keeps_best and any(earlier <= loss for earlier in losses)
+    score = scores[-1] if is_passed_over else row.get(plan.metric, math.nan)
+    return replace(record, scores=(*scores, score), _losses=(*losses, loss))

@@ -156,3 +156,11 @@ def test_the_command_line_trains_and_predicts(capsys):
     assert set(answers.note) == {"'=1+1"}
     for out in ("new.csv", "answers.xlsx"):
         assert main(["predict", "run", "new.csv", "--out", out]) == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "how", "held_out"), [(400, {}, 40), (400, {"val": 0.2}, 80), (2000, {}, 400)]
+)
+def test_less_of_a_small_table_is_held_out(rows, how, held_out):
+    assert len(wb.suggest(customers(rows), **how).data.val) == held_out
+    assert len(wb.suggest(wb.datasets.load(customers(rows))).data.val) == rows // 5

@@ -73,9 +73,13 @@ def test_relabelling_is_as_good_as_mending_the_source(loader):
 
 
 def test_a_data_loaders_samples_are_relabelled_too():
+    class Computed(wb.gluon.data.ArrayDataset):
+        def __getitem__(self, index):
+            return super().__getitem__(index)
+
     def run(y, **more):
-        samples = wb.gluon.data.ArrayDataset(X, y).transform_first(lambda x: x)
-        return wb.Run("mlp", wb.gluon.data.DataLoader(samples, 16), epochs=2, **more).fit()
+        loader = wb.gluon.data.DataLoader(Computed(X, y), 16)
+        return wb.Run("mlp", loader, epochs=2, **more).fit()
 
     assert_identical(run(np.r_[2, Y[1:]], relabel={0: 0}), run(Y))
 
@@ -84,7 +88,7 @@ def test_it_is_a_logged_change_that_resumes_replays_and_can_be_undone():
     run = wb.Run(data=(data := dataset()), **SETTINGS).fit(steps=11)
     run.set(exclude=[17, 3], relabel={40: 0, 41: Y[41]})
     assert (run.config["exclude"], run.config["relabel"]) == ([3, 17], {40: "0"})
-    assert run.curves.changes[-1].values == {"exclude": [3, 17], "relabel": {"40": "0"}}
+    assert run.curves.changes[-1].values == {"exclude": (3, 17), "relabel": {"40": "0"}}
     assert 40 not in run.suspects(1000).index  # its scores were for the old label
     undone = run.fork(exclude=[], relabel=None).fit()
     assert_identical(undone, wb.Run(data=data, **SETTINGS).fit())

@@ -67,7 +67,7 @@ class Checkpoints(View):
     def _download(self, picked: wb.Checkpoint | None) -> None:
         if run := self.run:
             is_whole = self.format == _STANDING_ALONE
-            form = "onnx" if is_whole else self.format
+            form: Any = "onnx" if is_whole else self.format
             self.download(partial(run.pack, format=form, at=picked, preprocessing=is_whole))
 
 

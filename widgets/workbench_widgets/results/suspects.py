@@ -60,7 +60,9 @@ class Suspects(View):
                 h("figure", own.picture, h("figcaption", self._controls(run, own))) for own in found
             )
             return heading, h("div.wb-gallery.wb-suspects", cards)
-        rows = ((row(self._controls(run, own)), *own.cells.values()) for own in found)
+        rows: list[list[Child]] = [
+            [row(self._controls(run, own)), *own.cells.values()] for own in found
+        ]
         return heading, h("div.wb-suspects", table(("Label", *found[0].cells), rows))
 
     def _controls(self, run: wb.Run, own: Suspect) -> Child:

@@ -56,7 +56,7 @@ class ModelSection(Section):
     def overview(self, form: Form) -> Child:
         if (task := self._suggestion(form)) is None:
             run = self.run if self._is_runs_own() else None
-            return run and run.choice and muted(run.choice), self._network(form)
+            return muted(run.choice) if run and run.choice else None, self._network(form)
         if not task.is_done:
             return waiting("Choosing a network", task)
         if task.error:

@@ -32,8 +32,9 @@ SMALL_BACKBONE, GOOD_BACKBONE = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
 _MOST_FOR_GOOD_BACKBONE = 2000  # photos, which take it some minutes on a laptop
 _SMALLEST_PHOTO, _SMALLEST_IMAGE = 48, 12  # pixels a side
 _ROWS_PER_BIN, _MOST_BINS, _MOST_RAMPS = 100, 16, 2000
+_SMALL_TABLE = range(100, 1000)  # training rows: each counts, but a tenth still tells something
+_SMALL_TABLES_VAL = 0.1
 _STEPS_PER_EPOCH = 12  # at least, as far as batches of 16 allow
-_WARMING_UP = {"schedule": {"name": "cosine", "warmup_steps": 50}}
 
 
 class _Usual:
@@ -131,7 +132,8 @@ def with_choices(given: Mapping[str, Any]) -> tuple[Mapping[str, Any], str | Non
 def data_for_auto(
     source: Any, loading: Mapping[str, Any], regression: bool | None = None
 ) -> Dataset:
-    """Unlike `load`, it guesses the task from a source's layout, and keeps columns of free text."""
+    """Unlike `load`, it guesses the task from a source's layout, keeps columns of free text, and
+    holds less of a small table out."""
     if is_iterator(source) and not loading:
         return take_in(source, regression)[0]
     is_loaded = isinstance(source, Dataset)
@@ -141,7 +143,16 @@ def data_for_auto(
     if not (is_loaded or loading.keys() & {"task", "label"}):
         how["task"] = likely_task(source)
     how |= {name: value for name, value in loading.items() if value is not None}
-    return load_quietly(source, expects_regression=None if is_loaded else regression, **how)
+    how["expects_regression"] = None if is_loaded else regression
+    data = load_quietly(source, **how)
+    if not is_loaded and "val" not in how and _is_small_table(data):
+        return load_quietly(source, val=_SMALL_TABLES_VAL, **how)
+    return data
+
+
+def _is_small_table(data: Dataset) -> bool:
+    is_table = data._schema is not None and not data.usual_network
+    return is_table and "val" in data._origin and len(data.train) in _SMALL_TABLE
 
 
 def _dataset(source: Any, loading: Mapping[str, Any], regression: bool | None) -> Dataset:
@@ -195,7 +206,7 @@ def _for_task(network: str, data: Dataset) -> _Recipe:
         ),
         "unet": _Recipe(what, network, 5e-3, 0.05, _small_batch(data, 16), 20, (300, 2000)),
         "lstm": _Recipe(what, network, 5e-3, 0.1, 32, 8, (300, 3000), clipped),
-        "gpt": _Recipe(what, network, 3e-3, 0.1, 12, 10, (200, 2000), clipped | _WARMING_UP),
+        "gpt": _Recipe(what, network, 3e-3, 0.1, 12, 10, (200, 2000), clipped),
     }
     return recipes.get(network, _Recipe(what, network, 1e-3, 0.0, small, 10, (400, 3000)))
 
