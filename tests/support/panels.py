@@ -203,7 +203,7 @@ class Page:
 
     def finish(self, button="Start"):
         self.press(button)
-        assert not self.errors
+        assert not self.errors, self.errors
         self.run.wait()
         self.settle()
         return self.run

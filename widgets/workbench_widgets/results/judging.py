@@ -30,7 +30,7 @@ def importance(copy: Any, split: Any) -> Child:
     metric, largest = found.columns[-1], max(found["loss"].max(), 1e-12)
 
     def change(value: float) -> Node:
-        return _number("+" * (value > 0) + words.score(metric, value))
+        return _number(("+" if value > 0 else "") + words.score(metric, value))
 
     rows = [
         (

@@ -40,6 +40,8 @@ class Suspects(View):
         config, stage = run.config, self.workspace.stage
         moment = stage.last_epoch.get("epoch"), stage.is_running or run.progress.step
         mended = config["exclude"], config["relabel"]
+        if not run.progress.step:
+            return self._corrections(run, *mended), muted("They show once the run has trained.")
         task = self._found.get(run, (moment, mended), lambda: _suspects(run))
 
         def show(found: list[Suspect]) -> Child:
