@@ -25,7 +25,7 @@ def test_a_table_trains_and_is_scored(command):
     flags = "--label city --drop 1 --type visits category --order-by spend --epochs 1 --dir run"
     assert "Left out the column 'customer_id'" in command(f"train --data a.csv {flags}")
     run = wb.Run.open("run")
-    assert (run.config["model"]["name"], run.classes[0]) == ("mlp", "Köln")
+    assert (run.config["model"]["name"], run.classes[0]) == ("tabular", "Köln")
     assert (run.data.columns["joined"], run.data.columns["visits"]) == ("left out", "category")
     assert "samples 120" in command("evaluate run --data a.csv")
     assert "no column 'town'" in command("train --data a.csv --label town", 2)
@@ -37,7 +37,8 @@ def test_from_photos_to_records_to_a_checkpoint_and_on(command):
     printed = command("pack photos set --resize 20 --val 0.2 --skip-damaged")
     assert "cannot be read: 1" in printed
     inputs = "--shape 3,16,16 --mean 120,110,100 --scale 1/60"
-    command(f"train --data set.rec --val set-val.rec {inputs} --rand-crop --epochs 2 --dir run")
+    sources = "--data set.rec --val set-val.rec"
+    command(f"train --model lenet {sources} {inputs} --rand-crop --epochs 2 --dir run")
     run = wb.Run.open("run")
     command("convert run old/net --format mxnet")
     Path("old/net-info.json").unlink()
@@ -69,7 +70,7 @@ def test_each_task_finds_its_network(command):
         ("a", "gpt", "language", "--data plays.txt --task language --context 8"),
         ("b", "lstm", "language", "--data plays.txt --model lstm --context 8"),
         ("c", "autoencoder", "reconstruction", "--data moons --model autoencoder"),
-        ("d", "mlp", "multilabel", "--data fruit.csv --tags red ripe"),
+        ("d", "tabular", "multilabel", "--data fruit.csv --tags red ripe"),
     ):
         command(f"train --epochs 1 --dir {name} {arguments}")
         run = wb.Run.open(name)

@@ -62,7 +62,7 @@ def tour(page):
         for topic in page.field("Show").options if "Show" in page.fields else [None]:
             if topic:
                 page["Show"] = topic
-            assert not page.errors, (title, topic)
+            assert not page.errors, (title, topic, page.errors)
             json.dumps(page.root, allow_nan=False)
             seen.append(page.root)
     return seen

@@ -319,8 +319,9 @@ def test_a_missing_dask_gives_the_install_line(data, monkeypatch):
 
 def test_trials_of_auto_are_scored_by_the_epoch_that_they_answer_with():
     frame = tasks.customers().rename(columns={"churn": "left"})[["left", "calls", "age"]]
+    frame["left"] = frame.left.mask(frame.index % 3 == 0, "yes")  # which it can only learn by heart
     space = {"lr": [0.01, 0.1]}
-    found = wb.sweep("auto", frame, space, search="grid", prune=False, epochs=12, label="left")
+    found = wb.sweep("auto", frame, space, search="grid", prune=False, epochs=30, label="left")
     last = []
     for trial in wb.Sweep.open(found.dir, data=frame).trials:
         history = trial.open().history

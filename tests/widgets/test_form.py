@@ -50,7 +50,7 @@ def test_the_fields_reach_the_run(cell):
 
 def test_the_scoring_fields_reach_the_run(cell):
     data = wb.datasets.load((X, RARE))
-    page = cell(data=data, epochs=2).unfold()
+    page = cell(model="mlp", data=data, epochs=2).unfold()
     page.fill(class_weights="balanced", positive_class="<b>rare</b>", threshold="0.3", f1=True)
     page.fill(loss="sigmoid_binary_cross_entropy", frozen_layers="fc0, b1")
     page["ROC AUC"], page["Sub-batches"] = True, "2"
@@ -105,7 +105,7 @@ def test_a_recipes_settings_go_with_it(cell, data, leaving, has_trained):
         page.press("Step")
     page.fill(**leaving)
     page.press("Start new run" if has_trained else "Start")
-    assert page.run.config == wb.Run("lenet", data).config
+    assert page.run.config == wb.Run(leaving.get("model", "auto"), data).config
 
 
 def test_a_setting_without_a_field_on_show_is_listed_and_can_be_cleared(cell, data):

@@ -86,7 +86,7 @@ def test_clearing_the_start_gives_a_network_for_the_data(cell, trained_table):
     page = cell(data="t.csv", epochs=1).unfold()
     page.fill(start_from=str(trained_table))
     page.fill(start_from="")
-    assert page.finish().config["model"]["name"] == "mlp"
+    assert page.finish().config["model"]["name"] == "tabular"
 
 
 def test_a_slow_hub_shows_progress_and_can_be_cancelled(page, data, tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ def test_warnings_of_loading_and_of_starting_are_shown(cell):
     assert "Left out footnotes" in page.part("wb-cautions")
     assert "“Rows as is” set to yes keeps them" in page.part("wb-cautions")
     np.savez("counts.npz", x=np.arange(120, dtype=np.uint8).reshape(40, 3), y=[0, 1] * 20)
-    page.fill(file_or_folder="counts.npz")
+    page.fill(file_or_folder="counts.npz", model="mlp")
     page.finish()
     assert "they are divided by 255" in page.text
 
@@ -52,7 +52,11 @@ def test_a_table_is_previewed_changed_and_trained(cell, variables, source):
     page["Column visits"], page["Column joined"] = "category", "left out"
     page.fill(validate_on_latest="joined", label="spend")
     run = page.finish()
-    assert (run.state, run.task, run.config["model"]["name"]) == ("finished", "regression", "mlp")
+    assert (run.state, run.task, run.config["model"]["name"]) == (
+        "finished",
+        "regression",
+        "tabular",
+    )
     assert list(run.data.columns.values())[1:4] == ["left out", "label", "category"]
     assert (page["Label"], page["Column visits"]) == ("spend", "category")
     assert not page.parts("wb-difference")

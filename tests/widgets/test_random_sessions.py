@@ -22,7 +22,7 @@ ACTIONS = 150
 SEEDS = [*range(2, 4), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(4, 22))]
 CHOICES = {
     "Data": ["small (notebook)", "large (notebook)"],
-    "Model": ["mlp", "logistic"],
+    "Model": ["mlp", "logistic", "auto"],
     "Hidden layers": ["4", "6, 3"],
     "Optimizer": ["adam", "sgd"],
     "Learning rate": ["0.001", "0.01", "0.03"],
@@ -101,6 +101,7 @@ class Session:
 
     def form(self):
         shown = {label: self.page[label] for label in CHOICES if label in self.page.fields}
+        shown["Model"] = shown["Model"].removeprefix("auto: ")
         return {label: float(text) if label in NUMBERS else text for label, text in shown.items()}
 
     def press(self, *labels):

@@ -258,7 +258,8 @@ def test_frames_slow_down_only_where_they_take_from_training(
 def test_the_remedy_for_overfitting_loads_the_epoch_that_the_hint_names(cell):
     generator = np.random.default_rng(0)
     x = generator.normal(size=(300, 30))
-    page = cell(data=(x, x[:, 0] + generator.normal(size=300) > 0), epochs=40, batch_size=32)
+    y = x[:, 0] + generator.normal(size=300) > 0
+    page = cell(model="mlp", data=(x, y), epochs=40, batch_size=32)
     epoch = min(page.finish().history, key=lambda row: row["val_loss"])["epoch"]
     assert f"Since epoch {epoch}," in page.part("wb-hint")
     page.press(f"Load epoch {epoch}")

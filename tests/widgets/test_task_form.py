@@ -53,7 +53,11 @@ def test_an_upload_is_enough(cell, write, task, model, told):
     page["Data"] = "a file or folder"
     assert "Task" not in page.fields
     page.upload("Upload files: data", write())
-    assert (page.errors, page["Model"], told in page.part("wb-samples")) == ("", model, True)
+    assert (page.errors, page["Model"], told in page.part("wb-samples")) == (
+        "",
+        f"auto: {model}",
+        True,
+    )
     assert ("Context" in page.fields) == (task != "segmentation")
     run = page.finish()
     assert (run.task, run.progress.epochs, page.parts("wb-difference")) == (task, 1, [])
@@ -120,7 +124,7 @@ def test_tag_columns_are_ticked(cell):
 def test_a_table_of_texts_gets_a_context(cell):
     page = cell(data=pandas.DataFrame(dict(zip(("review", "mood"), reviews(), strict=True))))
     page.fill(task="text", context="4", epochs="1")
-    assert (page.finish().sample_shape, page["Model"]) == ((4,), "lstm")
+    assert (page.finish().sample_shape, page["Model"]) == ((4,), "auto: lstm")
     page["Task"] = "classes"
     assert "Context" not in page.fields
 
@@ -129,7 +133,7 @@ def test_the_notebooks_texts_masks_and_bare_arrays_are_data(cell, variables):
     images, masks = squares()
     variables.update(prose=PROSE, pair=reviews(), images=images, masks=masks, word="no\ndata")
     page = cell(data=PROSE)
-    assert (page["Data"], page["Model"]) == ("prose (notebook)", "gpt")
+    assert (page["Data"], page["Model"]) == ("prose (notebook)", "auto: gpt")
     assert "word (notebook)" not in page.field("Data").options
     page["Data"] = "pair"
     assert page["Model"] == "lstm"

@@ -170,7 +170,7 @@ def test_long_rows_are_charts(cell):
 
 
 def test_overlays_show_each_pixels_class(cell):
-    page = on_tab(cell(run := trained("segmentation", lr=0.03, epochs=10)), "Mistakes")
+    page = on_tab(cell(run := trained("segmentation", lr=0.03, epochs=25)), "Mistakes")
     found = run.inspect().mistakes()
     worst, (_, true, predicted, *_) = found.losses.argmax(), page.pictures.values()
 

@@ -94,6 +94,9 @@ def test_users_text_stays_text_in_every_view(cell):
 def test_hidden_views_cost_nothing(cell, data, monkeypatch):
     page, calls = cell(run := wb.Run("mlp", data, epochs=3)), []
     tour(page)
+    page.press("Mistakes")
+    page["Show"] = "mistakes"
+    page.press("Curves")
     for name in ("inspect", "layer_history", "to_code", "find_lr"):
         monkeypatch.setattr(run, name, lambda *_, name=name: calls.append(name))
     monkeypatch.setattr(wb.Comparison, "refresh", calls.append)

@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.data.columns import Column
 from workbench.data.dataset import Dataset, load_arguments
+from workbench.data.iterators.loaders import LOADERS
 from workbench.data.vocabulary import Vocabulary
 from workbench.graph.symbol import Symbol
 from workbench.runs.errors import MissingDefinition, RunError
@@ -50,7 +51,9 @@ class Readings(Record):
     @property
     def config(self) -> dict[str, Any]:
         """A copy of the run's arguments as they now stand, with every default filled in."""
-        return asdict(self._controller.manifest.config)
+        config = self._controller.manifest.config
+        # An earlier release's loader lacks the settings that have come since.
+        return asdict(config) | {"loader": LOADERS.spec(config.loader)}
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from workbench.cli import main
 def test_a_table_gets_a_good_model_and_a_sentence(capsys):
     run = wb.Run("auto", customers(), label="churn").fit()
     assert capsys.readouterr().out.startswith(run.choice)
-    assert "tabular for 320 rows" in run.choice
+    assert "tabular for 360 rows" in run.choice
     assert f"{run.config['epochs']} epochs" in run.choice
     assert (run.config["model"]["name"], run.state) == ("tabular", "finished")
     assert run.evaluate(run.data.val)["accuracy"] > 0.95
@@ -33,7 +33,7 @@ def test_its_choices_are_plain_arguments():
 def test_what_is_given_counts_even_if_it_is_the_usual_value():
     config = wb.Run("auto", customers(), epochs=10, lr=0.02, keep_best=False).config
     assert (config["epochs"], config["lr"], config["keep_best"]) == (10, 0.02, False)
-    assert config["schedule"]["max_update"] == 10 * 320 // config["batch_size"]
+    assert config["schedule"]["max_update"] == 10 * np.ceil(360 / config["batch_size"])
     plain, usual = (
         wb.Run(model, customers(), optimizer="adam").config for model in ("auto", "mlp")
     )

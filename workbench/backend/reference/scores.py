@@ -25,12 +25,14 @@ def of_targets(sums: Array, outputs: Array, rows: Array, targets: Array) -> None
 
 def own_and_rival(outputs: Array, classes: Array) -> Array:
     """Two rows: the probability of each sample's class, and the highest of the others."""
-    xp, samples = library_of(outputs), library_of(outputs).arange(len(outputs))
+    xp, count = library_of(outputs), len(outputs)
     chances = xp.concatenate([1 - outputs, outputs], axis=1) if outputs.shape[1] == 1 else outputs
     by_class = chances.T.copy()  # the maximum of long rows is many times quicker
-    own = by_class[classes, samples]
-    by_class[classes, samples] = 0
-    return xp.stack([own, by_class.max(axis=0)])
+    flat, places = by_class.ravel(), classes * count + xp.arange(count)
+    found = xp.empty((2, count), chances.dtype)
+    found[0], flat[places] = flat[places], 0
+    by_class.max(axis=0, out=found[1])
+    return found
 
 
 def _add_up(sums: Array, *columns: Array) -> None:

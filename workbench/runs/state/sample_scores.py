@@ -19,9 +19,9 @@ class SampleScores:
 
     def add(self, rows: np.ndarray, losses: np.ndarray, margins: np.ndarray | None) -> None:
         """Strictly in order, so that the sums do not depend on how many batches come at once."""
-        for sums, values in zip(self.sums, (np.ones(len(rows)), losses, margins), strict=True):
+        for sums, values in zip(self.sums, (1, losses, margins), strict=True):
             if values is not None:
-                np.add.at(sums, rows, values.astype(np.float32))
+                np.add.at(sums, rows, np.asarray(values, np.float32))
 
     def forget(self, rows: list[int]) -> None:
         self.sums[:, rows] = 0
