@@ -72,7 +72,7 @@ def test_each_task_is_set_up_trained_and_shown(notebook, server):
     expect(notebook.field("Tag mood")).to_be_visible()
     notebook.photograph("tags-form")
     notebook.fill(task="text")
-    train(notebook, "lstm", "run-004")
+    train(notebook, "auto: lstm", "run-004")
     look(notebook, "texts-Mistakes", "td .wb-passage", "all in all")
     notebook.open_tab("Predict")
     notebook.field("Text").fill("the plot was lovely")

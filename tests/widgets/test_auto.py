@@ -121,3 +121,18 @@ def test_random_changes_are_previewed(cell):
     assert before != sources("Original")
     page.press("Draw again")
     assert sources("Changed") != before
+
+
+@pytest.mark.parametrize(
+    ("chosen", "later"), [({}, "auto: forecaster"), ({"keep_best": False}, "tabular")]
+)
+def test_other_data_is_suited_also_after_a_run_has_come_back_on_show(
+    cell, variables, chosen, later
+):
+    variables.update(people=customers(), sales=pandas.DataFrame({"sales": waves()}))
+    page = cell(data=variables["people"], epochs=1, **chosen)
+    page.finish()
+    page.finish("Start new run")
+    page["Run"] = "run-001"
+    page.fill(data="sales", task="forecast")
+    assert page["Model"] == later

@@ -186,6 +186,8 @@ class Draft:
             follows_data &= not (self._presets_model and self.is_hidden("model"))
             self.base = self.values = completed(base)
             self._followed_data = follows_data
+            if not follows_data:  # so whatever it has was chosen, and no other data undoes that
+                self._suggested = {}
             self.undo()
 
     def catch_up(self, renewed: Callable[[Any], Any]) -> None:

@@ -12,7 +12,7 @@ from workbench_widgets.core.draft import Draft
 from workbench_widgets.core.inputs import Inputs, arguments_with
 from workbench_widgets.core.settings import Values
 from workbench_widgets.core.stage import Shown, Stage
-from workbench_widgets.core.suiting import as_values, usual_network, usual_training
+from workbench_widgets.core.suiting import as_values, seems_auto, usual_network, usual_training
 from workbench_widgets.core.tasks import Cancelled, Task, explained
 from workbench_widgets.markup import labels, messages
 
@@ -150,7 +150,7 @@ class State:
             origins.note(run, base)  # so that it is whole when it comes back on show
             usual = settings.completed({"model": usual_network(run)})
             is_usual = all(base.get(k) == v for k, v in usual.items() if k.startswith("model"))
-            is_usual |= bool(run.choice) or base["model"] == settings.FROM_FILE
+            is_usual |= seems_auto(run) or base["model"] == settings.FROM_FILE
             self.draft.replace(base, is_usual)
 
     @property

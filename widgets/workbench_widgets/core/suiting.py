@@ -33,3 +33,10 @@ def as_values(suggestion: Any) -> Values:
     return settings.from_arguments(suggestion.arguments) | (
         {"data.free_text": True} if has_text else {}
     )
+
+
+def seems_auto(run: wb.Run) -> bool:
+    """The form hands its runs plain arguments, so those do not know that "auto" chose them."""
+    model = run.config["model"] or {}
+    is_autos = model.get("name") in ("tabular", "convnet", run.usual_network or "tabular")
+    return bool(run.choice or (is_autos and run.config["keep_best"]))
