@@ -52,9 +52,9 @@ def test_a_steady_step_neither_transfers_nor_waits(machine, model, settings):
         assert [c.kind for c in crossings if c.kind != "peer"] == ["download"] * downloads, step
 
 
-def test_a_point_reads_only_sums(machine):
+def test_a_point_reads_only_sums_and_two_numbers_a_sample(machine):
     by_step, _ = crossings_by_step(machine, "mlp")
-    assert by_step[1 + POINT] == [("download", POINT * 3 * 4)]
+    assert by_step[1 + POINT] == [("download", POINT * 3 * 4), ("download", POINT * 4 * 2 * 4)]
 
 
 def test_data_that_does_not_fit_arrives_without_waiting(machine, monkeypatch):
