@@ -65,3 +65,10 @@ def test_images_weights_and_further_arguments():
 
 def test_only_this_module_needs_scikit_learn():
     assert python("import sys, workbench; print('sklearn' in sys.modules)") == "False\n"
+
+
+@pytest.mark.parametrize("names", [{"no": "no", "yes": "yes"}, {"no": 2, "yes": 1}])
+def test_its_model_answers_with_the_classes_own_names(names):
+    x, y = (frame := customers()).drop(columns="churn"), frame.churn.map(names)
+    fitted = Classifier(epochs=5).fit(x, y)
+    assert fitted.model_.predict_table(x).label.tolist() == fitted.predict(x).tolist()

@@ -57,13 +57,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit(self, X: Any, labels: np.ndarray, sample_weight: Any, regression: bool) -> Self:
+    def _fit(
+        self, X: Any, labels: np.ndarray, sample_weight: Any, classes: list[str] | None
+    ) -> Self:
         x = self._samples(X, is_first=True)
         check_consistent_length(x, labels)
         is_table = has_index(x)
         columns = dict(x.items()) if is_table else {"data": x}
         columns[_LABEL] = labels
-        how: dict[str, Any] = {"label": _LABEL, "regression": regression}
+        how: dict[str, Any] = {"label": _LABEL, "regression": classes is None}
         if sample_weight is not None:
             columns[_WEIGHT] = _check_sample_weight(sample_weight, labels)
             how["weight"] = _WEIGHT
@@ -84,7 +86,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             if run.fit(progress=False).state == "paused":
                 run.stop()
                 raise KeyboardInterrupt
-            self.model_, self.history_, self.choice_ = load(run.dir), run.history, run.choice
+            self.model_ = load(run.dir, classes=classes)  # the run knows only their numbers
+            self.history_, self.choice_ = run.history, run.choice
         return self
 
     def _predictions(self, X: Any) -> np.ndarray:
@@ -129,7 +132,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         classes, positions = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("y has only one class, so there is nothing to learn")
-        self._fit(X, positions, sample_weight, regression=False)
+        self._fit(X, positions, sample_weight, list(map(str, classes)))
         self.classes_ = classes
         return self
 
@@ -149,7 +152,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the targets `y` of `X`. The arguments are as in `Classifier.fit`."""
-        return self._fit(X, _labels(y, np.float64), sample_weight, regression=True)
+        return self._fit(X, _labels(y, np.float64), sample_weight, None)
 
     def predict(self, X: Any) -> np.ndarray:
         """The number for each sample of `X`."""

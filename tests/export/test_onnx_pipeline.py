@@ -94,3 +94,15 @@ def test_only_onnx_holds_it():
     ):
         with pytest.raises(ValueError, match="Only ONNX"):
             write()
+
+
+def test_categories_may_be_padded_and_gaps_spelt_out():
+    frame = customers()[["plan", "churn"]]
+    frame.loc[::5, "plan"] = None
+    with wb.cautions():
+        run = wb.Run("mlp", frame, epochs=1).fit()
+        path, _ = run.export("net", format="onnx", preprocessing=True)
+        cells = [" pro", "plus ", "NA", "", "n/a", "unheard of"]
+        expected = run.predict(frame[:6].assign(plan=cells))
+    (found,) = onnxruntime.InferenceSession(path).run(["probabilities"], {"plan": cells})
+    np.testing.assert_allclose(found, expected, atol=1e-6)

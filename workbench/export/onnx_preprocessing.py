@@ -1,7 +1,7 @@
 """From raw columns, pixels or values to a network's input, in ONNX."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from workbench.data.columns import CYCLE_DAYS, Column, Schema
 from workbench.data.photos.geometry import Geometry
 from workbench.data.preprocess.inputs import Input
 from workbench.export.onnx_builder import BATCH, Builder, Tensor
+from workbench.formats.tables.cells import MISSING
 
 ML_DOMAIN = "ai.onnx.ml"
 
@@ -66,13 +67,13 @@ class Preprocessing:
 
     def _one_hot(self, column: Column, steps: Shape) -> str:
         add, places = self._add, list(range(len(column.categories)))
-        texts, known = self._input(column.name, steps, object), list(column.categories)
+        texts, known = self._input(column.name, steps, object), _spellings(column.categories)
         codes = add(
             "LabelEncoder",
             texts,
             domain=ML_DOMAIN,
-            keys_strings=known,
-            values_int64s=places,
+            keys_strings=list(known),
+            values_int64s=list(known.values()),
             default_int64=-1,
         )
         return add.as_float(
@@ -139,3 +140,13 @@ def _brief(values: np.ndarray) -> np.ndarray:
         first = values.take([0], axis)
         values = first if (values == first).all() else values
     return values
+
+
+def _spellings(categories: Sequence[str]) -> dict[str, int]:
+    """ONNX cannot trim a text, so the usual ways to write each category are listed."""
+    places = {name: place for place, name in enumerate(categories)}
+    if "" in places:
+        gaps = (own for word in MISSING for own in (word, word.upper(), word.capitalize()))
+        places = dict.fromkeys([*sorted(gaps), "NaN", "NaT"], places[""]) | places
+    pads = "", " ", "  "
+    return {f"{a}{name}{b}": place for name, place in places.items() for a in pads for b in pads}

@@ -10,6 +10,7 @@ import numpy as np
 from workbench.base.settings import Setting, check_range
 from workbench.formats.damage import blaming
 from workbench.runs.run import Run
+from workbench.runs.setup.auto import is_auto
 from workbench.sweeps.arguments import storable
 
 _FIXED = "data", "dir", "params", "keep_best", "exclude", "relabel"
@@ -66,6 +67,11 @@ def with_settings(arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> 
         argument, _, part = name.partition(".")
         if part:
             whole = result.get(argument, Run.settings()[argument].default)
+            if argument == "model" and is_auto(whole):
+                raise ValueError(
+                    f'"auto" has no settings. To vary {name}, sweep the data and the arguments '
+                    "that wb.suggest gives"
+                )
             if not (isinstance(whole, str | Mapping) or argument == "loader"):
                 raise ValueError(f"{name} needs the {argument} to be given by its name")
             result[argument] = ({"name": whole} if isinstance(whole, str) else whole or {}) | {

@@ -121,3 +121,10 @@ def test_a_reopened_run_and_a_new_one_from_it_read_alike():
 def test_refusals(source, options, problem):
     with pytest.raises(ValueError, match=problem):
         load(source, **options)
+
+
+def test_years_put_the_rows_in_order():
+    frame = pd.DataFrame({"year": np.arange(1901, 2021), "yield": waves(120)})
+    forwards, backwards = (wb.datasets.load(own, task="forecast") for own in (frame, frame[::-1]))
+    np.testing.assert_array_equal(backwards.val.labels, forwards.val.labels)
+    assert backwards.val.labels.ravel()[-1] == np.float32(frame["yield"].iloc[-1])

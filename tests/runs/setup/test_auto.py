@@ -164,3 +164,38 @@ def test_the_command_line_trains_and_predicts(capsys):
 def test_less_of_a_small_table_is_held_out(rows, how, held_out):
     assert len(wb.suggest(customers(rows), **how).data.val) == held_out
     assert len(wb.suggest(wb.datasets.load(customers(rows))).data.val) == rows // 5
+
+
+def test_a_frame_is_replayed_as_it_was_read():
+    frame = customers()[["churn", "age", "calls", "plan"]]
+    run = wb.Run("auto", frame, label="churn", test=0.2, epochs=2).fit()
+    for data in (frame, run.data):
+        exec(run.to_code(), replay := {"data": data})
+        assert_same_params(replay["run"].params, run.params)
+
+
+def test_further_epochs_stretch_its_schedule_but_not_one_that_was_given():
+    run = wb.Run("auto", customers(), epochs=2).fit()
+    steps, before = run.progress.step, run.params["head_weight"]
+    for longer in (run.fork(epochs=4).fit(), run.fit(4)):
+        assert longer.config["schedule"]["max_update"] == 2 * steps
+        assert abs(longer.params["head_weight"] - before).max() > 1e-3
+        exec(longer.to_code(), replay := {"data": run.data})
+        assert_same_params(replay["run"].params, longer.params)
+    own = wb.Run("auto", customers(), epochs=2, schedule={"name": "cosine", "max_update": 9})
+    own.set(epochs=4)
+    assert own.config["schedule"]["max_update"] == 9
+
+
+def test_a_fork_keeps_the_best_epoch(overfitted):
+    parent, _ = overfitted
+    fork = parent.fork(epochs=parent.config["epochs"] + 1).fit()
+    parent.delete()
+    best = min(fork.history, key=lambda row: row["val_loss"])
+    assert wb.Run.open(fork.dir).best.epoch == best["epoch"] < len(fork.history) / 2
+    assert fork.evaluate(fork.data.val)["loss"] == pytest.approx(best["val_loss"])
+
+
+def test_a_sweep_says_how_to_vary_its_network():
+    with pytest.raises(ValueError, match=r"has no settings.*wb.suggest"):
+        wb.sweep("auto", customers(), {"model.bins": [2, 4]})

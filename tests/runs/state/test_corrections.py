@@ -160,3 +160,12 @@ def test_refusals_change_nothing(task, change, problem):
 def test_an_untrained_run_has_no_suspects():
     with pytest.raises(ValueError, match="train it for an epoch first"):
         wb.Run("mlp", dataset()).suspects()
+
+
+def test_a_frames_rows_count_from_0_and_an_agreed_label_is_its_own_suggestion():
+    run = wb.Run("mlp", frame := customers(), lr=0.01, exclude=[5, 9]).fit()
+    corrections = run.corrections_table()
+    assert frame.calls.iloc[corrections.row].tolist() == corrections.calls.astype(float).tolist()
+    suspects = run.suspects(200)
+    assert set(suspects.margin < 0) == {True, False}
+    assert (suspects.suggestion != suspects.label).equals(suspects.margin < 0)

@@ -21,6 +21,7 @@ from workbench.formats.tables.dates import has_dates
 from workbench.formats.tables.table import Table, listed
 
 _LONGEST_USUAL_CONTEXT, _ROWS_PER_CONTEXT = 64, 8
+_NAMES_OF_TIME = "year", "quarter", "month", "week", "day", "date", "period", "step", "timestamp"
 _UNEVEN = 1.5  # times the usual step, which months and years stay within
 _UNUSED = -1  # the part of a window whose targets reach into a later part
 
@@ -206,7 +207,15 @@ def _time_column(values: Values) -> str | None:
     dates = [name for name in plain if not is_numeric(values, name) and has_dates(table, name)]
     if len(dates) > 1:
         raise ValueError(f"it has dates in {listed(dates)}, so give order_by to say which count")
-    return next(iter(dates), None)
+    if dates:
+        return dates[0]
+    # Numbers count only if each differs from the last in the same way, unlike the months of years.
+    for name in (name for name in table.columns if name.lower() in _NAMES_OF_TIME):
+        if is_plain(table.columns[name]) and is_numeric(values, name):
+            steps = np.diff(values.figures(name))
+            if len(table.columns) > 1 and ((steps > 0).all() or (steps < 0).all()):
+                return name
+    return None
 
 
 def _label_column(values: Values, roles: set[str | None]) -> str:
@@ -219,7 +228,7 @@ def _label_column(values: Values, roles: set[str | None]) -> str:
 
 
 def _summary(label: str, series: Series) -> str:
-    order = f"by {series.order_by!r}" if series.order_by else "as they stand, the earliest first"
+    order = f"by {series.order_by!r}" if series.order_by else "as they stand"
     ahead = "one" if series.horizon == 1 else f"{series.horizon:,}"
     return (
         f"The label is {label!r}. With the rows in order {order}, the last {series.context:,} "

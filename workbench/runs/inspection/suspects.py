@@ -35,7 +35,7 @@ def suspects(snapshot: Snapshot, count: int) -> Any:
     if has_margins:
         others = now.predictions[:, : len(now.classes)].copy()
         others[np.arange(len(rows)), now.labels] = -1
-        now.answers = others.argmax(axis=1)
+        now.answers = np.where(margins[rows] < 0, others.argmax(axis=1), now.labels)
     shown = {"label": now.labels, "suggestion": now.answers} if now._has_short_labels else {}
     columns: dict[str, Any] = {name: now._named(values) for name, values in shown.items()}
     columns |= {"margin": margins[rows]} if has_margins else {}
@@ -48,6 +48,7 @@ def corrections(data: Dataset, config: Config) -> Any:
     rows, train = np.array(sorted({*config.exclude, *config.relabel}), np.int64), data.train
     if train._cells is not None:
         places = train._cells[0].rows[train._cells[1][rows]]
+        places = places if "source" in data._origin else places - 1  # as `iloc` counts
     else:
         places = rows if train._places is None else train._places[rows]
     columns = {"row": places, "dropped": np.isin(rows, config.exclude)}

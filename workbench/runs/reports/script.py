@@ -6,6 +6,7 @@ import json
 import keyword
 import math
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -85,14 +86,19 @@ def _untraced_loss(controller: Controller) -> str | None:
 
 
 def _loading(data: DataFacts) -> Iterator[str]:
-    if "source" in data.origin:
-        how = {k: v for k, v in data.origin.items() if v is not None and (k, v) != ("seed", 0)}
-        source = how.pop("source")
-        is_open = source not in DATASETS and "task" not in how
-        if is_open and (data.intake.table or not data.classes):
-            how["regression"] = not data.classes  # the model may have settled that
+    how = {k: v for k, v in data.origin.items() if v is not None and (k, v) != ("seed", 0)}
+    source = how.pop("source", None)
+    is_open = source not in DATASETS and "task" not in how
+    if is_open and (data.intake.table or not data.classes):
+        how["regression"] = not data.classes  # the model may have settled that
+    if source is not None:
         shown = source if source in DATASETS else _shortened(Path(source))
         yield _call("data = wb.datasets.load", _literal(shown), **how)
+    elif (data.arguments or {}).keys() - {"seed", "regression"}:
+        yield "if not isinstance(data, wb.datasets.Dataset):"
+        yield textwrap.indent(_call("data = wb.datasets.load", "data", **how), "    ")
+        if how.get("free_text"):
+            yield "data = wb.datasets.load(data, free_text=True)"
 
 
 def _creation(controller: Controller, defaults: Mapping[str, Setting]) -> Iterator[str]:
@@ -139,7 +145,9 @@ def _reopening(controller: Controller) -> Iterator[str]:
     loss = ["loss=loss"] if _untraced_loss(controller) else []
     yield _call("run = wb.Run.open", _own_path(controller), "data=data", *model, *loss)
     patience = {} if config.patience is None else {"patience": None}
-    yield _call("run = run.fork", at=0, epochs=config.epochs, **patience)
+    first = controller.first_manifest.config.schedule
+    fixed = {"schedule": _brief(SCHEDULES, first)} if first and controller.manifest.choice else {}
+    yield _call("run = run.fork", at=0, epochs=config.epochs, **patience, **fixed)
 
 
 def _controller(controller: Controller) -> Iterator[str]:

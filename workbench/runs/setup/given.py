@@ -41,6 +41,21 @@ def given_at_creation(arguments: Mapping[str, Any], setup: Setup) -> dict[str, A
     return given
 
 
+def with_longer_schedule(
+    change: Mapping[str, Any], manifest: Manifest, acts: Sequence[Mapping[str, Any]]
+) -> Mapping[str, Any]:
+    """The schedule that "auto" chose lasts as long as the run, or further epochs would be idle."""
+    if not manifest.choice or "epochs" not in change or "schedule" in change:
+        return change
+    later = (act.get("given", {}) for act in acts if "schedule" in act.get("set", ()))
+    *_, last = manifest.given or {}, *later
+    config = manifest.config.changed({"epochs": change["epochs"]}, 0)
+    if not (config.schedule and last.get("schedule")):
+        return change
+    is_too_short = config.schedule["max_update"] < config.epochs * manifest.steps_per_epoch
+    return {**change, "schedule": config.schedule | _OPEN_LENGTH} if is_too_short else change
+
+
 def given_in(change: Mapping[str, Any]) -> dict[str, Any]:
     """Of the settings that can change. They must have been checked."""
     given: dict[str, Any] = {}

@@ -24,7 +24,7 @@ from workbench.runs.setup.arguments import listed
 from workbench.runs.setup.auto_device import chosen_devices
 from workbench.runs.setup.data import find_again
 from workbench.runs.setup.fine_tuning import LOADED, Transfer, frozen_layers
-from workbench.runs.setup.given import given_in
+from workbench.runs.setup.given import given_in, with_longer_schedule
 from workbench.runs.state.changes import LIMITS, Change, checked, limits_in, steered, with_schedule
 from workbench.runs.state.config import Config
 from workbench.runs.state.corrections import CORRECTIONS, checked_corrections, mended
@@ -212,7 +212,8 @@ class Controller:
     def set(self, change: Change) -> None:
         """Whatever affects the results is saved in a checkpoint at once, so no crash undoes it."""
         with self._as_writer(keep=False):
-            asked, change = change, self.checked(self.manifest.config, change, self.epoch)
+            asked = with_longer_schedule(change, self.manifest, self.position.acts)
+            change = self.checked(self.manifest.config, asked, self.epoch)
             config, position = self._config_with(change), self.position
             if lasting := {name: value for name, value in change.items() if name not in LIMITS}:
                 self.learner.check(config)

@@ -8,7 +8,7 @@ from workbench.base.files import PathLike
 from workbench.runs.state.changes import LIMITS, Change, limits_in, steered
 from workbench.runs.state.manifest import new_id
 from workbench.runs.state.progress import Position
-from workbench.runs.storage.checkpoints import Checkpoint
+from workbench.runs.storage.checkpoints import Checkpoint, best_of
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import RunFolder
 from workbench.runs.training.controller import Controller
@@ -34,13 +34,17 @@ def fork_folder(
         id=new_id(),
         parent={"name": name, "id": first.id, "step": checkpoint.step},
     )
+    best = best_of([own for own in store.listed() if own.step <= checkpoint.step])
+    earlier = [best] if first.config.keep_best and best and best.step < checkpoint.step else []
+    kept = [(*store.read(own.path), own.epoch, own.reason) for own in earlier]
     events = sorted(_events_until(position, parent), key=lambda event: event.step)
 
     @contextlib.contextmanager
     def filled() -> Iterator[RunFolder]:
         with RunFolder.creating(path, manifest.encode(), root) as folder:
             folder.write_symbol(parent.learner.model.symbol)
-            folder.checkpoints.write(arrays, position, checkpoint.epoch, checkpoint.reason)
+            for contents in (*kept, (arrays, position, checkpoint.epoch, checkpoint.reason)):
+                folder.checkpoints.write(*contents)
             if first.has_given_start or first.config.keep_best:
                 store.share_start(folder.checkpoints)
             folder.log.append(*events)
