@@ -44,7 +44,7 @@ cuda-tools: $(VENV)/.installed-dev
 kubo: | $(VENV)/pyvenv.cfg
 	test -x "$(VENV)/kubo/bin/ipfs" || micromamba create -y -q -p "$(abspath $(VENV))/kubo" -c conda-forge kubo
 
-benchmark: $(VENV)/.installed $(VENV)/peers/.installed $(VENV)/mxnet/.installed
+benchmark: $(VENV)/.installed-dev $(VENV)/peers/.installed $(VENV)/mxnet/.installed
 	"$(BIN)/python" benchmarks/training.py --peers "$(VENV)/peers/bin/python" --mxnet "$(VENV)/mxnet/bin/python" $(ARGS)
 
 golden: $(VENV)/.installed-dev $(VENV)/mxnet/.installed

@@ -1,5 +1,6 @@
 """Contenders in processes of their own, which take turns so that noise falls on all alike."""
 
+import contextlib
 import json
 import os
 import statistics
@@ -11,6 +12,20 @@ from pathlib import Path
 import numpy as np
 
 SETTLE_SECONDS = 0.25  # lets the last contender's threads stop spinning
+TRAINING = (
+    "optimizer",
+    "optimizer_params",
+    "lr",
+    "momentum",
+    "wd",
+    "clip_norm",
+    "schedule",
+    "loader",
+)
+
+
+class ContenderError(RuntimeError):
+    pass
 
 
 class Contender:
@@ -25,7 +40,15 @@ class Contender:
             text=True,
             env=os.environ | {"OMP_NUM_THREADS": str(threads or "")},
         )
+        self.name = " ".join([library, *modes])
         self.speeds, self.loss, self.memory = [], None, None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()  # it is still there if another has failed
+        self._process.wait()
 
     @property
     def speed(self):
@@ -33,7 +56,8 @@ class Contender:
 
     def train(self, seconds):
         time.sleep(SETTLE_SECONDS)
-        print(seconds, file=self._process.stdin, flush=True)
+        with contextlib.suppress(BrokenPipeError):  # its lack of an answer will tell why
+            os.write(self._process.stdin.fileno(), f"{seconds}\n".encode())
         answer = self._answer()
         self.loss = answer["loss"]
         return answer["speed"]
@@ -47,17 +71,24 @@ class Contender:
         line = self._process.stdout.readline()
         if not line:
             self._errors.seek(0)
-            raise RuntimeError(f"{self._process.args} failed:\n{self._errors.read()}")
+            raise ContenderError(f"{self.name} failed:\n{self._errors.read()}")
         return json.loads(line)
 
 
-def prepare(network, folder, **settings):
+def prepare(network, folder, exports=(), **settings):
     """Write what all contenders start from."""
-    x, y = network.data()
-    np.save(folder / "x.npy", x)
-    np.save(folder / "y.npy", y)
-    network.symbol().save(folder / "graph.json")
-    np.savez(folder / "weights.npz", **network.run(folder / "run", **settings).params)
+    run, loading = network.run(folder / "run", **settings), network.loading()
+    for name, array in zip("xy", run.data.train.arrays(), strict=True):
+        np.save(folder / f"{name}.npy", array)
+    run.symbol.save(folder / "graph.json")
+    np.savez(folder / "weights.npz", **run.params)
+    if not isinstance(loading["source"], str):  # it is those arrays
+        del loading["source"]
+    training = {name: run.config[name] for name in TRAINING}
+    described = {"network": network.name, "loading": loading, "training": training}
+    (folder / "contest.json").write_text(json.dumps(described), encoding="utf-8")
+    for format in exports:
+        run.export(folder / format, format)
 
 
 def race(contenders, rounds, seconds):

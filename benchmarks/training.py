@@ -1,33 +1,28 @@
-"""Train beside PyTorch, JAX and MXNet. Exits with 1 if speed or memory misses its target.
+"""Race PyTorch, JAX, MXNet and onnxruntime. Exits with 1 if speed or memory misses its target.
 
-Every contender gathers and scales bytes, runs forward and backward in float32, updates with
-momentum, and counts accuracy and loss, from the same graph and starting weights.
+Within a row, all contenders have the same network, starting weights, data and optimizer.
 """
 
 import argparse
+import contextlib
 import os
 import sys
 import tempfile
 import timeit
+from operator import attrgetter
 from pathlib import Path
 
+import llvmlite.binding as llvm
 import numpy as np
-from networks import NETWORKS
-from race import Contender, prepare, race
+from gauge import judge
+from networks import ALL_NETWORKS, NETWORKS
+from race import Contender, ContenderError, prepare, race
+from rows import FURTHER_ROWS, ROWS
 
+import workbench as wb
 from workbench.backend.limits import usable_cpus
 
-OURS = "Workbench"
-CONTENDERS = {
-    OURS: ("workbench",),
-    "PyTorch eager": ("pytorch",),
-    "PyTorch channels-last": ("pytorch", "channels-last"),
-    "PyTorch compiled": ("pytorch", "compiled"),
-    "PyTorch compiled, channels-last": ("pytorch", "compiled", "channels-last"),
-    "JAX jitted": ("jax",),
-    "JAX jitted, scanned": ("jax", "scanned"),
-    "MXNet": ("mxnet",),
-}
+KNOWN_ROWS = ROWS | FURTHER_ROWS
 
 
 def sgemm_peak(side=3072):
@@ -36,57 +31,96 @@ def sgemm_peak(side=3072):
     return 2 * side**3 / min(timeit.repeat(lambda: np.matmul(a, b, out=out), number=1, repeat=7))
 
 
-def is_worth_trying(network, modes):
-    """Layouts matter only to convolutions, and the cost of a call only without them."""
-    return ("channels-last" if network.name == "mlp" else "scanned") not in modes
+def has_bfloat16():
+    return any(map(llvm.get_host_cpu_features().get, ("avx512bf16", "amx-bf16", "bf16")))
 
 
-def report(network, contenders, peak):
-    """Print the results, and return whether they meet the targets."""
-    print(f"\n{network.name}, batch {network.batch_size}, {'×'.join(map(str, network.shape))}")
-    print(f"  {'':32}{'samples/s':>10} {'(slowest to fastest)':24}of peak   memory   loss")
-    for name, contender in contenders.items():
+def raced(row, options):
+    """Our contenders and the peers, after their turns."""
+    network = ALL_NETWORKS[row.network]
+    pythons = dict.fromkeys(("pytorch", "pytorch_loop", "jax"), options.peers)
+    pythons["mxnet"] = options.mxnet
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
+        prepare(network, Path(folder), row.exports)
+        ours, peers, setup = [], [], (folder, network.batch_size, usable_cpus())
+        for side, entries in (ours, row.ours), (peers, row.peers):
+            for entry in entries:
+                library, *modes = entry.format(baseline=options.baseline).split()
+                if python := pythons.get(library, sys.executable):
+                    side.append(running.enter_context(Contender(python, library, *setup, *modes)))
+        race(ours + peers, options.rounds, options.seconds)
+    return ours, peers
+
+
+def print_table(row, contenders, peak):
+    has_flops = row.network in NETWORKS and not row.is_latency
+    flops, unit = (
+        has_flops and NETWORKS[row.network].flops(),
+        "ms" if row.is_latency else "samples/s",
+    )
+    print(f"  {'':40}{unit:>10} {'(slowest to fastest)':24}of peak   memory   loss")
+    for contender in contenders:
         speeds = contender.speed, min(contender.speeds), max(contender.speeds)
-        median, low, high = (f"{speed:,.{int(speed < 100)}f}" for speed in speeds)
-        share, megabytes = contender.speed * network.flops() / peak, contender.memory / 1e6
-        figures = f"{share:7.0%} {megabytes:5,.0f} MB {contender.loss:6.2f}"
-        print(f"  {name:32}{median:>10} {f'({low} to {high})':24}{figures}")
-    ours, peers = contenders[OURS], {name: c for name, c in contenders.items() if name != OURS}
-    fastest = max(peers, key=lambda name: peers[name].speed)
-    speed = ours.speed / peers[fastest].speed
-    memory = ours.memory / min(c.memory for name, c in peers.items() if "PyTorch" in name)
-    print(f"  Speed {speed:.2f}× {fastest}, the fastest peer (target {network.target}×)")
-    print(f"  Memory {memory:.2f}× PyTorch's least (target at most 1×)", flush=True)
-    return speed >= network.target and memory <= 1
+        values = (1000 / speed if row.is_latency else speed for speed in speeds)
+        median, low, high = (
+            f"{value:,.0f}" if value >= 100 else f"{value:#.3g}" for value in values
+        )
+        share = f"{contender.speed * flops / peak:.0%}" if flops else ""
+        memory = f"{contender.memory / 1e6:,.0f} MB" if contender.memory else ""
+        figures = f"{share:>7} {memory:>8} {contender.loss:6.2f}"
+        print(f"  {contender.name:40}{median:>10} {f'({low} to {high})':24}{figures}")
+
+
+def is_met(name, options, peak):
+    """Print a row's results, and return whether they meet its targets."""
+    row = KNOWN_ROWS[name]
+    network = ALL_NETWORKS[row.network]
+    batch = "" if row.is_latency else f", batch {network.batch_size}"
+    print(f"\n{name}{batch}, {'×'.join(map(str, network.shape))}", flush=True)
+    if "bfloat16" in " ".join(row.ours) and not has_bfloat16():
+        print(f"== {name}: unmeasured, as this processor has no bfloat16 instructions")
+        return True
+    try:
+        ours, peers = raced(row, options)
+    except ContenderError as error:
+        print(f"{error}== {name}: FAILED")
+        return False
+    print_table(row, ours + peers, peak)
+    best, fastest = (max(side, key=attrgetter("speed")) for side in (ours, peers))
+    met = judge(
+        f"== {name}: speed against {fastest.name}", [best.speed / fastest.speed], row.target
+    )
+    if memories := [peer.memory for peer in peers if peer.name.startswith("pytorch")]:
+        ratio = best.memory / min(memories)
+        met &= judge(f"== {name}: memory against PyTorch's least", [ratio], at_most=1)
+    return met
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    parser.add_argument(
+        "--rows",
+        "--networks",
+        nargs="+",
+        choices=KNOWN_ROWS,
+        default=list(ROWS),
+        metavar="ROW",
+        help=f"default: {', '.join(ROWS)}. There are also {', '.join(FURTHER_ROWS)}",
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1.5, help="of each turn")
+    parser.add_argument("--baseline", default="1cf2844", help="the commit that first-start races")
     parser.add_argument("--peers", default=".venv/peers/bin/python", help="has PyTorch and JAX")
     parser.add_argument("--mxnet", default=".venv/mxnet/bin/python", help="has MXNet; '' for none")
     options = parser.parse_args()
-    pythons = {"workbench": sys.executable, "pytorch": options.peers, "jax": options.peers}
-    pythons["mxnet"] = options.mxnet
-    for python in filter(None, pythons.values()):
+    for python in [options.peers, *filter(None, [options.mxnet])]:
         if not os.access(python, os.X_OK):
             parser.error(f"there is no {python}; `make benchmark` installs the peers")
-    threads, peak, met = usable_cpus(), sgemm_peak(), []
-    print(f"{threads} threads; sgemm peak {peak / 1e9:.0f} GFLOP/s")
-    for network in map(NETWORKS.get, options.networks):
-        with tempfile.TemporaryDirectory() as folder:
-            prepare(network, Path(folder))
-            setup = folder, network.batch_size, threads
-            contenders = {
-                name: Contender(pythons[library], library, *setup, *modes)
-                for name, (library, *modes) in CONTENDERS.items()
-                if pythons[library] and is_worth_trying(network, modes)
-            }
-            race(contenders.values(), options.rounds, options.seconds)
-        met.append(report(network, contenders, peak))
-    return int(not all(met))
+    peak = sgemm_peak()
+    print(f"{wb.__path__[0]}; {usable_cpus()} threads; sgemm peak {peak / 1e9:.0f} GFLOP/s")
+    if missed := [name for name in options.rows if not is_met(name, options, peak)]:
+        print(f"\nMissed: {', '.join(missed)}")
+    return int(bool(missed))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,9 @@ with a line of JSON. At the end of its input it answers with its peak memory.
 """
 
 import ast
+import itertools
 import json
+import math
 import resource
 import sys
 import time
@@ -14,19 +16,33 @@ from pathlib import Path
 
 import numpy as np
 
-LR, MOMENTUM = 0.01, 0.9
-
 Layer = namedtuple("Layer", "name op inputs settings")
 
 
 class Contest:
-    """The network, starting weights and data in the folder that the command line names."""
+    """The network, starting weights and data in the folder that the command line names.
+
+    `loading` has arguments of `datasets.load`, and `training` those of `Run`.
+    """
 
     def __init__(self):
         folder, batch_size, threads, *self.modes = sys.argv[1:]
         self.folder, self.batch_size, self.threads = Path(folder), int(batch_size), int(threads)
         self.graph = self.folder / "graph.json"
         self.x, self.y = np.load(self.folder / "x.npy"), np.load(self.folder / "y.npy")
+        described = json.loads((self.folder / "contest.json").read_bytes())
+        self.network, self.loading = described["network"], described["loading"]
+        self.training = described["training"]
+
+    def scaled(self):
+        """All samples as a run's network would get them."""
+        return self.x / np.float32(255) if self.x.dtype == np.uint8 else self.x
+
+    def optimizer(self):
+        """Its name and its settings in MXNet's words."""
+        t = self.training
+        momentum = {"momentum": t["momentum"]} if t["momentum"] else {}
+        return t["optimizer"], {"learning_rate": t["lr"], "wd": t["wd"], **momentum}
 
     def weights(self):
         """Names and arrays in MXNet's layout, read one at a time."""
@@ -35,8 +51,12 @@ class Contest:
 
     def layers(self):
         """The name of the input, and the layers from there to the scores."""
+        layers = [node for node in self.nodes() if node.op not in ("null", "SoftmaxOutput")]
+        return layers[0].inputs[0], layers
+
+    def nodes(self):
         nodes = json.loads(self.graph.read_text(encoding="utf-8"))["nodes"]
-        layers = [
+        return [
             Layer(
                 node["name"],
                 node["op"],
@@ -44,9 +64,12 @@ class Contest:
                 {key: _literal(text) for key, text in node.get("attrs", {}).items()},
             )
             for node in nodes
-            if node["op"] not in ("null", "SoftmaxOutput")
         ]
-        return layers[0].inputs[0], layers
+
+    def slices(self):
+        """Whole batches, in order and without end."""
+        size = self.batch_size
+        return itertools.cycle(slice(end - size, end) for end in range(size, len(self.y) + 1, size))
 
     def batches(self):
         """The rows of whole batches, shuffled anew for each epoch."""
@@ -65,6 +88,20 @@ def take_turns(step, summed_loss):
         loss = (summed_loss() - before) / samples
         answer(speed=samples / (time.perf_counter() - started), loss=loss)
     answer(memory=peak_memory())
+
+
+def take_turns_predicting(contest, predict):
+    """`predict` gives the probabilities for a batch of one."""
+    samples = itertools.cycle(zip(contest.x[:1000, None], contest.y.tolist(), strict=False))
+    total_loss = 0.0
+
+    def step():
+        nonlocal total_loss
+        sample, label = next(samples)
+        total_loss -= math.log(predict(sample)[0, label])
+        return 1
+
+    take_turns(step, lambda: total_loss)
 
 
 def answer(**values):

@@ -8,7 +8,7 @@ from itertools import islice
 
 import jax
 import numpy as np
-from contest import LR, MOMENTUM, Contest, take_turns
+from contest import Contest, take_turns
 from jax import lax
 from jax import numpy as jnp
 
@@ -67,7 +67,7 @@ def learn(x, y, state, rows):
     (loss, (statistics, correct)), gradients = jax.value_and_grad(forward, has_aux=True)(
         weights, statistics, x[rows], y[rows], count
     )
-    velocities = jax.tree.map(lambda v, g: MOMENTUM * v - LR * g, velocities, gradients)
+    velocities = jax.tree.map(lambda v, g: momentum * v - lr * g, velocities, gradients)
     weights = jax.tree.map(jnp.add, weights, velocities)
     totals = total_loss + loss, total_correct + correct
     return (weights, velocities, statistics, count + 1, *totals), loss
@@ -89,6 +89,7 @@ def step():
 
 
 contest = Contest()
+lr, momentum = contest.training["lr"], contest.training["momentum"]
 source, layers = contest.layers()
 steps_at_once = SCANNED_STEPS if "scanned" in contest.modes else 1
 weights = {

@@ -2,7 +2,7 @@
 
 import mxnet as mx
 import numpy as np
-from contest import LR, MOMENTUM, Contest, take_turns
+from contest import Contest, take_turns
 
 
 def step():
@@ -31,8 +31,9 @@ executor = symbol.simple_bind(mx.cpu(), dict.fromkeys(names, "write"), **shapes)
 for name, array in contest.weights():
     (executor.arg_dict | executor.aux_dict)[name][:] = array
 weights, gradients = ([d[name] for name in names] for d in (executor.arg_dict, executor.grad_dict))
+kind, settings = contest.optimizer()
 update = mx.optimizer.get_updater(
-    mx.optimizer.SGD(learning_rate=LR, momentum=MOMENTUM, rescale_grad=1 / contest.batch_size)
+    mx.optimizer.create(kind, rescale_grad=1 / contest.batch_size, **settings)
 )
 batches, totals = contest.batches(), {"loss": 0.0, "correct": 0}
 take_turns(step, summed_loss)

@@ -1,14 +1,14 @@
 """An ordinary `Run.fit`, with its log and its checkpoint after each epoch.
 
-The modes are "gpu" and "tf32". A GPU's epochs are too short to be typical, so there the clock stops
-for checkpoints.
+The modes are "bfloat16", "gpu" and "tf32". A GPU's epochs are too short to be typical, so there the
+clock stops for checkpoints.
 """
 
 import sys
 import tempfile
 import time
 
-from contest import LR, MOMENTUM, Contest, answer, peak_memory
+from contest import Contest, answer, peak_memory
 
 import workbench as wb
 
@@ -44,11 +44,8 @@ contest = Contest()
 with tempfile.TemporaryDirectory() as folder:
     run = wb.Run(
         wb.sym.load(contest.graph),
-        wb.datasets.load((contest.x, contest.y), val=0),
+        wb.datasets.load(contest.loading.pop("source", (contest.x, contest.y)), **contest.loading),
         params=dict(contest.weights()),
-        optimizer="sgd",
-        lr=LR,
-        momentum=MOMENTUM,
         batch_size=contest.batch_size,
         device="gpu" if "gpu" in contest.modes else "cpu",
         tf32="tf32" in contest.modes,
@@ -56,6 +53,8 @@ with tempfile.TemporaryDirectory() as folder:
         epochs=1_000_000,
         checkpoint_seconds=None,  # that clock would also count the others' turns
         dir=folder,
+        **contest.training,
+        **{"precision": "bfloat16"} if "bfloat16" in contest.modes else {},
     )
     contest.x = None  # the dataset has its own copy
     run.subscribe(Turns(run))
