@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from functools import partial
-from operator import itemgetter
 
 import torch
 from contest import Layer
@@ -61,7 +60,7 @@ def function_for(op, s):
         case "split":
             return lambda x: x.split(s["sizes"], -1)
         case "part":
-            return itemgetter(s["number"])
+            return lambda parts: parts[s["number"]]
     return WITHOUT_SETTINGS[op]
 
 
