@@ -7,7 +7,7 @@ import time
 from collections import Counter
 
 import numpy as np
-from networks import NETWORKS
+from networks import ALL_NETWORKS
 
 from workbench.backend import cpu
 from workbench.backend.cpu import CpuProgram
@@ -56,14 +56,18 @@ def describe(kernel, args, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("network", choices=NETWORKS)
+    parser.add_argument("network", choices=ALL_NETWORKS)
     parser.add_argument("--calls", type=int, default=20, help="how many of the slowest to list")
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--precision", default=argparse.SUPPRESS, help="as in Run")
     options = parser.parse_args()
+    settings = {
+        name: getattr(options, name) for name in ("threads", "precision") if name in options
+    }
     cpu.CpuProgram = TimedProgram
     with tempfile.TemporaryDirectory() as folder:
-        run = NETWORKS[options.network].run(folder, threads=options.threads)
+        run = ALL_NETWORKS[options.network].run(folder, **settings)
         run.step()
         run.start()
         time.sleep(options.seconds)
