@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.cpu.native.language import Floats, Ints, Ints32, Task, helper, share
+from workbench.backend.cpu.native.language import Floats, Ints, Task, Values, share
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.vectors import load, splat, store
 from workbench.backend.cpu.program import CpuProgram, overrides
@@ -18,9 +18,8 @@ def _can_find(rows: Array, indices: Array, count: int) -> bool:
 
 @overrides(embedding.find_rows, when=_can_find, also=(np.int32, np.int64))
 def find_rows(program: CpuProgram, rows: Array, indices: Array, count: int) -> None:
-    kernels = {"float32": _rows_of_floats, "int32": _rows_of_int32, "int64": _rows_of_int64}
     tasks, size = program.split(len(rows), 1)
-    program.launch(kernels[indices.dtype.name], tasks, rows, indices, count, size, len(rows))
+    program.launch(_clip, tasks, rows, indices, count, size, len(rows))
 
 
 def _has_floats(*arrays: Array) -> bool:
@@ -45,22 +44,7 @@ def weight_gradient(program: CpuProgram, d_weight: Array, d_out: Array, rows: Ar
         program.launch(_add_rows, tasks, sums, terms, rows, len(rows), height, width, tasks)
 
 
-def _rows_of_floats(
-    task: Task, rows: Ints, data: Floats, count: int, size: int, total: int
-) -> None:
-    _clip(task, rows, data, count, size, total)
-
-
-def _rows_of_int32(task: Task, rows: Ints, data: Ints32, count: int, size: int, total: int) -> None:
-    _clip(task, rows, data, count, size, total)
-
-
-def _rows_of_int64(task: Task, rows: Ints, data: Ints, count: int, size: int, total: int) -> None:
-    _clip(task, rows, data, count, size, total)
-
-
-@helper
-def _clip(task: Task, rows: Ints, data: Array, count: int, size: int, total: int) -> None:
+def _clip(task: Task, rows: Ints, data: Values, count: int, size: int, total: int) -> None:
     start, end = share(task, size, total)
     for i in range(start, end):
         # Compared before the conversion, which is undefined for NaN and for huge floats.

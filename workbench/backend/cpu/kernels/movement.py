@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.cpu.layout import fill_packed, transfer
-from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, helper, share
+from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, Values, helper, share
 from workbench.backend.cpu.native.system import prefetch
 from workbench.backend.cpu.program import CpuProgram, overrides
 from workbench.backend.packing import packed_output
@@ -88,16 +88,14 @@ def _can_gather(out: Array, source: Array, indices: Array, *scaling: Array) -> b
 
 @overrides(movement.gather, when=_can_gather, also=INTEGERS)
 def gather(program: CpuProgram, out: Array, source: Array, indices: Array, scale: float) -> None:
-    kernel = _gather_bytes if source.dtype == np.uint8 else _gather_floats
-    _launch_gather(program, kernel, out, source, indices, scale)
+    _launch_gather(program, _gather, out, source, indices, scale)
 
 
 @overrides(movement.gather_centred, when=_can_gather, also=INTEGERS)
 def gather_centred(
     program: CpuProgram, out: Array, source: Array, indices: Array, mean: Array, factor: Array
 ) -> None:
-    kernel = _centre_bytes if source.dtype == np.uint8 else _centre_floats
-    _launch_gather(program, kernel, out, source, indices, mean, factor)
+    _launch_gather(program, _centre, out, source, indices, mean, factor)
 
 
 def _launch_gather(
@@ -147,16 +145,7 @@ def _take(
             out[row * width + i] = source[origin + i]
 
 
-def _gather_bytes(task: Task, batch: _Batch, source: Bytes, scale: float) -> None:
-    _gather(task, batch, source, scale)
-
-
-def _gather_floats(task: Task, batch: _Batch, source: Floats, scale: float) -> None:
-    _gather(task, batch, source, scale)
-
-
-@helper
-def _gather(task: Task, batch: _Batch, source: Array, scale: float) -> None:
+def _gather(task: Task, batch: _Batch, source: Values, scale: float) -> None:
     out, indices, per_task, rows, width = batch[:5]
     start, end = share(task, per_task, rows)
     for row in range(start, end):
@@ -166,16 +155,7 @@ def _gather(task: Task, batch: _Batch, source: Array, scale: float) -> None:
             out[row * width + i] = source[origin + i] * scale
 
 
-def _centre_bytes(task: Task, batch: _Batch, source: Bytes, mean: Floats, factor: Floats) -> None:
-    _centre(task, batch, source, mean, factor)
-
-
-def _centre_floats(task: Task, batch: _Batch, source: Floats, mean: Floats, factor: Floats) -> None:
-    _centre(task, batch, source, mean, factor)
-
-
-@helper
-def _centre(task: Task, batch: _Batch, source: Array, mean: Floats, factor: Floats) -> None:
+def _centre(task: Task, batch: _Batch, source: Values, mean: Floats, factor: Floats) -> None:
     start, end = share(task, batch.per_task, batch.rows)
     for row in range(start, end):
         origin, place = batch.indices[row] * batch.width, row * batch.width

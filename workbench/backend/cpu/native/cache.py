@@ -1,22 +1,17 @@
-"""Finds a kernel's machine code: in this process, on disk, or by compiling it.
-
-Numba's own cache misses edits to helpers in other files, raises when damaged, and needs Numba
-itself to be imported and warmed up. These files need only LLVM's loader.
-"""
+"""Finds a kernel's machine code: in this process, on disk, or by compiling it."""
 
 import contextlib
 import ctypes
 import functools
 import hashlib
-import importlib.metadata
 import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
-from llvmlite import ir
 
 from workbench.backend.cpu.native import target
 from workbench.backend.program import compile_listener
@@ -25,7 +20,7 @@ from workbench.base.files import cache_folder, write_atomically
 _DIGEST_BYTES = 32
 
 _lock = threading.RLock()
-_addresses: dict[str, int] = {}
+_addresses: dict[tuple[Any, ...], int] = {}
 
 if hasattr(os, "register_at_fork"):  # a child could not finish what another thread is compiling
     os.register_at_fork(
@@ -33,28 +28,19 @@ if hasattr(os, "register_at_fork"):  # a child could not finish what another thr
     )
 
 
-def address_of(kernel: Callable[..., None]) -> int:
-    """Where the compiled `kernel` starts. It stays there until the process ends."""
-    return _address(_symbol(kernel), functools.partial(_compile, kernel))
+def address_of(kernel: Callable[..., None], kinds: tuple[Any, ...]) -> int:
+    """Where `kernel` starts, compiled for arguments of those `kinds`. It stays there until the
+    process ends."""
+    return _address("compile_kernel", kernel, *kinds)
 
 
 def address_of_routine(emit: Callable[..., None], *variant: int) -> int:
-    """Likewise for the function that `emit(module, name, *variant)` writes in LLVM IR.
-
-    That takes only milliseconds, so there can be a variant for each shape.
-    """
-
-    def assemble(symbol: str) -> bytes:
-        module = ir.Module()
-        module.triple = llvm.get_process_triple()
-        emit(module, symbol, *variant)
-        return bytes(target.new_machine().emit_object(llvm.parse_assembly(str(module))))
-
-    return _address(_symbol(emit, *map(int, variant)), assemble)
+    """Likewise for the function that `emit(module, name, *variant)` writes in LLVM IR."""
+    return _address("compile_routine", emit, *map(int, variant))
 
 
-def is_stored(kernel: Callable[..., None]) -> bool:
-    return _read(_symbol(kernel)) is not None
+def is_stored(kernel: Callable[..., None], kinds: tuple[Any, ...]) -> bool:
+    return _read(_symbol(kernel, *kinds)) is not None
 
 
 def folder() -> Path:
@@ -66,18 +52,20 @@ def keep_forever(value: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 
 
-def _symbol(function: Callable[..., None], *variant: int) -> str:
-    return "_".join([*function.__module__.split("."), function.__name__, *map(str, variant)])
+def _symbol(function: Callable[..., None], *variant: Any) -> str:
+    digest = hashlib.sha256(repr(variant).encode()).hexdigest()[:24]
+    return "_".join([*function.__module__.split(".")[-2:], function.__name__, digest])
 
 
-def _address(symbol: str, make: Callable[[str], bytes]) -> int:
+def _address(way: str, *what: Any) -> int:
     with _lock:
-        if symbol not in _addresses:
-            code = _read(symbol) or _stored(symbol, make(symbol))
+        if what not in _addresses:
+            symbol = _symbol(*what)
+            code = _read(symbol) or _stored(symbol, _compile(way, symbol, *what))
             _loader().add_object_file(llvm.ObjectFileRef.from_data(code))
             _loader().finalize_object()
-            _addresses[symbol] = _loader().get_function_address(symbol)
-        return _addresses[symbol]
+            _addresses[what] = _loader().get_function_address(symbol)
+        return _addresses[what]
 
 
 def _read(symbol: str) -> bytes | None:
@@ -89,11 +77,11 @@ def _read(symbol: str) -> bytes | None:
     return code if stored[:_DIGEST_BYTES] == _digest(symbol, code) else None
 
 
-def _compile(kernel: Callable[..., None], symbol: str) -> bytes:
+def _compile(way: str, symbol: str, *what: Any) -> bytes:
     compile_listener.get()()
-    from workbench.backend.cpu.native.compiler import compile_kernel
+    from workbench.backend.cpu.native import compiler
 
-    return compile_kernel(kernel, symbol)
+    return bytes(getattr(compiler, way)(symbol, *what))
 
 
 def _stored(symbol: str, code: bytes) -> bytes:
@@ -114,9 +102,8 @@ def _path(symbol: str) -> Path:
 @functools.cache
 def _build_key() -> str:
     """Changes with anything that the code depends on: sources, compiler and processor."""
-    versions = [importlib.metadata.version(name) for name in ("numba", "llvmlite")]
     processor = llvm.get_process_triple(), target.NAME, target.FEATURES, target.LANES
-    key = hashlib.sha256(repr((versions, processor)).encode())
+    key = hashlib.sha256(repr((llvmlite.__version__, processor)).encode())
     for source in sorted(Path(__file__).parents[2].rglob("*.py")):
         key.update(source.read_bytes())
     return key.hexdigest()[:20]

@@ -5,13 +5,13 @@ import functools
 import inspect
 import struct
 import typing
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from workbench.backend.cpu.native.cache import address_of
-from workbench.backend.cpu.native.language import Private
+from workbench.backend.cpu.native.language import Constant, Fixed, Private, Values
 
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
@@ -23,16 +23,17 @@ class NativeCall:
     """
 
     def __init__(self, kernel: Callable[..., None], *args: Any) -> None:
-        self._args = args
-        _, *kinds = _annotations(kernel)
+        self._args, kinds = args, kinds_of(kernel, args)
         self.words = list(_pack(kinds[:-1] if len(args) < len(kinds) else kinds, args))
-        self._memory = np.array(self.words, np.int64)
-        self.entry = address_of(kernel)
-        self.arguments: int = self._memory.ctypes.data
+        self.memory = np.array(self.words, np.int64)
+        """Where the addresses of its arrays stand."""
+        self.entry = address_of(kernel, kinds)
+        self.arguments: int = self.memory.ctypes.data
 
-    def run(self, number: int, workspace: np.ndarray) -> None:
-        """Do one task on this thread, without the GIL."""
-        _ENTRY(self.entry)(self.arguments, number, workspace.ctypes.data)
+    def bound_to(self, workspace: np.ndarray) -> Callable[[int], None]:
+        """A function that does the task of a number on its caller's thread, without the GIL."""
+        entry, arguments, memory = _ENTRY(self.entry), self.arguments, workspace.ctypes.data
+        return lambda number: entry(arguments, number, memory)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A plan holds the addresses of its arrays, so it cannot be copied")
@@ -43,21 +44,43 @@ class Job(NamedTuple):
     last_argument: tuple[int, ...]
 
 
-def _pack(annotations: Iterable[Any], values: Iterable[Any]) -> Iterator[int]:
+def kinds_of(kernel: Callable[..., None], args: Sequence[Any] = ()) -> tuple[Any, ...]:
+    """What the machine code must know of each argument. Mostly the annotation alone tells; where
+    it does not, this raises `LookupError` unless the argument is given."""
+    return tuple(_kinds(_annotations(kernel)[1:], args))
+
+
+def _kinds(annotations: Iterable[Any], values: Sequence[Any]) -> Iterator[Any]:
+    for i, annotation in enumerate(annotations):
+        if annotation is int or annotation is float:
+            yield annotation
+        elif annotation is Constant:
+            yield Fixed(values[i])
+        elif annotation is Values:
+            yield values[i].dtype.name
+        elif isinstance(annotation, type):
+            fields = values[i] if i < len(values) else ()
+            yield annotation(*_kinds(_annotations(annotation), fields))
+        elif typing.get_origin(annotation) is tuple:
+            yield tuple(_kinds(typing.get_args(annotation)[:1] * len(values[i]), values[i]))
+        else:
+            yield annotation.__metadata__[0]
+
+
+def _pack(kinds: Iterable[Any], values: Iterable[Any]) -> Iterator[int]:
     """One 64-bit word for each plain value."""
-    for annotation, value in zip(annotations, values, strict=True):
-        if annotation is int:
+    for kind, value in zip(kinds, values, strict=True):
+        if kind is int:
             yield int(value)
-        elif annotation is float:
+        elif kind is float:
             yield from struct.unpack("=q", struct.pack("=f4x", value))
+        elif isinstance(kind, tuple):
+            yield from _pack(kind, value)
         elif isinstance(value, Private):
             yield ~value.start  # no address is negative
-        elif isinstance(value, tuple):
-            yield from _pack(_annotations(annotation), value)
-        else:
-            _, dtype = typing.get_args(annotation)
-            if value.dtype != dtype:
-                raise TypeError(f"A native kernel expects {dtype} here, not {value.dtype}")
+        elif isinstance(kind, str):
+            if value.dtype != kind:
+                raise TypeError(f"A native kernel expects {kind} here, not {value.dtype}")
             yield value.ctypes.data
 
 

@@ -19,7 +19,9 @@ class Chains(NativeCall):
             for call, last in chain:
                 script += call.entry, len(call.words) + len(last), *call.words, *last
             starts.append(len(script))
-        super().__init__(_follow_script, np.array(script, np.int64), np.array(starts, np.int64))
+        jobs = np.array(script, np.int64)
+        super().__init__(_follow_script, jobs, np.array(starts, np.int64))
+        self._own, self.memory = self.memory, jobs
         self._keep_alive = {job.call for chain in chains for job in chain}
 
 

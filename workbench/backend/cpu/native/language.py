@@ -1,11 +1,12 @@
-"""What a native kernel is written with. Nothing here imports Numba.
+"""What a native kernel is written with.
 
 A native kernel is a function `(task: Task, ...) -> None` whose annotations give its machine
-types. It may call `@helper` functions and `@primitive` instructions. It must not allocate or
-raise, so a `range` needs a constant step.
+types. It may use arithmetic, indexing, tuples, `if`, `while` and `for`, and call `min`, `max`,
+`divmod`, `int`, `@helper` functions and `@primitive` instructions. It cannot allocate or raise.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
@@ -16,8 +17,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # memory from there, and nothing checks them.
 Floats = Annotated[Any, "float32"]
 Ints = Annotated[Any, "int64"]
-Ints32 = Annotated[Any, "int32"]
 Bytes = Annotated[Any, "uint8"]
+Values = Annotated[Any, "any dtype"]
+"""An array of any of those dtypes, or of int32. The kernel is compiled for each."""
+Constant = Annotated[Any, "constant"]
+"""A Python object that the kernel is compiled for. It is hashable, and its repr tells all."""
 
 Vector = Annotated[Any, "vector"]
 """A register of float32 lanes. A number given in its place fills every lane."""
@@ -36,6 +40,13 @@ class Private(NamedTuple):
     start: int = 0
 
 
+@dataclass(frozen=True)
+class Fixed:
+    """The kind of a `Constant` argument."""
+
+    value: Any
+
+
 class Task(NamedTuple):
     """Which share of a kernel's work to do, and this thread's scratch memory."""
 
@@ -43,19 +54,19 @@ class Task(NamedTuple):
     workspace: Floats
 
 
-HELPERS: list[Callable[..., Any]] = []
-PRIMITIVES: list[Callable[..., Any]] = []
+HELPERS: set[Callable[..., Any]] = set()
+PRIMITIVES: set[Callable[..., Any]] = set()
 
 
 def helper(function: Function) -> Function:
     """Let kernels call `function`. It is inlined."""
-    HELPERS.append(function)
+    HELPERS.add(function)
     return function
 
 
 def primitive(emit: Callable[Concatenate[Builder, P], R]) -> Callable[P, R]:
     """Let kernels call an instruction that `emit` writes in LLVM IR. They omit the builder."""
-    PRIMITIVES.append(emit)
+    PRIMITIVES.add(emit)
     return cast(Callable[P, R], emit)
 
 

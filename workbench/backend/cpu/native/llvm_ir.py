@@ -1,7 +1,7 @@
 """Small pieces of LLVM IR that primitives are built from."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -9,12 +9,11 @@ from llvmlite import ir
 from workbench.backend.cpu.native.language import Builder
 from workbench.backend.cpu.native.target import LANES
 
-VOID, I32, I64 = ir.VoidType(), ir.IntType(32), ir.IntType(64)
-F32 = ir.FloatType()
+BOOL, I8, I32, I64 = map(ir.IntType, (1, 8, 32, 64))
+VOID, F32, F64 = ir.VoidType(), ir.FloatType(), ir.DoubleType()
 FLOATS, INTS = F32.as_pointer(), I64.as_pointer()
 VECTOR = ir.VectorType(F32, LANES)
 INT_VECTOR = ir.VectorType(I32, LANES)
-MASK = ir.VectorType(ir.IntType(1), LANES)
 VECTOR_SUFFIX = f"v{LANES}f32"
 
 
@@ -85,6 +84,18 @@ def variable(b: Builder, kind: Any, count: int = 1) -> Any:
     """Stack memory, placed where LLVM can turn it into registers."""
     with b.goto_entry_block():
         return b.alloca(kind, count)
+
+
+@contextlib.contextmanager
+def while_true(b: Builder, condition: Callable[[], Any]) -> Iterator[None]:
+    test, body, after = (b.append_basic_block() for _ in range(3))
+    b.branch(test)
+    b.position_at_end(test)
+    b.cbranch(condition(), body, after)
+    b.position_at_end(body)
+    yield
+    b.branch(test)
+    b.position_at_end(after)
 
 
 @contextlib.contextmanager

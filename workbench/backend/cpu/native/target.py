@@ -1,4 +1,7 @@
-"""The processor that kernels are compiled for: the host, unless Numba is told otherwise."""
+"""The processor that kernels are compiled for: the host, unless the environment names another.
+
+The variables are Numba's, which other compiled libraries heed as well.
+"""
 
 import os
 import platform

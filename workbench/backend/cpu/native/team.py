@@ -141,9 +141,8 @@ class _Team:
             if self._size > 0:
                 call, workspace = NativeCall(_follow, self.shared), allocate(np, WORKSPACE_FLOATS)
                 keep_forever((call, workspace))
-                threading.Thread(
-                    target=call.run, args=(self._size, workspace), name="workbench-cpu", daemon=True
-                ).start()
+                work = call.bound_to(workspace)
+                threading.Thread(None, work, "workbench-cpu", (self._size,), daemon=True).start()
             self._size += 1
 
     def forget_workers(self) -> None:
@@ -177,9 +176,10 @@ class Replay:
         self._times = np.zeros(1, np.int64)
         table = np.array([(call.entry, call.arguments, tasks) for call, tasks in calls], np.int64)
         self._lead = NativeCall(_lead, _team.shared, table, len(table), self._threads, self._times)
+        self._run = self._lead.bound_to(_team.workspace)
 
     def __call__(self, times: int = 1) -> None:
         with _team.in_use:
             _team.grow_to(self._threads)
             self._times[0] = times
-            self._lead.run(0, _team.workspace)
+            self._run(0)
