@@ -32,7 +32,7 @@ def test_softmax_output_differentiates_cross_entropy(attributes, row_weights, sm
 
 
 def test_the_checker_catches_a_planted_error(monkeypatch):
-    wrong = lambda xp, x: xp.tanh(x), lambda xp, y: 1.0001 - y * y
+    wrong = np.tanh, lambda y: 1.0001 - y * y
     monkeypatch.setitem(activation._VALUE_AND_SLOPE, "tanh", wrong)
     symbol = wb.sym.Activation(wb.sym.var("x"), act_type="tanh")
     with pytest.raises(AssertionError):

@@ -22,7 +22,8 @@ def library_of(array: Array) -> Any:
 
 def is_on_gpu(values: Any) -> bool:
     """CUDA's interface alone does not tell: PyTorch's tensors have it on the CPU too."""
-    return hasattr(type(values), "__cuda_array_interface__") and is_cupys(values)
+    kind = type(values)
+    return kind is not np.ndarray and hasattr(kind, "__cuda_array_interface__") and is_cupys(values)
 
 
 def new_array(xp: Any, shape: Shape, dtype: Any) -> Array:

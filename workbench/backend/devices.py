@@ -31,7 +31,7 @@ _HOST, _ANYWHERE = Device("cpu", 0), nullcontext()
 
 def cpu(device_id: int = 0) -> Device:
     """The processor. Each id is a distinct device, though all share the same cores."""
-    return Device("cpu", device_id)
+    return Device("cpu", device_id) if device_id else _HOST
 
 
 def gpu(device_id: int = 0) -> Device:
@@ -115,4 +115,4 @@ def _parsed(choice: Device | str | None) -> Device:
     text = "cpu" if choice is None else str(choice).strip().lower()
     if (match := re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", text)) is None:
         raise ValueError(f"Unknown device {choice!r}; use 'cpu', 'gpu', wb.cpu(i) or wb.gpu(i)")
-    return Device(match[1], int(match[2] or match[3] or 0))
+    return (cpu if match[1] == "cpu" else gpu)(int(match[2] or match[3] or 0))

@@ -1,11 +1,21 @@
 """Programs for a device. Each back end is imported when it is first used, as that takes long."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device, new_pool, using
 from workbench.backend.limits import usable_cpus
 from workbench.backend.memory import Pool
 from workbench.backend.program import Kernel, Program
+
+if TYPE_CHECKING:
+    from workbench.backend.cpu.movable import Movable
+
+Layout = tuple[Shape, np.dtype, Shape]
+"""An array's shape, dtype and strides."""
 
 
 def new_program(
@@ -28,3 +38,20 @@ def run_once(device: Device, kernel: Kernel, *args: Any) -> None:
         program = new_program(device, new_pool(device))
         program.add(kernel, *args)
         program.run()
+
+
+def new_movable() -> "Movable":
+    """For planning a program of the CPU that then runs on any arrays of the same layouts."""
+    from workbench.backend.cpu.movable import Movable
+
+    return Movable()
+
+
+def layouts_of(arrays: Iterable[np.ndarray]) -> list[Layout | None]:
+    """None for an array that is read-only or not aligned, which machine code must not get."""
+    return [(a.shape, a.dtype, a.strides) if a.flags.behaved else None for a in arrays]
+
+
+def can_stand_in(layout: Layout) -> bool:
+    shape, _, strides = layout
+    return 0 not in shape and min(strides) >= 0

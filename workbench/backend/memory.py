@@ -1,7 +1,7 @@
 """Memory that a plan hands out, takes back and hands out again."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,6 +18,14 @@ def allocate(xp: Any, size: int, dtype: Any = np.float32) -> Array:
     raw = np.zeros(nbytes + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + nbytes].view(dtype)
+
+
+class Lender(Protocol):
+    """Where a program gets its scratch memory."""
+
+    def take(self, size: int, dtype: Any) -> Array: ...
+
+    def give_back(self, block: Array) -> None: ...
 
 
 class _Extent(NamedTuple):

@@ -45,6 +45,9 @@ def copy_to(values: Any, device: Device, dtype: Any = None) -> Array:
 
 def write(target: Array, values: Any, key: Any = ...) -> None:
     """`target[key] = values`, wherever each of them is."""
+    if type(target) is type(values) is np.ndarray:  # the quick way
+        target[key] = values
+        return
     device = device_of(target)
     with using(device):
         target[key] = beside(values, device)

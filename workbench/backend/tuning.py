@@ -8,9 +8,10 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out
-from workbench.backend.memory import Pool
+from workbench.backend.formula import Untraceable, trace
+from workbench.backend.memory import Lender
 from workbench.backend.program import Kernel, Program
-from workbench.backend.reference import fused, movement
+from workbench.backend.reference import formulas, fused, movement
 
 Tuned = TypeVar("Tuned", bound=Callable[..., None])
 
@@ -54,22 +55,38 @@ class Overrides(dict[Kernel, tuple[Callable[..., None], Callable[..., bool]]]):
         return register
 
 
+COMPOSED = Overrides(usable=lambda array: True)
+"""Those that serve any device which has none of its own."""
+
+
 class TunedProgram(Program):
     _overrides: ClassVar[Overrides]
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Lender) -> None:
         super().__init__()
         self._pool = pool
         self._borrowed: list[Array] = []
 
     def add(self, kernel: Kernel, *args: Any) -> None:
-        tuned, accepts = self._overrides.get(kernel, (None, None))
-        if tuned and accepts and accepts(*args):
-            tuned(self, *args)
-            while self._borrowed:
-                self._pool.give_back(self._borrowed.pop())
+        """An override may add other kernels in turn."""
+        held = len(self._borrowed)
+        for tuned, accepts in (t[kernel] for t in (self._overrides, COMPOSED) if kernel in t):
+            if accepts(*args):
+                tuned(self, *args)
+                break
         else:
+            (self.add_formula if kernel in formulas.TRACEABLE else self._add_untuned)(kernel, *args)
+        while len(self._borrowed) > held:
+            self._pool.give_back(self._borrowed.pop())
+
+    def add_formula(self, kernel: Kernel, *args: Any) -> None:
+        """Append the formula of any array code, or failing that the code itself."""
+        try:
+            *how, arrays = trace(kernel, *args)
+        except Untraceable:
             self._add_untuned(kernel, *args)
+        else:
+            self.add(formulas.evaluate, *how, *arrays)
 
     def scratch(self, shape: Shape) -> Array:
         """Float32 memory that is free for other uses after the kernel now being added."""
@@ -78,8 +95,7 @@ class TunedProgram(Program):
 
     def copy(self, out: Array, source: Array) -> None:
         """For an override: append a copy between two layouts of one shape."""
-        tuned, _ = self._overrides[movement.copy]
-        tuned(self, out, source)
+        self.add(movement.copy, out, source)
 
     def _add_untuned(self, kernel: Kernel, *args: Any) -> None:
         super().add(kernel, *args)

@@ -80,7 +80,8 @@ class Registry(Generic[T]):
         return isinstance(name, str) and self._fold(name) in self._aliases
 
     def __getitem__(self, name: str) -> Callable[..., T]:
-        return self._factories[self.resolve(name)]
+        is_listed_spelling = isinstance(name, str) and self._aliases.get(name) == name
+        return self._factories[name if is_listed_spelling else self.resolve(name)]
 
     def resolve(self, name: str) -> str:
         """The listed spelling of `name`."""

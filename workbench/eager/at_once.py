@@ -8,15 +8,12 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out, library_of, new_array
 from workbench.backend.devices import Device, using
-from workbench.backend.launching import run_once
+from workbench.backend.launching import layouts_of, run_once
 from workbench.backend.randomness import draw_seed, shared_generator
-from workbench.backend.window import Window
+from workbench.eager.planned import planned
 from workbench.eager.scopes import current_mode
 from workbench.eager.tape import Pull
 from workbench.ops.operator import Operator, infer_shapes
-
-# On the CPU, data of this many values repays planning a tuned kernel for a single call.
-_WORTH_TUNING = 20_000
 
 
 class _AtOnce:
@@ -25,14 +22,12 @@ class _AtOnce:
     def __init__(self, device: Device, example: Array) -> None:
         self.mode = current_mode()
         self._device, self._xp = device, library_of(example)
-        self._is_large = example.ndim > 2 and example.size >= _WORTH_TUNING
 
     def empty(self, shape: Shape, dtype: Any) -> Array:
         return lay_out(self._xp.empty(math.prod(shape), dtype), shape)
 
     def launch(self, kernel: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-        is_heavy = self._is_large and any(isinstance(arg, Window) for arg in args)
-        if not kwargs and (is_heavy or self._xp is not np):
+        if not kwargs and self._xp is not np:
             run_once(self._device, kernel, *args)
         else:
             kernel(*args, **kwargs)
@@ -42,9 +37,14 @@ class _AtOnce:
 
 
 def run_operator(
-    operator: Operator, inputs: Sequence[Array], wanted: Sequence[bool], device: Device, name: str
+    operator: Operator, inputs: Sequence[Array], wanted: tuple[bool, ...], device: Device, name: str
 ) -> tuple[list[Array], Pull]:
     """The outputs, and the way back to the gradients of the `wanted` inputs."""
+    mode = current_mode()
+    is_usual = device.device_type == "cpu" and not (mode.frozen or mode.on_moments)
+    if is_usual and operator._is_plannable:
+        if plan := planned(operator, mode.is_train, wanted, *layouts_of(inputs)):
+            return plan.run(inputs)
     xp, first = library_of(inputs[0]), inputs[0]
     if first.dtype.kind != "f" and not operator._takes_integers:
         raise TypeError(

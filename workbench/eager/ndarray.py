@@ -1,5 +1,7 @@
 """NDArray: an array that knows its device, and how it was computed."""
 
+import functools
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
@@ -8,7 +10,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape, is_on_gpu, library_of
 from workbench.backend.cuda_runtime import wait_for_all
-from workbench.backend.devices import Device, as_device, using, zeros_on
+from workbench.backend.devices import Device, as_device, cpu, using, zeros_on
 from workbench.backend.transfers import beside, copy_to, to_host, write
 from workbench.eager.at_once import run_operator
 from workbench.eager.scopes import is_recording
@@ -16,9 +18,12 @@ from workbench.eager.tape import Leaf, Output, Source, Step, propagate
 from workbench.ops.calling import split_arguments
 from workbench.ops.indexing import Subscript
 from workbench.ops.operand import Operand
-from workbench.ops.operator import Operator, create_operator, has_gradient
+from workbench.ops.operator import OPERATORS, Operator, create_operator, has_gradient
 
 GradReq = Literal["write", "add", "null"]
+
+_MOST_CALLS = 1024  # of different kinds, whose arguments need no sorting again
+_NEED_THE_NUMBER = "power", "maximum", "minimum"
 
 
 def _in_place(function: str, change: Callable[[Array, Array], Array]) -> Callable[[Any, Any], Any]:
@@ -203,6 +208,13 @@ class NDArray(Operand):
     def _apply(self, operator: Operator, *others: "NDArray") -> "NDArray":
         return _outputs(operator, [self, *others])[0]
 
+    def _combine(self, function: str, other: Any, swap: bool) -> Any:
+        # As an input, rather than an attribute, a number that changes needs no new plan.
+        is_plain = type(other) in (float, int) and function not in _NEED_THE_NUMBER
+        if is_plain and type(self._array) is np.ndarray and self._array.dtype == np.float32:
+            other = NDArray(_as_array(other, math.copysign(1, other)), self._context)
+        return super()._combine(function, other, swap)
+
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "NDArray":
         result: NDArray = invoke(name, self, *args, **kwargs)
         return result
@@ -215,7 +227,7 @@ class NDArray(Operand):
         return other if isinstance(other, NDArray) else None
 
     def _like(self, array: Array) -> "NDArray":
-        return NDArray(library_of(self._array).atleast_1d(array), self._context)
+        return NDArray(array if array.ndim else array.reshape(1), self._context)
 
     def _index(self, key: Any) -> Any:
         """With any arrays in it on the host."""
@@ -240,10 +252,13 @@ def invoke(
 ) -> Any:
     """`nd.<operator_name>`: an array, or a list if there are several. They are copied into `out`,
     if that is given in the same form. A `name` appears in errors."""
-    definition, given = split_arguments(operator_name, args, kwargs, NDArray)
-    if missing := [key for key in definition.inputs() if key not in given]:
-        raise TypeError(f"{operator_name} needs the input {missing[0]}")
-    results = _outputs(definition, [given[key] for key in definition.inputs()], name)
+    values = *args, *kwargs.values()
+    kinds = [NDArray if isinstance(v, NDArray) else (type(v), v) for v in values]
+    try:
+        definition, places = _sorted_call(OPERATORS[operator_name], operator_name, *kinds, *kwargs)
+    except TypeError:  # a list cannot be a key, and a call at fault gets its error here
+        definition, places = _sort_call(operator_name, args, kwargs)
+    results = _outputs(definition, [values[place] for place in places], name)
     if out is not None:
         targets = out if isinstance(out, list | tuple) else [out]
         if len(targets) != len(results):
@@ -254,15 +269,43 @@ def invoke(
     return results[0] if len(results) == 1 else results
 
 
+def _sort_call(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Operator, list[int]]:
+    """The operator, and the place of each of its inputs among the arguments."""
+    operator, given = split_arguments(name, tuple(args), kwargs, NDArray)
+    if missing := [key for key in operator.inputs() if key not in given]:
+        raise TypeError(f"{name} needs the input {missing[0]}")
+    places = list(map(id, (*args, *kwargs.values())))
+    return operator, [places.index(id(given[key])) for key in operator.inputs()]
+
+
+@functools.lru_cache(_MOST_CALLS)
+def _sorted_call(definition: Any, name: str, *key: Any) -> tuple[Operator, list[int]]:
+    """`key` has the kind of each argument, and then the names of those that have one."""
+    names = [part for part in key if isinstance(part, str)]
+    kinds = key[: len(key) - len(names)]
+    values = [NDArray(None, cpu()) if kind is NDArray else kind[1] for kind in kinds]
+    count = len(values) - len(names)
+    return _sort_call(name, values[:count], dict(zip(names, values[count:], strict=True)))
+
+
 def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> list[NDArray]:
-    sources = [
-        array._source if is_recording() and has_gradient(role) else None
-        for array, role in zip(inputs, operator.inputs().values(), strict=True)
-    ]
-    wanted, device = [source is not None for source in sources], common_device(inputs)
-    arrays, pull = run_operator(operator, [array._array for array in inputs], wanted, device, name)
-    step = Step(sources, pull, len(arrays), operator) if any(wanted) else None
-    return [NDArray(a, device, Output(step, i) if step else None) for i, a in enumerate(arrays)]
+    device, arrays = common_device(inputs), [array._array for array in inputs]
+    sources = [array._source for array in inputs] if is_recording() else ()
+    if not any(sources):
+        results, _ = run_operator(operator, arrays, (False,) * len(arrays), device, name)
+        return [NDArray(array, device) for array in results]
+    roles = operator.inputs().values()
+    sources = [s if has_gradient(role) else None for s, role in zip(sources, roles, strict=True)]
+    wanted = tuple([source is not None for source in sources])
+    results, pull = run_operator(operator, arrays, wanted, device, name)
+    step = Step(sources, pull, len(results), operator) if any(wanted) else None
+    return [NDArray(a, device, step and Output(step, i)) for i, a in enumerate(results)]
+
+
+@functools.lru_cache(_MOST_CALLS)
+def _as_array(number: float, sign: float) -> Array:
+    with np.errstate(over="ignore"):
+        return np.array([number], np.float32)
 
 
 def backward(
@@ -305,11 +348,12 @@ def unwrap(value: Any) -> Array:
 
 def common_device(arrays: Sequence[NDArray]) -> Device:
     """The device that all of `arrays` are on."""
-    devices = {array.context for array in arrays}
-    if len(devices) > 1:
-        names = " and ".join(sorted(map(str, devices)))
-        raise ValueError(f"The arrays are on {names}; move them together with as_in_context")
-    return arrays[0].context
+    device = arrays[0]._context
+    for array in arrays:
+        if array._context is not device and array._context != device:
+            names = " and ".join(sorted({str(array.context) for array in arrays}))
+            raise ValueError(f"The arrays are on {names}; move them together with as_in_context")
+    return device
 
 
 def check_grad_req(request: str) -> None:

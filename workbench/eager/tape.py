@@ -1,18 +1,19 @@
 """The record of what was computed from what, and the walk back along it."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.devices import device_of, using
+from workbench.backend.transfers import write
 from workbench.ops.operator import Operator
 
 Pull = Callable[[list[Array | None]], Sequence[Array | None]]
-"""From the gradients of a step's outputs to new arrays with those of its inputs. None is zeros."""
+"""From the gradients of a step's outputs to those of its inputs, which are only read. None is zeros."""
 
 _clock = itertools.count()
 
@@ -26,7 +27,7 @@ class Leaf:
     is_fresh: bool = False  # a backward pass has reached it since its gradient was last used
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Step:
     """One recorded operator, or a whole hybridized block."""
 
@@ -48,28 +49,30 @@ Source = Leaf | Output
 def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
     """Give every leaf behind `seeds` its gradient. Unless `retain`, the steps are then freed."""
     steps = _steps_behind([source for source, _ in seeds])
-    sums: dict[Source, Array] = {}
+    sums: dict[Any, Array] = {}
 
-    def add(source: Source | None, gradient: Array | None) -> None:
-        if source is not None and gradient is not None:
-            with using(device_of(gradient)):
-                sums[source] = sums[source] + gradient if source in sums else gradient
+    def add(sources: Iterable[Source | None], gradients: Iterable[Array | None]) -> None:
+        for source, gradient in zip(sources, gradients, strict=True):
+            if source is not None and gradient is not None:
+                sums[source] = _sum(sums[source], gradient) if source in sums else gradient
 
     with np.errstate(all="ignore"):
-        for seed in seeds:
-            add(*seed)
+        add([source for source, _ in seeds], [seed for _, seed in seeds])
         for step, pull in steps:
-            arriving = [sums.pop(Output(step, i), None) for i in range(step.outputs)]
-            if any(gradient is not None for gradient in arriving):
-                for source, gradient in zip(step.sources, pull(arriving), strict=True):
-                    add(source, gradient)
+            keys = [(step, position) for position in range(step.outputs)]  # equal to `Output`s
+            if not sums.keys().isdisjoint(keys):
+                add(step.sources, pull([sums.pop(key, None) for key in keys]))
             if not retain:
                 step.pull, step.sources = None, ()
         for leaf, gradient in sums.items():
             if isinstance(leaf, Leaf) and leaf.gradient is not None:
-                with using(device_of(gradient)):
-                    leaf.gradient[...] = leaf.gradient + gradient if leaf.adds else gradient
+                write(leaf.gradient, _sum(leaf.gradient, gradient) if leaf.adds else gradient)
                 leaf.is_fresh = True
+
+
+def _sum(first: Array, second: Array) -> Array:
+    with using(device_of(second)):
+        return first + second
 
 
 def _steps_behind(sources: list[Source | None]) -> list[tuple[Step, Pull]]:

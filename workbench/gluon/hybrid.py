@@ -16,6 +16,7 @@ from workbench.graph.checkpoint_files import save_checkpoint
 from workbench.graph.compose import Variable
 from workbench.graph.for_mxnet import in_mxnets_operators
 from workbench.graph.symbol import Symbol
+from workbench.ops.operand import Operand
 
 _TUNING_HINTS = {"static_alloc", "static_shape"}  # every plan is static
 _INPUT = Variable("data")
@@ -39,25 +40,25 @@ class HybridBlock(Block):
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         given = leaves(args)
-        first = next((arg for arg in given if isinstance(arg, NDArray | Symbol)), None)
+        is_usual = given and isinstance(given[0], NDArray)
+        first = given[0] if is_usual else next((a for a in given if isinstance(a, Operand)), None)
         if first is None:
             kind = type(args[0]).__name__ if args else "nothing"
             raise TypeError(f"{self.name} takes an NDArray or a Symbol, not {kind}; use nd.array")
-        if isinstance(first, Symbol):
+        if not isinstance(first, NDArray):
             variables = {name: parameter.var() for name, parameter in self._own.items()}
             return self.hybrid_forward(sym, *args, **variables, **kwargs)
-        self._last_call = nested_like(
-            args, (_INPUT if isinstance(a, NDArray) else a for a in given)
-        )
+        stand_ins = [_INPUT if isinstance(arg, NDArray) else arg for arg in given]
+        vars(self)["_last_call"] = nested_like(args, stand_ins)
         traced = self._traced(args) if self._is_active and not kwargs else None
         # While shapes are unknown, a call goes layer by layer, so that each can work out its own.
         if traced and not any(p._deferred for p in traced.parameters.values()):
             return self._plans.call(traced, given)
-        if any(parameter._deferred for parameter in self._own.values()):
+        if any([parameter._deferred for parameter in self._own.values()]):
             self.infer_shape(*args)
             for parameter in self._own.values():
                 parameter._finish_deferred()
-        values = {name: parameter.data(first.context) for name, parameter in self._own.items()}
+        values = {name: parameter.data(first._context) for name, parameter in self._own.items()}
         return self.hybrid_forward(nd, *args, **values, **kwargs)
 
     def infer_shape(self, *args: Any) -> None:

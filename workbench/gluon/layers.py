@@ -19,7 +19,7 @@ class Layer(HybridBlock):
         super().__init__(**naming)
 
     def hybrid_forward(self, F: Any, x: Any, **arrays: Any) -> Any:
-        return getattr(F, self._operator)(x, **arrays, **self._attributes, name=f"{self.prefix}fwd")
+        return x._call(self._operator, **arrays, **self._attributes, name=f"{self.prefix}fwd")
 
     def _describe(self) -> str:
         return ", ".join(f"{key}={value!r}" for key, value in self._attributes.items())

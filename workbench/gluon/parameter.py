@@ -93,8 +93,10 @@ class Parameter:
         if self in _stand_ins.get():
             return _stand_ins.get()[self]
         devices = self._ready()
-        if ctx is None and len(devices) == 1:
-            return next(iter(devices.values()))
+        if len(devices) == 1:
+            (only,) = devices.values()
+            if ctx is None or ctx is only._context:
+                return only
         if ctx is None or ctx not in devices:
             wanted = "name one of them" if ctx is None else f"not on {ctx}"
             raise RuntimeError(f"{self.name} is on {list(devices)}; {wanted}")

@@ -66,7 +66,7 @@ class Plans:
                     for output, gradient in zip(executor.outputs, arriving, strict=True)
                 ]
             )
-            return [copy_to(unwrap(executor.grad_dict[name]), device) for name in tracked]
+            return [unwrap(executor.grad_dict[name]) for name in tracked]
 
         weakref.finalize(pull, idle.append, bound)
         step = Step([array._source for array in tracked.values()], pull, len(executor.outputs))

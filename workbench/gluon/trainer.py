@@ -1,6 +1,7 @@
 """Trainer: an optimizer applied to parameters, on all of their devices."""
 
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from workbench.eager.tape import Leaf
 from workbench.gluon.parameter import Parameter
 from workbench.optim.optimizer import OPTIMIZERS, Optimizer
 from workbench.optim.updater import Updater
+
+_is_fresh = attrgetter("is_fresh")
 
 
 class Trainer:
@@ -56,14 +59,17 @@ class Trainer:
         A parameter that no backward pass has reached since the last step is an error, or with
         `ignore_stale_grad` is skipped.
         """
-        self._fresh(ignore_stale_grad)
-        self.allreduce_grads()
-        self.update(batch_size, ignore_stale_grad)
+        fresh = self._fresh(ignore_stale_grad)
+        if any([len(parameter._copies) > 1 for parameter in fresh]):
+            self.allreduce_grads()
+        if type(self).update is Trainer.update:
+            self._update(batch_size, fresh)
+        else:
+            self.update(batch_size, ignore_stale_grad)
 
     def allreduce_grads(self) -> None:
         """The first half of `step`: afterwards every device holds the sum of the gradients."""
-        for parameter in self._fresh(ignore_stale=True):
-            leaves = _leaves(parameter)
+        for leaves in self._fresh(ignore_stale=True).values():
             if len(leaves) > 1:
                 terms = [leaf.gradient for leaf in leaves if leaf.is_fresh or leaf.adds]
                 with using(device := device_of(terms[0])):
@@ -73,18 +79,7 @@ class Trainer:
 
     def update(self, batch_size: int, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`."""
-        check_range("batch_size", batch_size, above=0)
-        self.optimizer.rescale_grad = self._scale / batch_size
-        for parameter in self._fresh(ignore_stale_grad):
-            index, (weight, *replicas) = self._indices[parameter], parameter.list_data()
-            self.optimizer.lr_mult[index] = parameter.lr_mult
-            self.optimizer.wd_mult[index] = parameter.wd_mult
-            with pause():
-                self._updater(index, parameter.list_grad()[0], weight)
-            for replica in replicas:
-                write(unwrap(replica), unwrap(weight))
-            for leaf in _leaves(parameter):
-                leaf.is_fresh = False
+        self._update(batch_size, self._fresh(ignore_stale_grad))
 
     def save_states(self, fname: PathLike) -> None:
         """Write what the optimizer remembers, with its rate, schedule and other settings."""
@@ -96,6 +91,23 @@ class Trainer:
             self._updater.set_states(Path(fname).read_bytes())
         except ValueError as error:
             raise ValueError(f"{fname}: {error}") from None
+
+    def _update(self, batch_size: int, fresh: dict[Parameter, list[Leaf]]) -> None:
+        check_range("batch_size", batch_size, above=0)
+        optimizer, calls = self.optimizer, []
+        optimizer.rescale_grad = self._scale / batch_size
+        for parameter, leaves in fresh.items():
+            index, weight = self._indices[parameter], next(iter(parameter._copies.values()))
+            optimizer.lr_mult[index], optimizer.wd_mult[index] = parameter.lr_mult, parameter.wd_mult
+            calls.append((index, NDArray(leaves[0].gradient, weight._context), weight))
+        with pause():
+            self._updater._update_all(calls)
+        for parameter, leaves in fresh.items():
+            weight, *replicas = parameter._copies.values()
+            for replica in replicas:
+                write(unwrap(replica), unwrap(weight))
+            for leaf in leaves:
+                leaf.is_fresh = False
 
     def _add(self, parameter: Any) -> int:
         if not isinstance(parameter, Parameter):
@@ -110,15 +122,15 @@ class Trainer:
             raise ValueError(f"{repeated[0].name} is in more than one group")
         self.optimizer.set_group([self._add(parameter) for parameter in members], lr, wd)
 
-    def _fresh(self, ignore_stale: bool) -> list[Parameter]:
-        learned = [parameter for parameter in self._indices if parameter.grad_req != "null"]
-        fresh = {p: None for p in learned if any(leaf.is_fresh for leaf in _leaves(p))}
+    def _fresh(self, ignore_stale: bool) -> dict[Parameter, list[Leaf]]:
+        learned = {p: _leaves(p) for p in self._indices if p.grad_req != "null"}
+        fresh = {p: leaves for p, leaves in learned.items() if any(map(_is_fresh, leaves))}
         if not ignore_stale and (stale := [p for p in learned if p not in fresh]):
             raise RuntimeError(
                 f"No backward pass has reached {stale[0].name} since the last step. Call backward "
                 "first; or, if it is meant to be unused, pass ignore_stale_grad=True."
             )
-        return list(fresh)
+        return fresh
 
 
 def _members(params: Any) -> Iterable[Any]:

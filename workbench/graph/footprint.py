@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,16 @@ from workbench.ops.plan import Mode
 _NEVER_CHECKED = 50e6  # bytes; asking the system would take longer than binding so little
 
 
-class _Elsewhere(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Elsewhere:
     """An array that is no part of the plan's own memory."""
 
     shape: Shape
     dtype: np.dtype
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
 
 def working_bytes(

@@ -8,7 +8,7 @@ from typing import Literal
 from workbench.graph.node import Node, Value, in_order, rebuilt, variable_roles
 from workbench.ops.activation import Increasing
 from workbench.ops.embedding import Embedding
-from workbench.ops.indexing import Indexing
+from workbench.ops.indexing import Indexing, Subscript
 from workbench.ops.joining import Split
 from workbench.ops.operator import Operator, create_operator
 from workbench.ops.outputs import LogisticRegressionOutput
@@ -73,7 +73,7 @@ def last_computation(head: Value) -> Value:
 
 
 def only_moves_values(operator: Operator | None) -> bool:
-    return isinstance(operator, Copying | Indexing | Split)
+    return isinstance(operator, Copying | Indexing | Subscript | Split)
 
 
 def probability_function(operator: Operator | None) -> Literal["sigmoid", "softmax"] | None:

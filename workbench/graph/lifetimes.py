@@ -1,8 +1,9 @@
 """When each buffer is needed, and which may take over the memory of another."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from workbench.backend.reference import movement
+from workbench.backend.reference import formulas, movement
 from workbench.backend.reference.fused import IN_PLACE
 from workbench.graph.calls import Buffer, Call
 
@@ -33,13 +34,20 @@ def _in_place(calls: Sequence[Call]) -> Iterator[Call]:
     first, last = _first_and_last_uses(calls)
     homes: dict[Buffer, Buffer] = {}
     for position, call in enumerate(calls):
-        out = call.args[0] if call.kernel in IN_PLACE else None
-        if isinstance(out, Buffer) and first[out] == position:
-            for source in call.buffers():
-                is_alike = (source.shape, source.dtype) == (out.shape, out.dtype)
-                if source is not out and is_alike and last.get(source) == position:
+        free = [buffer for buffer in dict.fromkeys(call.buffers()) if last.get(buffer) == position]
+        for out in (results := _overwriting(call)):
+            if isinstance(out, Buffer) and first[out] == position:
+                alike = (b for b in free if (b.shape, b.dtype) == (out.shape, out.dtype))
+                if source := next((b for b in alike if not any(b is r for r in results)), None):
                     homes[out] = homes.get(source, source)
-                    break
+                    free.remove(source)
         call = call.using(homes)
         if call.kernel is not movement.copy or call.args[0] is not call.args[1]:
             yield call
+
+
+def _overwriting(call: Call) -> tuple[Any, ...]:
+    """The results that may take the place of an input."""
+    if call.kernel is formulas.evaluate:
+        return formulas.results_among(call.args)
+    return call.args[:1] if call.kernel in IN_PLACE else ()

@@ -4,7 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import elementwise, movement, reductions
 from workbench.backend.transfers import to_host, write
 from workbench.base.settings import settings_of
 from workbench.ops.operator import Backward, Definition, Operator, declare, defines
@@ -79,6 +82,47 @@ class Stepwise(ArrayOperator):
         return None
 
 
+class FormulaOperator(ArrayOperator):
+    """An operator whose two functions can be traced as formulas. In float32 they then become
+    native code, which a graph fuses with that of their neighbours."""
+
+    def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
+        if not are_float32(out, *inputs):
+            return super().apply(plan, out, *inputs)
+        plan.launch(elementwise.apply, out, self.forward, *inputs)
+
+        def backward(d_out: Array, *d_inputs: Array) -> None:
+            for position, d_input in enumerate(d_inputs):
+                if d_input is not None:
+                    is_whole = d_input.shape == out.shape
+                    terms = d_input if is_whole else plan.empty(out.shape, out.dtype)
+                    plan.launch(
+                        elementwise.apply, terms, self._gradient, position, d_out, out, *inputs
+                    )
+                    if terms is not d_input:
+                        axes = _stretched_axes(out.shape, d_input.shape)
+                        plan.launch(reductions.total, d_input, terms, axes, 1)
+
+        return backward
+
+    def _gradient(self, position: int, *arrays: Array) -> Array:
+        gradients = self.backward(*arrays)
+        gradient = gradients[position] if isinstance(gradients, tuple | list) else gradients
+        return 0 if gradient is None else gradient
+
+
+def are_float32(*arrays: Array) -> bool:
+    return all(array.dtype == np.float32 for array in arrays)
+
+
+def reshaped(plan: Plan, array: Array, shape: Shape) -> Array:
+    """For reading. A plan's arrays may be placeholders, which have no views."""
+    if array.shape == shape:
+        return array
+    plan.launch(movement.copy, result := plan.empty(shape, array.dtype), array)
+    return result
+
+
 def register(definition: Definition) -> Definition:
     """Offer a subclass of `Operator` as `nd.Name` and `sym.Name`, replacing any of that name."""
     if not (isinstance(definition, type) and issubclass(definition, Operator)):
@@ -101,5 +145,9 @@ def unbroadcast(gradient: Array, shape: Shape) -> Array:
     added = gradient.ndim - len(shape)
     if added < 0 or gradient.shape == shape:
         return gradient
-    stretched = (added + axis for axis, side in enumerate(shape) if side == 1)
-    return gradient.sum(axis=(*range(added), *stretched), keepdims=True)[(0,) * added]
+    return gradient.sum(_stretched_axes(gradient.shape, shape), keepdims=True)[(0,) * added]
+
+
+def _stretched_axes(broadcast: Shape, shape: Shape) -> Shape:
+    added = len(broadcast) - len(shape)
+    return *range(added), *(added + axis for axis, side in enumerate(shape) if side == 1)

@@ -62,12 +62,12 @@ class Attention(Operator):
         (batch, queries, width), heads = query.shape, self.num_heads
         like, scale = ((batch * heads, queries, key.shape[1]), out.dtype), (heads / width) ** 0.5
         weights, hiding = plan.empty(*like), (given.get("valid_length"), given.get("mask"))
-        plan.launch(attention.compare, weights, query, key, scale)
-        plan.launch(attention.softmax, weights, heads, self.causal, *hiding)
+        plan.launch(attention.compare, weights, query, key)
+        plan.launch(attention.softmax, weights, heads, scale, self.causal, *hiding)
         if self.output_weights:
             plan.launch(movement.copy, given["weights"], weights)
         kept, undo_dropout = Dropout(p=self.p).applied(plan, weights)
-        plan.launch(attention.mix, out, kept, value, 1.0, False)
+        plan.launch(attention.mix, out, kept, value, False)
 
         def backward(d_out: Array, *gradients: Array) -> None:
             d = dict(zip(given, gradients, strict=True))
@@ -75,19 +75,19 @@ class Attention(Operator):
                 d_out = plan.empty(out.shape, out.dtype)
                 plan.launch(movement.fill, d_out, 0.0)
             if d["value"] is not None:
-                plan.launch(attention.mix, d["value"], kept, d_out, 1.0, True)
+                plan.launch(attention.mix, d["value"], kept, d_out, True)
             d_kept = plan.empty(*like)
-            plan.launch(attention.compare, d_kept, d_out, value, 1.0)
+            plan.launch(attention.compare, d_kept, d_out, value)
             d_scores = undo_dropout(d_kept)
             if d.get("weights") is not None:
                 arriving = plan.empty(*like)
                 plan.launch(movement.copy, arriving, d["weights"])
                 plan.launch(movement.add_to, d_scores, arriving)
-            plan.launch(attention.softmax_gradient, d_scores, weights)
+            plan.launch(attention.softmax_gradient, d_scores, weights, scale)
             if d["query"] is not None:
-                plan.launch(attention.mix, d["query"], d_scores, key, scale, False)
+                plan.launch(attention.mix, d["query"], d_scores, key, False)
             if d["key"] is not None:
-                plan.launch(attention.mix, d["key"], d_scores, query, scale, True)
+                plan.launch(attention.mix, d["key"], d_scores, query, True)
             for name in self._selectors:
                 if d.get(name) is not None:
                     plan.launch(movement.fill, d[name], 0.0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape
 from workbench.base.settings import Unbounded
-from workbench.ops.array_operator import ArrayOperator
+from workbench.ops.array_operator import ArrayOperator, FormulaOperator
 from workbench.ops.joining import launch_sum, same_shape
 from workbench.ops.operator import Backward, Role, as_numbers, defines, is_wide_integer
 from workbench.ops.plan import Plan
@@ -57,7 +57,7 @@ def scalar_name(function: str, number_first: bool = False) -> str:
 
 def _define_pairwise(rule: _Rule, broadcasts: bool, *names: str) -> None:
     @defines(*names)
-    class Pairwise(ArrayOperator):
+    class Pairwise(FormulaOperator):
         __doc__ = f"For each a and b{', after broadcasting' * broadcasts}: {rule.meaning}."
 
         def inputs(self) -> dict[str, Role]:
@@ -85,7 +85,7 @@ def _define_scalar(rule: _Rule, number_first: bool, *names: str) -> None:
     slope = rule.slope_b if number_first else rule.slope_a
 
     @defines(*names)
-    class WithNumber(ArrayOperator):
+    class WithNumber(FormulaOperator):
         __doc__ = f"With `scalar` as {'a' if number_first else 'b'}: {rule.meaning}."
 
         scalar: Unbounded
@@ -127,7 +127,7 @@ for _name, _rule in _RULES.items():
 
 
 @defines("where")
-class Where(ArrayOperator):
+class Where(FormulaOperator):
     """x where `condition` is not 0, and y elsewhere. A vector of conditions picks whole rows."""
 
     _selectors = ("condition",)
@@ -139,7 +139,13 @@ class Where(ArrayOperator):
         return {"output": same_shape(x, y, x if condition == x[:1] else condition)}
 
     def forward(self, condition: Array, x: Array, y: Array) -> Array:
-        return np.where(condition.T != 0, x.T, y.T).T
+        if condition.shape != x.shape:
+            condition = condition.reshape((-1, *[1] * (x.ndim - 1)))
+        return np.where(condition != 0, x, y)
+
+    def apply(self, plan: Plan, out: Array, condition: Array, *choices: Array) -> Backward:
+        way = FormulaOperator if condition.shape == out.shape else ArrayOperator
+        return way.apply(self, plan, out, condition, *choices)
 
     def backward(self, d_out: Array, out: Array, condition: Array, *_: Array) -> list[Array]:
         zeros = np.zeros_like(d_out)

@@ -1,6 +1,7 @@
 """The functions that `nd` and `sym` offer for each operator."""
 
 import difflib
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -65,10 +66,14 @@ def operator_function(namespace: str, name: str, call: Callable[..., T]) -> Call
             f"{namespace} has no {name!r}.{hint} wb.catalog('operator') lists all operators."
         )
 
-    def function(*inputs: Any, **attributes: Any) -> T:
-        return call(OPERATORS.resolve(name), *inputs, **attributes)
+    return _documented(name, OPERATORS.resolve(name), OPERATORS[name], call)
 
-    definition = OPERATORS[name]
+
+@functools.lru_cache(1024)
+def _documented(name: str, listed: str, definition: Any, call: Callable[..., T]) -> Callable[..., T]:
+    def function(*inputs: Any, **attributes: Any) -> T:
+        return call(listed, *inputs, **attributes)
+
     attributes = ", ".join(
         s.name if s.required else f"{s.name}={s.default!r}"
         for s in settings_of(definition).values()

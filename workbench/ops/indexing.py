@@ -9,50 +9,58 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, library_of
-from workbench.backend.reference import embedding
+from workbench.backend.reference import embedding, movement
 from workbench.base.settings import Positions, check_range
-from workbench.ops.array_operator import ArrayOperator, Stepwise
-from workbench.ops.operator import Role, axis_in, defines
+from workbench.ops.array_operator import ArrayOperator, Stepwise, are_float32
+from workbench.ops.operator import Backward, Role, axis_in, defines
+from workbench.ops.plan import Plan
 from workbench.ops.unary import DType
+from workbench.ops.viewing import Viewing
+
+_EXACT_FLOATS = 1 << 24
 
 
-class Indexing(ArrayOperator):
-    """Its output is some of its input's values."""
-
-    _moves_values = True
-
-    @abstractmethod
-    def _key(self, data: Shape) -> Any:
-        """What goes between the brackets."""
-
-    def shapes(self, data: Shape) -> dict[str, Shape]:
-        try:
-            shape = np.broadcast_to(0, data)[self._key(data)].shape
-        except IndexError as error:
-            raise ValueError(f"for shape {data}: {error}") from None
-        if 0 in shape:
-            raise ValueError(f"it selects nothing from shape {data}")
-        return {"output": shape or (1,)}
-
-    def forward(self, data: Array) -> Array:
-        return data[self._key(data.shape)]
-
-    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        d_data, key = np.zeros_like(data), self._key(data.shape)
-        np.add.at(d_data, key, d_out.reshape(d_data[key].shape))
-        return d_data
+def _selected(data: Shape, key: Any) -> dict[str, Shape]:
+    try:
+        shape = np.broadcast_to(0, data)[key].shape
+    except IndexError as error:
+        raise ValueError(f"for shape {data}: {error}") from None
+    if 0 in shape:
+        raise ValueError(f"it selects nothing from shape {data}")
+    return {"output": shape or (1,)}
 
 
 @dataclass(frozen=True, eq=False)
-class Subscript(Indexing):
+class Subscript(ArrayOperator):
     """`array[key]`, for the tape. No graph can hold it."""
 
     op_name = "Subscript"
+    _moves_values = True
 
     key: Any
 
-    def _key(self, data: Shape) -> Any:
-        return self.key
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return _selected(data, self.key)
+
+    def forward(self, data: Array) -> Array:
+        return data[self.key]
+
+    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
+        d_data = np.zeros_like(data)
+        np.add.at(d_data, self.key, d_out.reshape(d_data[self.key].shape))
+        return d_data
+
+
+class Indexing(Viewing):
+    @abstractmethod
+    def _key(self, data: Shape) -> tuple[slice, ...]:
+        """What goes between the brackets."""
+
+    def shapes(self, data: Shape) -> dict[str, Shape]:
+        return _selected(data, self._key(data))
+
+    def _view(self, data: Array) -> Array:
+        return data[self._key(data.shape)]
 
 
 @defines("slice", "crop")
@@ -108,6 +116,18 @@ class Pick(ArrayOperator):
         np.put_along_axis(d_data, positions, d_out.reshape(positions.shape), self.axis)
         return [d_data, None]
 
+    def apply(self, plan: Plan, out: Array, data: Array, index: Array) -> Backward:
+        axis = axis_in(data.shape, self.axis)
+        if self.mode == "wrap" or not are_float32(data) or data.shape[axis] > _EXACT_FLOATS:
+            return super().apply(plan, out, data, index)
+        if not are_float32(index):
+            plan.launch(movement.convert, floats := plan.empty(index.shape, data.dtype), index)
+            index = floats
+        plan.launch(embedding.pick, out, data, index, axis)
+        return lambda d_out, d_data, _: plan.launch(
+            embedding.pick_gradient, d_data, d_out, index, axis
+        )
+
     def _also_accepts(self, given: Shape, shapes: Any) -> bool:
         return [n for n in given if n != 1] == [n for n in shapes["index"] if n != 1]
 
@@ -151,6 +171,16 @@ class Take(ArrayOperator):
         embedding.weight_gradient(sums, terms, rows)
         return [sums.reshape(-1, *terms.shape[1:]).swapaxes(0, 1).reshape(a.shape), None]
 
+    def apply(self, plan: Plan, out: Array, a: Array, indices: Array) -> Backward:
+        if self.mode != "clip":
+            return super().apply(plan, out, a, indices)
+        axis, rows = axis_in(a.shape, self.axis), plan.empty((indices.size,), np.int64)
+        plan.launch(embedding.find_rows, rows, indices, a.shape[axis])
+        plan.launch(embedding.take, out, rows, a, axis)
+        return lambda d_out, *d_inputs: plan.launch(
+            self._fill_gradients, d_out, out, a, indices, *d_inputs
+        )
+
     def _output_dtype(self, *inputs: Any) -> Any:
         return inputs[0]
 
@@ -163,8 +193,10 @@ class Take(ArrayOperator):
 
 
 def _within(indices: Array, count: int, wraps: bool) -> Array:
-    positions = indices.astype(np.int64)
-    return positions % count if wraps else positions.clip(0, count - 1)
+    if wraps:
+        return indices.astype(np.int64) % count
+    embedding.find_rows(rows := library_of(indices).empty(indices.size, np.int64), indices, count)
+    return rows.reshape(indices.shape)
 
 
 @defines("one_hot")

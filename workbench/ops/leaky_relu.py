@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import activation, dropout, elementwise, movement
-from workbench.ops.array_operator import ArrayOperator
+from workbench.ops.array_operator import FormulaOperator, reshaped
 from workbench.ops.operator import Backward, Role, defines
 from workbench.ops.plan import Plan
 
@@ -14,7 +14,7 @@ _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 @defines("LeakyReLU")
-class LeakyReLU(ArrayOperator):
+class LeakyReLU(FormulaOperator):
     """Like ReLU above 0. Below, the slope is fixed (leaky), learned for each channel (prelu) or
     drawn in training (rrelu), or the function curves (elu, selu, gelu)."""
 
@@ -35,18 +35,18 @@ class LeakyReLU(ArrayOperator):
         if self.act_type in ("elu", "selu"):
             scale, depth = self._exponential()
             return scale * np.where(data > 0, data, depth * np.expm1(np.minimum(data, 0)))
-        return np.where(data > 0, data, _by_channel(gamma, data) * data)
+        return np.where(data > 0, data, gamma * data)
 
     def backward(self, d_out: Array, out: Array, data: Array, gamma: Array = None) -> Any:
         if self.act_type in ("elu", "selu"):
             scale, depth = self._exponential()
             return d_out * np.where(data > 0, scale, out + scale * depth)
-        d_data = np.where(data > 0, d_out, _by_channel(gamma, data) * d_out)
-        terms = d_out * np.minimum(data, 0)
-        return d_data, terms.sum(axis=(0, *range(2, data.ndim))) if data.ndim > 1 else terms
+        return np.where(data > 0, d_out, gamma * d_out), d_out * np.minimum(data, 0)
 
     def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
-        if self.act_type not in ("leaky", "rrelu", "gelu"):
+        if self.act_type == "prelu":
+            return self._with_learned_slopes(plan, out, *inputs)
+        if self.act_type in ("elu", "selu"):
             return super().apply(plan, out, *inputs)
         (data,) = inputs
         if self.act_type == "gelu":
@@ -58,9 +58,21 @@ class LeakyReLU(ArrayOperator):
             return lambda d_out, d_data: plan.launch(elementwise.leak, d_data, d_out, data, slope)
         slopes = plan.empty(out.shape, out.dtype)
         plan.launch(dropout.uniform, slopes, *plan.noise(), self.lower_bound, self.upper_bound)
-        plan.launch(_set_slopes_above_zero, slopes, data)
+        plan.launch(elementwise.apply, slopes, _one_above_zero, slopes, data)
         plan.launch(elementwise.multiply, out, data, slopes)
         return lambda d_out, d_data: plan.launch(elementwise.multiply, d_data, d_out, slopes)
+
+    def _with_learned_slopes(self, plan: Plan, out: Array, data: Array, gamma: Array) -> Backward:
+        by_channel = reshaped(plan, gamma, (*gamma.shape, *[1] * (len(data.shape) - 2)))
+        way_back = super().apply(plan, out, data, by_channel)
+
+        def backward(d_out: Array, d_data: Array, d_gamma: Array) -> None:
+            sums = None if d_gamma is None else plan.empty(by_channel.shape, d_gamma.dtype)
+            way_back(d_out, d_data, sums)
+            if d_gamma is not None:
+                plan.launch(movement.copy, d_gamma, sums)
+
+        return backward
 
     def _fixed_slope(self) -> float:
         return self.slope if self.act_type == "leaky" else (self.lower_bound + self.upper_bound) / 2
@@ -69,9 +81,5 @@ class LeakyReLU(ArrayOperator):
         return (_SELU_SCALE, _SELU_ALPHA) if self.act_type == "selu" else (1.0, self.slope)
 
 
-def _by_channel(gamma: Array, data: Array) -> Array:
-    return gamma.reshape(-1, *[1] * (data.ndim - 2))
-
-
-def _set_slopes_above_zero(slopes: Array, data: Array) -> None:
-    movement.copy(slopes, np.where(data > 0, 1, slopes))
+def _one_above_zero(slopes: Array, data: Array) -> Array:
+    return np.where(data > 0, 1, slopes)

@@ -1,5 +1,6 @@
 """The arithmetic and the methods that NDArray and Symbol share."""
 
+import functools
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,6 +14,11 @@ from workbench.ops.operator import OPERATORS, Operator
 
 def _arithmetic(function: str, swap: bool = False) -> Callable[[Any, Any], Any]:
     return lambda self, other: self._combine(function, other, swap)
+
+
+@functools.cache
+def _instance(definition: Callable[[], Operator]) -> Operator:
+    return definition()
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -41,7 +47,7 @@ class Operand(ABC):
         """`other` as a second input, if it can be one."""
 
     def _combine(self, function: str, other: Any, swap: bool) -> Any:
-        if isinstance(other, numbers.Real | np.bool_):
+        if type(other) is not type(self) and isinstance(other, numbers.Real | np.bool_):
             return self._apply(OPERATORS[scalar_name(function, swap)](scalar=other))
         return self._pair(f"broadcast_{function}", other, swap)
 
@@ -49,7 +55,7 @@ class Operand(ABC):
         if (operand := self._as_operand(other)) is None:
             return NotImplemented
         first, second = (operand, self) if swap else (self, operand)
-        return first._apply(OPERATORS[operator](), second)
+        return first._apply(_instance(OPERATORS[operator]), second)
 
     def __matmul__(self, other: Any) -> Any:
         return self._pair("matmul", other, swap=False)

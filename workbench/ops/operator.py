@@ -31,6 +31,7 @@ class Operator(ABC):
     _takes_integers: ClassVar[bool] = False
     _moves_values: ClassVar[bool] = False  # its outputs hold only values of its operands
     _selectors: ClassVar[tuple[str, ...]] = ()  # inputs that are no operands, and of any dtype
+    _is_plannable: ClassVar[bool] = False  # equal ones launch the same kernels, so may share a plan
 
     @property
     def is_loss(self) -> bool:
@@ -104,6 +105,7 @@ def defines(name: str, *aliases: str) -> Callable[[Definition], Definition]:
     def define(definition: Definition) -> Definition:
         declare(definition)
         definition.op_name = name
+        definition._is_plannable = definition.__module__.startswith(f"{__package__}.")
         return OPERATORS.named(name, *aliases)(definition)
 
     return define

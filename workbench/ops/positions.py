@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 from workbench.backend.arrays import Array, Shape, library_of
-from workbench.ops.array_operator import ArrayOperator, Stepwise
+from workbench.ops.array_operator import Stepwise
 from workbench.ops.operator import Role, axis_in, defines
+from workbench.ops.viewing import Viewing
 
 
 @defines("_contrib_arange_like", "arange_like")
@@ -27,10 +28,9 @@ class ArangeLike(Stepwise):
 
 
 @defines("slice_like")
-class SliceLike(ArrayOperator):
+class SliceLike(Viewing):
     """The start of the data, as long as `shape_like` along `axes`, or by default along all."""
 
-    _moves_values = True
     _selectors = ("shape_like",)
 
     axes: Shape = ()
@@ -46,13 +46,8 @@ class SliceLike(ArrayOperator):
             sides[axis] = side
         return {"output": tuple(sides)}
 
-    def forward(self, data: Array, like: Array) -> Array:
-        return data[tuple(map(slice, self.shapes(data.shape, like.shape)["output"]))]
-
-    def backward(self, d_out: Array, out: Array, data: Array, like: Array) -> tuple[Array, None]:
-        d_data = library_of(data).zeros(data.shape, d_out.dtype)
-        d_data[tuple(map(slice, out.shape))] = d_out
-        return d_data, None
+    def _view(self, data: Array, like: Shape) -> Array:
+        return data[tuple(map(slice, self.shapes(data.shape, like)["output"]))]
 
     def _output_dtype(self, *inputs: Any) -> Any:
         return inputs[0]

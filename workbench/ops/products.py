@@ -2,18 +2,23 @@
 
 import contextlib
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
+from workbench.backend.reference import products
 from workbench.ops.array_operator import ArrayOperator, unbroadcast
-from workbench.ops.operator import Role, defines
+from workbench.ops.operator import Backward, Operator, Role, defines
+from workbench.ops.plan import Plan
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Product(ArrayOperator):
+class _Product(Operator):
     """Each factor is viewed as a matrix, or a stack of them, and may be transposed."""
+
+    _takes_integers = True
 
     transpose_a: bool = False
     transpose_b: bool = False
@@ -21,24 +26,13 @@ class _Product(ArrayOperator):
     def inputs(self) -> dict[str, Role]:
         return {"lhs": "data", "rhs": "data"}
 
-    def forward(self, lhs: Array, rhs: Array) -> Array:
-        a, b = self._factors(lhs, rhs)
-        return (a @ b).reshape(self.shapes(lhs.shape, rhs.shape)["output"])
+    @abstractmethod
+    def _sides(self, lhs: Shape, rhs: Shape) -> Shape:
+        """The number of products, and their rows, depth and columns."""
 
-    def backward(self, d_out: Array, out: Array, lhs: Array, rhs: Array) -> tuple[Array, Array]:
-        a, b = self._factors(lhs, rhs)
-        d_product = d_out.reshape(*a.shape[:-1], b.shape[-1])
-        return (
-            _flipped(d_product @ _flipped(b), self.transpose_a).reshape(lhs.shape),
-            _flipped(_flipped(a) @ d_product, self.transpose_b).reshape(rhs.shape),
-        )
-
-    def _matrices(self, lhs: Array, rhs: Array) -> tuple[Array, Array]:
-        return lhs, rhs
-
-    def _factors(self, lhs: Array, rhs: Array) -> tuple[Array, Array]:
-        a, b = self._matrices(lhs, rhs)
-        return _flipped(a, self.transpose_a), _flipped(b, self.transpose_b)
+    def apply(self, plan: Plan, out: Array, lhs: Array, rhs: Array) -> Backward:
+        sides = self._sides(lhs.shape, rhs.shape)
+        return _launch_product(plan, out, lhs, rhs, sides, self.transpose_a, self.transpose_b)
 
 
 @defines("dot")
@@ -52,10 +46,10 @@ class Dot(_Product):
             raise ValueError(f"it cannot multiply shapes {a} and {b}")
         return {"output": a[:-1] + b[1:] or (1,)}
 
-    def _matrices(self, lhs: Array, rhs: Array) -> tuple[Array, Array]:
-        return _matrix(lhs, 1 if self.transpose_a else -1), _matrix(
-            rhs, -1 if self.transpose_b else 1
-        )
+    def _sides(self, lhs: Shape, rhs: Shape) -> Shape:
+        rows = math.prod(lhs[1:] if self.transpose_a else lhs[:-1])
+        columns = math.prod(rhs[:-1] if self.transpose_b else rhs[1:])
+        return 1, rows, lhs[0 if self.transpose_a else -1], columns
 
 
 @defines("batch_dot")
@@ -68,6 +62,10 @@ class BatchDot(_Product):
         if len(a) < 3 or a[:-2] != b[:-2] or a[-1] != b[-2]:
             raise ValueError(f"it cannot multiply stacks of matrices with shapes {a} and {b}")
         return {"output": (*a[:-1], b[-1])}
+
+    def _sides(self, lhs: Shape, rhs: Shape) -> Shape:
+        *stack, rows, columns = self.shapes(lhs, rhs)["output"]
+        return math.prod(stack), rows, lhs[-2 if self.transpose_a else -1], columns
 
 
 @defines("_npi_matmul", "matmul")
@@ -87,29 +85,42 @@ class MatMul(ArrayOperator):
                 return {"output": (*stack, *a[-2:-1], *b[1:][-1:]) or (1,)}
         raise ValueError(f"it cannot multiply shapes {a} and {b}")
 
+    def apply(self, plan: Plan, out: Array, a: Array, b: Array) -> Backward:
+        if len(b.shape) < 3:  # against one matrix, a stack is one tall matrix
+            sides = 1, math.prod(a.shape[:-1]), b.shape[0], math.prod(b.shape[1:])
+        elif a.shape[:-2] == b.shape[:-2]:
+            sides = math.prod(a.shape[:-2]), a.shape[-2], *b.shape[-2:]
+        else:
+            return super().apply(plan, out, a, b)
+        return _launch_product(plan, out, a, b, sides, False, False)
+
     def forward(self, a: Array, b: Array) -> Array:
-        left, right = self._matrices(a, b)
-        return (left @ right).reshape(self.shapes(a.shape, b.shape)["output"])
+        return a @ b
 
     def backward(self, d_out: Array, out: Array, a: Array, b: Array) -> list[Array]:
-        left, right = self._matrices(a, b)
-        stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-        d_product = d_out.reshape(*stack, left.shape[-2], right.shape[-1])
-        return [
-            unbroadcast(d_product @ _flipped(right), left.shape).reshape(a.shape),
-            unbroadcast(_flipped(left) @ d_product, right.shape).reshape(b.shape),
-        ]
-
-    def _matrices(self, a: Array, b: Array) -> tuple[Array, Array]:
-        """Against one matrix, a stack is one tall matrix, which is quicker."""
-        if b.ndim < 3:
-            return _matrix(a, -1), _matrix(b, 1)
-        return a[None] if a.ndim == 1 else a, b
+        left, d_product = (a[None], d_out[..., None, :]) if a.ndim == 1 else (a, d_out)
+        d_left = unbroadcast(d_product @ b.swapaxes(-1, -2), left.shape)
+        return [d_left.reshape(a.shape), left.swapaxes(-1, -2) @ d_product]
 
 
-def _matrix(array: Array, row_axes: int) -> Array:
-    return array.reshape(math.prod(array.shape[:row_axes]), -1)
+def _launch_product(
+    plan: Plan, out: Array, a: Array, b: Array, sides: Shape, flip_a: bool, flip_b: bool
+) -> Backward:
+    count, rows, depth, columns = sides
 
+    def launch(out: Array, left: Array, right: Array, sides: Shape, *flips: bool) -> None:
+        if out is not None:
+            plan.launch(products.of_reshaped, out, left, right, (count, *sides), flips)
 
-def _flipped(matrices: Array, flip: bool = True) -> Array:
-    return matrices.swapaxes(-1, -2) if flip else matrices
+    def backward(d_out: Array, d_a: Array, d_b: Array) -> None:
+        if flip_a:
+            launch(d_a, b, d_out, (depth, columns, rows), flip_b, True)
+        else:
+            launch(d_a, d_out, b, (rows, columns, depth), False, not flip_b)
+        if flip_b:
+            launch(d_b, d_out, a, (columns, rows, depth), True, flip_a)
+        else:
+            launch(d_b, a, d_out, (depth, rows, columns), not flip_a, False)
+
+    launch(out, a, b, sides[1:], flip_a, flip_b)
+    return backward

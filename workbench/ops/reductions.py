@@ -2,13 +2,15 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
-from workbench.ops.array_operator import ArrayOperator, Stepwise
-from workbench.ops.operator import as_numbers, axis_in, defines, is_wide_integer
+from workbench.backend.reference import elementwise, reductions
+from workbench.ops.array_operator import ArrayOperator, Stepwise, are_float32, reshaped
+from workbench.ops.operator import Backward, as_numbers, axis_in, defines, is_wide_integer
+from workbench.ops.plan import Plan
 
 
 class _Reducing(ArrayOperator):
@@ -56,8 +58,24 @@ class _OverAxes(_Reducing):
         return _chosen_axes(data, self.axis, self.exclude)
 
 
+class _Summing(_OverAxes):
+    _is_mean: ClassVar[bool] = False
+
+    def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
+        if not are_float32(out, data):
+            return super().apply(plan, out, data)
+        divisor = data.size // max(out.size, 1) if self._is_mean else 1
+        plan.launch(reductions.total, out, data, self._axes(data.shape), divisor)
+
+        def backward(d_out: Array, d_data: Array) -> None:
+            arriving = reshaped(plan, d_out, self._kept(data.shape))
+            plan.launch(elementwise.apply, d_data, np.divide, arriving, divisor)
+
+        return backward
+
+
 @defines("sum", "sum_axis")
-class Sum(_OverAxes):
+class Sum(_Summing):
     """The sum over `axis`, over all other axes with `exclude`, or by default over everything."""
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
@@ -68,8 +86,10 @@ class Sum(_OverAxes):
 
 
 @defines("mean")
-class Mean(_OverAxes):
+class Mean(_Summing):
     """The mean over `axis`, over all other axes with `exclude`, or by default over everything."""
+
+    _is_mean = True
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         return data.mean(axes)

@@ -4,13 +4,11 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import movement
-from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.operator import Backward, Operator, Role, axis_in, defines
 from workbench.ops.plan import Plan
+from workbench.ops.viewing import Viewing
 
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 
@@ -114,21 +112,16 @@ class Squeeze(Copying):
 
 
 @defines("transpose")
-class Transpose(ArrayOperator):
+class Transpose(Viewing):
     """Puts the axes in the order `axes`, or by default reverses them."""
-
-    _moves_values = True
 
     axes: Shape = ()
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
         return {"output": tuple(data[axis] for axis in self._order(data))}
 
-    def forward(self, data: Array) -> Array:
+    def _view(self, data: Array) -> Array:
         return data.transpose(self._order(data.shape))
-
-    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        return d_out.transpose(np.argsort(self._order(data.shape)).tolist())
 
     def _order(self, data: Shape) -> list[int]:
         order = [axis_in(data, axis) for axis in self.axes or range(len(data))[::-1]]
@@ -138,10 +131,8 @@ class Transpose(ArrayOperator):
 
 
 @defines("SwapAxis", "swapaxes")
-class SwapAxis(ArrayOperator):
+class SwapAxis(Viewing):
     """Exchanges two axes."""
-
-    _moves_values = True
 
     dim1: int = 0
     dim2: int = 0
@@ -151,11 +142,8 @@ class SwapAxis(ArrayOperator):
         sides[first], sides[second] = data[second], data[first]
         return {"output": tuple(sides)}
 
-    def forward(self, data: Array) -> Array:
+    def _view(self, data: Array) -> Array:
         return data.swapaxes(self.dim1, self.dim2)
-
-    def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        return self.forward(d_out)
 
 
 def _decode(codes: Shape, data: Shape) -> Iterator[int]:

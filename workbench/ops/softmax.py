@@ -6,12 +6,12 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape
 from workbench.base.settings import check_range
-from workbench.ops.array_operator import ArrayOperator
+from workbench.ops.array_operator import FormulaOperator
 from workbench.ops.operator import axis_in, defines
 
 
 @defines("log_softmax")
-class LogSoftmax(ArrayOperator):
+class LogSoftmax(FormulaOperator):
     """The logarithm of softmax, which stays finite for very unlikely classes."""
 
     _takes_integers = False
@@ -48,7 +48,7 @@ class Softmax(LogSoftmax):
 
 
 @defines("SoftmaxActivation")
-class SoftmaxActivation(ArrayOperator):
+class SoftmaxActivation(FormulaOperator):
     """Softmax over the last axis, or with mode "channel" over axis 1."""
 
     _takes_integers = False

@@ -6,9 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Array
+from workbench.backend.reference import movement
 from workbench.base.settings import Unbounded
-from workbench.ops.array_operator import ArrayOperator
-from workbench.ops.operator import defines, is_wide_integer
+from workbench.ops.array_operator import ArrayOperator, FormulaOperator
+from workbench.ops.operator import Backward, defines, is_wide_integer
+from workbench.ops.plan import Plan
 
 DType = Literal["float32", "float64", "float16", "uint8", "int8", "int32", "int64", "bool"]
 
@@ -44,7 +46,7 @@ _KEEP_INTEGERS = "negative", "abs", "zeros_like", "ones_like"
 
 def _define(name: str, meaning: str, value: Callable[[Array], Array], slope: _Slope) -> None:
     @defines(name)
-    class Unary(ArrayOperator):
+    class Unary(FormulaOperator):
         __doc__ = f"For each element x: {meaning}."
 
         def forward(self, data: Array) -> Array:
@@ -62,7 +64,7 @@ for _name, _row in _FUNCTIONS.items():
 
 
 @defines("clip")
-class Clip(ArrayOperator):
+class Clip(FormulaOperator):
     """Limits each element to a range. The gradient passes at both bounds, and at NaN."""
 
     a_min: Unbounded
@@ -91,6 +93,12 @@ class Cast(ArrayOperator):
 
     def backward(self, d_out: Array, out: Array, data: Array) -> Array:
         return d_out
+
+    def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
+        if out.dtype != np.float32:
+            return super().apply(plan, out, data)
+        plan.launch(movement.convert, out, data)
+        return lambda d_out, d_data: plan.launch(movement.copy, d_data, d_out)
 
     def _output_dtype(self, *inputs: Any) -> Any:
         return np.dtype(self.dtype)

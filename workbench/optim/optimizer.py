@@ -1,20 +1,27 @@
 """What an optimizer is."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from workbench.backend.launching import run_once
+import numpy as np
+
+from workbench.backend.launching import Layout, can_stand_in, layouts_of, new_movable, run_once
 from workbench.backend.program import Kernel
 from workbench.backend.transfers import copy_to, to_device
 from workbench.base.registry import Configurable, Registry
 from workbench.base.settings import check_range
 from workbench.eager.creation import zeros
-from workbench.eager.ndarray import NDArray, unwrap
+from workbench.eager.ndarray import NDArray
 from workbench.optim.schedules import LRScheduler
 
 _UNGROUPED = None, None
+_MOST_PLANS = 512
+
+UpdateCall = tuple[Hashable, NDArray, NDArray, Any]
+"""The arguments of `update`."""
 
 
 class Optimizer(Configurable, ABC):
@@ -90,6 +97,10 @@ class Optimizer(Configurable, ABC):
     def update(self, index: Hashable, weight: NDArray, grad: NDArray, state: Any) -> None:
         """Change `weight` and `state` in place."""
 
+    def _update_all(self, calls: Sequence[UpdateCall]) -> None:
+        for arguments in calls:
+            self.update(*arguments)
+
     def _update_count(self, index: Hashable) -> None:
         count = self._index_update_count.get(index, self.begin_num_update) + 1
         self._index_update_count[index], self.num_update = count, max(self.num_update, count)
@@ -116,7 +127,7 @@ class Optimizer(Configurable, ABC):
         return own if cycled is None else cycled
 
     def _look_up(self, table: Mapping[Any, Any], index: Hashable, default: Any) -> Any:
-        return table.get(index, table.get(self.idx2name.get(index), default))
+        return table.get(index, table.get(self.idx2name.get(index), default)) if table else default
 
 
 class KernelOptimizer(Optimizer):
@@ -139,19 +150,50 @@ class KernelOptimizer(Optimizer):
         )
 
     def update(self, index: Hashable, weight: NDArray, grad: NDArray, state: Any) -> None:
-        if grad.shape != weight.shape:
-            raise ValueError(f"The gradient has shape {grad.shape}, but its weight {weight.shape}")
-        self._update_count(index)
-        count = self._index_update_count[index]
-        scalars = self._coefficients(self._get_lr(index), self._get_wd(index), count)
-        device, kernel = weight.context, type(self)._kernel
-        coefficients = copy_to(scalars, device, weight.dtype)
-        gradient = to_device(unwrap(grad), device)
-        arrays = unwrap(weight), gradient, coefficients, *map(unwrap, state)
-        if device.device_type == "gpu":
-            run_once(device, kernel, *arrays)
-        else:
-            kernel(*arrays)
+        self._update_together([(index, weight, grad, state)])
+
+    def _update_all(self, calls: Sequence[UpdateCall]) -> None:
+        is_plain = type(self).update is KernelOptimizer.update and "update" not in vars(self)
+        (self._update_together if is_plain else super()._update_all)(calls)
+
+    def _update_together(self, calls: Sequence[UpdateCall]) -> None:
+        """On the CPU, as one native program."""
+        for _, weight, grad, _ in calls:
+            if grad._array.shape != weight._array.shape:
+                raise ValueError(f"The gradient has shape {grad.shape}, but its weight {weight.shape}")
+        kernel, rows, arrays = type(self)._kernel, [], []
+        known: dict[tuple[float, float, int], tuple[float, ...]] = {}
+        for index, weight, grad, state in calls:
+            self._update_count(index)
+            key = self._get_lr(index), self._get_wd(index), self._index_update_count[index]
+            rows.append(known.get(key) or known.setdefault(key, self._coefficients(*key)))
+            own = grad._context is weight._context
+            gradient = grad._array if own else to_device(grad._array, weight._context)
+            arrays += weight._array, gradient, *[part._array for part in state]
+        is_on_cpu = all([weight._context.device_type == "cpu" for _, weight, _, _ in calls])
+        if is_on_cpu and (run := _planned(kernel, len(rows), len(rows[0]), *layouts_of(arrays))):
+            run(np.array(rows, np.float32), *arrays)
+            return
+        each = len(arrays) // len(calls)
+        for number, ((_, weight, _, _), row) in enumerate(zip(calls, rows, strict=True)):
+            values, gradient, *state = arrays[number * each :][:each]
+            coefficients = copy_to(row, weight.context, weight.dtype)
+            run_once(weight.context, kernel, values, gradient, coefficients, *state)
+
+
+@functools.lru_cache(_MOST_PLANS)
+def _planned(kernel: Kernel, count: int, width: int, *layouts: Layout | None) -> Any:
+    """A program that updates `count` weights. It takes a row of `width` coefficients for each, and
+    then each with its gradient and its state. None unless it is native."""
+    if not all(layout and layout[1] == np.float32 and can_stand_in(layout) for layout in layouts):
+        return None
+    movable, each = new_movable(), len(layouts) // count
+    table = movable.stand_in((count, width), np.float32)
+    arrays = [movable.stand_in(*layout) for layout in layouts if layout]
+    for number, coefficients in enumerate(table):
+        weight, grad, *state = arrays[number * each :][:each]
+        movable.program.add(kernel, weight, grad, coefficients, *state)
+    return movable.finish()
 
 
 OPTIMIZERS: Registry[Optimizer] = Registry("optimizer")

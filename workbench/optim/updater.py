@@ -1,7 +1,7 @@
 """An optimizer together with its state."""
 
 import json
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,9 +36,15 @@ class Updater:
         self._waiting: dict[Hashable, list[np.ndarray]] = {}  # loaded, but not yet met its weight
 
     def __call__(self, index: Hashable, grad: NDArray, weight: NDArray) -> None:
-        if index not in self.states:
-            self.states[index] = self._first_state(index, weight)
-        self.optimizer.update(index, weight, grad, self.states[index])
+        self._update_all([(index, grad, weight)])
+
+    def _update_all(self, calls: Sequence[tuple[Hashable, NDArray, NDArray]]) -> None:
+        """Like a call for each, but quicker."""
+        for index, _, weight in calls:
+            if index not in self.states:
+                self.states[index] = self._first_state(index, weight)
+        if calls:
+            self.optimizer._update_all([(i, w, grad, self.states[i]) for i, grad, w in calls])
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
         """The state and the update counts, as a safetensors file. With `dump_optimizer`, also the

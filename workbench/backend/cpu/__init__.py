@@ -1,33 +1,37 @@
 """The tuned float32 CPU kernels. Importing this package registers them."""
 
+from workbench.backend import composed
 from workbench.backend.cpu.kernels import (
-    activation,
+    clipping,
     convolution,
     dense,
     dropout,
-    elementwise,
     embedding,
+    formulas,
     lrn,
     movement,
     normalization,
     pooling,
+    products,
+    recurrent,
     softmax,
-    updates,
 )
 from workbench.backend.cpu.program import CpuProgram
 
 __all__ = [
     "CpuProgram",
-    "activation",
+    "clipping",
+    "composed",
     "convolution",
     "dense",
     "dropout",
-    "elementwise",
     "embedding",
+    "formulas",
     "lrn",
     "movement",
     "normalization",
     "pooling",
+    "products",
+    "recurrent",
     "softmax",
-    "updates",
 ]

@@ -11,8 +11,9 @@ from workbench.backend.cpu.native.chains import Chains
 from workbench.backend.cpu.native.language import Task
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.team import Replay
-from workbench.backend.memory import Pool
+from workbench.backend.memory import Lender
 from workbench.backend.program import Kernel
+from workbench.backend.reference import formulas
 from workbench.backend.tuning import Overrides, TunedProgram
 
 P = ParamSpec("P")
@@ -30,14 +31,15 @@ class CpuProgram(TunedProgram):
 
     _overrides = OVERRIDES
 
-    def __init__(self, threads: int, pool: Pool) -> None:
+    def __init__(self, threads: int, pool: Lender) -> None:
         super().__init__(pool)
         self.threads = threads
         self._pending: list[tuple[NativeCall, int]] = []
 
     def add(self, kernel: Kernel, *args: Any) -> None:
         # Machine code would crash on a read-only result, where NumPy raises an error.
-        if args and isinstance(args[0], np.ndarray) and not args[0].flags.writeable:
+        results = formulas.results_among(args) if kernel is formulas.evaluate else args[:1]
+        if any(isinstance(a, np.ndarray) and not a.flags.writeable for a in results):
             self._add_untuned(kernel, *args)
         else:
             super().add(kernel, *args)
@@ -49,6 +51,10 @@ class CpuProgram(TunedProgram):
                 everything(times)
             case _:
                 super().run(times)
+
+    def native_calls(self) -> list[tuple[NativeCall, int]] | None:
+        """Each with its number of tasks, if all kernels are native and none has run yet."""
+        return None if self._calls else self._pending
 
     def launch(
         self,

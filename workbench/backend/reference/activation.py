@@ -3,31 +3,31 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from workbench.backend.arrays import Array, library_of
+from workbench.backend.arrays import Array
+from workbench.backend.formula import sigmoid, softplus
 
-_Formula = Callable[[Any, Array], Array]
+_Function = Callable[[Array], Array]
 
-_VALUE_AND_SLOPE: dict[str, tuple[_Formula, _Formula]] = {
-    "relu": (lambda xp, x: xp.maximum(x, 0), lambda xp, y: xp.ceil(y).clip(0, 1)),  # keeps NaN
-    "tanh": (lambda xp, x: xp.tanh(x), lambda xp, y: 1 - y * y),
-    "sigmoid": (lambda xp, x: xp.exp(-xp.logaddexp(0, -x)), lambda xp, y: y * (1 - y)),
-    "softrelu": (lambda xp, x: xp.logaddexp(0, x), lambda xp, y: -xp.expm1(-y)),
-    "softsign": (lambda xp, x: x / (1 + abs(x)), lambda xp, y: (1 - abs(y)) ** 2),
+_VALUE_AND_SLOPE: dict[str, tuple[_Function, _Function]] = {
+    "relu": (lambda x: np.maximum(x, 0), lambda y: np.where(y > 0, 1, y.clip(0, None))),  # or NaN
+    "tanh": (np.tanh, lambda y: 1 - y * y),
+    "sigmoid": (sigmoid, lambda y: y * (1 - y)),
+    "softrelu": (softplus, lambda y: -np.expm1(-y)),
+    "softsign": (lambda x: x / (1 + abs(x)), lambda y: (1 - abs(y)) ** 2),
 }
 
 
 def forward(out: Array, data: Array, kind: str) -> None:
     value, _ = _VALUE_AND_SLOPE[kind]
-    out[...] = value(library_of(data), data)
+    out[...] = value(data)
 
 
 def gradient(d_data: Array, d_out: Array, out: Array, kind: str) -> None:
     _, slope = _VALUE_AND_SLOPE[kind]
-    d_data[...] = d_out * slope(library_of(out), out)
+    d_data[...] = d_out * slope(out)
 
 
 def gelu(out: Array, data: Array) -> None:
@@ -41,7 +41,7 @@ def gelu_gradient(d_data: Array, d_out: Array, data: Array) -> None:
 
 
 @functools.cache
-def mills_ratio(itemsize: int) -> tuple[float, ...]:
+def _mills_ratio(itemsize: int) -> tuple[float, ...]:
     """Neither array library has erf. But the normal distribution's tail beyond x ≥ 0 is its density
     times t·P(t − ½), where t = 4/(4 + x). These are the coefficients of that polynomial, the
     highest first, to the precision of floats of `itemsize` bytes."""
@@ -59,11 +59,11 @@ def mills_ratio(itemsize: int) -> tuple[float, ...]:
 
 def _normal_distribution(x: Array) -> tuple[Array, Array]:
     """The cumulative distribution and the density."""
-    xp, t = library_of(x), 4 / (4 + abs(x))
-    centred, tail = t - 0.5, xp.zeros_like(t)
-    for coefficient in mills_ratio(x.itemsize):
+    t = 4 / (4 + abs(x))
+    centred, tail = t - 0.5, np.zeros_like(t)
+    for coefficient in _mills_ratio(x.itemsize):
         tail *= centred
         tail += coefficient
-    density = xp.exp(x * x * -0.5) / math.sqrt(2 * math.pi)
+    density = np.exp(x * x * -0.5) / math.sqrt(2 * math.pi)
     tail *= t * density
-    return xp.where(x < 0, tail, 1 - tail), density
+    return np.where(x < 0, tail, 1 - tail), density

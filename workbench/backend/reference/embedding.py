@@ -26,3 +26,28 @@ def weight_gradient(d_weight: Array, d_out: Array, rows: Array) -> None:
         sums[:-step] += xp.where((rows[step:] == rows[:-step])[:, None], sums[step:], 0)
     d_weight[...] = 0
     d_weight[rows] = sums[xp.searchsorted(rows, rows)]  # the first of a row's terms has their sum
+
+
+def take(out: Array, rows: Array, source: Array, axis: int) -> None:
+    """Like `forward`, along any axis."""
+    out[...] = np.take(source, rows, axis).reshape(out.shape)
+
+
+def pick(out: Array, data: Array, index: Array, axis: int) -> None:
+    """One element along `axis` for each index, the nearest if that is out of range."""
+    out[...] = np.where(_picks(data, index, axis), data, 0).sum(axis).reshape(out.shape)
+
+
+def pick_gradient(d_data: Array, d_out: Array, index: Array, axis: int) -> None:
+    shape = *d_data.shape[:axis], 1, *d_data.shape[axis + 1 :]
+    d_data[...] = np.where(_picks(d_data, index, axis), d_out.reshape(shape), 0)
+
+
+def is_picked(index: Array, positions: Array) -> Array:
+    """The `positions` are 0, 1, 2 and so on along the axis."""
+    return np.floor(np.where(index > 0, index, 0)).clip(None, positions.size - 1) == positions
+
+
+def _picks(data: Array, index: Array, axis: int) -> Array:
+    positions = library_of(data).arange(data.shape[axis]).reshape(-1, *[1] * (data.ndim - axis - 1))
+    return is_picked(index.reshape(*data.shape[:axis], 1, *data.shape[axis + 1 :]), positions)

@@ -1,11 +1,18 @@
 """Kernels that move values without computing on them."""
 
+from collections.abc import Callable
+
 from workbench.backend.arrays import Array
 
 
 def copy(out: Array, source: Array) -> None:
     """Copy in row-major order; the shapes need only have the same size."""
     out[...] = source.reshape(out.shape)
+
+
+def convert(out: Array, source: Array) -> None:
+    """Copy to another dtype."""
+    out[...] = source
 
 
 def add_to(out: Array, source: Array) -> None:
@@ -29,6 +36,14 @@ def section(whole: Array, part: Array, axis: int, start: int) -> Array:
     one element long may lack that axis."""
     along = start if part.ndim < whole.ndim else slice(start, start + part.shape[axis])
     return whole[(slice(None),) * axis + (along,)]
+
+
+def read_view(out: Array, source: Array, view: Callable[[Array], Array]) -> None:
+    out[...] = view(source)
+
+
+def write_view(out: Array, part: Array, view: Callable[[Array], Array]) -> None:
+    view(out)[...] = part
 
 
 def take(out: Array, source: Array, indices: Array) -> None:

@@ -4,13 +4,16 @@ Only what depends on the step before is done here. What the inputs add to the ga
 gradients of all weights, are products over all steps at once, which the dense kernels do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from workbench.backend.arrays import Array, library_of
+import numpy as np
 
-States = tuple[Array, ...]
-"""The hidden state of one step, and for an LSTM also the cell's."""
+from workbench.backend.arrays import Array, library_of
+from workbench.backend.formula import sigmoid
+
+Parts = Sequence[Array]
+"""An array for each gate, or for each state: the hidden one, and for an LSTM also the cell's."""
 
 
 class Sweep(NamedTuple):
@@ -18,6 +21,20 @@ class Sweep(NamedTuple):
     layer: int  # its row in the states
     is_reversed: bool  # if so, it has the last columns of the output, and otherwise the first
     time_axis: int
+
+    def in_order(self, array: Array) -> Array:
+        """A view whose first axis has the steps in the order in which they are taken."""
+        return array.swapaxes(0, self.time_axis)[:: -1 if self.is_reversed else 1]
+
+    def own_columns(self, out: Array, size: int) -> Array:
+        return self.in_order(out[:, :, -size:] if self.is_reversed else out[:, :, :size])
+
+    def reach(self, lengths: Array | None, out: Array) -> tuple[Array, ...]:
+        """If there are `lengths`: those, and for each step the least that reaches it."""
+        if lengths is None:
+            return ()
+        counts = library_of(out).arange(1, out.shape[self.time_axis] + 1, dtype=np.float32)
+        return lengths[:, None], counts[:: -1 if self.is_reversed else 1, None, None]
 
 
 def forward(
@@ -34,16 +51,11 @@ def forward(
     """`gates` holds the inputs' share, and gets the gates' values. `before` gets the hidden state
     that enters each step, and `memory` what else the way back needs. The `states` go from the
     first to the last. Past its length, a sample keeps its states and gives zeros."""
-    xp, step = library_of(out), _CELLS[sweep.mode].step
-    now = tuple(state[sweep.layer] for state in states)
-    arrays = _own_columns(out, weight, sweep), gates, before, memory
-    for is_active, out_t, gates_t, before_t, memory_t in _steps(sweep, lengths, *arrays):
-        before_t[...] = now[0]
-        new = step(xp, gates_t, memory_t, now[0] @ weight.T + bias, *now)
-        out_t[...] = _where(is_active, new[0], 0)
-        now = tuple(_where(is_active, a, b) for a, b in zip(new, now, strict=True))
-    for state, last in zip(states, now, strict=True):
-        state[sweep.layer] = last
+    size, now, reach = weight.shape[1], [s[sweep.layer] for s in states], sweep.reach(lengths, out)
+    arrays = sweep.own_columns(out, size), *map(sweep.in_order, (gates, before, memory))
+    for t, (out_t, gates_t, *kept) in enumerate(zip(*arrays, strict=True)):
+        shares = parts(gates_t, size), parts(now[0] @ weight.T + bias, size)
+        step(sweep.mode, out_t, *kept, *shares, now, now, reach and (reach[0], reach[1][t]))
 
 
 def gradient(
@@ -60,115 +72,130 @@ def gradient(
 ) -> None:
     """The gradients of the inputs' share of the gates and of the hidden state's, which only for a
     GRU are two arrays. `d_states` go from those of the last states to those of the first."""
-    xp, step_back = library_of(d_gates), _CELLS[sweep.mode].step_back
-    d_now = tuple(d_state[sweep.layer] for d_state in d_states)
-    arrays = _own_columns(d_out, weight, sweep), d_gates, d_recurrent, gates, before, memory
-    for is_active, d_out_t, *at_t in reversed(_steps(sweep, lengths, *arrays)):
-        arriving = (_where(is_active, d, 0) for d in (d_now[0] + d_out_t, *d_now[1:]))
-        direct, *d_cell = step_back(xp, *at_t, *arriving)
-        d_new = at_t[1] @ weight + direct, *d_cell
-        d_now = tuple(_where(is_active, a, b) for a, b in zip(d_new, d_now, strict=True))
-    for d_state, first in zip(d_states, d_now, strict=True):
-        d_state[sweep.layer] = first
+    size, d_now, reach = weight.shape[1], [d[sweep.layer] for d in d_states], sweep.reach(lengths, d_out)
+    wide = list(map(sweep.in_order, (d_gates, d_recurrent, gates)))
+    narrow = sweep.own_columns(d_out, size), sweep.in_order(before), sweep.in_order(memory)
+    for t in reversed(range(len(wide[0]))):
+        at_t = *(parts(a[t], size) for a in wide), *(a[t] for a in narrow)
+        step_back(sweep.mode, *at_t, d_now, reach and (reach[0], reach[1][t]))
+        d_now[0] += wide[1][t] @ weight
 
 
-def _steps(sweep: Sweep, lengths: Array | None, *arrays: Array) -> list[tuple[Array, ...]]:
-    """For each step in turn: which samples reach it, or None for all, and that step of `arrays`."""
-    by_time = [array.swapaxes(0, sweep.time_axis) for array in arrays]
-    return [
-        (None if lengths is None else lengths[:, None] >= t + 1.0, *(a[t] for a in by_time))
-        for t in range(len(by_time[0]))[:: -1 if sweep.is_reversed else 1]
+def step(
+    mode: str,
+    out: Array,
+    before: Array,
+    memory: Array,
+    gates: Parts,
+    recurrent: Parts,
+    states: Parts,
+    following: Parts,
+    reach: Parts,
+) -> None:
+    """One step, element by element, from the hidden state's share of the gates."""
+    before[...] = states[0]
+    values, memory[...], new = _CELLS[mode].step(gates, recurrent, *states)
+    _write(gates, values)
+    out[...] = _if_reached(reach, new[0], 0)
+    _write(following, [_if_reached(reach, *pair) for pair in zip(new, states, strict=True)])
+
+
+def step_back(
+    mode: str,
+    d_gates: Parts,
+    d_recurrent: Parts,
+    gates: Parts,
+    d_out: Array,
+    before: Array,
+    memory: Array,
+    d_states: Parts,
+    reach: Parts,
+) -> None:
+    """`d_states` then lack only what passes through the hidden state's share of the gates."""
+    arriving = (_if_reached(reach, d, 0) for d in (d_states[0] + d_out, *d_states[1:]))
+    values, d_new = _CELLS[mode].step_back(gates, before, memory, *arriving)
+    _write(d_gates, values)
+    if mode == "gru":
+        _write(d_recurrent, (*values[:2], values[2] * gates[0]))
+    _write(d_states, [_if_reached(reach, *pair) for pair in zip(d_new, d_states, strict=True)])
+
+
+def parts(gates: Array, size: int) -> list[Array]:
+    return [gates[..., start : start + size] for start in range(0, gates.shape[-1], size)]
+
+
+def _write(targets: Parts, values: Parts) -> None:
+    for target, value in zip(targets, values, strict=True):
+        target[...] = value
+
+
+def _if_reached(reach: Parts, new: Array, otherwise: Array) -> Array:
+    return np.where(reach[0] >= reach[1], new, otherwise) if reach else new
+
+
+# A step gives the gates' values, what goes into the memory, and the new states. A step back gives
+# the gradients of the gates' sums and of the states.
+
+
+def _plain(gates: Parts, recurrent: Parts, hidden: Array) -> Any:
+    value = np.tanh(gates[0] + recurrent[0])
+    return [value], 0, [value]
+
+
+def _plain_back(gates: Parts, before: Array, memory: Array, d_hidden: Array) -> Any:
+    return [d_hidden * (1 - gates[0] * gates[0])], [np.zeros_like(d_hidden)]
+
+
+def _rectified(gates: Parts, recurrent: Parts, hidden: Array) -> Any:
+    value = np.maximum(gates[0] + recurrent[0], 0)
+    return [value], 0, [value]
+
+
+def _rectified_back(gates: Parts, before: Array, memory: Array, d_hidden: Array) -> Any:
+    return [d_hidden * (gates[0] > 0)], [np.zeros_like(d_hidden)]
+
+
+def _lstm(gates: Parts, recurrent: Parts, hidden: Array, cell: Array) -> Any:
+    enter, forget, candidate, leave = values = [
+        squash(gate + share)
+        for squash, gate, share in zip(
+            (sigmoid, sigmoid, np.tanh, sigmoid), gates, recurrent, strict=True
+        )
     ]
+    new_cell = forget * cell + enter * candidate
+    return values, cell, [leave * np.tanh(new_cell), new_cell]
 
 
-def _own_columns(out: Array, weight: Array, sweep: Sweep) -> Array:
-    size = weight.shape[1]
-    return out[:, :, -size:] if sweep.is_reversed else out[:, :, :size]
-
-
-def _where(is_active: Array | None, new: Array, otherwise: Array) -> Array:
-    return new if is_active is None else library_of(new).where(is_active, new, otherwise)
-
-
-# A step gets its row of the gates and of the memory, the hidden state's share of the gates, and the
-# states. A step back gives the states' gradients, apart from what passes through that share.
-
-
-def _plain(xp: Any, gates: Array, memory: Array, recurrent: Array, hidden: Array) -> States:
-    gates[...] = xp.tanh(gates + recurrent)
-    return (gates,)
-
-
-def _plain_back(xp: Any, d_gates: Array, _: Array, gates: Array, *rest: Array) -> States:
-    d_gates[...] = rest[-1] * (1 - gates * gates)
-    return (0,)
-
-
-def _rectified(xp: Any, gates: Array, memory: Array, recurrent: Array, hidden: Array) -> States:
-    gates[...] = xp.maximum(gates + recurrent, 0)
-    return (gates,)
-
-
-def _rectified_back(xp: Any, d_gates: Array, _: Array, gates: Array, *rest: Array) -> States:
-    d_gates[...] = rest[-1] * (gates > 0)
-    return (0,)
-
-
-def _lstm(xp: Any, gates: Array, memory: Array, recurrent: Array, *states: Array) -> States:
-    sums, (enter, forget, candidate, leave) = gates + recurrent, _parts(gates, 4)
-    gates[...] = _sigmoid(xp, sums)
-    candidate[...] = xp.tanh(_parts(sums, 4)[2])
-    memory[...] = states[1]
-    cell = forget * memory + enter * candidate
-    return leave * xp.tanh(cell), cell
-
-
-def _lstm_back(xp: Any, d_gates: Array, _: Array, gates: Array, *rest: Array) -> States:
-    _, old_cell, d_hidden, d_cell = rest
-    enter, forget, candidate, leave = _parts(gates, 4)
-    d_enter, d_forget, d_candidate, d_leave = _parts(d_gates, 4)
-    squashed = xp.tanh(forget * old_cell + enter * candidate)
+def _lstm_back(gates: Parts, before: Array, old_cell: Array, d_hidden: Array, d_cell: Array) -> Any:
+    enter, forget, candidate, leave = gates
+    squashed = np.tanh(forget * old_cell + enter * candidate)
     d_cell = d_cell + d_hidden * leave * (1 - squashed * squashed)
-    d_enter[...] = d_cell * candidate * enter * (1 - enter)
-    d_forget[...] = d_cell * old_cell * forget * (1 - forget)
-    d_candidate[...] = d_cell * enter * (1 - candidate * candidate)
-    d_leave[...] = d_hidden * squashed * leave * (1 - leave)
-    return 0, d_cell * forget
+    d_gates = [
+        d_cell * candidate * enter * (1 - enter),
+        d_cell * old_cell * forget * (1 - forget),
+        d_cell * enter * (1 - candidate * candidate),
+        d_hidden * squashed * leave * (1 - leave),
+    ]
+    return d_gates, [np.zeros_like(d_hidden), d_cell * forget]
 
 
-def _gru(xp: Any, gates: Array, memory: Array, recurrent: Array, hidden: Array) -> States:
-    reset, update, candidate = _parts(gates, 3)
-    to_reset, to_update, memory[...] = _parts(recurrent, 3)
-    reset[...] = _sigmoid(xp, reset + to_reset)
-    update[...] = _sigmoid(xp, update + to_update)
-    candidate[...] = xp.tanh(candidate + reset * memory)
-    return (candidate + update * (hidden - candidate),)
+def _gru(gates: Parts, recurrent: Parts, hidden: Array) -> Any:
+    reset, update = sigmoid(gates[0] + recurrent[0]), sigmoid(gates[1] + recurrent[1])
+    candidate = np.tanh(gates[2] + reset * recurrent[2])
+    return [reset, update, candidate], recurrent[2], [candidate + update * (hidden - candidate)]
 
 
-def _gru_back(xp: Any, d_gates: Array, d_recurrent: Array, gates: Array, *rest: Array) -> States:
-    hidden, to_candidate, d_hidden = rest
-    reset, update, candidate = _parts(gates, 3)
-    d_reset, d_update, d_candidate = _parts(d_gates, 3)
-    d_candidate[...] = d_hidden * (1 - update) * (1 - candidate * candidate)
-    d_update[...] = d_hidden * (hidden - candidate) * update * (1 - update)
-    d_reset[...] = d_candidate * to_candidate * reset * (1 - reset)
-    d_recurrent[...] = d_gates
-    _parts(d_recurrent, 3)[2][...] = d_candidate * reset
-    return (d_hidden * update,)
-
-
-def _sigmoid(xp: Any, x: Array) -> Array:
-    return 1 / (1 + xp.exp(-x))
-
-
-def _parts(gates: Array, count: int) -> list[Array]:
-    size = gates.shape[1] // count
-    return [gates[:, start : start + size] for start in range(0, count * size, size)]
+def _gru_back(gates: Parts, hidden: Array, to_candidate: Array, d_hidden: Array) -> Any:
+    reset, update, candidate = gates
+    d_candidate = d_hidden * (1 - update) * (1 - candidate * candidate)
+    d_update = d_hidden * (hidden - candidate) * update * (1 - update)
+    d_reset = d_candidate * to_candidate * reset * (1 - reset)
+    return [d_reset, d_update, d_candidate], [d_hidden * update]
 
 
 class _Cell(NamedTuple):
-    step: Callable[..., States]
-    step_back: Callable[..., States]
+    step: Callable[..., Any]
+    step_back: Callable[..., Any]
 
 
 _CELLS = {

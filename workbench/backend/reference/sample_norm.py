@@ -5,6 +5,8 @@ have one value for each channel. The moments are taken along `axis`, which is 1 
 `inverse_std` has a side of 1 there.
 """
 
+import numpy as np
+
 from workbench.backend.arrays import Array
 
 
@@ -18,13 +20,27 @@ def forward(
     eps: float,
     axis: int,
 ) -> None:
-    normalized[...] = data.reshape(normalized.shape)
+    result, x = np.empty_like(normalized), data.reshape(normalized.shape)
+    normalize(result, normalized, inverse_std, x, gamma[:, None], beta[:, None], eps, axis)
+    out[...] = result.reshape(out.shape)
+
+
+def normalize(
+    out: Array,
+    normalized: Array,
+    inverse_std: Array,
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    eps: float,
+    axis: int,
+) -> None:
+    """`forward`, for arrays that all broadcast."""
+    normalized[...] = data
     normalized -= normalized.mean(axis, keepdims=True)
     inverse_std[...] = ((normalized * normalized).mean(axis, keepdims=True) + eps) ** -0.5
     normalized *= inverse_std
-    result = normalized * gamma[:, None]
-    result += beta[:, None]
-    out[...] = result.reshape(out.shape)
+    out[...] = normalized * gamma + beta
 
 
 def gamma_gradient(d_gamma: Array, d_out: Array, normalized: Array) -> None:
@@ -38,9 +54,15 @@ def beta_gradient(d_beta: Array, d_out: Array, normalized: Array) -> None:
 def data_gradient(
     d_data: Array, d_out: Array, normalized: Array, inverse_std: Array, gamma: Array, axis: int
 ) -> None:
-    result = d_out.reshape(normalized.shape) * gamma[:, None]
-    slope = (result * normalized).mean(axis, keepdims=True)
-    result -= result.mean(axis, keepdims=True)
-    result -= slope * normalized
-    result *= inverse_std
-    d_data[...] = result.reshape(d_data.shape)
+    given = d_out.reshape(normalized.shape), normalized, inverse_std, gamma[:, None]
+    d_data[...] = through_moments(*given, axis).reshape(d_data.shape)
+
+
+def through_moments(
+    d_out: Array, normalized: Array, inverse_std: Array, gamma: Array, axis: int
+) -> Array:
+    """The data's gradient, for arrays that all broadcast."""
+    d_normalized = d_out * gamma
+    slope = (d_normalized * normalized).mean(axis, keepdims=True)
+    level = d_normalized.mean(axis, keepdims=True)
+    return (d_normalized - level - slope * normalized) * inverse_std

@@ -1,10 +1,12 @@
 """Softmax along an axis, and the gradient of its cross-entropy."""
 
+import numpy as np
+
 from workbench.backend.arrays import Array, library_of
 
 
 def forward(out: Array, scores: Array, axis: int) -> None:
-    powers = library_of(scores).exp(scores - scores.max(axis=axis, keepdims=True))
+    powers = np.exp(scores - scores.max(axis=axis, keepdims=True))
     out[...] = powers / powers.sum(axis=axis, keepdims=True)
 
 
@@ -13,12 +15,18 @@ def loss_gradient(
 ) -> None:
     """scale · (p − target), where the target gives `smoothing` to the wrong classes. As in
     MXNet, a label's fraction is dropped."""
-    xp = library_of(probabilities)
     classes = probabilities.shape[axis]
-    numbers = xp.arange(classes).reshape(-1, *[1] * (probabilities.ndim - axis - 1))
-    is_label = xp.floor(_along_classes(labels, probabilities, axis)) == numbers
-    target = xp.where(is_label, 1 - smoothing, smoothing / max(classes - 1, 1))
-    d_scores[...] = scale * (probabilities - target)
+    numbers = library_of(labels).arange(classes).reshape(-1, *[1] * (d_scores.ndim - axis - 1))
+    by_class = _along_classes(labels, probabilities, axis), numbers
+    d_scores[...] = distance_to_target(probabilities, *by_class, classes, scale, smoothing)
+
+
+def distance_to_target(
+    chances: Array, labels: Array, numbers: Array, classes: int, scale: float, smoothing: float
+) -> Array:
+    """The `labels` and the `numbers` of the classes broadcast."""
+    is_label = np.floor(labels) == numbers
+    return scale * (chances - np.where(is_label, 1 - smoothing, smoothing / max(classes - 1, 1)))
 
 
 def ignore_labels(

@@ -3,7 +3,9 @@
 Each starts with lr, wd, the gradient's scale and its limit. A `rate` is 1 − a decay factor.
 """
 
-from workbench.backend.arrays import Array, library_of
+import numpy as np
+
+from workbench.backend.arrays import Array
 
 NORM_EPSILON = 1e-6  # as in PyTorch
 
@@ -30,7 +32,7 @@ def adam(weight: Array, grad: Array, coefficients: Array, mean: Array, variance:
     mean += mean_rate * (grad - mean)
     variance += variance_rate * (grad * grad - variance)
     weight *= shrink
-    weight -= lr * mean / (library_of(weight).sqrt(variance) + epsilon)
+    weight -= lr * mean / (np.sqrt(variance) + epsilon)
 
 
 def rmsprop(
@@ -48,7 +50,7 @@ def rmsprop(
         weight += velocity
     else:
         weight -= lr * grad / (square + epsilon) ** 0.5
-    weight.clip(-weight_limit, weight_limit, out=weight)
+    weight[...] = weight.clip(-weight_limit, weight_limit)
 
 
 def adagrad(weight: Array, grad: Array, coefficients: Array, squares: Array) -> None:
@@ -78,17 +80,15 @@ def asgd(weight: Array, grad: Array, coefficients: Array, average: Array) -> Non
 def rprop(weight: Array, grad: Array, coefficients: Array, step: Array, previous: Array) -> None:
     """A `step` of 0 has not been used yet, and starts at lr."""
     lr, wd, rescale, clip, shrink, grow, smallest, largest = coefficients
-    xp = library_of(weight)
-    direction = xp.sign((rescale * grad).clip(-clip, clip) + wd * weight)
+    direction = np.sign((rescale * grad).clip(-clip, clip) + wd * weight)
     agreement = direction * previous
-    factor = xp.where(agreement > 0, grow, xp.where(agreement < 0, shrink, 1))
-    step[...] = (xp.where(step == 0, lr, step) * factor).clip(smallest, largest)
-    previous[...] = xp.where(agreement < 0, 0, direction)
+    factor = np.where(agreement > 0, grow, np.where(agreement < 0, shrink, 1))
+    step[...] = (np.where(step == 0, lr, step) * factor).clip(smallest, largest)
+    previous[...] = np.where(agreement < 0, 0, direction)
     weight -= step * previous
 
 
 def clip_by_norm(grad: Array, limit: float, rescale: float) -> None:
     """Shrink `grad` so that the norm of rescale·grad is at most `limit`."""
-    xp = library_of(grad)
-    norm = rescale * xp.sqrt((grad * grad).sum())
-    grad *= xp.minimum(limit / (norm + NORM_EPSILON), 1)
+    norm = rescale * np.sqrt((grad * grad).sum())
+    grad *= np.minimum(limit / (norm + NORM_EPSILON), 1)

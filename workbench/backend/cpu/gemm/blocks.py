@@ -34,6 +34,12 @@ class Panels(NamedTuple):
     starts: Sequence[int]
     pitch: int
 
+    def as_matrix(self, depth: int) -> Matrix:
+        places = np.empty(sum(map(length, self.columns)), np.int64)
+        for start, (first, end) in zip(self.starts, self.columns, strict=True):
+            places[first:end] = range(start, start + end - first)
+        return Matrix(self.data, np.arange(depth, dtype=np.int64) * self.pitch, places)
+
 
 class Shifts(NamedTuple):
     """What is added to all offsets of each matrix."""

@@ -98,6 +98,17 @@ def sum_rows(program: CpuProgram, out: Array, matrix: Matrix) -> None:
     multiply(program, as_matrix(out, 0), as_matrix(ones), matrix)
 
 
+def pack(program: CpuProgram, panels: Panels, right: Matrix) -> None:
+    """Copy a whole right factor into `panels`."""
+    (depth, width), order = right.shape, np.argsort(right.rows, kind="stable")
+    out, source = (m._replace(rows=m.rows[order]) for m in (panels.as_matrix(depth), right))
+    copier = Copier(out, source)
+    bands = in_pieces((0, depth), program.task_count(depth * width), tiles.TALLEST)
+    program.launch_chains(
+        [[copier.job(rows, columns) for columns in panels.columns] for rows in bands]
+    )
+
+
 class _RightFactor:
     """Is read in place if it is narrow, or read only a few times. Otherwise it is packed into
     panels: beforehand if tasks share it, or else by each task, a block at a time."""
@@ -118,10 +129,10 @@ class _RightFactor:
         elif is_shared or not (runs or is_consecutive(right.rows)):
             memory = program.scratch((packed_size(columns, depth),))
             self.panels = packed_panels(memory, columns, depth)
-            self._pack_whole(program, right)
+            pack(program, self.panels, right)
         else:
             self.panels = packed_panels(Private(), columns, self._depth)
-            self._packer = Copier(self._as_matrix(depth), right)
+            self._packer = Copier(self.panels.as_matrix(depth), right)
 
     def jobs(self, multiplier: Multiplier, share: _Share, shift: int, add: bool) -> Iterator[Job]:
         rows, panels, depth = share
@@ -137,20 +148,6 @@ class _RightFactor:
                     yield self._packer.job(k, columns, (to_front, 0))
             accumulate, shifts = add or k != slices[0], Shifts(out=shift, right=to_front)
             yield multiplier.job(band, group, k, accumulate, k == slices[-1], shifts)
-
-    def _pack_whole(self, program: CpuProgram, right: Matrix) -> None:
-        (depth, width), order = right.shape, np.argsort(right.rows, kind="stable")
-        out, source = (m._replace(rows=m.rows[order]) for m in (self._as_matrix(depth), right))
-        copier = Copier(out, source)
-        bands = in_pieces((0, depth), program.task_count(depth * width), tiles.TALLEST)
-        program.launch_chains(
-            [[copier.job(rows, columns) for columns in self.panels.columns] for rows in bands]
-        )
-
-    def _as_matrix(self, depth: int) -> Matrix:
-        data, columns, starts, pitch = self.panels
-        places = [start + np.arange(b - a) for start, (a, b) in zip(starts, columns, strict=True)]
-        return Matrix(data, np.arange(depth, dtype=np.int64) * pitch, np.concatenate(places))
 
 
 def _task_count(program: CpuProgram, height: int, width: int, depth: int) -> int:

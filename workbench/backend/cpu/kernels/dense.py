@@ -6,9 +6,8 @@ from workbench.backend.arrays import Array
 from workbench.backend.cpu.gemm.copying import copy_matrix
 from workbench.backend.cpu.gemm.matrix import as_matrix, with_columns
 from workbench.backend.cpu.gemm.product import multiply, sum_rows
-from workbench.backend.cpu.kernels import activation
 from workbench.backend.cpu.program import CpuProgram, overrides
-from workbench.backend.reference import dense
+from workbench.backend.reference import activation, dense
 
 
 @overrides(dense.forward)
@@ -31,7 +30,7 @@ def forward(
         copy_matrix(program, y, as_matrix(np.broadcast_to(bias, y.shape)))
     multiply(program, y.transposed(), as_matrix(weight), x.transposed(), add=bias is not None)
     if rectify:
-        activation.forward(program, out, out, "relu")
+        program.add(activation.forward, out, out, "relu")
 
 
 @overrides(dense.data_gradient)

@@ -1,5 +1,7 @@
 """Looking up rows of a table, and adding up their gradients."""
 
+import math
+
 import numpy as np
 
 from workbench.backend.arrays import Array
@@ -36,6 +38,15 @@ def forward(program: CpuProgram, out: Array, rows: Array, weight: Array) -> None
         program.launch(_look_up, tasks, values, rows, table, width, size, len(rows))
 
 
+@overrides(embedding.take, when=lambda out, _, source, axis: _has_floats(out, source), also=(np.int64,))
+def take(program: CpuProgram, out: Array, rows: Array, source: Array, axis: int) -> None:
+    tables, width = packed(program, source, by_rows=True), math.prod(source.shape[axis + 1 :])
+    tasks, size = program.split(total := math.prod(source.shape[:axis]), len(rows) * width)
+    sides = source.shape[axis], len(rows), width
+    with packed_output(program, out, by_rows=True) as values:
+        program.launch(_take, tasks, values, rows, tables, *sides, size, total)
+
+
 @overrides(embedding.weight_gradient, also=(np.int64,))
 def weight_gradient(program: CpuProgram, d_weight: Array, d_out: Array, rows: Array) -> None:
     terms, (height, width) = packed(program, d_out, by_rows=True), d_weight.shape
@@ -60,6 +71,29 @@ def _look_up(
         origin = rows[i] * width
         for j in range(0, width, LANES):
             store(out, i * width + j, width - j, load(table, origin + j, width - j))
+
+
+def _take(
+    task: Task,
+    out: Floats,
+    rows: Ints,
+    tables: Floats,
+    height: int,
+    count: int,
+    width: int,
+    size: int,
+    total: int,
+) -> None:
+    start, end = share(task, size, total)
+    for table in range(start, end):
+        if width == 1:
+            for i in range(count):
+                out[table * count + i] = tables[table * height + rows[i]]
+        else:
+            for i in range(count):
+                place, origin = (table * count + i) * width, (table * height + rows[i]) * width
+                for j in range(0, width, LANES):
+                    store(out, place + j, width - j, load(tables, origin + j, width - j))
 
 
 def _add_rows(

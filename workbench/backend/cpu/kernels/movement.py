@@ -31,22 +31,26 @@ def _are_alike(first: Array, second: Array, *settings: object) -> bool:
     return bool(first.dtype == second.dtype)
 
 
-def _can_copy(out: Array, source: Array) -> bool:
-    one_is_flat = all_contiguous(out) or all_contiguous(source)
-    return _are_alike(out, source) and (out.shape == source.shape or one_is_flat)
-
-
-@overrides(movement.copy, when=_can_copy, also=_IDS)
+@overrides(movement.copy, when=_are_alike, also=_IDS)
 def copy(program: CpuProgram, out: Array, source: Array) -> None:
     if all_contiguous(source):
         transfer(program, out, source.reshape(out.shape))
-    else:
+    elif out.shape == source.shape or all_contiguous(out):
         transfer(program, out.reshape(source.shape), source)
+    else:
+        flat = program.scratch((source.nbytes // 4,)).view(source.dtype)
+        transfer(program, flat.reshape(source.shape), source)
+        transfer(program, out, flat.reshape(out.shape))
 
 
-@overrides(movement.add_to)
-def add_to(program: CpuProgram, out: Array, source: Array) -> None:
-    transfer(program, out, source, add=True)
+@overrides(movement.convert, when=lambda out, source: out.dtype == np.float32, also=(*_IDS, np.uint8))
+def convert(program: CpuProgram, out: Array, source: Array) -> None:
+    if source.dtype == np.float32 or not all_contiguous(source):
+        program.copy(out, source)
+        return
+    tasks, size = program.split_flat(out.size)
+    with packed_output(program, out, by_rows=True) as values:
+        program.launch(_convert, tasks, values, source, size, out.size)
 
 
 @overrides(movement.fill)
@@ -133,6 +137,12 @@ def _look_ahead(batch: _Batch, row: int) -> None:
     """Shuffled samples are in no cache, and the processor cannot guess the next."""
     for i in range(0, min(batch.row_bytes, _AHEAD_BYTES), _LINE):
         prefetch(batch.memory, batch.indices[row] * batch.row_bytes + i)
+
+
+def _convert(task: Task, out: Floats, source: Values, size: int, total: int) -> None:
+    start, end = share(task, size, total)
+    for i in range(start, end):
+        out[i] = source[i]
 
 
 def _take(

@@ -50,6 +50,16 @@ def address_at(b: Builder, words: Ints, index: int) -> int:
 
 
 @primitive
+def word_at(b: Builder, address: int) -> int:
+    return b.load(b.inttoptr(address, llvm_ir.INTS))
+
+
+@primitive
+def set_word_at(b: Builder, address: int, word: int) -> None:
+    b.store(word, b.inttoptr(address, llvm_ir.INTS))
+
+
+@primitive
 def acquire_lock(b: Builder, function: int, lock: int, microseconds: int) -> None:
     """Call `PyThread_acquire_lock_timed`; −1 waits without limit."""
     llvm_ir.call_address(b, function, I32, lock, microseconds, I32(0))

@@ -27,6 +27,8 @@ from workbench.backend.cpu.native.system import (
     relax,
     release_lock,
     set_float_mode,
+    set_word_at,
+    word_at,
 )
 from workbench.backend.limits import usable_cpus
 from workbench.backend.memory import allocate
@@ -37,6 +39,9 @@ _TICKET, _ASLEEP, _LOCK = 0, 1, 2  # places in a thread's seat
 _LOW_HALF = (1 << 32) - 1  # a ticket holds its next task here, and its range's end above
 _SPINS = 10_000  # a few tenths of a millisecond
 _NAP_MICROSECONDS = 50
+# Where CPython keeps the items of a tuple, and NumPy the address of an array's data.
+_ITEMS, _DATA = tuple.__basicsize__, object.__basicsize__
+_NO_MOVES = np.empty(0, np.int64)
 
 
 class _Shared(NamedTuple):
@@ -46,11 +51,23 @@ class _Shared(NamedTuple):
     release: int
 
 
-def _lead(task: Task, shared: _Shared, calls: Ints, count: int, threads: int, times: Ints) -> None:
+class _Moves(NamedTuple):
+    """Each is the place of an address, the number of an array, and a distance from its start."""
+
+    table: Ints
+    size: int
+
+
+def _lead(task: Task, shared: _Shared, calls: Ints, count: int, threads: int, moves: _Moves) -> None:
+    """The task's number is how many times to replay. With any moves, it is the `id` of a tuple of
+    arrays instead: asking Python for their addresses would take longer than most kernels."""
+    for move in range(0, moves.size, 3):
+        array = word_at(task.number + _ITEMS + 8 * moves.table[move + 1])
+        set_word_at(moves.table[move], word_at(array + _DATA) + moves.table[move + 2])
     mode = float_mode()
     set_float_mode(mode | FLUSH_DENORMALS)
     atomic_swap(shared.board, _THREADS, threads)
-    for _ in range(times[0]):
+    for _ in range(1 if moves.size else task.number):
         for call in range(count):
             entry, arguments, tasks = calls[3 * call], calls[3 * call + 1], calls[3 * call + 2]
             if tasks == 1 or threads == 1:
@@ -133,22 +150,22 @@ class _Team:
             allocate(np, self.capacity * _LINE, np.int64),
             *(ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions),
         )
-        self._size = 0
+        self.size = 0
 
     def grow_to(self, size: int) -> None:
-        while self._size < size:
-            self.shared.seats[self._size * _LINE + _LOCK] = _new_held_lock()
-            if self._size > 0:
+        while self.size < size:
+            self.shared.seats[self.size * _LINE + _LOCK] = _new_held_lock()
+            if self.size > 0:
                 call, workspace = NativeCall(_follow, self.shared), allocate(np, WORKSPACE_FLOATS)
                 keep_forever((call, workspace))
                 work = call.bound_to(workspace)
-                threading.Thread(None, work, "workbench-cpu", (self._size,), daemon=True).start()
-            self._size += 1
+                threading.Thread(None, work, "workbench-cpu", (self.size,), daemon=True).start()
+            self.size += 1
 
     def forget_workers(self) -> None:
         """A forked child has none of the parent's threads."""
         self.shared.seats[:] = 0
-        self._size = 0
+        self.size = 0
         self.in_use.release()
 
 
@@ -170,16 +187,22 @@ if hasattr(os, "register_at_fork"):  # a fork waits for a replay, so no array is
 class Replay:
     """Native calls, each with its number of tasks, ready to run in order."""
 
-    def __init__(self, calls: Sequence[tuple[NativeCall, int]], threads: int) -> None:
+    def __init__(
+        self, calls: Sequence[tuple[NativeCall, int]], threads: int, moves: Ints = _NO_MOVES
+    ) -> None:
         self._calls = list(calls)
         self._threads = min(threads, usable_cpus(), _team.capacity)
-        self._times = np.zeros(1, np.int64)
         table = np.array([(call.entry, call.arguments, tasks) for call, tasks in calls], np.int64)
-        self._lead = NativeCall(_lead, _team.shared, table, len(table), self._threads, self._times)
+        how = self._threads, _Moves(moves, moves.size)
+        self._lead = NativeCall(_lead, _team.shared, table, len(table), *how)
         self._run = self._lead.bound_to(_team.workspace)
 
     def __call__(self, times: int = 1) -> None:
         with _team.in_use:
-            _team.grow_to(self._threads)
-            self._times[0] = times
-            self._run(0)
+            if _team.size < self._threads:
+                _team.grow_to(self._threads)
+            self._run(times)
+
+    def on(self, arrays: tuple[np.ndarray, ...]) -> None:
+        """Run once, with the addresses in its `moves` pointing into `arrays`."""
+        self(id(arrays))

@@ -64,6 +64,10 @@ def called(b: Builder, function: Any, *args: Any) -> Any:
     if all(map(is_constant, args)) or isinstance(function, type) and issubclass(function, tuple):
         return function(*args)
     match function, args:
+        case operator.neg, (value,):
+            return negated(b, value)
+        case _, pair if function in _OPERATORS.values():
+            return combined(b, function, *pair)
         case builtins.min | builtins.max, (left, right):
             beats = operator.lt if function is min else operator.gt
             return chosen(b, combined(b, beats, right, left), right, left)

@@ -29,7 +29,7 @@ def load(b: Builder, source: Floats, index: int, count: int) -> Vector:
         with whole:
             b.store(b.load(address, align=4), result)
         with partial:
-            arguments = address, I32(4), _first_lanes(b, count), VECTOR(None)
+            arguments = address, I32(4), first_lanes(b, count), VECTOR(None)
             name = f"llvm.masked.load.{VECTOR_SUFFIX}.p0"
             b.store(llvm_ir.call(b, name, VECTOR, *arguments), result)
     return b.load(result)
@@ -44,7 +44,7 @@ def store(b: Builder, target: Floats, index: int, count: int, value: Vector) -> 
             b.store(value, address, align=4)
         with partial:
             name = f"llvm.masked.store.{VECTOR_SUFFIX}.p0"
-            llvm_ir.call(b, name, VOID, value, address, I32(4), _first_lanes(b, count))
+            llvm_ir.call(b, name, VOID, value, address, I32(4), first_lanes(b, count))
 
 
 @primitive
@@ -70,7 +70,8 @@ def floor_for(rectify: bool) -> float:
 @helper
 def clip(value: Vector, low: float, high: float) -> Vector:
     """NaN passes through, so that divergence stays visible."""
-    return where(value < low, low, where(value > high, high, value))
+    raised = where(value < low, low, value)
+    return where(raised > high, high, raised)
 
 
 @helper
@@ -119,6 +120,7 @@ def _power_of_two(b: Builder, rounded: Vector) -> Vector:
     return b.bitcast(b.shl(exponent, INT_VECTOR([23] * LANES)), VECTOR)
 
 
-def _first_lanes(b: Builder, count: int) -> Any:
-    limit = llvm_ir.broadcast(b, b.trunc(count, I32))
+def first_lanes(b: Builder, count: int) -> Any:
+    fewer = b.select(b.icmp_signed("<", count, I64(LANES)), count, I64(LANES))
+    limit = llvm_ir.broadcast(b, b.trunc(fewer, I32))
     return b.icmp_signed("<", INT_VECTOR(list(range(LANES))), limit)
