@@ -19,14 +19,16 @@ class TimedProgram(CpuProgram):
 
     newest = None
 
-    def __init__(self, threads, pool):
-        super().__init__(threads, pool)
-        self._arguments, self.kernels, self.seconds = (threads, pool), [], {}
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._arguments, self.kernels, self.seconds = arguments, [], {}
 
     def add(self, kernel, *args):
         program = CpuProgram(*self._arguments)
         program.add(kernel, *args)
         self.kernels.append((kernel, args, program))
+        if not program.native_calls():
+            print(f"{name_of(kernel)} runs on NumPy")
 
     def run(self, times=1):
         TimedProgram.newest = self

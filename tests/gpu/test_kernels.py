@@ -108,7 +108,7 @@ def test_nan_passes_through_relu_pooling_and_clipping(gpu):
 def test_tf32_is_coarser_and_only_on_request(machine):
     x, w = np.random.default_rng(0).random((2, 64, 64), np.float32)
     errors = []
-    for options in ({}, {"tf32": True}):
+    for options in ({}, {"precision": "tf32"}):
         out, *factors = (to_device(a, wb.gpu()) for a in (x * 0, x, w))
         program = new_program(wb.gpu(), new_pool(wb.gpu()), **options)
         program.add(dense.forward, out, *factors, None)

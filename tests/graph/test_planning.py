@@ -68,8 +68,12 @@ def test_a_result_that_only_relu_reads_is_never_stored():
         Call(activation.forward, (y, between, "relu"), 0),
     ]
     assert [list(call.buffers()) for call in fused(calls)] == [[y, x, w]]
-    calls.append(Call(movement.add_to, (x, between), 0))
-    assert fused(calls) == calls
+    calls.append(Call(movement.copy, (x, between), 1))
+    assert [list(call.buffers()) for call in fused(calls)] == [
+        [between, x, w],
+        [y, between],
+        [x, between],
+    ]
 
 
 def test_a_chain_of_elementwise_calls_needs_one_buffer_and_no_copy():

@@ -43,7 +43,9 @@ def write_view(program: TunedProgram, out: Array, part: Array, view: Callable[..
 def product(
     program: TunedProgram, out: Array, left: Array, right: Array, sides: Shape, flips: Any
 ) -> None:
-    factors = products.factors(*(packed(program, a, by_rows=True) for a in (left, right)), sides, flips)
+    factors = products.factors(
+        *(packed(program, a, by_rows=True) for a in (left, right)), sides, flips
+    )
     with packed_output(program, out, by_rows=True) as result:
         program.add(products.matmul, result.reshape(sides[0], sides[1], -1), *factors)
 
@@ -68,7 +70,9 @@ def pick(program: TunedProgram, out: Array, data: Array, index: Array, axis: int
 
 
 @overrides(embedding.pick_gradient)
-def pick_gradient(program: TunedProgram, d_data: Array, d_out: Array, index: Array, axis: int) -> None:
+def pick_gradient(
+    program: TunedProgram, d_data: Array, d_out: Array, index: Array, axis: int
+) -> None:
     def placed(d_out: Array, *choice: Array) -> Array:
         return np.where(embedding.is_picked(*choice), d_out, 0)
 

@@ -9,7 +9,7 @@ from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device, new_pool, using
 from workbench.backend.limits import usable_cpus
 from workbench.backend.memory import Pool
-from workbench.backend.program import Kernel, Program
+from workbench.backend.program import Kernel, Precision, Program
 
 if TYPE_CHECKING:
     from workbench.backend.cpu.movable import Movable
@@ -19,17 +19,25 @@ Layout = tuple[Shape, np.dtype, Shape]
 
 
 def new_program(
-    device: Device, pool: Pool, threads: int | None = None, tf32: bool = False
+    device: Device, pool: Pool, threads: int | None = None, precision: Precision = "float32"
 ) -> Program:
     """An empty program that uses the best kernels that `device` has, and scratch from `pool`."""
     if as_device(device).device_type == "gpu":
         import workbench.backend.cuda.kernels  # noqa: F401 (it registers the overrides)
         from workbench.backend.cuda.program import CudaProgram
 
-        return CudaProgram(device.device_id, pool, tf32)
+        return CudaProgram(device.device_id, pool, precision)
     from workbench.backend.cpu import CpuProgram
 
-    return CpuProgram(threads or usable_cpus(), pool)
+    return CpuProgram(threads or usable_cpus(), pool, precision)
+
+
+def gains_from_bfloat16(device: Device) -> bool:
+    if device.device_type == "gpu":
+        return True
+    from workbench.backend.cpu.native.target import HAS_BFLOAT16
+
+    return HAS_BFLOAT16
 
 
 def run_once(device: Device, kernel: Kernel, *args: Any) -> None:

@@ -4,12 +4,15 @@ import contextlib
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 Kernel = Callable[..., None]
 """Array code that writes its results into its first arguments."""
+
+Precision = Literal["float32", "tf32", "bfloat16"]
+"""That of the factors of dense and convolution products. Only a GPU has "tf32"."""
 
 compile_listener: ContextVar[Callable[[], None]] = ContextVar("listener", default=lambda: None)
 

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Array, Shape, lay_out
 from workbench.backend.formula import Untraceable, trace
 from workbench.backend.memory import Lender
-from workbench.backend.program import Kernel, Program
+from workbench.backend.program import Kernel, Precision, Program
 from workbench.backend.reference import formulas, fused, movement
 
 Tuned = TypeVar("Tuned", bound=Callable[..., None])
@@ -62,9 +62,9 @@ COMPOSED = Overrides(usable=lambda array: True)
 class TunedProgram(Program):
     _overrides: ClassVar[Overrides]
 
-    def __init__(self, pool: Lender) -> None:
+    def __init__(self, pool: Lender, precision: Precision) -> None:
         super().__init__()
-        self._pool = pool
+        self._pool, self.precision = pool, precision
         self._borrowed: list[Array] = []
 
     def add(self, kernel: Kernel, *args: Any) -> None:

@@ -269,7 +269,9 @@ def invoke(
     return results[0] if len(results) == 1 else results
 
 
-def _sort_call(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Operator, list[int]]:
+def _sort_call(
+    name: str, args: Sequence[Any], kwargs: dict[str, Any]
+) -> tuple[Operator, list[int]]:
     """The operator, and the place of each of its inputs among the arguments."""
     operator, given = split_arguments(name, tuple(args), kwargs, NDArray)
     if missing := [key for key in operator.inputs() if key not in given]:

@@ -98,7 +98,10 @@ class Trainer:
         optimizer.rescale_grad = self._scale / batch_size
         for parameter, leaves in fresh.items():
             index, weight = self._indices[parameter], next(iter(parameter._copies.values()))
-            optimizer.lr_mult[index], optimizer.wd_mult[index] = parameter.lr_mult, parameter.wd_mult
+            optimizer.lr_mult[index], optimizer.wd_mult[index] = (
+                parameter.lr_mult,
+                parameter.wd_mult,
+            )
             calls.append((index, NDArray(leaves[0].gradient, weight._context), weight))
         with pause():
             self._updater._update_all(calls)

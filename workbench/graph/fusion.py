@@ -26,7 +26,9 @@ def _chains(calls: Sequence[Call]) -> Iterator[list[Call]]:
     for call in calls:
         traced = _elementwise(call)
         steps += len(traced.formula.steps) if traced else 0
-        if chain and (not traced or kind != (call.phase, call.args[0].shape) or steps > _MOST_STEPS):
+        if chain and (
+            not traced or kind != (call.phase, call.args[0].shape) or steps > _MOST_STEPS
+        ):
             yield chain
             chain, steps = [], len(traced.formula.steps) if traced else 0
         chain.append(call)

@@ -11,7 +11,7 @@ from workbench.backend.arrays import Array, Shape, lay_out
 from workbench.backend.devices import Device, new_pool, using, zeros_on
 from workbench.backend.launching import new_program
 from workbench.backend.memory import Pool
-from workbench.backend.program import Program
+from workbench.backend.program import Precision, Program
 from workbench.graph.calls import Buffer, Call
 from workbench.graph.fusion import fused
 from workbench.graph.lifetimes import Lifetime, lifetimes
@@ -50,11 +50,13 @@ class Trace:
         self._phase += 1
 
     def build(
-        self, threads: int | None = None, pool: Pool | None = None, tf32: bool = False
+        self, threads: int | None = None, pool: Pool | None = None, precision: Precision = "float32"
     ) -> list[Program]:
         """One program per phase. Traces of one phase that never run at once may share a `pool`."""
         pool, schedule = pool or new_pool(self._device), lifetimes(fused(self._calls))
-        programs = [new_program(self._device, pool, threads, tf32) for _ in range(self._phase + 1)]
+        programs = [
+            new_program(self._device, pool, threads, precision) for _ in range(self._phase + 1)
+        ]
         blocks: dict[Buffer, Array] = {}
         with using(self._device):
             pool.reserve(self._nbytes(schedule))

@@ -70,7 +70,9 @@ def operator_function(namespace: str, name: str, call: Callable[..., T]) -> Call
 
 
 @functools.lru_cache(1024)
-def _documented(name: str, listed: str, definition: Any, call: Callable[..., T]) -> Callable[..., T]:
+def _documented(
+    name: str, listed: str, definition: Any, call: Callable[..., T]
+) -> Callable[..., T]:
     def function(*inputs: Any, **attributes: Any) -> T:
         return call(listed, *inputs, **attributes)
 

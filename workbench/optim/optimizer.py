@@ -160,7 +160,9 @@ class KernelOptimizer(Optimizer):
         """On the CPU, as one native program."""
         for _, weight, grad, _ in calls:
             if grad._array.shape != weight._array.shape:
-                raise ValueError(f"The gradient has shape {grad.shape}, but its weight {weight.shape}")
+                raise ValueError(
+                    f"The gradient has shape {grad.shape}, but its weight {weight.shape}"
+                )
         kernel, rows, arrays = type(self)._kernel, [], []
         known: dict[tuple[float, float, int], tuple[float, ...]] = {}
         for index, weight, grad, state in calls:

@@ -112,6 +112,7 @@ class Run(Readings):
         min_score: float | None = None,
         seed: int = 0,
         device: Device | str | Sequence[Device | str] = "auto",
+        precision: Literal["float32", "bfloat16"] = "float32",
         tf32: bool = False,
         threads: int | None = None,
         checkpoint_seconds: float | None = 60.0,

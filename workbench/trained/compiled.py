@@ -10,7 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.devices import Device, using, zeros_on
 from workbench.backend.memory import Pool
-from workbench.backend.program import Program
+from workbench.backend.program import Precision, Program
 from workbench.backend.reference import movement
 from workbench.backend.transfers import to_device, write
 from workbench.data.preprocess.scaling import Scaling
@@ -33,13 +33,13 @@ class Workplace:
     values: Mapping[str, Array]
     pool: Pool | None = None
     threads: int | None = None
-    tf32: bool = False
+    precision: Precision = "float32"
 
     def new_trace(self, mode: Mode) -> Trace:
         return Trace(self.device, np.float32, mode)
 
     def build(self, trace: Trace) -> Program:
-        (program,) = trace.build(self.threads, self.pool, self.tf32)
+        (program,) = trace.build(self.threads, self.pool, self.precision)
         program.run(0)  # loads the last kernels now, so that no step is timed with that
         return program
 

@@ -53,7 +53,7 @@ def test_winograd_matches_reference(kernel, seed, threads, form):
     shape = case.size(5), groups * channels, taps - 1 + case.size(30), taps - 1 + case.size(30)
     args = convolution_args(inspect.unwrap(kernel), case, shape, groups * filters, groups, window)
     with mock.patch("workbench.backend.cpu.kernels.convolution.best_tiling") as choice:
-        choice.side_effect = lambda out, channels, window: Tiling(side, window, out)
+        choice.side_effect = lambda out, channels, window, pairs: Tiling(side, window, out)
         assert_matches_reference(kernel, args, threads, case)
     assert choice.called
 

@@ -72,6 +72,7 @@ class HyperparameterPanel(FormPanel):
             "sub_batches",
             "wd_on",
             "clip_norm",
+            "precision",
             "tf32",
             "patience",
             "device",

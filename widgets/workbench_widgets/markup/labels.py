@@ -137,6 +137,7 @@ _SETTINGS = {
     "seed": ("Seed", "The same seed gives the same run, and another gives other luck."),
     "device": ("Device", "The processor that trains. “auto” takes a GPU if there is one."),
     "sub_batches": ("Sub-batches", "Splits each batch into parts, to save memory."),
+    "precision": ("Precision", "bfloat16 is faster on recent hardware, and a little less exact."),
     "tf32": ("TF32", "Faster and slightly less exact products on recent GPUs."),
     "loss": ("Loss", "The error that training lowers."),
     "reduction": ("Batch loss", "Whether a batch's losses are averaged or added up."),

@@ -87,6 +87,7 @@ class HyperparameterSection(Section):
         return (
             form.field("device", automatic | devices),
             form.field("sub_batches"),
+            form.field("precision"),
             form.field("tf32", cannot_count="" if gpus else "It needs a GPU."),
         )
 

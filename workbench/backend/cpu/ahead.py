@@ -11,8 +11,6 @@ from workbench.backend.cpu.native.language import HELPERS, Task
 
 def all_kernels() -> Iterator[Callable[..., None]]:
     for found in pkgutil.walk_packages(cpu.__path__, f"{cpu.__name__}."):
-        if found.name.endswith(".compiler"):  # it would import Numba
-            continue
         for _, function in inspect.getmembers(
             importlib.import_module(found.name), inspect.isfunction
         ):

@@ -12,7 +12,7 @@ from workbench.backend.cpu.native.language import Task
 from workbench.backend.cpu.native.target import LANES
 from workbench.backend.cpu.native.team import Replay
 from workbench.backend.memory import Lender
-from workbench.backend.program import Kernel
+from workbench.backend.program import Kernel, Precision
 from workbench.backend.reference import formulas
 from workbench.backend.tuning import Overrides, TunedProgram
 
@@ -31,8 +31,8 @@ class CpuProgram(TunedProgram):
 
     _overrides = OVERRIDES
 
-    def __init__(self, threads: int, pool: Lender) -> None:
-        super().__init__(pool)
+    def __init__(self, threads: int, pool: Lender, precision: Precision = "float32") -> None:
+        super().__init__(pool, precision)
         self.threads = threads
         self._pending: list[tuple[NativeCall, int]] = []
 

@@ -11,6 +11,7 @@ import numpy as np
 from workbench.backend import cuda_runtime
 from workbench.backend.arrays import Array
 from workbench.backend.memory import Pool
+from workbench.backend.program import Precision
 from workbench.backend.tuning import Overrides, TunedProgram
 
 SOURCES = Path(__file__).parent / "kernels"
@@ -22,18 +23,19 @@ MOST_VALUES = 1 << 30
 OVERRIDES = Overrides(usable=lambda array: array.dtype == np.uint8 or _span(array) <= MOST_VALUES)
 overrides = OVERRIDES.overrides
 
+_COMPUTE_TYPES = {"float32": "32F", "tf32": "32F_FAST_TF32", "bfloat16": "32F_FAST_16BF"}
 _THREADS, _MOST_BLOCKS = 256, 8192
 _ZERO, _ONE = np.zeros(1, np.float32), np.ones(1, np.float32)  # cuBLAS takes them by address
 
 
 class CudaProgram(TunedProgram):
-    """Running it only queues work. With `tf32`, products round their factors to 10 bits."""
+    """Running it only queues work."""
 
     _overrides = OVERRIDES
 
-    def __init__(self, index: int, pool: Pool, tf32: bool = False) -> None:
-        super().__init__(pool)
-        self._index, self._tf32 = index, tf32
+    def __init__(self, index: int, pool: Pool, precision: Precision = "float32") -> None:
+        super().__init__(pool, precision)
+        self._index = index
 
     def run(self, times: int = 1) -> None:
         with cuda_runtime.current(self._index):
@@ -65,7 +67,7 @@ class CudaProgram(TunedProgram):
             *(first_op, second_op, out.shape[1], len(out), len(right), _ONE.ctypes.data),
             *(right.data.ptr, real, first_step, left.data.ptr, real, second_step),
             *((_ONE if add else _ZERO).ctypes.data, out.data.ptr, real, out.shape[1]),
-            cublas.CUBLAS_COMPUTE_32F_FAST_TF32 if self._tf32 else cublas.CUBLAS_COMPUTE_32F,
+            getattr(cublas, f"CUBLAS_COMPUTE_{_COMPUTE_TYPES[self.precision]}"),
             cublas.CUBLAS_GEMM_DEFAULT,
         )
         gemm, handle = cublas.gemmEx, cuda.get_cublas_handle  # each thread has its own

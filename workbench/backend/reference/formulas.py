@@ -9,7 +9,9 @@ from workbench.backend.reference import activation, elementwise, movement, softm
 from workbench.backend.reference.fused import RECTIFIED
 
 
-def evaluate(formula: Formula, numbers: tuple[float, ...], axis: int | None, *arrays: Array) -> None:
+def evaluate(
+    formula: Formula, numbers: tuple[float, ...], axis: int | None, *arrays: Array
+) -> None:
     """The arguments are the fields of a `Traced`."""
     xp, dtype, values = library_of(arrays[0]), arrays[0].dtype, list[Any]()
     for function, operands in formula.steps:

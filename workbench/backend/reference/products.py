@@ -8,7 +8,9 @@ def matmul(out: Array, left: Array, right: Array) -> None:
     out[...] = left @ right
 
 
-def of_reshaped(out: Array, left: Array, right: Array, sides: Shape, flips: tuple[bool, ...]) -> None:
+def of_reshaped(
+    out: Array, left: Array, right: Array, sides: Shape, flips: tuple[bool, ...]
+) -> None:
     """`sides` are the number of products, and their rows, depth and columns. `flips` tells of each
     factor whether it is stored transposed."""
     a, b = factors(left, right, sides, flips)

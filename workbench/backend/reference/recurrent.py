@@ -72,7 +72,11 @@ def gradient(
 ) -> None:
     """The gradients of the inputs' share of the gates and of the hidden state's, which only for a
     GRU are two arrays. `d_states` go from those of the last states to those of the first."""
-    size, d_now, reach = weight.shape[1], [d[sweep.layer] for d in d_states], sweep.reach(lengths, d_out)
+    size, d_now, reach = (
+        weight.shape[1],
+        [d[sweep.layer] for d in d_states],
+        sweep.reach(lengths, d_out),
+    )
     wide = list(map(sweep.in_order, (d_gates, d_recurrent, gates)))
     narrow = sweep.own_columns(d_out, size), sweep.in_order(before), sweep.in_order(memory)
     for t in reversed(range(len(wide[0]))):

@@ -73,7 +73,7 @@ def _first_step(device: Device) -> tuple[np.ndarray, float]:
     settings |= {"initializer": {"name": "xavier"}, "initializer_for": {}, "metrics": [], "seed": 0}
     settings |= {"loss": setup.blueprint.loss, "reduction": "mean", "loader": setup.loader}
     settings |= {"batch_size": len(x), "sub_batches": 1, "device": str(device), "tf32": False}
-    settings |= {"exclude": [], "relabel": {}}
+    settings |= {"precision": "float32", "exclude": [], "relabel": {}}
     manifest = Manifest(Config(**settings), setup.facts, id="", has_given_start=False)
     learner = Learner(manifest, Parts(), lambda: setup.model, None)
     before, tally = learner.params(), Tally(learner, Position())

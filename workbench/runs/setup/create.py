@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
+from workbench.backend.launching import gains_from_bfloat16
 from workbench.base.notes import warn, warn_of
 from workbench.data.dataset import Dataset
 from workbench.gluon.opaque import OpaqueBlock
@@ -72,6 +73,10 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     parts.scoreboard(manifest)
     parts.new_optimizer(config)
     warn_of(setup.notes)
+    if config.precision == "bfloat16" and not all(map(gains_from_bfloat16, config.devices)):
+        warn(
+            "This processor cannot multiply bfloat16, so that gives its rounding but gains no speed"
+        )
     if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
         warn(f"More than the head starts anew. {transfer}")
     return setup, manifest

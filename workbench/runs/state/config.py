@@ -72,6 +72,7 @@ class Config:
     tf32: bool = False
     clip_norm: float | None = None
     keep_best: bool = False
+    precision: Literal["float32", "bfloat16"] = "float32"
     exclude: list[int] = field(default_factory=list)
     relabel: dict[int, Any] = field(default_factory=dict)
 

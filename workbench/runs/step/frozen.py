@@ -55,7 +55,7 @@ class FrozenStart:
             if node.name in place.values and node.operator is None:
                 checksum = zlib.crc32(to_host(place.values[node.name]).data, checksum)
         layers = [(node.name, node.operator, [v.name for v in node.inputs]) for node in nodes]
-        how = place.device, place.threads, place.tf32
+        how = place.device, place.threads, place.precision
         self._key = layers, features.index, checksum, model.variables[variable], how
 
     @classmethod

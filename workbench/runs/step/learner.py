@@ -41,7 +41,16 @@ _PARAMETER, _STATISTIC, _OPTIMIZER_STATE = "arg:", "aux:", "opt:"
 
 _SMALLEST_PREDICTION_BATCH = 64
 # The settings that plans depend on.
-_PLANNED = "frozen", "groups", "clip_norm", "device", "sub_batches", "tf32", *CORRECTIONS
+_PLANNED = (
+    "frozen",
+    "groups",
+    "clip_norm",
+    "device",
+    "sub_batches",
+    "tf32",
+    "precision",
+    *CORRECTIONS,
+)
 
 
 class Outcome(NamedTuple):

@@ -56,7 +56,8 @@ class Parameters:
         self.values = {name: arrays[name] for name in model.parameters}
         frozen = frozenset(id(self.values[name]) for name in selected(model, config.frozen))
         self.training_mode = Mode(is_train=True, frozen=frozen)
-        self.place = Workplace(device, self.values, new_pool(device), config.threads, config.tf32)
+        precision = "tf32" if config.tf32 and config.precision == "float32" else config.precision
+        self.place = Workplace(device, self.values, new_pool(device), config.threads, precision)
 
     def release_memory(self) -> None:
         """Let go of the pool, which the plans so far have shared."""

@@ -97,7 +97,9 @@ class Multiplier:
         bias: Array | None = None,
         rectify: bool = False,
         stack: Stack = SINGLE,
+        pairs: bool = False,
     ) -> None:
+        self._pairs = pairs
         self._widths = list(map(length, right.columns))
         self._table = np.zeros((len(self._widths), _FIELDS), np.int64)
         self._table[:, _COLUMN] = [start for start, _ in right.columns]
@@ -129,7 +131,7 @@ class Multiplier:
             for panel in range(*panels):
                 full = int(self._table[panel, _HEIGHT])
                 for height in {min(full, rows), rows % full} - {0}:
-                    address = tiles.tile_address(height, self._widths[panel])
+                    address = tiles.tile_address(height, self._widths[panel], self._pairs)
                     self._table[panel, _HEIGHT + height] = address
 
 

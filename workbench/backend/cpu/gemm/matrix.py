@@ -36,8 +36,12 @@ def as_matrix(array: Array, row_axes: int = 1) -> Matrix:
 
 def with_columns(array: Array, columns: int) -> Matrix:
     """What `array.reshape(-1, columns)` would give, where that joins only whole axes."""
-    row_axes = next(n for n in range(array.ndim + 1) if math.prod(array.shape[n:]) == columns)
-    return as_matrix(array, row_axes)
+    return as_matrix(array, row_axes(array, columns))
+
+
+def row_axes(array: Array, columns: int) -> int:
+    """How many leading axes leave so many `columns` after them."""
+    return next(n for n in range(array.ndim + 1) if math.prod(array.shape[n:]) == columns)
 
 
 def is_consecutive(offsets: Ints) -> bool:

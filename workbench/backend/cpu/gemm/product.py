@@ -1,6 +1,7 @@
 """Divides a matrix product among the threads, and each one's share into blocks."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -50,8 +51,10 @@ def multiply(
     bias: Array | None = None,
     rectify: bool = False,
     add: bool = False,
+    pairs: bool = False,
 ) -> None:
-    """out = left @ right + bias, perhaps followed by ReLU. With `add`, out += left @ right."""
+    """out = left @ right + bias, perhaps followed by ReLU. With `add`, out += left @ right. With
+    `pairs`, each element of the factors is two bfloat16."""
     (height, width), depth = out.shape, len(right.rows)
     columns = panel_columns((0, width))
     shares = _shares(program, height, columns, depth, may_cut_depth=not rectify)
@@ -61,8 +64,9 @@ def multiply(
     is_shared = length(shares[0].rows) < min(height, _ROWS_THAT_REPAY_PACKING)
     factor = _RightFactor(program, right, columns, height, is_shared)
     addend = None if bias is None else packed(program, bias)
-    first = Multiplier(target, left, factor.panels, addend, rectify)
-    later = first if bias is None or len(depths) == 1 else Multiplier(target, left, factor.panels)
+    multiplier = partial(Multiplier, target, left, factor.panels, pairs=pairs)
+    first = multiplier(addend, rectify)
+    later = first if bias is None or len(depths) == 1 else multiplier()
 
     def jobs(share: _Share) -> Iterator[Job]:
         part = depths.index(share.depth)
@@ -74,7 +78,7 @@ def multiply(
 
 
 def scatter_product(
-    program: CpuProgram, out: Matrix, left: Matrix, right: Matrix, rows_together: int
+    program: CpuProgram, out: Matrix, left: Matrix, right: Matrix, rows_together: int, pairs: bool
 ) -> None:
     """out += left @ right, where `out` may overlap itself within each `rows_together` rows."""
     (height, width), depth = out.shape, len(right.rows)
@@ -83,7 +87,7 @@ def scatter_product(
         panel for run in pairwise([0, *gaps.tolist(), width]) for panel in panel_columns(run)
     ]
     factor = _RightFactor(program, right, columns, height, is_shared=True)
-    multiplier = Multiplier(out, left, factor.panels)
+    multiplier = Multiplier(out, left, factor.panels, pairs=pairs)
     program.launch_chains(
         factor.jobs(multiplier, _Share(rows, (0, len(columns)), (0, depth)), 0, add=True)
         for rows in in_pieces(

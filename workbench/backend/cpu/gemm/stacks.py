@@ -42,7 +42,10 @@ def multiply_stacks(program: CpuProgram, out: Array, left: Array, right: Array) 
     else:
         panels = packed_panels(Private(), columns, depth)
         packer = Copier(panels.as_matrix(depth), second)
-    multiplier, whole = Multiplier(result, first, panels), ((0, height), (0, len(columns)), (0, depth))
+    multiplier, whole = (
+        Multiplier(result, first, panels),
+        ((0, height), (0, len(columns)), (0, depth)),
+    )
 
     def jobs(share: Range) -> Iterator[Job]:
         for number in range(*share):

@@ -51,8 +51,9 @@ def height_for(width: int) -> int:
     return _HEIGHT_BY_VECTORS[-(-width // LANES)]
 
 
-def tile_address(height: int, width: int) -> int:
-    return address_of_routine(_emit_tile, height, width)
+def tile_address(height: int, width: int, pairs: bool) -> int:
+    """With `pairs`, each element of the factors is two bfloat16."""
+    return address_of_routine(_emit_tile, height, width, pairs)
 
 
 @primitive
@@ -72,7 +73,8 @@ def call_tile(b: Builder, address: int, row: int, left: Left, right: Right, out:
     llvm_ir.call_address(b, address, VOID, *pointers, *numbers)
 
 
-def _emit_tile(module: Any, name: str, height: int, width: int) -> None:
+def _emit_tile(module: Any, name: str, height: int, width: int, pairs: int) -> None:
+    multiply_add = llvm_ir.multiply_add_pairs if pairs else llvm_ir.multiply_add
     kinds = FLOATS, INTS, INTS, FLOATS, FLOATS, INTS, FLOATS, I64, I64, I64, F32
     pieces = [(I64(start), min(LANES, width - start)) for start in range(0, width, LANES)]
     with llvm_ir.routine(module, name, *kinds) as (b, args):
@@ -89,7 +91,7 @@ def _emit_tile(module: Any, name: str, height: int, width: int) -> None:
                 value = llvm_ir.broadcast(b, llvm_ir.element(b, start, offset))
                 for factor in factors:
                     narrowed = llvm_ir.shuffle(b, value, value, range(factor.type.count))
-                    carried.append(llvm_ir.multiply_add(b, narrowed, factor, sums.pop(0)))
+                    carried.append(multiply_add(b, narrowed, factor, sums.pop(0)))
 
         _, *sums = carried
         for i in range(height):

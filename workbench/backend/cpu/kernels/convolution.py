@@ -6,6 +6,7 @@ Direct convolution is a product of pixels, patches and filters in all three pass
 from collections.abc import Iterator
 
 from workbench.backend.arrays import Array
+from workbench.backend.cpu.gemm.bfloat16 import as_factor, multiplies_pairs
 from workbench.backend.cpu.gemm.matrix import Matrix, as_matrix
 from workbench.backend.cpu.gemm.product import multiply, scatter_product, sum_rows
 from workbench.backend.cpu.kernels import depthwise
@@ -30,10 +31,11 @@ def forward(
     window: Window,
     rectify: bool = False,
 ) -> None:
+    tiling, pairs = _method(program, out, data, weight, window)
+    data, weight = (as_factor(program, a, 1 if pairs else None) for a in (data, weight))
     if _is_depthwise(data, weight):
         depthwise.forward(program, out, data, weight, bias, window, rectify)
         return
-    tiling = _tiling(out, data, weight, window)
     images = packed(program, data) if tiling else padded(program, data, window)
     bias = None if bias is None else packed(program, bias)
     with packed_output(program, out) as values:
@@ -44,7 +46,7 @@ def forward(
                 winograd.forward(program, tiling, y, x, w, b, rectify)
             else:
                 factors = _patches(x, window, y), _filters(w).transposed()
-                multiply(program, _pixels(y), *factors, b, rectify)
+                multiply(program, _pixels(y), *factors, b, rectify, pairs=pairs)
 
 
 @overrides(convolution.data_gradient)
@@ -56,6 +58,9 @@ def data_gradient(
     window: Window,
     add: bool = False,
 ) -> None:
+    tiling, pairs = _method(program, d_out, d_data, weight, window)
+    d_out = as_factor(program, d_out, 1 if pairs else None)
+    weight = as_factor(program, weight, 0 if pairs else None)
     if _is_depthwise(d_data, weight):
         depthwise.data_gradient(program, d_data, d_out, weight, window, add)
         return
@@ -63,27 +68,27 @@ def data_gradient(
     if window == _POINTWISE:
         for channels, filters in _groups(d_data, weight):
             factors = _pixels(arriving[:, filters]), _filters(weight[filters])
-            multiply(program, _pixels(d_data[:, channels]), *factors, add=add)
+            multiply(program, _pixels(d_data[:, channels]), *factors, add=add, pairs=pairs)
         return
-    tiling = _tiling(d_out, d_data, weight, window)
     with padded_sums(program, d_data, _POINTWISE if tiling else window, add) as sums:
         for channels, filters in _groups(d_data, weight):
             d_x, d_y, w = sums[:, channels], arriving[:, filters], weight[filters]
             if tiling:
                 winograd.data_gradient(program, tiling, d_x, d_y, w)
             else:  # adding each patch's gradient in place wastes no work on strides
-                d_patches = _patches(d_x, window, d_y)
-                scatter_product(program, d_patches, _pixels(d_y), _filters(w), d_y[0, 0].size)
+                matrices = _patches(d_x, window, d_y), _pixels(d_y), _filters(w)
+                scatter_product(program, *matrices, d_y[0, 0].size, pairs)
 
 
 @overrides(convolution.weight_gradient)
 def weight_gradient(
     program: CpuProgram, d_weight: Array, d_out: Array, data: Array, window: Window
 ) -> None:
+    tiling, pairs = _method(program, d_out, data, d_weight, window)
+    d_out, data = (as_factor(program, a, 0 if pairs else None) for a in (d_out, data))
     if _is_depthwise(data, d_weight):
         depthwise.weight_gradient(program, d_weight, d_out, data, window)
         return
-    tiling = _tiling(d_out, data, d_weight, window)
     images = packed(program, data) if tiling else padded(program, data, window)
     arriving = packed(program, d_out)
     for channels, filters in _groups(data, d_weight):
@@ -91,8 +96,8 @@ def weight_gradient(
         if tiling:
             winograd.weight_gradient(program, tiling, d_w, d_y, x)
         else:
-            patches = _patches(x, window, d_y)
-            multiply(program, _filters(d_w).transposed(), patches.transposed(), _pixels(d_y))
+            factors = _patches(x, window, d_y).transposed(), _pixels(d_y)
+            multiply(program, _filters(d_w).transposed(), *factors, pairs=pairs)
 
 
 @overrides(convolution.bias_gradient)
@@ -104,9 +109,17 @@ def _is_depthwise(images: Array, weight: Array) -> bool:
     return bool(weight.shape[1] == 1 and len(weight) == images.shape[1] > 1)
 
 
-def _tiling(out: Array, images: Array, weight: Array, window: Window) -> Tiling | None:
+def _method(
+    program: CpuProgram, out: Array, images: Array, weight: Array, window: Window
+) -> tuple[Tiling | None, bool]:
+    """Winograd's tiling, if that is the cheapest, and whether to multiply pairs of bfloat16. The
+    transforms would magnify its rounding, so they only start from rounded values."""
+    if _is_depthwise(images, weight):
+        return None, False
     channels, filters = next(_groups(images, weight))
-    return best_tiling(out[:, filters].shape, channels.stop, window)
+    pairs = multiplies_pairs(program) and convolution.groups_of(images, weight) == 1
+    tiling = best_tiling(out[:, filters].shape, channels.stop, window, pairs)
+    return tiling, pairs and not tiling
 
 
 def _groups(images: Array, weight: Array) -> Iterator[tuple[slice, slice]]:

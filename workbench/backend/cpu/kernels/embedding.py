@@ -38,7 +38,9 @@ def forward(program: CpuProgram, out: Array, rows: Array, weight: Array) -> None
         program.launch(_look_up, tasks, values, rows, table, width, size, len(rows))
 
 
-@overrides(embedding.take, when=lambda out, _, source, axis: _has_floats(out, source), also=(np.int64,))
+@overrides(
+    embedding.take, when=lambda out, _, source, axis: _has_floats(out, source), also=(np.int64,)
+)
 def take(program: CpuProgram, out: Array, rows: Array, source: Array, axis: int) -> None:
     tables, width = packed(program, source, by_rows=True), math.prod(source.shape[axis + 1 :])
     tasks, size = program.split(total := math.prod(source.shape[:axis]), len(rows) * width)

@@ -32,7 +32,11 @@ class Evaluator:
     array is consecutive or broadcast. The others count the rows."""
 
     def __init__(
-        self, formula: Formula, numbers: tuple[float, ...], arrays: Sequence[Floats], axes: list[Axis]
+        self,
+        formula: Formula,
+        numbers: tuple[float, ...],
+        arrays: Sequence[Floats],
+        axes: list[Axis],
     ) -> None:
         *outer, inner = axes
         operands = tuple(
@@ -49,7 +53,11 @@ class Evaluator:
 
 @overrides(formulas.evaluate)
 def evaluate(
-    program: CpuProgram, formula: Formula, numbers: tuple[float, ...], axis: int | None, *given: Array
+    program: CpuProgram,
+    formula: Formula,
+    numbers: tuple[float, ...],
+    axis: int | None,
+    *given: Array,
 ) -> None:
     inner = _densest_axis(given[0]) if axis is None else axis
     arrays = [_consecutive_along(program, array, inner) for array in given]

@@ -43,7 +43,9 @@ def copy(program: CpuProgram, out: Array, source: Array) -> None:
         transfer(program, out, flat.reshape(out.shape))
 
 
-@overrides(movement.convert, when=lambda out, source: out.dtype == np.float32, also=(*_IDS, np.uint8))
+@overrides(
+    movement.convert, when=lambda out, source: out.dtype == np.float32, also=(*_IDS, np.uint8)
+)
 def convert(program: CpuProgram, out: Array, source: Array) -> None:
     if source.dtype == np.float32 or not all_contiguous(source):
         program.copy(out, source)

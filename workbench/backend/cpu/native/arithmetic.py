@@ -50,7 +50,9 @@ def as_value(value: Any) -> Any:
         return value
     if isinstance(value, np.float32):
         return F32(float(value))
-    return BOOL(value) if isinstance(value, bool) else (I64 if isinstance(value, int) else F64)(value)
+    return (
+        BOOL(value) if isinstance(value, bool) else (I64 if isinstance(value, int) else F64)(value)
+    )
 
 
 def combined(b: Builder, function: Any, left: Any, right: Any) -> Any:

@@ -28,6 +28,21 @@ def _truncated(b: Builder, x: Vector) -> Vector:
     return b.sitofp(b.fptosi(x, INT_VECTOR), VECTOR)
 
 
+@primitive
+def _pair(b: Builder, low: Vector, high: Vector) -> Vector:
+    """The bits of both as bfloat16, each the nearest, or of two the even one. NaN stays NaN."""
+
+    def each(number: int) -> Any:
+        return INT_VECTOR([number] * INT_VECTOR.count)
+
+    def upper_half(x: Any) -> Any:
+        bits = b.bitcast(x, INT_VECTOR)
+        raised = b.add(bits, b.add(each(0x7FFF), b.and_(b.lshr(bits, each(16)), each(1))))
+        return b.lshr(b.select(b.fcmp_unordered("uno", x, x), each(-1), raised), each(16))
+
+    return b.bitcast(b.or_(b.shl(upper_half(high), each(16)), upper_half(low)), VECTOR)
+
+
 @helper
 def _floor(x: Vector) -> Vector:
     """LLVM's own needs the C library on an older processor."""
@@ -111,6 +126,6 @@ FUNCTIONS: dict[str, Any] = OPERATORS | {
     function.__name__.lstrip("_"): function
     for function in [
         *(_absolute, _rounded, _floor, _where, maximum, _minimum, _sign, vectors.clip),
-        *(vectors.sqrt, _exp, _expm1, _log, _log1p, _tanh, _sigmoid, _softplus),
+        *(vectors.sqrt, _exp, _expm1, _log, _log1p, _tanh, _sigmoid, _softplus, _pair),
     ]
 }

@@ -17,6 +17,16 @@ INT_VECTOR = ir.VectorType(I32, LANES)
 VECTOR_SUFFIX = f"v{LANES}f32"
 
 
+class _BFloat16(ir.Type):  # type: ignore[misc]
+    def _to_string(self) -> str:
+        return "bfloat"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _BFloat16)
+
+    __hash__ = None  # type: ignore[assignment]
+
+
 def call(b: Builder, name: str, returns: Any, *args: Any) -> Any:
     """Call one of LLVM's own intrinsics."""
     signature = ir.FunctionType(returns, [arg.type for arg in args])
@@ -67,6 +77,16 @@ def write(b: Builder, target: Any, index: Any, value: Any) -> None:
 
 def multiply_add(b: Builder, x: Any, y: Any, total: Any) -> Any:
     return call(b, f"llvm.fmuladd.v{x.type.count}f32", x.type, x, y, total)
+
+
+def multiply_add_pairs(b: Builder, x: Any, y: Any, total: Any) -> Any:
+    """Each lane of x and y holds two bfloat16. Both of their products are added to `total`."""
+    lanes, halves = total.type.count, ir.VectorType(_BFloat16(), 2 * LANES)
+    picks = [min(lane, lanes) for lane in range(LANES)]
+    x, y, total = (shuffle(b, v, v.type(ir.Undefined), picks) for v in (x, y, total))
+    factors = b.bitcast(x, halves), b.bitcast(y, halves)
+    sums = call(b, "llvm.x86.avx512bf16.dpbf16ps.512", VECTOR, total, *factors)
+    return shuffle(b, sums, sums, range(lanes))
 
 
 def at_least(b: Builder, value: Any, floor: Any) -> Any:

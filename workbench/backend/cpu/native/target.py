@@ -32,6 +32,8 @@ IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 LANES = _lanes(NAME, FEATURES.split(","))
 """How many float32 values one vector register holds."""
 REGISTERS = 16 if IS_X86 and LANES < 16 else 32
+HAS_BFLOAT16 = LANES == 16 and "+avx512bf16" in FEATURES.split(",")
+"""Whether it has an instruction that multiplies them."""
 
 
 def new_machine() -> Any:

@@ -58,7 +58,9 @@ class _Moves(NamedTuple):
     size: int
 
 
-def _lead(task: Task, shared: _Shared, calls: Ints, count: int, threads: int, moves: _Moves) -> None:
+def _lead(
+    task: Task, shared: _Shared, calls: Ints, count: int, threads: int, moves: _Moves
+) -> None:
     """The task's number is how many times to replay. With any moves, it is the `id` of a tuple of
     arrays instead: asking Python for their addresses would take longer than most kernels."""
     for move in range(0, moves.size, 3):

@@ -61,7 +61,7 @@ def called(b: Builder, function: Any, *args: Any) -> Any:
         kinds = (_PARAMETER_TYPES.get(kind) for kind in _annotations(function))
         typed = (converted(b, a, k) if k else a for a, k in zip(args, kinds, strict=True))
         return function(b, *typed)
-    if all(map(is_constant, args)) or isinstance(function, type) and issubclass(function, tuple):
+    if all(map(is_constant, args)) or (isinstance(function, type) and issubclass(function, tuple)):
         return function(*args)
     match function, args:
         case operator.neg, (value,):

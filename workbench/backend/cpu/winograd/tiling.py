@@ -70,8 +70,9 @@ class Tiling(NamedTuple):
         return Squares(images, cells.astype(np.int64), side**2, len(cells), image_pitch)
 
 
-def best_tiling(out: Shape, channels: int, window: Window) -> Tiling | None:
-    """The cheapest way to make `out` from so many `channels`, or None if that is the direct one."""
+def best_tiling(out: Shape, channels: int, window: Window, pairs: bool = False) -> Tiling | None:
+    """The cheapest way to make `out` from so many `channels`, or None if that is the direct one,
+    which may multiply `pairs` of bfloat16."""
     (taps, other), filters = window.kernel, out[1]
     is_plain = taps == other > 1 and window.stride == window.dilate == (1, 1)
     if not is_plain or channels + filters > _MOST_CHANNELS:
@@ -80,7 +81,7 @@ def best_tiling(out: Shape, channels: int, window: Window) -> Tiling | None:
 
     def cost(tiling: Tiling | None) -> int:
         if tiling is None:
-            return math.prod(out) * channels * taps**2
+            return math.prod(out) * channels * taps**2 // (2 if pairs else 1)
         each_tile = channels * filters + _TILE_COST * (inputs + outputs)
         return tiling.side**2 * (tiling.tiles * each_tile + _FILTER_COST * channels * outputs)
 
