@@ -23,9 +23,11 @@ from workbench.backend.cpu.program import OVERRIDES, CpuProgram
 from workbench.backend.cpu.winograd.tiling import Tiling, best_tiling
 from workbench.backend.devices import new_pool
 from workbench.backend.program import Program
-from workbench.backend.reference import activation, embedding, movement
+from workbench.backend.reference import activation, embedding, formulas, movement
+from workbench.backend.tuning import COMPOSED
 from workbench.backend.window import Window
 
+TUNED = list(dict.fromkeys([*OVERRIDES, *COMPOSED, *formulas.TRACEABLE]))
 SEEDS = st.integers(0, 1 << 30)
 PASSES = {
     name: [k for k in OVERRIDES if k.__module__.endswith(name) and "bias" not in k.__name__]
@@ -33,7 +35,7 @@ PASSES = {
 }
 
 
-@pytest.mark.parametrize("kernel", OVERRIDES, ids=name_of)
+@pytest.mark.parametrize("kernel", TUNED, ids=name_of)
 @given(SEEDS, st.sampled_from([1, 2, 3, 8]))
 def test_tuned_kernel_matches_reference(kernel, seed, threads):
     case = Case(seed)

@@ -16,7 +16,7 @@ def forward(program: CpuProgram, out: Array, scores: Array, axis: int) -> None:
         program.launch(_forward, tasks, values, packed(program, scores), size, *out.shape)
 
 
-@overrides(softmax.loss_gradient, when=lambda d_scores, *_: d_scores.ndim == 2)
+@overrides(softmax.loss_gradient, when=lambda out, *others: (out.ndim, others[2]) == (2, 1))
 def loss_gradient(
     program: CpuProgram,
     d_scores: Array,
