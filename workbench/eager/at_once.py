@@ -42,9 +42,9 @@ def run_operator(
     """The outputs, and the way back to the gradients of the `wanted` inputs."""
     mode = current_mode()
     is_usual = device.device_type == "cpu" and not (mode.frozen or mode.on_moments)
-    if is_usual and operator._is_plannable:
-        if plan := planned(operator, mode.is_train, wanted, *layouts_of(inputs)):
-            return plan.run(inputs)
+    may_plan = is_usual and operator._is_plannable
+    if may_plan and (plan := planned(operator, mode.is_train, wanted, *layouts_of(inputs))):
+        return plan.run(inputs)
     xp, first = library_of(inputs[0]), inputs[0]
     if first.dtype.kind != "f" and not operator._takes_integers:
         raise TypeError(

@@ -21,7 +21,7 @@ _Maker = Callable[[], Array]
 
 
 class Planned:
-    """While it is being made, it is the operator's `Plan`. It notes which arrays a call must make."""
+    """While being made, it is the operator's `Plan`, and notes which arrays a call must make."""
 
     def __init__(
         self, operator: Operator, is_train: bool, wanted: Sequence[bool], layouts: Sequence[Layout]

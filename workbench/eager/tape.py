@@ -13,7 +13,7 @@ from workbench.backend.transfers import write
 from workbench.ops.operator import Operator
 
 Pull = Callable[[list[Array | None]], Sequence[Array | None]]
-"""From the gradients of a step's outputs to those of its inputs, which are only read. None is zeros."""
+"""From the gradients of a step's outputs to its inputs', which are only read. None is zeros."""
 
 _clock = itertools.count()
 

@@ -54,7 +54,7 @@ class HybridBlock(Block):
         # While shapes are unknown, a call goes layer by layer, so that each can work out its own.
         if traced and not any(p._deferred for p in traced.parameters.values()):
             return self._plans.call(traced, given)
-        if any([parameter._deferred for parameter in self._own.values()]):
+        if any(parameter._deferred for parameter in self._own.values()):
             self.infer_shape(*args)
             for parameter in self._own.values():
                 parameter._finish_deferred()

@@ -60,7 +60,7 @@ class Trainer:
         `ignore_stale_grad` is skipped.
         """
         fresh = self._fresh(ignore_stale_grad)
-        if any([len(parameter._copies) > 1 for parameter in fresh]):
+        if any(len(parameter._copies) > 1 for parameter in fresh):
             self.allreduce_grads()
         if type(self).update is Trainer.update:
             self._update(batch_size, fresh)

@@ -172,7 +172,7 @@ class KernelOptimizer(Optimizer):
             own = grad._context is weight._context
             gradient = grad._array if own else to_device(grad._array, weight._context)
             arrays += weight._array, gradient, *[part._array for part in state]
-        is_on_cpu = all([weight._context.device_type == "cpu" for _, weight, _, _ in calls])
+        is_on_cpu = all(weight._context.device_type == "cpu" for _, weight, _, _ in calls)
         if is_on_cpu and (run := _planned(kernel, len(rows), len(rows[0]), *layouts_of(arrays))):
             run(np.array(rows, np.float32), *arrays)
             return

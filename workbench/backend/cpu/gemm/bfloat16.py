@@ -1,8 +1,8 @@
 """Factors in bfloat16.
 
-The processor multiplies two pairs of them and adds both products to a float32. A pair takes the room
-of one float32, so a product of pairs is an ordinary one of half the depth, with another tile. Which
-terms make a pair does not matter, so the first half of an axis is paired with the second.
+The processor multiplies two pairs of them and adds both products to a float32. A pair takes the
+room of one float32, so a product of pairs is an ordinary one of half the depth, with another tile.
+Which terms make a pair does not matter, so the first half of an axis is paired with the second.
 """
 
 import math

@@ -9,7 +9,7 @@ from workbench.backend.cpu.layout import fill_packed, transfer
 from workbench.backend.cpu.native.language import Bytes, Floats, Ints, Task, Values, helper, share
 from workbench.backend.cpu.native.system import prefetch
 from workbench.backend.cpu.program import CpuProgram, overrides
-from workbench.backend.packing import packed_output
+from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import movement
 from workbench.backend.tuning import INTEGERS, all_contiguous
 
@@ -120,8 +120,13 @@ def read_row(program: CpuProgram, out: Array, table: Array, cursor: Array) -> No
     program.launch(_copy_row, 1, _bytes(out), 0, _bytes(table), out.nbytes, cursor, out.nbytes)
 
 
-@overrides(movement.write_row, when=all_contiguous, also=INTEGERS)
+def _can_write(table: Array, row: Array, cursor: Array) -> bool:
+    return all_contiguous(table) and (all_contiguous(row) or row.dtype == np.float32)
+
+
+@overrides(movement.write_row, when=_can_write, also=INTEGERS)
 def write_row(program: CpuProgram, table: Array, row: Array, cursor: Array) -> None:
+    row = packed(program, row, by_rows=True)
     program.launch(_copy_row, 1, _bytes(table), row.nbytes, _bytes(row), 0, cursor, row.nbytes)
 
 
