@@ -20,6 +20,13 @@ def allocate(xp: Any, size: int, dtype: Any = np.float32) -> Array:
     return raw[start : start + nbytes].view(dtype)
 
 
+def aligned_copy(values: np.ndarray) -> np.ndarray:
+    """As float32 in row order. No vector then straddles two cache lines."""
+    copy = allocate(np, values.size).reshape(values.shape)
+    copy[...] = values
+    return copy  # type: ignore[no-any-return]
+
+
 class Lender(Protocol):
     """Where a program gets its scratch memory."""
 

@@ -18,7 +18,7 @@ from workbench.eager.tape import Leaf, Output, Source, Step, propagate
 from workbench.ops.calling import split_arguments
 from workbench.ops.indexing import Subscript
 from workbench.ops.operand import Operand
-from workbench.ops.operator import OPERATORS, Operator, create_operator, has_gradient
+from workbench.ops.operator import OPERATORS, WITHOUT_GRADIENT, Operator, create_operator
 
 GradReq = Literal["write", "add", "null"]
 
@@ -220,11 +220,13 @@ class NDArray(Operand):
         return result
 
     def _as_operand(self, other: Any) -> "NDArray | None":
+        if isinstance(other, NDArray):
+            return other
         if isinstance(other, np.ndarray | list | tuple):
             has_fractions = self._array.dtype.kind != "f" and np.asarray(other).dtype.kind == "f"
             dtype = np.float32 if has_fractions else self.dtype
             return self._like(copy_to(other, self._context, dtype))
-        return other if isinstance(other, NDArray) else None
+        return None
 
     def _like(self, array: Array) -> "NDArray":
         return NDArray(array if array.ndim else array.reshape(1), self._context)
@@ -291,16 +293,19 @@ def _sorted_call(definition: Any, name: str, *key: Any) -> tuple[Operator, list[
 
 
 def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> list[NDArray]:
-    device, arrays = common_device(inputs), [array._array for array in inputs]
-    sources = [array._source for array in inputs] if is_recording() else ()
-    if not any(sources):
-        results, _ = run_operator(operator, arrays, (False,) * len(arrays), device, name)
-        return [NDArray(array, device) for array in results]
-    roles = operator.inputs().values()
-    sources = [s if has_gradient(role) else None for s, role in zip(sources, roles, strict=True)]
-    wanted = tuple([source is not None for source in sources])
-    results, pull = run_operator(operator, arrays, wanted, device, name)
-    step = Step(sources, pull, len(results), operator) if any(wanted) else None
+    device, records = inputs[0]._context, is_recording()
+    arrays, sources, wanted = [], [], []
+    for given, role in zip(inputs, operator.inputs().values(), strict=True):
+        if given._context is not device:
+            common_device(inputs)
+        source = given._source if records and role not in WITHOUT_GRADIENT else None
+        arrays.append(given._array)
+        sources.append(source)
+        wanted.append(source is not None)
+    results, pull = run_operator(operator, arrays, tuple(wanted), device, name)
+    step = Step(sources, pull, len(results), operator) if True in wanted else None
+    if len(results) == 1:
+        return [NDArray(results[0], device, step and Output(step, 0))]
     return [NDArray(a, device, step and Output(step, i)) for i, a in enumerate(results)]
 
 

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,15 @@ class Planned:
     def __init__(
         self, operator: Operator, is_train: bool, wanted: Sequence[bool], layouts: Sequence[Layout]
     ) -> None:
-        self.mode, self._movable, self._wanted = Mode(is_train), new_movable(), wanted
+        self.mode, self._movable = Mode(is_train), new_movable()
         inputs = [self._movable.stand_in(*layout) for layout in layouts]
         known = {key: array.shape for key, array in zip(operator.inputs(), inputs, strict=True)}
         shapes, self._makers = infer_shapes(operator, known), list[_Maker]()
         outputs = [self._new(shapes[key], np.float32) for key in operator._output_names()]
         backward = operator.apply(self, *outputs, *inputs)
         self._shapes = [output.shape for output in outputs]
+        self._outputs = slice(len(inputs), len(inputs) + len(outputs))
+        self._places = [sum(wanted[:i]) if is_wanted else -1 for i, is_wanted in enumerate(wanted)]
         self._forward, self._forward_makers = self._movable.finish(), self._makers
         self._backward, self._makers = None, []
         if self._forward and any(wanted):
@@ -54,24 +57,26 @@ class Planned:
 
     def run(self, inputs: Sequence[Array]) -> tuple[list[Array], Pull]:
         """The outputs, and the way back to the gradients of the wanted inputs."""
-        made = [make() for make in self._forward_makers]
-        self._forward(*inputs, *made)  # type: ignore[misc]
-        return made[: len(self._shapes)], functools.partial(self._pull, *inputs, *made)
+        arrays = *inputs, *map(call, self._forward_makers)
+        self._forward(*arrays)  # type: ignore[misc]
+        return list(arrays[self._outputs]), functools.partial(self._pull, arrays)
 
-    def _pull(self, *arrays: Any) -> list[Array | None]:
-        arriving = [
-            np.zeros(shape, np.float32) if d is None else np.ascontiguousarray(d, np.float32)
-            for d, shape in zip(arrays[-1], self._shapes, strict=True)
-        ]
-        made = [make() for make in self._makers]
-        self._backward(*arrays[:-1], *arriving, *made)  # type: ignore[misc]
-        gradients = iter(made)
-        return [next(gradients) if is_wanted else None for is_wanted in self._wanted]
+    def _pull(self, arrays: tuple[Array, ...], arriving: list[Array | None]) -> list[Array | None]:
+        given = map(_plain, arriving, self._shapes)
+        made = *map(call, self._makers), None
+        self._backward(*arrays, *given, *made[:-1])  # type: ignore[misc]
+        return list(map(made.__getitem__, self._places))
 
     def _new(self, shape: Shape, dtype: Any) -> Array:
         empty = np.empty if math.prod(shape) < _SMALL else functools.partial(new_array, np)
         self._makers.append(functools.partial(empty, shape, np.dtype(dtype)))
         return self._movable.stand_in(shape, dtype)
+
+
+def _plain(gradient: Array | None, shape: Shape) -> Array:
+    if gradient is None:
+        return np.zeros(shape, np.float32)
+    return np.ascontiguousarray(gradient, np.float32)
 
 
 @functools.lru_cache(_MOST_PLANS)

@@ -1,7 +1,7 @@
 """The record of what was computed from what, and the walk back along it."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -50,18 +50,17 @@ def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
     """Give every leaf behind `seeds` its gradient. Unless `retain`, the steps are then freed."""
     steps = _steps_behind([source for source, _ in seeds])
     sums: dict[Any, Array] = {}
-
-    def add(sources: Iterable[Source | None], gradients: Iterable[Array | None]) -> None:
-        for source, gradient in zip(sources, gradients, strict=True):
-            if source is not None and gradient is not None:
-                sums[source] = _sum(sums[source], gradient) if source in sums else gradient
-
     with np.errstate(all="ignore"):
-        add([source for source, _ in seeds], [seed for _, seed in seeds])
+        for source, seed in seeds:
+            sums[source] = _sum(sums[source], seed) if source in sums else seed
         for step, pull in steps:
-            keys = [(step, position) for position in range(step.outputs)]  # equal to `Output`s
-            if not sums.keys().isdisjoint(keys):
-                add(step.sources, pull([sums.pop(key, None) for key in keys]))
+            # A plain tuple is equal to an `Output`, and quicker to make.
+            count = len(sums)
+            arriving = [sums.pop((step, position), None) for position in range(step.outputs)]
+            if len(sums) < count:
+                for origin, term in zip(step.sources, pull(arriving), strict=True):
+                    if origin is not None and term is not None:
+                        sums[origin] = _sum(sums[origin], term) if origin in sums else term
             if not retain:
                 step.pull, step.sources = None, ()
         for leaf, gradient in sums.items():
@@ -71,6 +70,8 @@ def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
 
 
 def _sum(first: Array, second: Array) -> Array:
+    if type(second) is np.ndarray:
+        return first + second
     with using(device_of(second)):
         return first + second
 
@@ -80,7 +81,7 @@ def _steps_behind(sources: list[Source | None]) -> list[tuple[Step, Pull]]:
     found: dict[Step, Pull] = {}
     while sources:
         source = sources.pop()
-        if isinstance(source, Output) and source.step not in found:
+        if type(source) is Output and source.step not in found:
             if source.step.pull is None:
                 raise RuntimeError(
                     "An earlier backward has freed this part of the record; "

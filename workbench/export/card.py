@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from workbench.backend.arrays import Shape
@@ -47,7 +48,7 @@ class Card:
             raise ValueError(f"input_shape {self.input_shape} does not fit a sample's shape")
         Options.after(self.reading, {}).for_fields(self.fields, self.roles)
 
-    @property
+    @cached_property
     def inputs(self) -> dict[str, Input]:
         """Only once all of that is known."""
         assert self.intake
@@ -56,7 +57,7 @@ class Card:
         main = main_input({n: own.input_shape for n, own in self.fields.items()} or {UNNAMED: ()})
         return self.fields | {main: Input(self.intake, self.input_shape, self.scaling)}
 
-    @property
+    @cached_property
     def intakes(self) -> dict[str, Intake]:
         return {name: own.intake for name, own in self.inputs.items()}
 
@@ -79,6 +80,13 @@ class Card:
 
     def options(self, skip_damaged: bool, given: Mapping[str, Any]) -> Options:
         """For reading more data, as `given` or else as in training."""
+        return self._options(skip_damaged, given) if skip_damaged or given else self._usual_options
+
+    @cached_property
+    def _usual_options(self) -> Options:
+        return self._options(False, {})
+
+    def _options(self, skip_damaged: bool, given: Mapping[str, Any]) -> Options:
         skips = skip_damaged or bool((self.reading or {}).get("skip_damaged"))
         options = Options.after(self.reading, given).for_fields(self.fields, self.roles)
         return replace(options, skip_damaged=skips, task=self.task)

@@ -148,9 +148,10 @@ class Block:
 
     def _blocks(self) -> Iterator["Block"]:
         """This block and all below it."""
-        yield self
-        for child in self._children.values():
-            yield from child._blocks()
+        waiting = [self]
+        while waiting:
+            yield (block := waiting.pop())
+            waiting += reversed(block._children.values())
 
     def _check_no_strays(self) -> None:
         for name, value in vars(self).items():

@@ -1,5 +1,6 @@
 """HybridBlock: a block written once for both arrays and symbols."""
 
+from operator import attrgetter
 from typing import Any
 
 from workbench import nd, sym
@@ -20,6 +21,7 @@ from workbench.ops.operand import Operand
 
 _TUNING_HINTS = {"static_alloc", "static_shape"}  # every plan is static
 _INPUT = Variable("data")
+_deferred = attrgetter("_deferred")
 
 
 class HybridBlock(Block):
@@ -52,9 +54,9 @@ class HybridBlock(Block):
         vars(self)["_last_call"] = nested_like(args, stand_ins)
         traced = self._traced(args) if self._is_active and not kwargs else None
         # While shapes are unknown, a call goes layer by layer, so that each can work out its own.
-        if traced and not any(p._deferred for p in traced.parameters.values()):
+        if traced and not any(map(_deferred, traced.parameters.values())):
             return self._plans.call(traced, given)
-        if any(parameter._deferred for parameter in self._own.values()):
+        if any(map(_deferred, self._own.values())):
             self.infer_shape(*args)
             for parameter in self._own.values():
                 parameter._finish_deferred()

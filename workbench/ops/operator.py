@@ -15,6 +15,7 @@ Role = Literal["data", "label", "weight", "bias", "gamma", "beta", "slope", "mea
 """What an input is for. It decides how the input starts, decays and is saved."""
 
 STATISTICS: tuple[Role, ...] = "mean", "variance"
+WITHOUT_GRADIENT: tuple[Role, ...] = "label", *STATISTICS
 
 Backward = Callable[..., None]
 """Takes the gradient of each output, then for each input an array to fill, or None to skip it.
@@ -140,7 +141,7 @@ def infer_shapes(operator: Operator, known: Mapping[str, Shape]) -> dict[str, Sh
 
 
 def has_gradient(role: Role) -> bool:
-    return role != "label" and role not in STATISTICS
+    return role not in WITHOUT_GRADIENT
 
 
 def as_numbers(dtype: np.dtype) -> np.dtype:

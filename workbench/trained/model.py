@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import cpu
+from workbench.backend.memory import aligned_copy
 from workbench.base.files import PathLike
 from workbench.base.notes import warn_of
 from workbench.data.columns import Schema
@@ -42,6 +43,7 @@ class TrainedModel:
     def __init__(self, source: str, found: Found) -> None:
         self.source, self._found, self._card = source, found, found.card
         self._predictor: Predictor | None = None
+        self._readouts: dict[tuple[str, ...], Readout] = {}  # by their classes
 
     @property
     def symbol(self) -> Symbol | None:
@@ -175,7 +177,7 @@ class TrainedModel:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_predictor": None}  # its plans hold addresses
+        return vars(self) | {"_predictor": None, "_readouts": {}}  # its plans hold addresses
 
     def __repr__(self) -> str:
         count = sum(array.size for array in self._found.params.values())
@@ -200,6 +202,8 @@ class TrainedModel:
 
     def _check_known(self) -> None:
         card = self._card
+        if self._predictor:
+            return
         lacks = {
             "its network: give network (--network), a zoo name or a -symbol.json file": self.symbol,
             "its input's shape: give shape (--shape), such as 3,224,224": card.intake,
@@ -214,10 +218,13 @@ class TrainedModel:
 
     def _readout(self, classes: list[str] | None) -> Readout:
         card, classes = self._card, classes or []
-        assert self.symbol is not None
         assert card.scaling is not None
-        task = TASKS.create(card.task or usual_task(classes), classes, card.target_shape)
-        return Readout(task, card.scaling, final_function(self.symbol) is None, card.raw_outputs)
+        if (key := tuple(classes)) not in self._readouts:
+            assert self.symbol is not None
+            task = TASKS.create(card.task or usual_task(classes), classes, card.target_shape)
+            gives_scores = final_function(self.symbol) is None
+            self._readouts[key] = Readout(task, card.scaling, gives_scores, card.raw_outputs)
+        return self._readouts[key]
 
     def _outputs(self, samples: Mapping[str, Samples]) -> list[np.ndarray]:
         inputs, params = self._card.inputs, self._found.params
@@ -229,7 +236,7 @@ class TrainedModel:
             assert self.symbol is not None
             heads = heads_of(self.symbol)
             graph = ForwardGraph.of(heads, inputs, data_inputs(heads, params, len(inputs)))
-            values = {name: np.array(a, np.float32, order="C") for name, a in params.items()}
+            values = {name: aligned_copy(array) for name, array in params.items()}
             size = _BATCH_VALUES // sum(math.prod(own.input_shape) for own in inputs.values())
             size = min(_LARGEST_BATCH, max(1, size))
             self._predictor = Predictor(graph, Workplace(cpu(), values), size)

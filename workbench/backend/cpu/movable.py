@@ -15,6 +15,11 @@ from workbench.backend.limits import require_room, usable_cpus
 from workbench.backend.memory import allocate
 
 _CACHE_LINE = 64
+_SCRATCH = -1  # in place of the number of an array
+
+# glibc hands freed memory back to the system, and so takes a page fault for most new arrays, until
+# it has seen a large block freed. See M_MMAP_THRESHOLD in mallopt(3).
+np.empty(1 << 24, np.uint8)
 
 Run = Callable[..., None]
 """Takes an array for each stand-in that had been made, in their order."""
@@ -51,10 +56,10 @@ class Movable:
 
     def stand_in(self, shape: Shape, dtype: Any, strides: Shape | None = None) -> Array:
         self._arrays += 1
-        return self._placed(self._arrays, 0, shape, np.dtype(dtype), strides)
+        return self._placed(self._arrays - 1, 0, shape, np.dtype(dtype), strides)
 
     def take(self, size: int, dtype: Any) -> Array:
-        block = self._placed(0, self._tops[-1], (size,), np.dtype(dtype), None)
+        block = self._placed(_SCRATCH, self._tops[-1], (size,), np.dtype(dtype), None)
         self._tops.append(self._tops[-1] + math.ceil(block.nbytes / _CACHE_LINE) * _CACHE_LINE)
         _Scratch.grow_to(self._tops[-1])
         return block
@@ -69,6 +74,7 @@ class Movable:
         if not calls:
             return None
         starts, ends, arrays, offsets = np.array(sorted(self._regions), np.int64).T
+        arrays[arrays == _SCRATCH] = self._arrays
         moves = [np.empty((0, 3), np.int64)]
         for words in (call.memory for call, _ in calls):
             regions = np.searchsorted(starts, words, side="right") - 1
@@ -76,8 +82,13 @@ class Movable:
             own = regions[places]
             distances = words[places] - starts[own] + offsets[own]
             moves.append(np.stack([words.ctypes.data + 8 * places, arrays[own], distances], 1))
-        replay = Replay(calls, threads, np.concatenate(moves)).on
-        return lambda *arrays: replay((_Scratch.memory, *arrays))
+        replay = Replay(calls, threads, np.concatenate(moves)).__call__
+
+        def run(*arrays: Array) -> None:
+            arrays += (_Scratch.memory,)
+            replay(id(arrays))
+
+        return run
 
     def _begin(self) -> None:
         self.program = CpuProgram(usable_cpus(), self)

@@ -7,8 +7,10 @@ from workbench.backend.cpu.gemm.bfloat16 import as_factor, multiplies_pairs
 from workbench.backend.cpu.gemm.copying import copy_matrix
 from workbench.backend.cpu.gemm.matrix import Matrix, as_matrix, row_axes, with_columns
 from workbench.backend.cpu.gemm.product import multiply, sum_rows
+from workbench.backend.cpu.native.vectors import floor_for
 from workbench.backend.cpu.program import CpuProgram, overrides
-from workbench.backend.reference import activation, dense
+from workbench.backend.reference import activation, dense, elementwise
+from workbench.backend.tuning import all_contiguous
 
 
 @overrides(dense.forward)
@@ -21,6 +23,11 @@ def forward(
     rectify: bool = False,
 ) -> None:
     (outputs, inputs), pairs = weight.shape, multiplies_pairs(program)
+    if data.size == inputs and all_contiguous(out, data, weight):  # one sample would waste a tile
+        x, w = (as_factor(program, array, None) for array in (data.reshape(1, -1), weight))
+        rest = 0 if bias is None else bias[:, None], floor_for(rectify)
+        program.add_formula(elementwise.apply, out.reshape(-1, 1), _of_one_sample, x, w, *rest)
+        return
     y, (x, w) = with_columns(out, outputs), _over_columns(program, data, weight)
     if 2 * len(x.rows) * (inputs + 4 * outputs) > weight.size:
         multiply(program, y, x, w.transposed(), bias, rectify, pairs=pairs)
@@ -54,6 +61,10 @@ def weight_gradient(program: CpuProgram, d_weight: Array, d_out: Array, data: Ar
 @overrides(dense.bias_gradient)
 def bias_gradient(program: CpuProgram, d_bias: Array, d_out: Array) -> None:
     sum_rows(program, d_bias, with_columns(d_out, len(d_bias)))
+
+
+def _of_one_sample(sample: Array, weight: Array, bias: Array, floor: float) -> Array:
+    return ((sample * weight).sum(1, keepdims=True) + bias).clip(floor, None)
 
 
 def _over_columns(program: CpuProgram, data: Array, weight: Array) -> tuple[Matrix, Matrix]:

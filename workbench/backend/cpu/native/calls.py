@@ -30,10 +30,10 @@ class NativeCall:
         self.entry = address_of(kernel, kinds)
         self.arguments: int = self.memory.ctypes.data
 
-    def bound_to(self, workspace: np.ndarray) -> Callable[[int], None]:
-        """A function that does the task of a number on its caller's thread, without the GIL."""
-        entry, arguments, memory = _ENTRY(self.entry), self.arguments, workspace.ctypes.data
-        return lambda number: entry(arguments, number, memory)
+    def as_function(self) -> Callable[[int, int], None]:
+        """It takes a task's number and the address of a workspace, and does that task on its
+        caller's thread, without the GIL."""
+        return functools.partial(_ENTRY(self.entry), self.arguments)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A plan holds the addresses of its arrays, so it cannot be copied")

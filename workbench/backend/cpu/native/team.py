@@ -160,8 +160,8 @@ class _Team:
             if self.size > 0:
                 call, workspace = NativeCall(_follow, self.shared), allocate(np, WORKSPACE_FLOATS)
                 keep_forever((call, workspace))
-                work = call.bound_to(workspace)
-                threading.Thread(None, work, "workbench-cpu", (self.size,), daemon=True).start()
+                work, task = call.as_function(), (self.size, workspace.ctypes.data)
+                threading.Thread(None, work, "workbench-cpu", task, daemon=True).start()
             self.size += 1
 
     def forget_workers(self) -> None:
@@ -197,14 +197,11 @@ class Replay:
         table = np.array([(call.entry, call.arguments, tasks) for call, tasks in calls], np.int64)
         how = self._threads, _Moves(moves, moves.size)
         self._lead = NativeCall(_lead, _team.shared, table, len(table), *how)
-        self._run = self._lead.bound_to(_team.workspace)
+        self._run, self._workspace = self._lead.as_function(), _team.workspace.ctypes.data
 
     def __call__(self, times: int = 1) -> None:
+        """With `moves`, it runs once, and takes the `id` of the tuple that they point into."""
         with _team.in_use:
             if _team.size < self._threads:
                 _team.grow_to(self._threads)
-            self._run(times)
-
-    def on(self, arrays: tuple[np.ndarray, ...]) -> None:
-        """Run once, with the addresses in its `moves` pointing into `arrays`."""
-        self(id(arrays))
+            self._run(times, self._workspace)
