@@ -11,9 +11,11 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 TRAIN = (
-    "import sys, workbench as wb; from workbench.backend.cpu.native import target;"
-    "wb.Run({!r}, 'mnist-sample', epochs=1).fit(steps=2, progress=False).stop();"
-    "print(target.NAME == 'x86-64-v3', 'numba' in sys.modules)"
+    "import workbench as wb; from workbench.backend.cpu.native import target;"
+    "kinds, run = [], wb.Run({!r}, 'mnist-sample', epochs=1);"
+    "run.subscribe(lambda event: kinds.append(event.kind));"
+    "run.fit(steps=2, progress=False).stop();"
+    "print(target.NAME == 'x86-64-v3', 'compiling' in kinds)"
 )
 
 pytestmark = [

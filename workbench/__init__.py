@@ -22,6 +22,7 @@ from workbench import (
     zoo,
 )
 from workbench.backend.devices import cpu, gpu, num_gpus
+from workbench.backend.launching import compile_kernels
 from workbench.base.notes import cautions
 from workbench.base.registry import catalog
 from workbench.graph.executor import Executor
@@ -56,6 +57,7 @@ __all__ = [
     "autograd",
     "catalog",
     "cautions",
+    "compile_kernels",
     "cpu",
     "datasets",
     "gluon",

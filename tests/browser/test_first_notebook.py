@@ -35,7 +35,6 @@ def test_start_pause_resume_save_load_and_reload(first_ever_start, notebook, ser
     page = notebook.page
     notebook.photograph("first")
     notebook.button("Start").click()
-    notebook.wait_for_state("Compiling")
     points = notebook.wait_for_more_points(notebook.wait_for_more_points([0, 0]))
 
     notebook.button("Pause").dblclick(delay=100)

@@ -43,9 +43,8 @@ def write_view(program: TunedProgram, out: Array, part: Array, view: Callable[..
 def product(
     program: TunedProgram, out: Array, left: Array, right: Array, sides: Shape, flips: Any
 ) -> None:
-    factors = products.factors(
-        *(packed(program, a, by_rows=True) for a in (left, right)), sides, flips
-    )
+    left, right = (packed(program, array, by_rows=True) for array in (left, right))
+    factors = products.factors(left, right, sides, flips)
     with packed_output(program, out, by_rows=True) as result:
         program.add(products.matmul, result.reshape(sides[0], sides[1], -1), *factors)
 

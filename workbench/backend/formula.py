@@ -20,11 +20,11 @@ REDUCTIONS = "sum", "max"
 _HIGHEST_POWER = 8
 
 FUNCTIONS: dict[str, Callable[..., Array]] = {
-    function.__name__: function
-    for function in [
-        *(np.add, np.subtract, np.multiply, np.divide, np.negative, np.maximum, np.minimum),
-        *(np.absolute, np.sign, np.floor, np.sqrt, np.exp, np.expm1, np.log, np.log1p, np.tanh),
-        *(np.less, np.less_equal, np.equal, np.not_equal, np.where, np.clip),
+    name: getattr(np, name)
+    for name in [
+        *("add", "subtract", "multiply", "divide", "negative", "maximum", "minimum"),
+        *("absolute", "sign", "floor", "sqrt", "exp", "expm1", "log", "log1p", "tanh"),
+        *("less", "less_equal", "equal", "not_equal", "where", "clip"),
     ]
 }
 """What a device must know. A comparison gives 0 or 1."""
@@ -231,9 +231,9 @@ class Term(NDArrayOperatorsMixin):
             return Term(self.tracer, self.shape, self.step)
         if function in _SPELLED_OUT:
             return self.tracer.term("rounded", _SPELLED_OUT[function](*operands))
-        if FUNCTIONS.get(function.__name__) is not function:
+        if FUNCTIONS.get(name := function.__name__) is not function:
             raise Untraceable
-        return self.tracer.term(function.__name__, *operands)
+        return self.tracer.term(name, *operands)
 
 
 def _power(base: Any, exponent: Any) -> Any:

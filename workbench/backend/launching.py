@@ -1,6 +1,6 @@
 """Programs for a device. Each back end is imported when it is first used, as that takes long."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,6 +30,20 @@ def new_program(
     from workbench.backend.cpu import CpuProgram
 
     return CpuProgram(threads or usable_cpus(), pool, precision)
+
+
+def compile_kernels(progress: Callable[[str, int, int], object] | None = None) -> None:
+    """Compile and store the CPU's kernels that serve any network, to shorten the first start.
+
+    `progress` is called before each with what is being done, how many are done, and their number.
+    """
+    from workbench.backend.cpu import ahead
+    from workbench.backend.cpu.native.cache import address_of
+
+    for done, kernel in enumerate(missing := list(ahead.missing_kernels())):
+        if progress:
+            progress("Compiling kernels", done, len(missing))
+        address_of(*kernel)
 
 
 def gains_from_bfloat16(device: Device) -> bool:

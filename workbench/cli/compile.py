@@ -1,6 +1,8 @@
-"""Compile the CPU's kernels now, so that no run has to wait for that."""
+"""Compile the CPU's kernels that serve any network, to shorten the first start."""
 
 import argparse
+
+from workbench.backend.launching import compile_kernels
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
@@ -8,17 +10,13 @@ def add_command(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
     from workbench.backend.cpu import ahead
     from workbench.backend.cpu.native import cache, target
 
-    kernels = list(ahead.all_kernels())
-    for kernel in tqdm(kernels, unit="kernel", leave=False, disable=None):
-        cache.address_of(kernel)
-    if not all(map(cache.is_stored, kernels)):
+    compile_kernels()
+    if any(ahead.missing_kernels()):
         raise OSError(
             f"Could not write to {cache.folder()}; WORKBENCH_CACHE_DIR names another place"
         )
-    print(f"{len(kernels)} kernels for {target.NAME} are in {cache.folder()}")
+    print(f"The kernels for {target.NAME} are in {cache.folder()}")
     return 0

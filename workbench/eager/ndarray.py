@@ -255,7 +255,7 @@ def invoke(
     """`nd.<operator_name>`: an array, or a list if there are several. They are copied into `out`,
     if that is given in the same form. A `name` appears in errors."""
     values = *args, *kwargs.values()
-    kinds = [NDArray if isinstance(v, NDArray) else (type(v), v) for v in values]
+    kinds: list[Any] = [NDArray if isinstance(v, NDArray) else (type(v), v) for v in values]
     try:
         definition, places = _sorted_call(OPERATORS[operator_name], operator_name, *kinds, *kwargs)
     except TypeError:  # a list cannot be a key, and a call at fault gets its error here
@@ -305,8 +305,8 @@ def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> l
     results, pull = run_operator(operator, arrays, tuple(wanted), device, name)
     step = Step(sources, pull, len(results), operator) if True in wanted else None
     if len(results) == 1:
-        return [NDArray(results[0], device, step and Output(step, 0))]
-    return [NDArray(a, device, step and Output(step, i)) for i, a in enumerate(results)]
+        return [NDArray(results[0], device, Output(step, 0) if step else None)]
+    return [NDArray(a, device, Output(step, i) if step else None) for i, a in enumerate(results)]
 
 
 @functools.lru_cache(_MOST_CALLS)

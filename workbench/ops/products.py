@@ -86,6 +86,7 @@ class MatMul(ArrayOperator):
         raise ValueError(f"it cannot multiply shapes {a} and {b}")
 
     def apply(self, plan: Plan, out: Array, a: Array, b: Array) -> Backward:
+        sides: Shape
         if len(b.shape) < 3:  # against one matrix, a stack is one tall matrix
             sides = 1, math.prod(a.shape[:-1]), b.shape[0], math.prod(b.shape[1:])
         elif a.shape[:-2] == b.shape[:-2]:

@@ -163,7 +163,7 @@ class KernelOptimizer(Optimizer):
                 raise ValueError(
                     f"The gradient has shape {grad.shape}, but its weight {weight.shape}"
                 )
-        kernel, rows, arrays = type(self)._kernel, [], []
+        kernel, rows, arrays = type(self)._kernel, [], list[Any]()
         known: dict[tuple[float, float, int], tuple[float, ...]] = {}
         for index, weight, grad, state in calls:
             self._update_count(index)

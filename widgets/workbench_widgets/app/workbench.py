@@ -10,7 +10,7 @@ import workbench as wb
 from workbench_widgets.app.presets import preset_values
 from workbench_widgets.app.run_panels import RunPanel
 from workbench_widgets.charts.figures import have_points
-from workbench_widgets.core import notebook, origins
+from workbench_widgets.core import compiling, notebook, origins
 from workbench_widgets.core.notebook import Execution
 from workbench_widgets.core.stage import Shown
 from workbench_widgets.core.still import Picture
@@ -74,6 +74,7 @@ class Workbench(RunPanel):
             self._check_data()
         self._succeed([bench for bench in _open if self._execution.may_replace(bench._execution)])
         self._open()
+        compiling.begin(self._workspace.notify)
         _open.append(self)
         is_awaiting = isinstance(run, wb.Watch) and self._execution.request is not None
         self._stop_awaiting = run.subscribe(self._appear) if run and is_awaiting else lambda: None

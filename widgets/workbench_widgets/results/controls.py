@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import workbench as wb
+from workbench_widgets.core import compiling
 from workbench_widgets.core.stage import Stage, active_runs
 from workbench_widgets.core.view import View, waiting
 from workbench_widgets.markup import messages, words
@@ -158,7 +159,9 @@ def _status(stage: Stage, name: Child) -> Child:
 
 def _standing(stage: Stage) -> tuple[str, list[str], float | None]:
     if (run := stage.run) is None:
-        return "Press Start to train.", [], 0
+        ahead = compiling.progress()
+        facts = [f"compiling kernels, {ahead.done} of {ahead.total}"] if ahead else []
+        return "Press Start to train.", facts, 0
     progress, state, last = run.progress, run.state, stage.last_event
     if stage.is_watching:
         epoch = last.epoch if last else 0

@@ -52,10 +52,11 @@ def forward(
     that enters each step, and `memory` what else the way back needs. The `states` go from the
     first to the last. Past its length, a sample keeps its states and gives zeros."""
     size, now, reach = weight.shape[1], [s[sweep.layer] for s in states], sweep.reach(lengths, out)
-    arrays = sweep.own_columns(out, size), *map(sweep.in_order, (gates, before, memory))
-    for t, (out_t, gates_t, *kept) in enumerate(zip(*arrays, strict=True)):
-        shares = parts(gates_t, size), parts(now[0] @ weight.T + bias, size)
-        step(sweep.mode, out_t, *kept, *shares, now, now, reach and (reach[0], reach[1][t]))
+    out, gates = sweep.own_columns(out, size), sweep.in_order(gates)
+    before, memory = sweep.in_order(before), sweep.in_order(memory)
+    for t in range(len(gates)):
+        shares = parts(gates[t], size), parts(now[0] @ weight.T + bias, size)
+        step(sweep.mode, out[t], before[t], memory[t], *shares, now, now, _at(reach, t))
 
 
 def gradient(
@@ -77,12 +78,12 @@ def gradient(
         [d[sweep.layer] for d in d_states],
         sweep.reach(lengths, d_out),
     )
-    wide = list(map(sweep.in_order, (d_gates, d_recurrent, gates)))
-    narrow = sweep.own_columns(d_out, size), sweep.in_order(before), sweep.in_order(memory)
-    for t in reversed(range(len(wide[0]))):
-        at_t = *(parts(a[t], size) for a in wide), *(a[t] for a in narrow)
-        step_back(sweep.mode, *at_t, d_now, reach and (reach[0], reach[1][t]))
-        d_now[0] += wide[1][t] @ weight
+    d_gates, d_recurrent, gates = map(sweep.in_order, (d_gates, d_recurrent, gates))
+    d_out, before, memory = sweep.own_columns(d_out, size), *map(sweep.in_order, (before, memory))
+    for t in reversed(range(len(gates))):
+        wide = parts(d_gates[t], size), parts(d_recurrent[t], size), parts(gates[t], size)
+        step_back(sweep.mode, *wide, d_out[t], before[t], memory[t], d_now, _at(reach, t))
+        d_now[0] += d_recurrent[t] @ weight
 
 
 def step(
@@ -128,6 +129,10 @@ def parts(gates: Array, size: int) -> list[Array]:
     return [gates[..., start : start + size] for start in range(0, gates.shape[-1], size)]
 
 
+def _at(reach: Parts, t: int) -> Parts:
+    return (reach[0], reach[1][t]) if reach else ()
+
+
 def _write(targets: Parts, values: Parts) -> None:
     for target, value in zip(targets, values, strict=True):
         target[...] = value
@@ -160,12 +165,9 @@ def _rectified_back(gates: Parts, before: Array, memory: Array, d_hidden: Array)
 
 
 def _lstm(gates: Parts, recurrent: Parts, hidden: Array, cell: Array) -> Any:
-    enter, forget, candidate, leave = values = [
-        squash(gate + share)
-        for squash, gate, share in zip(
-            (sigmoid, sigmoid, np.tanh, sigmoid), gates, recurrent, strict=True
-        )
-    ]
+    sums = [gate + share for gate, share in zip(gates, recurrent, strict=True)]
+    values = sigmoid(sums[0]), sigmoid(sums[1]), np.tanh(sums[2]), sigmoid(sums[3])
+    enter, forget, candidate, leave = values
     new_cell = forget * cell + enter * candidate
     return values, cell, [leave * np.tanh(new_cell), new_cell]
 

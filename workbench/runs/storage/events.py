@@ -29,7 +29,7 @@ class Event:
     | "checkpoint"    | file, reason                                                   |
     | "change"        | the settings that changed                                      |
     | "recalibration" | method, the new val_ metrics, and any epoch whose row got them |
-    | "compiling"     | none; the next progress will take some seconds                 |
+    | "compiling"     | none; the next progress will take a while                      |
     | "picture"       | name, of a picture that a watched loop has renewed             |
     | "waiting"       | none; not logged. A paused watched loop sends five a second    |
     | "step"          | none; it is not logged, and only for `subscribe(every=...)`    |

@@ -43,7 +43,7 @@ from workbench.runs.training.recalibration import Recalibration, recalibrate
 from workbench.runs.training.stopping import Ending, ending_after, explain
 
 _SPEED_SAMPLES = 5
-_COMPILING = "Compiling kernels for this processor. This takes some seconds, only the first time."
+_COMPILING = "Compiling kernels for this processor. This takes a moment, only the first time."
 
 
 class _Turn(NamedTuple):

@@ -31,7 +31,9 @@ def multiply_stacks(program: CpuProgram, out: Array, left: Array, right: Array) 
     depth, count = right.shape[-2], math.prod(stack)
     if count < program.threads or depth * max(width, tiles.WIDEST) > _LARGEST_RIGHT:
         for index in np.ndindex(*stack):
-            multiply(program, *(as_matrix(array[index]) for array in (out, left, right)))
+            multiply(
+                program, as_matrix(out[index]), as_matrix(left[index]), as_matrix(right[index])
+            )
         return
     starts = [as_matrix(array[..., 0, 0], 0).columns.tolist() for array in (out, left, right)]
     result, first, second = (as_matrix(array[(0,) * len(stack)]) for array in (out, left, right))

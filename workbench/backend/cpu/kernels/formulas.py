@@ -78,7 +78,7 @@ def evaluate(
 def _densest_axis(array: Array) -> int:
     """Counted from the end."""
     steps = [abs(axis.strides[0]) or math.inf for axis in axes_of([array])]
-    return int(np.argmin(steps)) - array.ndim
+    return int(np.argmin(steps)) - len(steps)
 
 
 def _consecutive_along(program: CpuProgram, array: Array, axis: int) -> Array:

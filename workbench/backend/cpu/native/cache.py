@@ -28,10 +28,10 @@ if hasattr(os, "register_at_fork"):  # a child could not finish what another thr
     )
 
 
-def address_of(kernel: Callable[..., None], kinds: tuple[Any, ...]) -> int:
+def address_of(kernel: Callable[..., None], kinds: tuple[Any, ...], is_general: bool = True) -> int:
     """Where `kernel` starts, compiled for arguments of those `kinds`. It stays there until the
-    process ends."""
-    return _address("compile_kernel", kernel, *kinds)
+    process ends. Compiling one that `is_general` is announced."""
+    return _address("compile_kernel", kernel, *kinds, is_general=is_general)
 
 
 def address_of_routine(emit: Callable[..., None], *variant: int) -> int:
@@ -57,11 +57,14 @@ def _symbol(function: Callable[..., None], *variant: Any) -> str:
     return "_".join([*function.__module__.split(".")[-2:], function.__name__, digest])
 
 
-def _address(way: str, *what: Any) -> int:
+def _address(way: str, *what: Any, is_general: bool = False) -> int:
     with _lock:
         if what not in _addresses:
             symbol = _symbol(*what)
-            code = _read(symbol) or _stored(symbol, _compile(way, symbol, *what))
+            if not (code := _read(symbol)):
+                if is_general:  # any new network has some of the others, which are quick
+                    compile_listener.get()()
+                code = _stored(symbol, _compile(way, symbol, *what))
             _loader().add_object_file(llvm.ObjectFileRef.from_data(code))
             _loader().finalize_object()
             _addresses[what] = _loader().get_function_address(symbol)
@@ -78,7 +81,6 @@ def _read(symbol: str) -> bytes | None:
 
 
 def _compile(way: str, symbol: str, *what: Any) -> bytes:
-    compile_listener.get()()
     from workbench.backend.cpu.native import compiler
 
     return bytes(getattr(compiler, way)(symbol, *what))

@@ -23,11 +23,12 @@ class NativeCall:
     """
 
     def __init__(self, kernel: Callable[..., None], *args: Any) -> None:
-        self._args, kinds = args, kinds_of(kernel, args)
+        self._args, general = args, general_kinds(kernel)
+        kinds = general or tuple(_kinds(_annotations(kernel)[1:], args))
         self.words = list(_pack(kinds[:-1] if len(args) < len(kinds) else kinds, args))
         self.memory = np.array(self.words, np.int64)
         """Where the addresses of its arrays stand."""
-        self.entry = address_of(kernel, kinds)
+        self.entry = address_of(kernel, kinds, is_general=bool(general))
         self.arguments: int = self.memory.ctypes.data
 
     def as_function(self) -> Callable[[int, int], None]:
@@ -44,10 +45,13 @@ class Job(NamedTuple):
     last_argument: tuple[int, ...]
 
 
-def kinds_of(kernel: Callable[..., None], args: Sequence[Any] = ()) -> tuple[Any, ...]:
-    """What the machine code must know of each argument. Mostly the annotation alone tells; where
-    it does not, this raises `LookupError` unless the argument is given."""
-    return tuple(_kinds(_annotations(kernel)[1:], args))
+@functools.cache
+def general_kinds(kernel: Callable[..., None]) -> tuple[Any, ...] | None:
+    """What the machine code must know of each argument, or None if the annotations cannot tell."""
+    try:
+        return tuple(_kinds(_annotations(kernel)[1:], ()))
+    except IndexError:
+        return None
 
 
 def _kinds(annotations: Iterable[Any], values: Sequence[Any]) -> Iterator[Any]:
