@@ -23,17 +23,18 @@ class NativeCall:
     """
 
     def __init__(self, kernel: Callable[..., None], *args: Any) -> None:
-        self._args, kinds = args, kinds_of(kernel, args)
+        self._args, general = args, general_kinds(kernel)
+        kinds = general or tuple(_kinds(_annotations(kernel)[1:], args))
         self.words = list(_pack(kinds[:-1] if len(args) < len(kinds) else kinds, args))
         self.memory = np.array(self.words, np.int64)
         """Where the addresses of its arrays stand."""
-        self.entry = address_of(kernel, kinds)
+        self.entry = address_of(kernel, kinds, is_general=bool(general))
         self.arguments: int = self.memory.ctypes.data
 
-    def bound_to(self, workspace: np.ndarray) -> Callable[[int], None]:
-        """A function that does the task of a number on its caller's thread, without the GIL."""
-        entry, arguments, memory = _ENTRY(self.entry), self.arguments, workspace.ctypes.data
-        return lambda number: entry(arguments, number, memory)
+    def as_function(self) -> Callable[[int, int], None]:
+        """It takes a task's number and the address of a workspace, and does that task on its
+        caller's thread, without the GIL."""
+        return functools.partial(_ENTRY(self.entry), self.arguments)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A plan holds the addresses of its arrays, so it cannot be copied")
@@ -44,10 +45,13 @@ class Job(NamedTuple):
     last_argument: tuple[int, ...]
 
 
-def kinds_of(kernel: Callable[..., None], args: Sequence[Any] = ()) -> tuple[Any, ...]:
-    """What the machine code must know of each argument. Mostly the annotation alone tells; where
-    it does not, this raises `LookupError` unless the argument is given."""
-    return tuple(_kinds(_annotations(kernel)[1:], args))
+@functools.cache
+def general_kinds(kernel: Callable[..., None]) -> tuple[Any, ...] | None:
+    """What the machine code must know of each argument, or None if the annotations cannot tell."""
+    try:
+        return tuple(_kinds(_annotations(kernel)[1:], ()))
+    except IndexError:
+        return None
 
 
 def _kinds(annotations: Iterable[Any], values: Sequence[Any]) -> Iterator[Any]:
