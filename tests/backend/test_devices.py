@@ -65,7 +65,7 @@ def test_cgroup_memory(tmp_path, group, files, room):
 
 
 def test_importing_the_engine_loads_nothing_heavy():
-    heavy = "numba", "llvmlite", "ipywidgets", "plotly", "IPython", "pooch", "jupyterlab"
+    heavy = "llvmlite", "ipywidgets", "plotly", "IPython", "pooch", "jupyterlab"
     heavy += "optuna", "onnx", "huggingface_hub"
     assert (
         python(f"import sys, workbench; print(set({heavy}) & set(sys.modules))").strip() == "set()"

@@ -36,9 +36,9 @@ def test_each_position_sees_all_earlier_ones_and_no_later_one(network):
 
 @pytest.mark.parametrize("network", NETWORKS)
 def test_that_check_catches_a_network_that_looks_ahead(network, monkeypatch):
-    softmax, steps = attention.softmax, recurrent._steps
-    monkeypatch.setattr(attention, "softmax", lambda x, n, _, *rest: softmax(x, n, False, *rest))
-    monkeypatch.setattr(recurrent, "_steps", lambda *arguments: steps(*arguments)[::-1])
+    softmax, in_order = attention.softmax, recurrent.Sweep.in_order
+    monkeypatch.setattr(attention, "softmax", lambda *args: softmax(*args[:3], False, *args[4:]))
+    monkeypatch.setattr(recurrent.Sweep, "in_order", lambda *args: in_order(*args)[::-1])
     assert np.tril(influence(network), -1).any()
 
 

@@ -134,6 +134,8 @@ class Tracer:
         self._axis, shape = axis, list(term.shape)
         if shape[axis] == 1:
             return term
+        if function == "max":  # or x − max x need not be 0 anywhere
+            term.step = self.term("rounded", term).step
         shape[axis] = 1
         return Term(self, tuple(shape), self._add(function, term.step))
 
@@ -239,9 +241,9 @@ class Term(NDArrayOperatorsMixin):
 def _power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, Term) or abs(exponent) not in (0.5, *range(_HIGHEST_POWER + 1)):
         raise Untraceable
-    if exponent < 0:
-        return _power(1 / base, -exponent)
-    return np.sqrt(base) if exponent == 0.5 else math.prod([base] * int(exponent))
+    if abs(exponent) == 0.5:
+        return np.sqrt(base) if exponent > 0 else 1 / np.sqrt(base)
+    return math.prod([base if exponent > 0 else 1 / base] * abs(int(exponent)))
 
 
 _SPELLED_OUT: dict[Any, Callable[..., Any]] = {

@@ -41,8 +41,9 @@ def run_operator(
 ) -> tuple[list[Array], Pull]:
     """The outputs, and the way back to the gradients of the `wanted` inputs."""
     mode = current_mode()
-    is_usual = device.device_type == "cpu" and not (mode.frozen or mode.on_moments)
-    may_plan = is_usual and operator._is_plannable
+    # Such a mode tells statistics apart by their arrays, which a plan never sees.
+    needs_arrays = (mode.frozen or mode.on_moments) and "mean" in operator.inputs().values()
+    may_plan = device.device_type == "cpu" and operator._is_plannable and not needs_arrays
     if may_plan and (plan := planned(operator, mode.is_train, wanted, *layouts_of(inputs))):
         return plan.run(inputs)
     xp, first = library_of(inputs[0]), inputs[0]

@@ -258,7 +258,9 @@ def invoke(
     kinds: list[Any] = [NDArray if isinstance(v, NDArray) else (type(v), v) for v in values]
     try:
         definition, places = _sorted_call(OPERATORS[operator_name], operator_name, *kinds, *kwargs)
-    except TypeError:  # a list cannot be a key, and a call at fault gets its error here
+    except TypeError:
+        definition = None
+    if definition is None:  # a list cannot be a key, and a call at fault gets its error here
         definition, places = _sort_call(operator_name, args, kwargs)
     results = _outputs(definition, [values[place] for place in places], name)
     if out is not None:

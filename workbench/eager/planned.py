@@ -10,12 +10,13 @@ import numpy as np
 
 from workbench.backend.arrays import Array, Shape, lay_out, new_array
 from workbench.backend.launching import Layout, can_stand_in, new_movable
+from workbench.backend.limits import require_room
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.eager.tape import Pull
 from workbench.ops.operator import Operator, infer_shapes
 from workbench.ops.plan import Mode
 
-_MOST_PLANS = 2048
+_MOST_PLANS, _MOST_BYTES = 2048, 1 << 28
 _SMALL = 1 << 20  # values, for which there is surely room
 
 _Maker = Callable[[], Array]
@@ -23,6 +24,8 @@ _Maker = Callable[[], Array]
 
 class Planned:
     """While being made, it is the operator's `Plan`, and notes which arrays a call must make."""
+
+    bytes_cached = 0  # by all of them, in tables that grow with their arrays
 
     def __init__(
         self, operator: Operator, is_train: bool, wanted: Sequence[bool], layouts: Sequence[Layout]
@@ -68,6 +71,7 @@ class Planned:
         return list(map(made.__getitem__, self._places))
 
     def _new(self, shape: Shape, dtype: Any) -> Array:
+        require_room(shape, dtype)
         empty = np.empty if math.prod(shape) < _SMALL else functools.partial(new_array, np)
         self._makers.append(functools.partial(empty, shape, np.dtype(dtype)))
         return self._movable.stand_in(shape, dtype)
@@ -93,6 +97,12 @@ def planned(
         return None
     try:
         plan = Planned(operator, is_train, wanted, known)
-    except ValueError:
+    except (ValueError, OSError):  # the latter if the stand-ins find no addresses
         return None
-    return plan if plan.is_native else None
+    if not plan.is_native:
+        return None
+    if Planned.bytes_cached > _MOST_BYTES:
+        planned.cache_clear()
+        Planned.bytes_cached = 0
+    Planned.bytes_cached += plan._movable.nbytes
+    return plan

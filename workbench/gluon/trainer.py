@@ -60,12 +60,12 @@ class Trainer:
         `ignore_stale_grad` is skipped.
         """
         fresh = self._fresh(ignore_stale_grad)
-        if any(len(parameter._copies) > 1 for parameter in fresh):
+        if self._is_replaced("allreduce_grads") or any(len(p._copies) > 1 for p in fresh):
             self.allreduce_grads()
-        if type(self).update is Trainer.update:
-            self._update(batch_size, fresh)
-        else:
+        if self._is_replaced("update"):
             self.update(batch_size, ignore_stale_grad)
+        else:
+            self._update(batch_size, fresh)
 
     def allreduce_grads(self) -> None:
         """The first half of `step`: afterwards every device holds the sum of the gradients."""
@@ -111,6 +111,9 @@ class Trainer:
                 write(unwrap(replica), unwrap(weight))
             for leaf in leaves:
                 leaf.is_fresh = False
+
+    def _is_replaced(self, method: str) -> bool:
+        return method in vars(self) or getattr(type(self), method) is not getattr(Trainer, method)
 
     def _add(self, parameter: Any) -> int:
         if not isinstance(parameter, Parameter):

@@ -14,7 +14,7 @@ from workbench.backend.transfers import copy_to, to_device
 from workbench.base.registry import Configurable, Registry
 from workbench.base.settings import check_range
 from workbench.eager.creation import zeros
-from workbench.eager.ndarray import NDArray
+from workbench.eager.ndarray import NDArray, unwrap
 from workbench.optim.schedules import LRScheduler
 
 _UNGROUPED = None, None
@@ -159,7 +159,7 @@ class KernelOptimizer(Optimizer):
     def _update_together(self, calls: Sequence[UpdateCall]) -> None:
         """On the CPU, as one native program."""
         for _, weight, grad, _ in calls:
-            if grad._array.shape != weight._array.shape:
+            if unwrap(grad).shape != weight._array.shape:
                 raise ValueError(
                     f"The gradient has shape {grad.shape}, but its weight {weight.shape}"
                 )
@@ -169,9 +169,9 @@ class KernelOptimizer(Optimizer):
             self._update_count(index)
             key = self._get_lr(index), self._get_wd(index), self._index_update_count[index]
             rows.append(known.get(key) or known.setdefault(key, self._coefficients(*key)))
-            own = grad._context is weight._context
-            gradient = grad._array if own else to_device(grad._array, weight._context)
-            arrays += weight._array, gradient, *[part._array for part in state]
+            own = isinstance(grad, NDArray) and grad._context is weight._context
+            gradient = grad._array if own else to_device(unwrap(grad), weight._context)
+            arrays += weight._array, gradient, *map(unwrap, state)
         is_on_cpu = all(weight._context.device_type == "cpu" for _, weight, _, _ in calls)
         if is_on_cpu and (run := _planned(kernel, len(rows), len(rows[0]), *layouts_of(arrays))):
             run(np.array(rows, np.float32), *arrays)

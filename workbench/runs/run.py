@@ -32,7 +32,7 @@ from workbench.runs.readings import Readings
 from workbench.runs.reports.console import Console
 from workbench.runs.reports.script import script_of
 from workbench.runs.setup.auto import usual
-from workbench.runs.setup.create import create
+from workbench.runs.setup.create import create, warn_of_idle_precision
 from workbench.runs.setup.data import given_again, to_evaluate
 from workbench.runs.setup.matching import DEFAULT_BATCH_SIZE
 from workbench.runs.step.learner import Learner, values_in
@@ -238,6 +238,8 @@ class Run(Readings):
         all by their positions in `data.train`. Each replaces what was set before.
         """
         self._driver.command(lambda: self._controller.set(changes))
+        if "precision" in changes:
+            warn_of_idle_precision(self._controller.manifest.config)
 
     def fork(
         self, at: Moment | None = None, *, dir: PathLike | None = None, **changes: Any

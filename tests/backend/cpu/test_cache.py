@@ -19,7 +19,7 @@ with on_compile(lambda: compiled.append(1)):
     program = CpuProgram(1, new_pool(cpu()))
     program.add(fill, out, 2.0)
     program.run()
-print(out.sum(), len(compiled), "numba" in sys.modules)
+print(out.sum(), len(compiled), "workbench.backend.cpu.native.compiler" in sys.modules)
 """
 
 

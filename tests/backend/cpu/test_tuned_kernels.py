@@ -133,6 +133,14 @@ def test_integers_move_with_every_bit(dtype, seed):
         assert_matches_reference(kernel, args, 2, case)
 
 
+def test_long_runs_move_with_every_bit():
+    case, shape = Case(0), (2, 70_001)
+    for dtype in (np.int32, np.int64):
+        source = case.generator.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
+        whole = np.zeros((2, 70_009), dtype)
+        assert_matches_reference(movement.place, (whole, source, 1, 3), 2, case)
+
+
 def test_no_index_leads_outside_an_embedding():
     indices = np.float32([np.nan, np.inf, -np.inf, 1e30, -1e30, 4.9, 5, 3.9, -0.9])
     for program in (Program(), CpuProgram(1, new_pool(wb.cpu()))):

@@ -15,10 +15,13 @@ from workbench.backend.cpu.native.vectors import splat, store
 from workbench.backend.cpu.program import CpuProgram
 from workbench.backend.limits import require_room
 from workbench.backend.packing import is_packed, packed
+from workbench.backend.reference import movement
 from workbench.backend.tuning import all_contiguous
+from workbench.backend.walk import walk
 from workbench.backend.window import Window
 
 _LONGEST_ROW = 4096
+_LONG_RUN = 1 << 16  # a formula copies it without the offsets, which would outweigh the values
 
 
 class Rows(NamedTuple):
@@ -69,6 +72,9 @@ def transfer(program: CpuProgram, out: Array, source: Array, add: bool = False) 
     """`out[...] = source`, or `out += source`, for two layouts of one shape."""
     if out.dtype != np.float32:  # integers travel as the float32 words that hold their bits
         out, source = (array[..., None].view(np.float32) for array in (out, source))
+    if (run := walk([out, source])[-1]).strides == (1, 1) and run.side >= _LONG_RUN:
+        program.add_formula(movement.add_to if add else movement.copy, out, source)
+        return
     order = np.argsort(out.strides, kind="stable")[::-1]  # write memory in order
     out, source = out.transpose(order), source.transpose(order)
     row_axes = min(1, out.ndim - 1)

@@ -40,10 +40,11 @@ class _Scratch:
     memory = allocate(np, 0, np.uint8)
 
     @classmethod
-    def grow_to(cls, nbytes: int) -> None:
-        if nbytes > len(cls.memory):
+    def at_least(cls, nbytes: int) -> Array:
+        if len(memory := cls.memory) < nbytes:  # another thread may replace it at any time
             require_room([nbytes], np.uint8)
-            cls.memory = allocate(np, nbytes, np.uint8)
+            cls.memory = memory = allocate(np, nbytes, np.uint8)
+        return memory
 
 
 class Movable:
@@ -52,6 +53,8 @@ class Movable:
     def __init__(self) -> None:
         self._regions: list[_Region] = []
         self._arrays, self._tops = 0, [0]
+        self.nbytes = 0
+        """Of the tables that its finished programs hold."""
         self._begin()
 
     def stand_in(self, shape: Shape, dtype: Any, strides: Shape | None = None) -> Array:
@@ -59,9 +62,10 @@ class Movable:
         return self._placed(self._arrays - 1, 0, shape, np.dtype(dtype), strides)
 
     def take(self, size: int, dtype: Any) -> Array:
+        require_room([size], dtype)
         block = self._placed(_SCRATCH, self._tops[-1], (size,), np.dtype(dtype), None)
         self._tops.append(self._tops[-1] + math.ceil(block.nbytes / _CACHE_LINE) * _CACHE_LINE)
-        _Scratch.grow_to(self._tops[-1])
+        self._scratch_bytes = max(self._scratch_bytes, self._tops[-1])
         return block
 
     def give_back(self, block: Array) -> None:
@@ -70,9 +74,11 @@ class Movable:
     def finish(self) -> Run | None:
         """None if some kernel is not native. Another program then begins, on the same stand-ins."""
         calls, threads = self.program.native_calls(), self.program.threads
+        scratch_bytes = self._scratch_bytes
         self._begin()
         if not calls:
             return None
+        self.nbytes += sum({id(t): t.nbytes for call, _ in calls for t in call.tables()}.values())
         starts, ends, arrays, offsets = np.array(sorted(self._regions), np.int64).T
         arrays[arrays == _SCRATCH] = self._arrays
         moves = [np.empty((0, 3), np.int64)]
@@ -85,16 +91,15 @@ class Movable:
         replay = Replay(calls, threads, np.concatenate(moves)).__call__
 
         def run(*arrays: Array) -> None:
-            arrays += (_Scratch.memory,)
+            arrays += (_Scratch.at_least(scratch_bytes),)
             replay(id(arrays))
 
         return run
 
     def _begin(self) -> None:
-        self.program = CpuProgram(usable_cpus(), self)
+        self.program, self._scratch_bytes = CpuProgram(usable_cpus(), self), 0
 
     def _placed(self, array: int, offset: int, shape: Shape, dtype: Any, strides: Any) -> Array:
-        require_room(shape, dtype)
         nbytes = math.prod(shape) * dtype.itemsize
         if strides is not None:
             nbytes = sum((n - 1) * s for n, s in zip(shape, strides, strict=True)) + dtype.itemsize

@@ -20,6 +20,7 @@ from workbench.runs.setup.auto_device import chosen_devices
 from workbench.runs.setup.fine_tuning import frozen_layers
 from workbench.runs.setup.given import given_at_creation, given_in
 from workbench.runs.setup.matching import Setup, set_up
+from workbench.runs.state.config import Config
 from workbench.runs.state.corrections import checked_corrections
 from workbench.runs.state.manifest import Manifest, new_id
 from workbench.runs.state.progress import Position
@@ -73,10 +74,14 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     parts.scoreboard(manifest)
     parts.new_optimizer(config)
     warn_of(setup.notes)
+    warn_of_idle_precision(config)
+    if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
+        warn(f"More than the head starts anew. {transfer}")
+    return setup, manifest
+
+
+def warn_of_idle_precision(config: Config) -> None:
     if config.precision == "bfloat16" and not all(map(gains_from_bfloat16, config.devices)):
         warn(
             "This processor cannot multiply bfloat16, so that gives its rounding but gains no speed"
         )
-    if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
-        warn(f"More than the head starts anew. {transfer}")
-    return setup, manifest

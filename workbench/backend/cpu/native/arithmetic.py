@@ -59,6 +59,8 @@ def combined(b: Builder, function: Any, left: Any, right: Any) -> Any:
     """`function` is from the module `operator`."""
     if is_constant(left) and is_constant(right):
         return function(left, right)
+    if function not in _OF_BITS:
+        left, right = _as_number(b, left), _as_number(b, right)
     left, right = _alike(b, left, right, as_floats=function is operator.truediv)
     is_integer = isinstance(left.type, ir.IntType)
     if function in _COMPARISONS:
@@ -76,7 +78,7 @@ def combined(b: Builder, function: Any, left: Any, right: Any) -> Any:
 def negated(b: Builder, value: Any) -> Any:
     if is_constant(value):
         return -value
-    return b.neg(value) if isinstance(value.type, ir.IntType) else b.fneg(value)
+    return b.neg(converted(b, value, I64)) if isinstance(value.type, ir.IntType) else b.fneg(value)
 
 
 def truth(b: Builder, value: Any) -> Any:
@@ -108,6 +110,11 @@ def converted(b: Builder, value: Any, kind: Any) -> Any:
     if kind.width < value.type.width:
         return b.trunc(value, kind)
     return (b.zext if is_unsigned else b.sext)(value, kind)
+
+
+def _as_number(b: Builder, value: Any) -> Any:
+    """To LLVM, a true bit is −1."""
+    return converted(b, value, I8) if as_value(value).type == BOOL else value
 
 
 def _alike(b: Builder, left: Any, right: Any, as_floats: bool = False) -> tuple[Any, Any]:

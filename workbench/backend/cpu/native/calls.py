@@ -36,6 +36,15 @@ class NativeCall:
         caller's thread, without the GIL."""
         return functools.partial(_ENTRY(self.entry), self.arguments)
 
+    def tables(self) -> Iterator[np.ndarray]:
+        """The arrays of integers that it holds on to."""
+        waiting = list(self._args)
+        while waiting:
+            if isinstance(value := waiting.pop(), tuple):
+                waiting += value
+            elif isinstance(value, np.ndarray) and value.dtype == np.int64:
+                yield value
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("A plan holds the addresses of its arrays, so it cannot be copied")
 
@@ -77,7 +86,7 @@ def _pack(kinds: Iterable[Any], values: Iterable[Any]) -> Iterator[int]:
         if kind is int:
             yield int(value)
         elif kind is float:
-            yield from struct.unpack("=q", struct.pack("=f4x", value))
+            yield from struct.unpack("=q", bytes(ctypes.c_float(value)) + bytes(4))
         elif isinstance(kind, tuple):
             yield from _pack(kind, value)
         elif isinstance(value, Private):

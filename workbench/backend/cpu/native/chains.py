@@ -1,6 +1,7 @@
 """Runs several jobs, of any kernels, as one task."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -23,6 +24,9 @@ class Chains(NativeCall):
         super().__init__(_follow_script, jobs, np.array(starts, np.int64))
         self._own, self.memory = self.memory, jobs
         self._keep_alive = {job.call for chain in chains for job in chain}
+
+    def tables(self) -> Iterator[np.ndarray]:
+        return itertools.chain(super().tables(), *(call.tables() for call in self._keep_alive))
 
 
 def _follow_script(task: Task, script: Ints, starts: Ints) -> None:

@@ -66,6 +66,11 @@ def _minimum(x: Vector, y: Vector) -> Vector:
 
 
 @helper
+def _clip(x: Vector, low: Vector, high: Vector) -> Vector:
+    return _minimum(maximum(x, low), high)
+
+
+@helper
 def _sign(x: Vector) -> Vector:
     return where(x > 0, 1, where(x < 0, -1, x))
 
@@ -125,7 +130,7 @@ COMPARISONS: dict[str, Any] = {
 FUNCTIONS: dict[str, Any] = OPERATORS | {
     function.__name__.lstrip("_"): function
     for function in [
-        *(_absolute, _rounded, _floor, _where, maximum, _minimum, _sign, vectors.clip),
+        *(_absolute, _rounded, _floor, _where, maximum, _minimum, _sign, _clip),
         *(vectors.sqrt, _exp, _expm1, _log, _log1p, _tanh, _sigmoid, _softplus, _pair),
     ]
 }

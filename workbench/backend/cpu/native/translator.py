@@ -8,6 +8,7 @@ import ast
 import builtins
 import functools
 import inspect
+import math
 import operator
 import textwrap
 from collections.abc import Callable, Iterator
@@ -151,7 +152,7 @@ class _Frame:
             case ast.Subscript(items, index):
                 whole, key = self.value(items), self.value(index)
                 return whole[key] if is_constant(whole) else b.load(self._address(whole, key))
-            case ast.BinOp(left, op, right):
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return combined(b, _OPERATORS[type(op)], self.value(left), self.value(right))
             case ast.UnaryOp(ast.USub(), operand):
                 return negated(b, self.value(operand))
@@ -177,7 +178,7 @@ class _Frame:
         value = as_value(value)
         home = home or _Variable(llvm_ir.variable(self._b, value.type))
         kind = home.address.allocated_type
-        if isinstance(kind, ir.IntType) and not isinstance(value.type, ir.IntType):
+        if isinstance(kind, ir.IntType) and getattr(value.type, "width", math.inf) > kind.width:
             raise TypeError(f"A kernel's variable of {kind} cannot hold {value.type}")
         self._b.store(converted(self._b, value, kind), home.address)
         return home
@@ -218,6 +219,8 @@ class _Frame:
     def _count(self, target: ast.expr, body: list[ast.stmt], *bounds: Any) -> None:
         """The step must be positive."""
         b, (start, end, step) = self._b, (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+        if is_constant(step) and step <= 0:
+            raise TypeError(f"A kernel cannot count by {step}")
         start, end, step = (converted(b, bound, I64) for bound in (start, end, step))
         counter = self.stored(None, start).address
         with llvm_ir.while_true(b, lambda: b.icmp_signed("<", b.load(counter), end)):
