@@ -136,3 +136,10 @@ def test_other_data_is_suited_also_after_a_run_has_come_back_on_show(
     page["Run"] = "run-001"
     page.fill(data="sales", task="forecast")
     assert page["Model"] == later
+
+
+def test_the_menu_still_names_the_network_when_its_settings_are_edited_after_a_run(cell):
+    page = cell(data=customers(), epochs=1).unfold()
+    page.finish()
+    page["Hidden layers"] = "8"
+    assert page["Model"] == "auto: tabular"

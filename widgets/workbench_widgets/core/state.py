@@ -155,8 +155,8 @@ class State:
 
     @property
     def asks_auto(self) -> bool:
-        """A run on show has had its say, until other data is chosen."""
-        return self.draft.is_auto and (self.differs("data") or self.draft.awaits_auto)
+        """A run on show has had its say, until other data is chosen or its recipe is left."""
+        return self.draft.is_auto and (self.differs("data", "recipe") or self.draft.awaits_auto)
 
     def _suit(self, values: Values) -> None:
         draft = self.draft

@@ -44,7 +44,7 @@ class ModelSection(Section):
         if start and start.error and not isinstance(start.error, Cancelled):
             form.errors["start"] = messages.reworded(explained(start.error), _start_keys())
         task = self._suggestion(form)
-        is_chosen = form.draft.is_auto and (task.value if task else self._is_runs_own())
+        is_chosen = form.draft.is_auto and (task.value if task else not self.workspace.asks_auto)
         chosen = form.values.get("start") or form.values["model"]
         options: dict[Any, str] = {AUTO: f"auto: {chosen}" if is_chosen else AUTO}
         options |= {name: name for name in wb.catalog("network")}
