@@ -152,7 +152,9 @@ def test_it_works_by_keyboard(notebook):
 
     notebook.button("Start").focus()
     tab_to(notebook.field("Model"))
-    keys.press("ArrowUp")
+    models = notebook.field("Model").locator("option").all_inner_texts()
+    for _ in range(models.index("lenet") - models.index("mlp")):
+        keys.press("ArrowUp")
     expect(notebook.panel).to_contain_text("109,386 parameters")
     tab_to(notebook.field("Epochs"))
     expect(page.get_by_text("How many times training goes")).to_be_visible()

@@ -34,8 +34,8 @@ def test_indexes_align(pair):
 
 
 def test_rows_pair_by_position_on_request_or_where_the_indexes_have_nothing_in_common():
-    assert load((FRAME, SIGNS))[1] == ""
     for y, how, message in (
+        (SHUFFLED.reset_index(drop=True), {}, ""),
         (SHUFFLED, {"as_is": True}, ""),
         (SHUFFLED.rename(str), {}, "by position"),
     ):

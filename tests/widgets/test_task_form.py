@@ -53,16 +53,13 @@ def test_an_upload_is_enough(cell, write, task, model, told):
     page["Data"] = "a file or folder"
     assert "Task" not in page.fields
     page.upload("Upload files: data", write())
-    assert (page.errors, page["Model"], told in page.part("wb-samples")) == (
-        "",
-        f"auto: {model}",
-        True,
-    )
+    expected = "", f"auto: {model}", True
+    assert (page.errors, page["Model"], told in page.part("wb-samples")) == expected
     assert ("Context" in page.fields) == (task != "segmentation")
     run = page.finish()
     assert (run.task, run.progress.epochs, page.parts("wb-difference")) == (task, 1, [])
     page = cell(wb.Run.open(run.dir)).unfold()
-    assert (page.errors, page["Model"], told in page.part("wb-samples")) == ("", model, True)
+    assert (page.errors, page["Model"], told in page.part("wb-samples")) == expected
 
 
 def test_the_training_follows_the_data_until_it_is_chosen(cell):
@@ -136,8 +133,8 @@ def test_the_notebooks_texts_masks_and_bare_arrays_are_data(cell, variables):
     assert (page["Data"], page["Model"]) == ("prose (notebook)", "auto: gpt")
     assert "word (notebook)" not in page.field("Data").options
     page["Data"] = "pair"
-    assert page["Model"] == "lstm"
+    assert page["Model"] == "auto: lstm"
     page.fill(data="images", task="reconstruction")
-    assert (page["Model"], page.errors) == ("autoencoder", "")
+    assert (page["Model"], page.errors) == ("auto: autoencoder", "")
     page.fill(task="auto", labels="masks")
-    assert (page["Model"], page.errors) == ("unet", "")
+    assert (page["Model"], page.errors) == ("auto: unet", "")

@@ -17,8 +17,8 @@ HOSTILE = "<b>two  spaces</b>\nand a line"
 
 
 def trained(task, **settings):
-    settings = {"epochs": 2, "batch_size": 16} | settings
-    return wb.Run(CASES[task].model, CASES[task].load(task), **settings).fit()
+    settings = {"model": CASES[task].model, "epochs": 2, "batch_size": 16} | settings
+    return wb.Run(data=CASES[task].load(task), **settings).fit()
 
 
 def on_tab(page, title):
@@ -66,6 +66,9 @@ def test_no_tab_fails_before_or_after_reopening(cell, variables, task):
         page.press("Predict")
         if "Text" in page.fields:
             page["Text"] = "a good film"
+        if task == "forecast":  # it takes many rows, so none can be typed
+            pandas.DataFrame({"value": CASES[task].source}).to_csv("series.csv", index=False)
+            page["File to predict"] = "series.csv"
         page.press(*(b for b in page.buttons if b.startswith(("Predict this", "Write"))))
         assert (page.errors, "Answered by run-001 at epoch 2" in page.text) == ("", True)
         assert not page.parts("wb-difference")
@@ -170,7 +173,8 @@ def test_long_rows_are_charts(cell):
 
 
 def test_overlays_show_each_pixels_class(cell):
-    page = on_tab(cell(run := trained("segmentation", lr=0.03, epochs=25)), "Mistakes")
+    model = CASES["segmentation"].model | {"width": 8}  # four filters often miss a whole class
+    page = on_tab(cell(run := trained("segmentation", model=model, lr=0.03, epochs=25)), "Mistakes")
     found = run.inspect().mistakes()
     worst, (_, true, predicted, *_) = found.losses.argmax(), page.pictures.values()
 

@@ -45,7 +45,7 @@ def test_a_split_that_is_not_there_is_named():
 
 
 def test_importance_finds_the_columns_that_matter():
-    run = wb.Run("auto", customers(), epochs=15).fit()
+    run = wb.Run("auto", customers(), val=customers(seed=1), epochs=15).fit()
     found = run.inspect().importance()
     assert list(found.index) == ["age", "plan", "calls"]
     assert found.accuracy["plan"] < -0.1 < -0.03 < found.accuracy["calls"]

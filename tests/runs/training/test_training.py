@@ -161,7 +161,7 @@ def test_min_score(data):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"model": "vgg"}, "Unknown network 'vgg'; choose from: logistic, mlp, lenet"),
+        ({"model": "vgg"}, "Unknown network 'vgg'; choose from: linear, logistic, mlp, "),
         ({"model": wb.zoo.mlp(2)}, "2 outputs, but the data 3 classes"),
         ({"model": "lenet", "loader": {"flat": True}}, "conv1: it needs images"),
         ({"batch_size": 0}, "batch_size must be at least 1"),
