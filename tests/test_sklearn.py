@@ -23,7 +23,8 @@ EXCEPTIONS = {
 @pytest.mark.long
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("kind", [Classifier, Regressor])
-def test_scikit_learns_own_checks(kind):
+def test_scikit_learns_own_checks(kind, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips
     passed, failed = [], {}
     for estimator, check in estimator_checks_generator(kind(epochs=15)):
         try:
