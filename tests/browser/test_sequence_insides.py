@@ -14,6 +14,8 @@ def test_attention_and_embeddings_of_a_built_language_model(notebook):
     page, panel = notebook.page, notebook.panel
     notebook.run_cell(2, DATA)
     notebook.fill(data="scene (notebook)", model="custom", learning_rate="0.01", batch_size="16")
+    expect(notebook.field("Epochs")).to_have_value("30")  # as for any named network on a short text
+    notebook.fill(epochs="10")
     for number, kind in enumerate(["embedding", "positions", "attention", "gelu"], 1):
         if number > 2:
             notebook.button("Add layer").click()

@@ -6,7 +6,7 @@ import pytest
 
 import workbench as wb
 from support.runs import assert_identical
-from support.tasks import customers, reviews, waves
+from support.tasks import PROSE, customers, reviews, waves
 
 WRONG = [3, 50, 120]
 
@@ -43,6 +43,14 @@ def test_a_named_network_has_its_own_defaults_until_auto_is_chosen_again(cell):
     assert (page["Epochs"], page["Optimizer"]) == ("10", "adam")
     page["Model"] = "auto"
     assert (page["Model"], page["Optimizer"]) == ("auto: tabular", "adamw")
+
+
+def test_none_of_autos_training_stays_with_a_named_network(cell):
+    data = wb.datasets.load(PROSE, task="language", context=16)
+    page = cell(data=data)
+    page["Model"] = "lstm"
+    page.press("Step")
+    assert page.run.config == wb.Run("lstm", data, batch_size=12, epochs=30).config
 
 
 def test_auto_reads_free_text(cell):
