@@ -149,11 +149,12 @@ class Page:
         return self.field(label).attributes.get("value", False)
 
     def __setitem__(self, label, value):
-        """For a menu, the beginning of an option will do."""
+        """For a menu, the beginning of an option will do, and "auto" for "auto: tabular"."""
         field = self.field(label)
         assert not field.attributes.get("disabled"), label
         if field.tag == "select" and value not in field.options:
-            (value,) = (option for option in field.options if option.startswith(value))
+            named = [option for option in field.options if option.startswith(f"{value}: ")]
+            (value,) = named or (option for option in field.options if option.startswith(value))
         self.act(field.attributes["change"], value)
 
     def fill(self, **values):

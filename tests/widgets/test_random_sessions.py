@@ -134,7 +134,7 @@ class Session:
         value = self.random.choice(CHOICES[label])
         for _ in range(self.times):
             self.page[label] = value
-        assert self.page[label] == value
+        assert self.page[label] == ("auto: tabular" if value == "auto" else value)
         self.done["edit"] += 1
 
     def steer(self):
