@@ -25,6 +25,7 @@ TILES_AT_ONCE = 2 * ROW_MULTIPLE
 _MOST_CHANNELS = WORKSPACE_FLOATS // (max(TILE_SIDES) ** 2 * TILES_AT_ONCE) - 100
 # What it costs to transform a cell of a tile and of a filter, in multiply-adds.
 _TILE_COST, _FILTER_COST = 8, 24
+_PAIRS_COST = 0.42  # below a half, as they also spare the rounding pass and half the memory
 
 
 class Tiling(NamedTuple):
@@ -79,9 +80,9 @@ def best_tiling(out: Shape, channels: int, window: Window, pairs: bool = False) 
         return None
     inputs, outputs = (math.ceil(count / LANES) * LANES for count in (channels, filters))
 
-    def cost(tiling: Tiling | None) -> int:
+    def cost(tiling: Tiling | None) -> float:
         if tiling is None:
-            return math.prod(out) * channels * taps**2 // (2 if pairs else 1)
+            return math.prod(out) * channels * taps**2 * (_PAIRS_COST if pairs else 1)
         each_tile = channels * filters + _TILE_COST * (inputs + outputs)
         return tiling.side**2 * (tiling.tiles * each_tile + _FILTER_COST * channels * outputs)
 
