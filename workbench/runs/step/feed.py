@@ -158,7 +158,7 @@ class FeatureFeed(Feed):
         self, split: Split, frozen: FrozenStart, manifest: Manifest, reserved: float
     ) -> None:
         self._samples, self._frozen = split._x, frozen
-        self._features = np.zeros((len(split), *frozen.shape), np.float32)
+        self._features = frozen.room_for(self._samples)
         self._is_known = np.zeros(len(split), bool)
         if manifest.config.devices[0].device_type != "cpu":
             self._fill(np.arange(len(split)))

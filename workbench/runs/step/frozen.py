@@ -79,6 +79,12 @@ class FrozenStart:
         table = _tables.get(id(_source(samples)))
         return table is not None and table.key == self._key_for(samples)
 
+    def room_for(self, samples: Samples) -> np.ndarray:
+        """A row for each one's features: the very table that keeps them, if it has their order."""
+        if isinstance(samples, np.ndarray) and self.keeps(samples):
+            return _tables[id(samples)].features
+        return np.zeros((len(samples), *self.shape), np.float32)
+
     def features(self, samples: Samples, rows: np.ndarray) -> np.ndarray:
         table = _tables.get(id(_source(samples)))
         if table is None or table.key != self._key_for(samples):  # another run has taken its place
@@ -123,7 +129,9 @@ def _fixed_features(model: Model, config: Config) -> Value | None:
     if len(edge := {value for value in used if value.node in fixed & of_samples}) != 1:
         return None
     (features,) = edge
-    has_weights = any(node.name in model.parameters for node in in_order([features]))
+    # Without a weight to multiply by, computing them is as quick as fetching them.
+    operators = (node.operator for node in in_order([features]) if node.operator)
+    has_weights = any("weight" in operator.inputs().values() for operator in operators)
     return features if has_weights and _has_a_row_for_each(features, model) else None
 
 
