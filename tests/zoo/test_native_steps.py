@@ -54,17 +54,11 @@ def test_no_network_is_left_out():
 
 @pytest.mark.parametrize(("network", "task"), list(cases()))
 def test_a_step_is_one_native_call(network, task):
-    run = wb.Run(
-        {"name": network, **SMALLER.get(network, {})}, dataset(network, task), batch_size=2
-    )
-    step = run._controller.learner.compiled_step(run.data.train, 2)
-    assert [type(call) for call in step._program._calls] == [Replay]
+    assert_native({"name": network, **SMALLER.get(network, {})}, dataset(network, task))
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("task", CASES)
 @pytest.mark.filterwarnings("ignore:This processor cannot multiply bfloat16")
 def test_so_is_that_of_auto_with_all_its_settings(task, precision):
-    run = wb.Run("auto", CASES[task].load(task), batch_size=2, precision=precision)
-    step = run._controller.learner.compiled_step(run.data.train, 2)
-    assert [type(call) for call in step._program._calls] == [Replay]
+    assert_native("auto", CASES[task].load(task), precision=precision)

@@ -54,14 +54,15 @@ spec = importlib.util.spec_from_file_location(name, path)
 sys.modules[name] = target = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(target)
 target.LANES, target.REGISTERS = {lanes}, 32 if {lanes} == 16 else 16
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--basetemp", "at{lanes}", {tests!r}]))
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--basetemp", "at{lanes}", *{tests!r}]))
 """
 
 
 @pytest.mark.long
 def test_kernels_match_on_a_generic_processor_at_other_vector_widths():
     # LLVM splits vectors that are wider than the processor's, so any width runs anywhere.
-    tests = str(Path(__file__).with_name("test_tuned_kernels.py"))
+    names = "tuned_kernels", "formulas", "bfloat16"
+    tests = [str(Path(__file__).with_name(f"test_{name}.py")) for name in names]
     programs = [AT_WIDTH.format(lanes=n, tests=tests) for n in {4} | {8, 16} - {LANES}]
     with ThreadPoolExecutor() as pool:
         reports = list(pool.map(lambda code: python(code, NUMBA_CPU_NAME="generic"), programs))
