@@ -68,11 +68,12 @@ def test_a_result_that_only_relu_reads_is_never_stored():
         Call(activation.forward, (y, between, "relu"), 0),
     ]
     assert [list(call.buffers()) for call in fused(calls)] == [[y, x, w]]
-    calls.append(Call(movement.copy, (x, between), 1))
+    calls += [Call(movement.copy, (x, between), 1), Call(movement.copy, (w, y), 1)]
     assert [list(call.buffers()) for call in fused(calls)] == [
         [between, x, w],
         [y, between],
         [x, between],
+        [w, y],
     ]
 
 

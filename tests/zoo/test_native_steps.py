@@ -31,7 +31,12 @@ def dataset(network, task):
     if network not in SIDES:
         return wb.datasets.load(customers()) if task == "table" else CASES[task].load(task)
     x, y = np.zeros((3, 3, SIDES[network], SIDES[network]), np.uint8), numbers(3)
-    labels = {"multiclass": [0, 1, 2], "binary": [0, 1, 1], "multilabel": y > 0, "regression": y}
+    labels = {
+        "multiclass": [0, 1, 2],
+        "binary": [0, 1, 1],
+        "multilabel": np.tri(3),
+        "regression": y,
+    }
     return wb.datasets.load((x, labels[task]), task=task, val=0)
 
 

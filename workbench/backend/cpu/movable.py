@@ -50,6 +50,8 @@ class _Scratch:
 class Movable:
     """Add kernels on stand-ins to `program`, and `finish` it. It is that program's pool, too."""
 
+    _scratch_bytes: int
+
     def __init__(self) -> None:
         self._regions: list[_Region] = []
         self._arrays, self._tops = 0, [0]
