@@ -55,30 +55,54 @@ def _copy_between(target, target_gpu, source, source_gpu, nbytes):
     ctypes.memmove(target, source, nbytes)
 
 
-def _matrix(address, kind, step, rows, columns, operation=0):
-    """op(A), where A is stored column by column, `step` apart."""
+def _stack(address, kind, step, stride, count, rows, columns, operation=0):
+    """op(A) for matrices `stride` apart, each of which is stored column by column, `step` apart."""
     is_transposed = {cublas.CUBLAS_OP_N: False, cublas.CUBLAS_OP_T: True}[operation]
     rows, columns = (columns, rows) if is_transposed else (rows, columns)
-    if kind != runtime.CUDA_R_32F or step < rows:
+    if kind != runtime.CUDA_R_32F or step < rows or stride < 0:
         raise RuntimeError("CUBLAS_STATUS_INVALID_VALUE")
-    count = step * (columns - 1) + rows
-    machine.check_range(address, 4 * count, machine.current)
-    flat = np.frombuffer((ctypes.c_float * count).from_address(address), np.float32)
-    matrix = np.lib.stride_tricks.as_strided(flat, (rows, columns), (4, 4 * step))
-    return matrix.T if is_transposed else matrix
+    size = stride * (count - 1) + step * (columns - 1) + rows
+    machine.check_range(address, 4 * size, machine.current)
+    flat = np.frombuffer((ctypes.c_float * size).from_address(address), np.float32)
+    stack = np.lib.stride_tricks.as_strided(flat, (count, rows, columns), (4 * stride, 4, 4 * step))
+    return stack.swapaxes(1, 2) if is_transposed else stack
+
+
+def _rounded(factor, precision):
+    """To the bits that tensor cores keep: the nearest, or of two the even one."""
+    dropped = {
+        cublas.CUBLAS_COMPUTE_32F: 0,
+        cublas.CUBLAS_COMPUTE_32F_FAST_TF32: 13,
+        cublas.CUBLAS_COMPUTE_32F_FAST_16BF: 16,
+    }[precision]
+    if not dropped:
+        return factor
+    bits = factor.view(np.uint32)
+    raised = bits + ((1 << dropped - 1) - 1) + (bits >> dropped & 1)
+    return np.where(np.isnan(factor), factor, (raised >> dropped << dropped).view(np.float32))
 
 
 def _gemm(handle, op_a, op_b, m, n, k, alpha, *rest):
-    a, b, beta, c, (precision, algorithm) = rest[:3], rest[3:6], rest[6], rest[7:10], rest[10:]
-    assert (handle, algorithm) == (get_cublas_handle(), cublas.CUBLAS_GEMM_DEFAULT)
-    dropped = {cublas.CUBLAS_COMPUTE_32F: 0, cublas.CUBLAS_COMPUTE_32F_FAST_TF32: 13}[precision]
-    left, right = (
-        (factor.view(np.uint32) >> dropped << dropped).view(np.float32)
-        for factor in (_matrix(*a, m, k, op_a), _matrix(*b, k, n, op_b))
+    a, b, beta, c, how = rest[:3], rest[3:6], rest[6], rest[7:10], rest[10:]
+    _gemm_stacks(handle, op_a, op_b, m, n, k, alpha, *a, 0, *b, 0, beta, *c, 0, 1, *how)
+
+
+def _gemm_stacks(handle, op_a, op_b, m, n, k, alpha, *rest):
+    a, b, beta, c, (count, precision, algorithm) = (
+        rest[:4],
+        rest[4:8],
+        rest[8],
+        rest[9:13],
+        rest[13:],
     )
+    assert (handle, algorithm) == (get_cublas_handle(), cublas.CUBLAS_GEMM_DEFAULT)
+    left, right = _stack(*a, count, m, k, op_a), _stack(*b, count, k, n, op_b)
+    out = _stack(*c, count, m, n)
+    if np.shares_memory(out, left) or np.shares_memory(out, right):
+        raise RuntimeError("cuBLAS cannot write over a factor")
     alpha, beta = (ctypes.c_float.from_address(address).value for address in (alpha, beta))
-    out = _matrix(*c, m, n)
-    out[...] = alpha * (left @ right) + (beta * out if beta else 0)
+    product = _rounded(left, precision) @ _rounded(right, precision)
+    out[...] = alpha * product + (beta * out if beta else 0)
     machine.products += 1
 
 
@@ -94,6 +118,7 @@ runtime = _module(
 cublas = _module(
     "cublas",
     *("CUBLAS_OP_N", "CUBLAS_OP_T", "CUBLAS_GEMM_DEFAULT"),
-    *("CUBLAS_COMPUTE_32F", "CUBLAS_COMPUTE_32F_FAST_TF32"),
+    *("CUBLAS_COMPUTE_32F", "CUBLAS_COMPUTE_32F_FAST_TF32", "CUBLAS_COMPUTE_32F_FAST_16BF"),
     gemmEx=_gemm,
+    gemmStridedBatchedEx=_gemm_stacks,
 )

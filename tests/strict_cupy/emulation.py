@@ -1,9 +1,12 @@
 """`RawModule` and its kernels, compiled for the CPU."""
 
+import atexit
 import ctypes
 import functools
+import itertools
 import math
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,8 +17,9 @@ from strict_cupy import real
 from strict_cupy.arrays import ndarray
 from strict_cupy.machine import machine
 
-_HEADER = Path(__file__).with_name("emulation.h")
-_FLAGS = "-O2 -shared -fPIC -U_FORTIFY_SOURCE -fcf-protection=none -Wl,-Bsymbolic"
+_HERE = Path(__file__).parent
+_FLAGS = "-O1 -fPIC -pipe -ffp-contract=off -U_FORTIFY_SOURCE -fcf-protection=none"
+_numbers = itertools.count()
 
 
 class RawModule:
@@ -33,9 +37,9 @@ class RawKernel:
 
     def __init__(self, library, name):
         self._name, self._launch = name, library[f"launch_{name}"]
-        signature = library[f"signature_{name}"]
-        signature.restype, self._launch.restype = ctypes.c_char_p, ctypes.c_bool
-        self._types = signature().decode().split()
+        self._launch.restype = ctypes.c_bool
+        library[f"signature_{name}"](signature := ctypes.create_string_buffer(1 << 14))
+        self._types = signature.value.decode().split()
 
     @real.like("RawKernel.__call__")
     def __call__(self, grid, block, args):
@@ -69,18 +73,27 @@ def kernels_in(code):
 @functools.cache
 def _compiled(code, options):
     source = "\n".join([code, *(f"EXPOSE({name})" for name in kernels_in(code))])
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder, "kernels.so")
-        command = [
-            "g++",
-            *options,
-            *_FLAGS.split(),
-            "-include",
-            _HEADER,
-            "-o",
-            library,
-            "-xc++",
-            "-",
-        ]
-        subprocess.run(command, input=source, encoding="utf-8", check=True)
-        return ctypes.PyDLL(library)  # it keeps the GIL, so launches never overlap
+    shared = _shared_parts(options)
+    library = shared / f"kernels{next(_numbers)}.so"
+    _link(library, options, shared / "grid.so", "-xc++", "-", source=source)
+    return ctypes.PyDLL(library)  # it keeps the GIL, so launches never overlap
+
+
+@functools.cache
+def _shared_parts(options):
+    """A folder with the header and the grid, compiled once, as each formula is a source."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    header = shutil.copy(_HERE / "emulation.h", folder)
+    _compile(*options, "-xc++-header", header)
+    _link(folder / "grid.so", options, _HERE / "grid.cpp")
+    return folder
+
+
+def _link(library, options, *inputs, source=None):
+    flags = "-shared", "-Wl,-Bsymbolic,--no-as-needed", "-include", library.with_name("emulation.h")
+    _compile(*options, *flags, "-o", library, *inputs, source=source)
+
+
+def _compile(*args, source=None):
+    subprocess.run(["g++", *_FLAGS.split(), *args], input=source, encoding="utf-8", check=True)

@@ -1,31 +1,27 @@
-"""Describing arrays to kernels: by their strides, as matrices, or as windows."""
+"""Describing arrays to kernels: by their dtype, as matrices, or as windows."""
 
 import math
 from typing import Any
+
+import numpy as np
 
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.cuda.program import CudaProgram
 from workbench.backend.packing import channels_last
 from workbench.backend.window import Window
 
-MOST_AXES = 5  # as in `Walk`
+DTYPES = np.float32, np.uint8, np.int32, np.int64  # as in the enum `Dtype`
 _SUM_BLOCK = 32, 8  # as in `sum_columns`
 _ROWS_PER_BLOCK, _ENOUGH_BLOCKS = 512, 1024
 
 
-def has_few_axes(*args: Any) -> bool:
-    return all(getattr(arg, "ndim", 0) <= MOST_AXES for arg in args)
+def untyped(array: Array) -> tuple[Array, int]:
+    """The arguments of `element`."""
+    return array, DTYPES.index(array.dtype)
 
 
-def launch_map(
-    program: CudaProgram, name: str, out: Array, a: Array, b: Array, *numbers: Any
-) -> None:
-    """A kernel of elementwise.cu. Arrays may have any strides, and `a` and `b` broadcast."""
-    program.launch_each(f"elementwise.{name}", out.size, _walk(out, a, b), out, a, b, *numbers)
-
-
-def launch_copy(program: CudaProgram, out: Array, source: Array) -> None:
-    launch_map(program, "copy", out, source, source)
+def power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
 
 
 def launch_sums(program: CudaProgram, name: str, rows: int, columns: int, *args: Any) -> None:
@@ -49,22 +45,3 @@ def geometry(images: Shape, window: Window) -> list[int]:
     count, channels, *size = images
     sides = size, window.output_size(images[2:]), window.kernel, window.stride, window.pad
     return [count, channels, *(side for pair in (*sides, window.dilate) for side in pair)]
-
-
-def _walk(out: Array, *inputs: Array) -> list[int]:
-    """The struct `Walk`. Axes follow the order of `out` in memory, and join where they can, so
-    arrays of one layout need no arithmetic on indices."""
-    strides = zip(*(_strides(array, out.ndim) for array in (out, *inputs)), strict=True)
-    axes: list[list[int]] = []
-    for side, steps in sorted(zip(out.shape, strides, strict=True), key=lambda a: abs(a[1][0])):
-        if axes and list(steps) == [axes[-1][0] * step for step in axes[-1][1:]]:
-            axes[-1][0] *= side
-        elif side > 1:
-            axes.append([side, *steps])
-    unused = [0] * 4 * (MOST_AXES - len(axes))
-    return [out.size, len(axes), *(number for axis in axes for number in axis), *unused]
-
-
-def _strides(array: Array, axes: int) -> list[int]:
-    own = zip(array.shape, array.strides, strict=True)
-    return [0] * (axes - array.ndim) + [(side > 1) * step // array.itemsize for side, step in own]

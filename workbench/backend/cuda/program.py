@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from workbench.backend import cuda_runtime
-from workbench.backend.arrays import Array
+from workbench.backend.arrays import Array, Shape
 from workbench.backend.memory import Pool
 from workbench.backend.program import Precision
 from workbench.backend.tuning import Overrides, TunedProgram
@@ -23,9 +23,7 @@ MOST_VALUES = 1 << 30
 OVERRIDES = Overrides(usable=lambda array: array.dtype == np.uint8 or _span(array) <= MOST_VALUES)
 overrides = OVERRIDES.overrides
 
-_COMPUTE_TYPES = {"float32": "32F", "tf32": "32F_FAST_TF32", "bfloat16": "32F_FAST_16BF"}
-_THREADS, _MOST_BLOCKS = 256, 8192
-_ZERO, _ONE = np.zeros(1, np.float32), np.ones(1, np.float32)  # cuBLAS takes them by address
+THREADS, _MOST_BLOCKS = 256, 8192
 
 
 class CudaProgram(TunedProgram):
@@ -41,50 +39,41 @@ class CudaProgram(TunedProgram):
         with cuda_runtime.current(self._index):
             super().run(times)
 
-    def launch(self, name: str, grid: tuple[int, ...], block: tuple[int, ...], *args: Any) -> None:
-        """Append the kernel `name`, such as "pooling.maximum". Python's numbers become 32 bits,
-        a list becomes a struct of ints, and None a null pointer."""
-        kernel = _kernel(cuda_runtime.cupy(), self._index, name)
-        self._calls.append(functools.partial(kernel, grid, block, tuple(map(_for_cuda, args))))
+    def append(self, call: Callable[[], None]) -> None:
+        self._calls.append(call)
+
+    def launch(self, name: str, grid: Shape, block: Shape, *args: Any) -> None:
+        """Append the kernel `name`, such as "pooling.maximum"."""
+        family, function = name.split(".")
+        self.launch_source(source_of(f"{family}.cu"), function, grid, block, *args)
 
     def launch_each(self, name: str, count: int, *args: Any) -> None:
         """Append a kernel that shares `count` items out with EACH."""
-        self.launch(name, (min(math.ceil(count / _THREADS), _MOST_BLOCKS),), (_THREADS,), *args)
+        self.launch(name, grid_for(count), (THREADS,), *args)
 
-    def multiply(self, out: Array, left: Array, right: Array, add: bool = False) -> None:
-        """Append out = left @ right, or with `add` +=. All are contiguous, or a factor's
-        transpose is."""
-        cuda = cuda_runtime.cupy().cuda
-        cublas, real = cuda.cublas, cuda.runtime.CUDA_R_32F
-        # cuBLAS reads by columns, and so sees transposes: it computes outᵀ = rightᵀ leftᵀ.
-        (first_op, first_step), (second_op, second_step) = (
-            (cublas.CUBLAS_OP_N, a.shape[1])
-            if a.flags.c_contiguous
-            else (cublas.CUBLAS_OP_T, len(a))
-            for a in (right, left)
-        )
-        arguments = (
-            *(first_op, second_op, out.shape[1], len(out), len(right), _ONE.ctypes.data),
-            *(right.data.ptr, real, first_step, left.data.ptr, real, second_step),
-            *((_ONE if add else _ZERO).ctypes.data, out.data.ptr, real, out.shape[1]),
-            getattr(cublas, f"CUBLAS_COMPUTE_{_COMPUTE_TYPES[self.precision]}"),
-            cublas.CUBLAS_GEMM_DEFAULT,
-        )
-        gemm, handle = cublas.gemmEx, cuda.get_cublas_handle  # each thread has its own
-        self._calls.append(lambda kept_alive=(out, left, right): gemm(handle(), *arguments))  # type: ignore[misc]
+    def launch_source(
+        self, source: str, function: str, grid: Shape, block: Shape, *args: Any
+    ) -> None:
+        """Python's numbers become 32 bits, a list a struct of ints, and None a null pointer."""
+        kernel = _kernel(cuda_runtime.cupy(), self._index, source, function)
+        self.append(functools.partial(kernel, grid, block, tuple(map(_for_cuda, args))))
 
 
-def source_of(family: str) -> str:
-    names = "common.cuh", f"{family}.cu"
-    return "\n".join((SOURCES / name).read_text(encoding="utf-8") for name in names)
+def grid_for(count: int) -> Shape:
+    """For EACH, in blocks of THREADS."""
+    return (min(math.ceil(count / THREADS), _MOST_BLOCKS),)
 
 
 @functools.cache
-def _kernel(cupy: Any, index: int, name: str) -> Callable[..., None]:
+def source_of(file: str) -> str:
+    return "\n".join((SOURCES / name).read_text(encoding="utf-8") for name in ("common.cuh", file))
+
+
+@functools.cache
+def _kernel(cupy: Any, index: int, source: str, function: str) -> Callable[..., None]:
     """CuPy compiles each source once, and keeps the result on disk."""
-    family, function = name.split(".")
     with cuda_runtime.current(index):
-        module = cupy.RawModule(code=source_of(family), options=OPTIONS)
+        module = cupy.RawModule(code=source, options=OPTIONS)
         kernel: Callable[..., None] = module.get_function(function)
     return kernel
 

@@ -1,30 +1,36 @@
-"""The tuned float32 GPU kernels. Each module overrides the reference module of its name, and
-launches the CUDA source of its name."""
+"""The tuned float32 GPU kernels. Importing this package registers them. Each module overrides the
+reference module of its name, and launches the CUDA source of its name if there is one."""
 
+from workbench.backend import composed
 from workbench.backend.cuda.kernels import (
     convolution,
     dense,
     dropout,
-    elementwise,
+    embedding,
+    formulas,
     lrn,
     movement,
     normalization,
     pooling,
+    products,
+    recurrent,
+    reductions,
     scores,
-    softmax,
-    updates,
 )
 
 __all__ = [
+    "composed",
     "convolution",
     "dense",
     "dropout",
-    "elementwise",
+    "embedding",
+    "formulas",
     "lrn",
     "movement",
     "normalization",
     "pooling",
+    "products",
+    "recurrent",
+    "reductions",
     "scores",
-    "softmax",
-    "updates",
 ]

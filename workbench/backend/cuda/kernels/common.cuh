@@ -6,15 +6,28 @@
 #define EACH(i, count) \
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += gridDim.x * blockDim.x)
 
-// Unlike fmaxf and fminf, these keep NaN, so that a run notices when it has diverged.
-__device__ inline float at_least(float x, float low) { return x < low ? low : x; }
-__device__ inline float within(float x, float limit) { return x > limit ? limit : at_least(x, -limit); }
-__device__ inline float sign_of(float x) { return x > 0 ? 1.f : x < 0 ? -1.f : x; }
+enum Dtype { FLOAT32, UINT8, INT32, INT64 };
 
-// Combines one value from each thread of a block, whose width is a power of two up to 256.
+// From an array of any of those.
+template <class T>
+__device__ T element(const void* values, int dtype, long long i) {
+  if (dtype == UINT8) return ((const unsigned char*)values)[i];
+  if (dtype == INT32) return ((const int*)values)[i];
+  if (dtype == INT64) return ((const long long*)values)[i];
+  return ((const float*)values)[i];
+}
+
+struct Sum {
+  template <class T>
+  __device__ T operator()(T x, T y) const { return x + y; }
+};
+
+// Combines one value from each thread in a row of a block. The block has up to 256 threads, and its
+// width is a power of two.
 template <class T, class Combine>
-__device__ T across_block(T value, Combine combine) {
-  __shared__ T values[256];
+__device__ T across_row(T value, Combine combine) {
+  __shared__ T all[256];
+  T* values = all + threadIdx.y * blockDim.x;
   __syncthreads();  // an earlier call may still be reading
   values[threadIdx.x] = value;
   __syncthreads();

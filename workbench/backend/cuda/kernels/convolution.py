@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from workbench.backend.arrays import Array
+from workbench.backend.cuda.cublas import multiply
 from workbench.backend.cuda.kernels.dense import launch_bias
-from workbench.backend.cuda.kernels.normalization import launch_totals
-from workbench.backend.cuda.layout import as_matrix, geometry
+from workbench.backend.cuda.layout import as_matrix, geometry, power_of_two
 from workbench.backend.cuda.program import MOST_VALUES, CudaProgram, overrides
 from workbench.backend.packing import packed, packed_output
-from workbench.backend.reference import convolution
+from workbench.backend.reference import convolution, movement, reductions
 from workbench.backend.window import Window
 
 COLUMN_VALUES = 1 << 26
@@ -36,8 +36,13 @@ def forward(
     with packed_output(program, out) as result:
         for images, outputs, columns in _chunks(program, packed(program, data), result, window):
             _im2col(program, columns, images, window)
-            program.multiply(outputs, columns, filters.T)
+            multiply(program, outputs, columns, filters.T)
         launch_bias(program, as_matrix(result), bias, rectify)
+
+
+@overrides(convolution.add_bias)
+def add_bias(program: CudaProgram, out: Array, bias: Array) -> None:
+    program.add(movement.add_to, out, bias[:, None, None])
 
 
 @overrides(convolution.data_gradient, when=lambda d_x, d_out, w, window: _suits(d_x, w, window))
@@ -52,7 +57,7 @@ def data_gradient(
     filters = _filters(packed(program, weight))
     with packed_output(program, d_data, keep=add) as result:
         for images, outputs, columns in _chunks(program, result, packed(program, d_out), window):
-            program.multiply(columns, outputs, filters, add and _is_pointwise(window))
+            multiply(program, columns, outputs, filters, add and _is_pointwise(window))
             if not _is_pointwise(window):
                 arguments = images, columns, geometry(images.shape, window), add
                 program.launch_each("convolution.col2im", images.size, *arguments)
@@ -66,12 +71,12 @@ def weight_gradient(
         chunks = _chunks(program, packed(program, data), packed(program, d_out), window)
         for number, (images, outputs, columns) in enumerate(chunks):
             _im2col(program, columns, images, window)
-            program.multiply(_filters(result), outputs.T, columns, add=number > 0)
+            multiply(program, _filters(result), outputs.T, columns, add=number > 0)
 
 
 @overrides(convolution.bias_gradient)
 def bias_gradient(program: CudaProgram, d_bias: Array, d_out: Array) -> None:
-    launch_totals(program, d_bias, as_matrix(packed(program, d_out)))
+    program.add(reductions.total, d_bias, d_out, (0, 2, 3), 1)
 
 
 def _chunks(
@@ -84,7 +89,7 @@ def _chunks(
     each = _values_per_image(images, window)
     size = math.ceil(len(images) / math.ceil(len(images) / max(1, COLUMN_VALUES // each)))
     # In powers of two, the pool needs few sizes for all layers.
-    room = program.scratch((1 << (size * each - 1).bit_length(),))
+    room = program.scratch((power_of_two(size * each),))
     for start in range(0, len(images), size):
         some, matrix = images[start : start + size], as_matrix(outputs[start : start + size])
         yield some, matrix, room[: len(some) * each].reshape(len(matrix), -1)

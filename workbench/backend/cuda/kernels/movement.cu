@@ -1,14 +1,16 @@
 // Gathering a batch, and the tables that let many steps run without the host.
 
+KERNEL convert(float* out, const void* source, int dtype, int count) {
+  EACH(i, count) out[i] = element<float>(source, dtype, i);
+}
+
 // Samples are in row order, and `out` is channels-last. Without a mean, the factor is `scale`.
-KERNEL gather(float* out, const void* samples, int are_bytes, const long long* rows, int count,
+KERNEL gather(float* out, const void* samples, int dtype, const long long* rows, int count,
               int channels, int pixels, float scale, const float* mean, const float* factor) {
   const int size = channels * pixels;
   EACH(i, count) {
     const int within_out = i % size, at = within_out % channels * pixels + within_out / channels;
-    const long long source = rows[i / size] * size + at;
-    const float value =
-        are_bytes ? ((const unsigned char*)samples)[source] : ((const float*)samples)[source];
+    const float value = element<float>(samples, dtype, rows[i / size] * size + at);
     out[i] = mean ? (value - mean[at]) * factor[at] : value * scale;
   }
 }

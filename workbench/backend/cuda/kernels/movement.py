@@ -6,41 +6,44 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.cuda.layout import has_few_axes, launch_copy, launch_map
+from workbench.backend.cuda.layout import DTYPES, untyped
 from workbench.backend.cuda.program import CudaProgram, overrides
 from workbench.backend.packing import packed, packed_output
 from workbench.backend.reference import movement
 from workbench.backend.tuning import INTEGERS, all_contiguous
 
 
-@overrides(movement.copy, when=has_few_axes)
+@overrides(movement.copy)
 def copy(program: CudaProgram, out: Array, source: Array) -> None:
-    if out.shape == source.shape:
-        launch_copy(program, out, source)
-    elif out.flags.c_contiguous:
-        launch_copy(program, out.reshape(source.shape), source)
-    else:
-        launch_copy(program, out, packed(program, source, by_rows=True).reshape(out.shape))
+    """A formula needs both in one shape."""
+    if out.shape != source.shape and out.flags.c_contiguous:
+        out = out.reshape(source.shape)
+    elif out.shape != source.shape:
+        source = packed(program, source, by_rows=True).reshape(out.shape)
+    program.add_formula(movement.copy, out, source)
 
 
-@overrides(movement.add_to, when=has_few_axes)
-def add_to(program: CudaProgram, out: Array, source: Array) -> None:
-    launch_map(program, "add", out, out, source, False)
+def _can_convert(out: Array, source: Array) -> bool:
+    return out.dtype == np.float32 and (source.dtype == np.float32 or all_contiguous(source))
 
 
-@overrides(movement.fill, when=has_few_axes)
-def fill(program: CudaProgram, out: Array, value: float) -> None:
-    launch_map(program, "fill", out, out, out, float(value))
+@overrides(movement.convert, when=_can_convert, also=DTYPES)
+def convert(program: CudaProgram, out: Array, source: Array) -> None:
+    if source.dtype == np.float32:
+        program.copy(out, source)
+        return
+    with packed_output(program, out, by_rows=True) as result:
+        program.launch_each("movement.convert", out.size, result, *untyped(source), out.size)
 
 
-@overrides(movement.place, when=has_few_axes)
+@overrides(movement.place)
 def place(program: CudaProgram, whole: Array, part: Array, axis: int, start: int) -> None:
-    launch_copy(program, movement.section(whole, part, axis, start), part)
+    program.copy(movement.section(whole, part, axis, start), part)
 
 
-@overrides(movement.extract, when=has_few_axes)
+@overrides(movement.extract)
 def extract(program: CudaProgram, part: Array, whole: Array, axis: int, start: int) -> None:
-    launch_copy(program, part, movement.section(whole, part, axis, start))
+    program.copy(part, movement.section(whole, part, axis, start))
 
 
 def _can_take(out: Array, source: Array, indices: Array) -> bool:
@@ -57,15 +60,15 @@ def take(program: CudaProgram, out: Array, source: Array, indices: Array) -> Non
 
 def _can_gather(out: Array, source: Array, indices: Array, *scaling: Any) -> bool:
     arrays = source, indices, *(term for term in scaling if not np.isscalar(term))
-    return all_contiguous(*arrays) and has_few_axes(out) and source.dtype != np.int64
+    return all_contiguous(*arrays) and (out.dtype, indices.dtype) == (np.float32, np.int64)
 
 
-@overrides(movement.gather, when=_can_gather, also=INTEGERS)
+@overrides(movement.gather, when=_can_gather, also=DTYPES)
 def gather(program: CudaProgram, out: Array, source: Array, indices: Array, scale: float) -> None:
     _launch_gather(program, out, source, indices, float(scale), None, None)
 
 
-@overrides(movement.gather_centred, when=_can_gather, also=INTEGERS)
+@overrides(movement.gather_centred, when=_can_gather, also=DTYPES)
 def gather_centred(
     program: CudaProgram, out: Array, source: Array, indices: Array, mean: Array, factor: Array
 ) -> None:
@@ -78,7 +81,7 @@ def _launch_gather(
     channels = out.shape[1] if out.ndim == 4 else 1
     sizes = out.size, channels, math.prod(out.shape[1:]) // channels
     with packed_output(program, out) as batch:
-        arrays = batch, source, source.dtype == np.uint8, indices
+        arrays = batch, *untyped(source), indices
         program.launch_each("movement.gather", out.size, *arrays, *sizes, *scaling)
 
 

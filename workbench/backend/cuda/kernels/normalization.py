@@ -2,28 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from workbench.backend.arrays import Array
-from workbench.backend.cuda.layout import as_matrix, launch_map, launch_sums
+from workbench.backend.cuda.layout import as_matrix, launch_sums
 from workbench.backend.cuda.program import CudaProgram, overrides
 from workbench.backend.packing import packed, packed_output
-from workbench.backend.reference import normalization
+from workbench.backend.reference import elementwise, normalization, reductions
 
 
 def _has_channels_last(*args: Any) -> bool:
     return args[-1] == 1 and max(getattr(arg, "ndim", 0) for arg in args) in (2, 4)
 
 
-def launch_totals(program: CudaProgram, out: Array, matrix: Array, scale: float = 1.0) -> None:
-    """`scale` times the sum of each column of a packed matrix."""
-    with packed_output(program, out) as result:
-        rows, columns = matrix.shape
-        launch_sums(program, "normalization.totals", rows, columns, result, matrix, scale)
-
-
 @overrides(normalization.moments, when=_has_channels_last)
 def moments(program: CudaProgram, mean: Array, variance: Array, data: Array, axis: int) -> None:
     rows, channels = (matrix := as_matrix(packed(program, data))).shape
-    launch_totals(program, mean, matrix, 1 / rows)
+    program.add(reductions.total, mean, matrix, (0,), rows)
     with packed_output(program, variance) as result:
         arguments = result, matrix, packed(program, mean), 1 / rows
         launch_sums(program, "normalization.variances", rows, channels, *arguments)
@@ -31,16 +26,20 @@ def moments(program: CudaProgram, mean: Array, variance: Array, data: Array, axi
 
 @overrides(normalization.track)
 def track(program: CudaProgram, running: Array, latest: Array, momentum: float) -> None:
-    launch_map(program, "blend", running, running, latest, float(momentum), 1.0 - momentum)
+    program.add_formula(normalization.track, running, latest, momentum)
 
 
-@overrides(normalization.forward, when=_has_channels_last)
-def forward(program: CudaProgram, out: Array, *args: Any, rectify: bool = False) -> None:
-    *inputs, eps, _ = args
-    with packed_output(program, out) as result:
-        arrays = result, *(packed(program, array) for array in inputs)
-        numbers = out.size, out.shape[1], float(eps), rectify
-        program.launch_each("normalization.forward", out.size, *arrays, *numbers)
+@overrides(normalization.forward)
+def forward(
+    program: CudaProgram, out: Array, data: Array, *args: Any, rectify: bool = False
+) -> None:
+    *vectors, eps, axis = args
+
+    def normalized(x: Array, mean: Array, variance: Array, gamma: Array, beta: Array) -> Array:
+        value = (x - mean) * (gamma / np.sqrt(variance + eps)) + beta
+        return np.maximum(value, 0) if rectify else value
+
+    program.add_formula(elementwise.apply, out, normalized, data, *_along(data, axis, vectors))
 
 
 @overrides(normalization.parameter_gradients, when=_has_channels_last)
@@ -52,10 +51,20 @@ def parameter_gradients(program: CudaProgram, d_gamma: Array, d_beta: Array, *ar
         launch_sums(program, "normalization.parameter_gradients", *size, *arrays, float(eps))
 
 
-@overrides(normalization.data_gradient, when=_has_channels_last)
-def data_gradient(program: CudaProgram, d_data: Array, *args: Any) -> None:
-    *inputs, share, eps, _ = args
-    with packed_output(program, d_data) as result:
-        arrays = result, *(packed(program, array) for array in inputs)
-        numbers = d_data.size, d_data.shape[1], float(share), float(eps)
-        program.launch_each("normalization.data_gradient", d_data.size, *arrays, *numbers)
+@overrides(normalization.data_gradient)
+def data_gradient(
+    program: CudaProgram, d_data: Array, d_out: Array, data: Array, *args: Any
+) -> None:
+    *vectors, share, eps, axis = args
+
+    def gradient(d_out: Array, x: Array, *by_channel: Array) -> Array:
+        mean, variance, gamma, d_gamma, d_beta = by_channel
+        scale = 1 / np.sqrt(variance + eps)
+        return gamma * scale * (d_out - share * (d_beta + d_gamma * scale * (x - mean)))
+
+    given = d_out, data, *_along(data, axis, vectors)
+    program.add_formula(elementwise.apply, d_data, gradient, *given)
+
+
+def _along(data: Array, axis: int, vectors: list[Array]) -> list[Array]:
+    return [vector.reshape(-1, *[1] * (data.ndim - axis - 1)) for vector in vectors]

@@ -5,7 +5,7 @@ __device__ void sum_batch(float* sums, int batch_size, Score score) {
   double own[COLUMNS] = {};
   for (int k = threadIdx.x; k < batch_size; k += blockDim.x) score(blockIdx.x * batch_size + k, own);
   for (int column = 0; column < COLUMNS; ++column) {
-    const double sum = across_block(own[column], [](double a, double b) { return a + b; });
+    const double sum = across_row(own[column], Sum());
     if (threadIdx.x == 0) sums[blockIdx.x * COLUMNS + column] = sum;
   }
 }
