@@ -1,6 +1,6 @@
 """Run the tests that need a real GPU, and then the benchmark beside PyTorch.
 
-It works from a bare checkout, with NumPy, CuPy, Numba, safetensors, Pillow, pytest and PyTorch.
+It works from a bare checkout, with NumPy, CuPy, llvmlite, safetensors, Pillow, pytest and PyTorch.
 Further arguments go to the part that `--only` names.
 """
 

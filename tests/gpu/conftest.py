@@ -6,10 +6,13 @@ import gc
 import importlib.util
 import shutil
 
+import numpy as np
 import pytest
 
 import workbench as wb
 from workbench.backend import cuda_runtime
+from workbench.backend.cuda.program import CudaProgram
+from workbench.backend.formula import FUNCTIONS, READ, REDUCTIONS, Formula, Step
 
 
 @pytest.fixture(autouse=True)
@@ -58,3 +61,22 @@ def gpu(request):
 def gpus(gpu):
     """Two devices. With only one GPU, the CPU is the other."""
     return [wb.gpu(1), wb.gpu(0)] if wb.num_gpus() > 1 else [gpu, wb.cpu()]
+
+
+@pytest.fixture
+def no_fallback(monkeypatch):
+    """A kernel that would run as CuPy's array code is an error."""
+
+    def refuse(program, kernel, *args):
+        raise NotImplementedError(kernel)
+
+    monkeypatch.setattr(CudaProgram, "_add_untuned", refuse)
+
+
+@pytest.fixture(params=[*FUNCTIONS, *REDUCTIONS])
+def one_step(request):
+    """For each function that a device must know, a formula that applies it to arrays."""
+    function = FUNCTIONS.get(request.param)
+    count = 3 if function in (np.where, np.clip) else getattr(function, "nin", 1)
+    reads = (Step(READ, (1 + array,)) for array in range(count))
+    return Formula((*reads, Step(request.param, tuple(range(count)))), (count,))

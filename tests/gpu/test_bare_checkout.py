@@ -11,7 +11,7 @@ import pytest
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "check_gpu.py"
 PACKAGES = [
-    *("numpy", "numba", "llvmlite", "safetensors", "pillow"),
+    *("numpy", "llvmlite", "safetensors", "pillow"),
     *("cupy-cuda13x", "cuda-pathfinder", "nvidia-cublas"),
     *("pytest", "iniconfig", "packaging", "pluggy", "pygments"),
     *("filelock", "typing-extensions"),  # PyTorch brings these

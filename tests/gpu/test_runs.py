@@ -55,6 +55,23 @@ def test_every_task_follows_the_cpu(gpu, task):
     assert_close(run, expected)
 
 
+@pytest.mark.usefixtures("no_fallback")
+@pytest.mark.parametrize(
+    ("task", "model"),
+    [
+        *((task, CASES[task].model) for task in ("language", "text", "segmentation")),
+        ("language", {"name": "lstm", "layers": 2, "width": 8, "dropout": 0.1}),
+        ("multiclass", {"name": "tabular", "hidden": [8], "members": 2}),
+        (None, {"name": "vit", "patch": 4, "layers": 1, "heads": 2, "width": 8}),
+    ],
+    ids=["gpt", "lstm", "unet", "lstm-language", "tabular", "vit"],
+)
+def test_a_step_needs_no_array_code(gpu, images, task, model):
+    data = CASES[task].load(task) if task else images
+    runs = (new_run(model, data, device, clip_norm=0.5) for device in (gpu, "cpu"))
+    assert_close(*(run.fit(steps=3, progress=False) for run in runs))
+
+
 def test_a_network_that_samples_draws_as_on_the_cpu(gpu, images):
     F = wb.sym
     x = F.LayerNorm(F.Convolution(F.var("data"), kernel=5, num_filter=4, name="c"), name="norm")

@@ -10,6 +10,7 @@ from strict_cupy.machine import machine
 
 _FACTS = "shape", "size", "ndim", "dtype", "strides", "itemsize", "nbytes"
 _TO_HOST = "item", "tolist", "tobytes"
+_CALLING_METHODS = "where", "clip", "take"
 
 
 class ndarray:
@@ -128,6 +129,8 @@ def forwarded(path, function):
 
     def call(*args, **kwargs):
         real.check_call(path, args, kwargs)
+        if path in _CALLING_METHODS and not isinstance(args[0], ndarray):
+            raise AttributeError(f"cupy.{path} calls a method of its first argument")
         operands = tuple(map(_operand, args)) if isinstance(function, np.ufunc) else args
         writes = "out" in kwargs or path.endswith(("put_along_axis", "fill"))
         return _computed(function, operands, kwargs, writes)

@@ -10,7 +10,7 @@ from workbench.backend.cuda.kernels.dense import launch_bias
 from workbench.backend.cuda.layout import as_matrix, geometry, power_of_two
 from workbench.backend.cuda.program import MOST_VALUES, CudaProgram, overrides
 from workbench.backend.packing import packed, packed_output
-from workbench.backend.reference import convolution, movement, reductions
+from workbench.backend.reference import convolution, reductions
 from workbench.backend.window import Window
 
 COLUMN_VALUES = 1 << 26
@@ -38,11 +38,6 @@ def forward(
             _im2col(program, columns, images, window)
             multiply(program, outputs, columns, filters.T)
         launch_bias(program, as_matrix(result), bias, rectify)
-
-
-@overrides(convolution.add_bias)
-def add_bias(program: CudaProgram, out: Array, bias: Array) -> None:
-    program.add(movement.add_to, out, bias[:, None, None])
 
 
 @overrides(convolution.data_gradient, when=lambda d_x, d_out, w, window: _suits(d_x, w, window))

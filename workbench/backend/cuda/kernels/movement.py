@@ -95,9 +95,14 @@ def read_row(program: CudaProgram, out: Array, table: Array, cursor: Array) -> N
     program.launch_each("movement.read_row", words, out, table, cursor, words)
 
 
-@overrides(movement.write_row, when=_is_table, also=INTEGERS)
+def _can_write(table: Array, row: Array, cursor: Array) -> bool:
+    are_floats = table.dtype == row.dtype == np.float32
+    return all_contiguous(table) if are_floats else _is_table(table, row, cursor)
+
+
+@overrides(movement.write_row, when=_can_write, also=INTEGERS)
 def write_row(program: CudaProgram, table: Array, row: Array, cursor: Array) -> None:
-    words = row.nbytes // 4
+    row, words = packed(program, row, by_rows=True), row.nbytes // 4
     program.launch_each("movement.write_row", words, table, row, cursor, words)
 
 
