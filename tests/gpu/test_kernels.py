@@ -142,11 +142,10 @@ def test_any_index_finds_a_row(gpu):
 
 @pytest.mark.parametrize("kernel", TUNED, ids=kernels.name_of)
 def test_reference_kernel_runs_on_cupys_arrays(kernel, gpu, monkeypatch):
-    """As it does for float64, and for arrays that are too large."""
+    """As it must when its override refuses the arguments."""
     monkeypatch.setattr(cuda_program.CudaProgram, "add", Program.add)
     for case in map(kernels.Case, range(4)):
-        args = list(map(kernels.widened, case.arguments(kernel)))
-        check(kernel, args, gpu, case)
+        check(kernel, case.arguments(kernel), gpu, case)
 
 
 def test_nan_passes_through_relu_pooling_and_clipping(gpu):
