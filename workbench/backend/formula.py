@@ -20,11 +20,11 @@ REDUCTIONS = "sum", "max"
 _HIGHEST_POWER = 8
 
 FUNCTIONS: dict[str, Callable[..., Array]] = {
-    function.__name__: function
-    for function in [
-        *(np.add, np.subtract, np.multiply, np.divide, np.negative, np.maximum, np.minimum),
-        *(np.absolute, np.sign, np.floor, np.sqrt, np.exp, np.expm1, np.log, np.log1p, np.tanh),
-        *(np.less, np.less_equal, np.equal, np.not_equal, np.where, np.clip),
+    name: getattr(np, name)
+    for name in [
+        *("add", "subtract", "multiply", "divide", "negative", "maximum", "minimum"),
+        *("absolute", "sign", "floor", "sqrt", "exp", "expm1", "log", "log1p", "tanh"),
+        *("less", "less_equal", "equal", "not_equal", "where", "clip"),
     ]
 }
 """What a device must know. A comparison gives 0 or 1."""
@@ -134,6 +134,8 @@ class Tracer:
         self._axis, shape = axis, list(term.shape)
         if shape[axis] == 1:
             return term
+        if function == "max":  # or x − max x need not be 0 anywhere
+            term.step = self.term("rounded", term).step
         shape[axis] = 1
         return Term(self, tuple(shape), self._add(function, term.step))
 
@@ -231,17 +233,17 @@ class Term(NDArrayOperatorsMixin):
             return Term(self.tracer, self.shape, self.step)
         if function in _SPELLED_OUT:
             return self.tracer.term("rounded", _SPELLED_OUT[function](*operands))
-        if FUNCTIONS.get(function.__name__) is not function:
+        if FUNCTIONS.get(name := function.__name__) is not function:
             raise Untraceable
-        return self.tracer.term(function.__name__, *operands)
+        return self.tracer.term(name, *operands)
 
 
 def _power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, Term) or abs(exponent) not in (0.5, *range(_HIGHEST_POWER + 1)):
         raise Untraceable
-    if exponent < 0:
-        return _power(1 / base, -exponent)
-    return np.sqrt(base) if exponent == 0.5 else math.prod([base] * int(exponent))
+    if abs(exponent) == 0.5:
+        return np.sqrt(base) if exponent > 0 else 1 / np.sqrt(base)
+    return math.prod([base if exponent > 0 else 1 / base] * abs(int(exponent)))
 
 
 _SPELLED_OUT: dict[Any, Callable[..., Any]] = {
