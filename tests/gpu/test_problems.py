@@ -123,7 +123,7 @@ def test_a_run_opens_while_its_gpu_is_full(machine, images):
     params, machine.capacity = run.params, 0
     reopened = wb.Run.open(run.dir, data=images)
     assert_same_params({name: reopened.params[name] for name in params}, params)
-    with pytest.raises(MemoryError, match="out of memory"):
+    with pytest.raises(wb.RunError, match="out of memory"):
         reopened.fit(epochs=2)
     reopened.set(device="cpu")
     assert len(reopened.fit(epochs=2, progress=False).history) == 2

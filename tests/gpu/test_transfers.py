@@ -48,7 +48,7 @@ def test_a_steady_step_neither_transfers_nor_waits(machine, model, settings):
     assert (len(by_step), len(points)) == (10 * POINT, 11)
     assert "upload" in {crossing.kind for crossing in by_step.pop(1)}
     for step, crossings in by_step.items():
-        downloads = (step in points) * (1 + ("metrics" in settings))
+        downloads = 2 * (step in points)  # the sums, and the samples' scores or their outputs
         assert [c.kind for c in crossings if c.kind != "peer"] == ["download"] * downloads, step
 
 

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 import workbench as wb
 
@@ -44,6 +43,8 @@ def waves(count=200, seed=0):
 
 def customers(count=400, seed=0):
     """A table in which age and plan tell who leaves, and whose other columns are noise."""
+    import pandas as pd  # the GPU's tests import this module, and run without it
+
     generator = np.random.default_rng(seed)
     frame = pd.DataFrame({"age": generator.integers(18, 80, count).astype(float)})
     frame["plan"] = generator.choice(["basic", "plus", "pro"], count)
