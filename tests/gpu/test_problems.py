@@ -33,12 +33,14 @@ def test_real_or_pretended_the_gpu_passes_its_check(gpu):
     assert wb.auto_device().device.device_type == "gpu", wb.auto_device().reason
 
 
-@pytest.mark.parametrize("kernel", ["convolution.col2im", "scores.of_classes", "updates.sgd"])
-def test_auto_refuses_a_gpu_that_computes_wrongly(machine, images, monkeypatch, kernel):
-    launch = CudaProgram.launch
-    monkeypatch.setattr(
-        CudaProgram, "launch", lambda self, name, *args: name == kernel or launch(self, name, *args)
-    )
+@pytest.mark.parametrize("skipped", ["col2im", "of_classes", "evaluate"])
+def test_auto_refuses_a_gpu_that_computes_wrongly(machine, images, monkeypatch, skipped):
+    launch = CudaProgram.launch_source
+
+    def unless_skipped(self, source, function, *args):
+        return function == skipped or launch(self, source, function, *args)
+
+    monkeypatch.setattr(CudaProgram, "launch_source", unless_skipped)
     with pytest.warns(UserWarning, match="Training on the CPU, as the GPU failed its self-check"):
         assert wb.Run("mlp", images).config["device"] == "cpu(0)"
     assert wb.Run("mlp", images, device="all").config["device"] == "cpu(0)"

@@ -16,7 +16,7 @@ KERNEL take(float* out, const long long* rows, const float* tables, int count, i
 }
 
 // Each row has one block and each column one thread, which adds its terms in their order. The
-// blocks, a power of two, take turns at the rows, since a vocabulary has its frequent words together.
+// blocks, whose number is a power of two, take turns at the rows: frequent words lie together.
 KERNEL add_rows(float* sums, const float* terms, const long long* rows, int picks, int width) {
   for (int pick = 0; pick < picks; ++pick) {
     const unsigned row = rows[pick];

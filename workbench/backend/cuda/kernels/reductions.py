@@ -17,8 +17,8 @@ def total(program: CudaProgram, out: Array, source: Array, axes: Shape, divisor:
     rows = source.transpose(*kept, *axes)
     with packed_output(program, out, by_rows=True) as sums:
         if rows.flags.c_contiguous and terms <= _LONGEST_ROW:
-            arguments = _row_totals, rows.reshape(-1, terms), divisor
-            program.add_formula(elementwise.apply, sums.reshape(-1, 1), *arguments)
+            rows = rows.reshape(-1, terms)
+            program.add_formula(elementwise.apply, sums.reshape(-1, 1), _row_totals, rows, divisor)
         else:
             columns = packed(program, source.transpose(*axes, *kept), by_rows=True)
             arguments = sums, columns, float(divisor)
