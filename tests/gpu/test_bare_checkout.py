@@ -12,7 +12,8 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "scripts" / "check_gpu.py"
 PACKAGES = [
     *("numpy", "llvmlite", "safetensors", "pillow"),
-    *("cupy-cuda13x", "cuda-pathfinder", "nvidia-cublas"),
+    *("cupy-cuda13x", "cuda-bindings", "cuda-core", "cuda-pathfinder", "nvmath-python"),
+    "nvidia-cublas",
     *("pytest", "iniconfig", "packaging", "pluggy", "pygments"),
     *("filelock", "typing-extensions"),  # PyTorch brings these
 ]
@@ -22,9 +23,10 @@ PACKAGES = [
 def check_gpu(machine, tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     site = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "bare"}))
-    for package in map(distribution, PACKAGES):
-        for name in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
-            (site / name).symlink_to(package.locate_file(name))
+    files = ((package, file) for package in map(distribution, PACKAGES) for file in package.files)
+    owners = {file.parts[0]: package for package, file in files}  # several share the folder "cuda"
+    for name in owners.keys() - {"..", "__pycache__"}:
+        (site / name).symlink_to(owners[name].locate_file(name))
 
     def run(*args):
         command = [tmp_path / "bare/bin/python", SCRIPT, *args]
