@@ -1,10 +1,12 @@
 """The kernels that are written for formulas."""
 
+import gc
 import itertools
 
 import numpy as np
 import pytest
 
+import workbench as wb
 from workbench.backend.cuda import program as cuda_program
 from workbench.backend.formula import REDUCTIONS, rounded, trace
 from workbench.backend.launching import run_once
@@ -70,3 +72,12 @@ def test_many_axes_that_do_not_join(gpu):
     out, x = to_device(values * 0, gpu), to_device(values, gpu)
     run_once(gpu, elementwise.add, out, x.T, x[::-1])
     np.testing.assert_array_equal(to_host(out), values.T + values[::-1])
+
+
+def test_arrays_are_freed_without_the_garbage_collector(machine, request):
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    before = machine.used(0)
+    applied(wb.gpu(), np.exp, np.ones(100, np.float32))
+    assert machine.used(0) == before

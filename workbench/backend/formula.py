@@ -6,6 +6,7 @@ It may work element by element, with broadcasting, and take sums and maxima alon
 
 import functools
 import math
+import weakref
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -155,7 +156,8 @@ class Tracer:
         if value.dtype != np.float32:
             raise Untraceable
         if id(value) not in self._terms:
-            self._terms[id(value)] = Term(self, value.shape, self._add(READ, value), value)
+            tracer = weakref.proxy(self)  # a circle would keep the arrays until it is collected
+            self._terms[id(value)] = Term(tracer, value.shape, self._add(READ, value), value)
         return self._terms[id(value)]
 
     def _add(self, function: str, *operands: Any) -> int:
