@@ -187,8 +187,9 @@ class Session:
         parent = self.page.run
         self.page["Checkpoint"] = self.random.choice(self.page.field("Checkpoint").options)
         epoch = re.match(r"Epoch ([\d.]+)", self.page["Checkpoint"])
+        usual = parent.best if self.page["Checkpoint"].startswith("The best") else parent.progress
         self.press("Load as new run")
-        wanted = float(epoch[1]) if epoch else parent.progress.epoch
+        wanted = float(epoch[1]) if epoch else usual.epoch
         assert self.page.run.progress.epoch == pytest.approx(wanted, abs=0.006)
         assert self.page.run.dir != parent.dir
         return 1
