@@ -228,3 +228,10 @@ def test_the_form_panels_alone_give_a_runs_arguments():
     Page(forms[2]).fill(epochs="many")
     with pytest.raises(ValueError, match="epochs must be a whole number"):
         _ = forms[2].settings
+
+
+def test_a_tab_opens_though_a_run_went_on_show_while_the_click_was_under_way(page):
+    token = page.token("Predict")
+    page.finish()
+    page.act(token)
+    assert "File to predict" in page.fields

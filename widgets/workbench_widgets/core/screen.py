@@ -54,18 +54,19 @@ class Screen(anywidget.AnyWidget):
         open_screens.add(id)
 
     def show(self, tree: Node, stamp: object, is_hidden: Callable[[Node], bool]) -> None:
-        """A click counts once, and only if `stamp` is still the one that the page had."""
+        """A click counts once, and only if `stamp` is still the one that the page had. One on a
+        tab changes no run, so it also counts if one went on show meanwhile."""
         actions: dict[str, Action] = {}
 
-        def token(event: str, action: Action) -> str:
-            name = action.name
-            name += f" {stamp} {self._clicks[name]}" if event == "click" else ""
+        def token(node: Node, event: str, action: Action) -> str:
+            name, own = action.name, None if node.attributes.get("role") == "tab" else stamp
+            name += f" {own} {self._clicks[name]}" if event == "click" else ""
             actions[name] = action
             return name
 
         def encoded(node: Node) -> Encoded:
             attributes = {
-                name: token(name, value) if isinstance(value, Action) else value
+                name: token(node, name, value) if isinstance(value, Action) else value
                 for name, value in node.attributes.items()
             }
             shown = (c for c in node.children if isinstance(c, str) or not is_hidden(c))
