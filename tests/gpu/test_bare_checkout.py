@@ -4,7 +4,7 @@ import os
 import subprocess
 import sysconfig
 import venv
-from importlib.metadata import distribution
+from importlib.metadata import distribution, requires
 from pathlib import Path
 
 import pytest
@@ -22,7 +22,9 @@ PACKAGES = [
 def check_gpu(machine, tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     site = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "bare"}))
-    for package in map(distribution, PACKAGES):
+    # Newer versions of CuPy bring it, and reach cuBLAS through it.
+    nvmath = ["nvmath-python"] * any(r.startswith("nvmath") for r in requires("cupy-cuda13x"))
+    for package in map(distribution, PACKAGES + nvmath):
         for name in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
             (site / name).symlink_to(package.locate_file(name))
 
