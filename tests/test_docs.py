@@ -48,6 +48,7 @@ def readers_files(data):
     rows = pd.DataFrame({"day": pd.date_range("2020", periods=99), "size": generator.random(99)})
     rows.assign(churn=rows["size"] > 0.5).to_excel("customers.xlsx", index=False)
     rows.assign(units=7 * rows["size"], note="none").to_csv("sales.csv", index=False)
+    rows[:5].to_csv("new.csv", index=False)
     write_idx_folder(Path("path/to/idx"))
     assert main(["pack", str(write_tree()), "val"]) == 0
     wb.Run("mlp", data, epochs=1, dir="runs/first").fit(progress=False)
