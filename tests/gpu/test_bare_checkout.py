@@ -4,7 +4,7 @@ import os
 import subprocess
 import sysconfig
 import venv
-from importlib.metadata import distribution
+from importlib.metadata import distribution, requires
 from pathlib import Path
 
 import pytest
@@ -12,7 +12,7 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "scripts" / "check_gpu.py"
 PACKAGES = [
     *("numpy", "llvmlite", "safetensors", "pillow"),
-    *("cupy-cuda13x", "cuda-bindings", "cuda-core", "cuda-pathfinder", "nvmath-python"),
+    *("cupy-cuda13x", "cuda-pathfinder"),
     "nvidia-cublas",
     *("pytest", "iniconfig", "packaging", "pluggy", "pygments"),
     *("filelock", "typing-extensions"),  # PyTorch brings these
@@ -23,7 +23,10 @@ PACKAGES = [
 def check_gpu(machine, tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     site = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "bare"}))
-    files = ((package, file) for package in map(distribution, PACKAGES) for file in package.files)
+    # Newer versions of CuPy bring these, and reach cuBLAS through them.
+    has_nvmath = any(needed.startswith("nvmath") for needed in requires("cupy-cuda13x"))
+    names = PACKAGES + ["nvmath-python", "cuda-bindings", "cuda-core"] * has_nvmath
+    files = ((package, file) for package in map(distribution, names) for file in package.files)
     owners = {file.parts[0]: package for package, file in files}  # several share the folder "cuda"
     for name in owners.keys() - {"..", "__pycache__"}:
         (site / name).symlink_to(owners[name].locate_file(name))
