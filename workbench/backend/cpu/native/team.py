@@ -77,7 +77,7 @@ def _lead(
                     call_kernel(entry, arguments, number, task.workspace)
             else:
                 _deal(shared, entry, arguments, tasks, threads)
-                _take_tasks(task, shared)
+                _take_tasks(Task(0, task.workspace), shared)
                 _await_workers(shared)
     set_float_mode(mode)
 
