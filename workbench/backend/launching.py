@@ -1,18 +1,23 @@
 """Programs for a device. Each back end is imported when it is first used, as that takes long."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.backend.arrays import Shape
+from workbench.backend.arrays import Array, Shape
 from workbench.backend.devices import Device, as_device, new_pool, using
 from workbench.backend.limits import usable_cpus
 from workbench.backend.memory import Pool
 from workbench.backend.program import Kernel, Precision, Program
+from workbench.backend.reference import movement
+from workbench.backend.transfers import write
 
 if TYPE_CHECKING:
     from workbench.backend.cpu.movable import Movable
+
+_WORTH_SHARING = 1 << 15  # values
 
 Layout = tuple[Shape, np.dtype, Shape]
 """An array's shape, dtype and strides."""
@@ -77,3 +82,22 @@ def layouts_of(arrays: Iterable[np.ndarray]) -> list[Layout | None]:
 def can_stand_in(layout: Layout) -> bool:
     shape, _, strides = layout
     return 0 not in shape and min(strides) >= 0
+
+
+def overwrite(target: Array, source: Array) -> None:
+    """`target[...] = source`, for two arrays of one shape that do not overlap. The threads share a
+    large copy as they do other kernels, so each part stays in the cache that will want it."""
+    is_large = type(target) is type(source) is np.ndarray and target.size >= _WORTH_SHARING
+    if is_large and (copy := _planned_copy(*layouts_of((target, source)))):
+        copy(target, source)
+    else:
+        write(target, source)
+
+
+@functools.lru_cache(256)
+def _planned_copy(target: Layout | None, source: Layout | None) -> Callable[..., None] | None:
+    if not (target and target == source and target[1] == np.float32 and can_stand_in(target)):
+        return None
+    movable = new_movable()
+    movable.program.add_formula(movement.copy, *(movable.stand_in(*target) for _ in range(2)))
+    return movable.finish()

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from contextvars import ContextVar
-from dataclasses import replace
 
 from workbench.ops.plan import Mode
 
@@ -57,4 +56,4 @@ def predict_mode() -> contextlib.AbstractContextManager[None]:
 
 
 def _switched(recording: bool, is_train: bool) -> contextlib.AbstractContextManager[None]:
-    return scope(recording, replace(current_mode(), is_train=is_train))
+    return scope(recording, Mode(is_train, (mode := current_mode()).frozen, mode.on_moments))

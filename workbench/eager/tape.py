@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.devices import device_of, using
-from workbench.backend.transfers import write
+from workbench.backend.launching import overwrite
 from workbench.ops.operator import Operator
 
 Pull = Callable[[list[Array | None]], Sequence[Array | None]]
@@ -65,7 +65,7 @@ def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
                 step.pull, step.sources = None, ()
         for leaf, gradient in sums.items():
             if isinstance(leaf, Leaf) and leaf.gradient is not None:
-                write(leaf.gradient, _sum(leaf.gradient, gradient) if leaf.adds else gradient)
+                overwrite(leaf.gradient, _sum(leaf.gradient, gradient) if leaf.adds else gradient)
                 leaf.is_fresh = True
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.devices import Device
-from workbench.backend.transfers import copy_to, write
+from workbench.backend.launching import overwrite
+from workbench.backend.transfers import copy_to
 from workbench.base.notes import warn
 from workbench.base.recent import Recent, take_one
 from workbench.eager.creation import zeros
@@ -54,19 +55,14 @@ class Plans:
         bound = take_one(idle) or _bind(traced, inputs, parameters, tracked, device)
         executor = bound.executor
         for name, array in inputs.items():
-            write(unwrap(executor.arg_dict[name]), unwrap(array))
+            overwrite(unwrap(executor.arg_dict[name]), unwrap(array))
             if name in bound.rounded:
                 _warn_if_rounded(unwrap(array))
         executor._forward(current_mode())
 
         def pull(arriving: list[Array | None]) -> list[Array]:
-            executor.backward(
-                [
-                    zeros(output.shape, device) if gradient is None else NDArray(gradient, device)
-                    for output, gradient in zip(executor.outputs, arriving, strict=True)
-                ]
-            )
-            return [unwrap(executor.grad_dict[name]) for name in tracked]
+            executor._backward([0 if gradient is None else gradient for gradient in arriving])
+            return [executor._gradients[name] for name in tracked]
 
         weakref.finalize(pull, idle.append, bound)
         step = Step([array._source for array in tracked.values()], pull, len(executor.outputs))

@@ -100,8 +100,9 @@ class Executor:
                 if position >= len(given):
                     name = self._heads[position].name
                     raise ValueError(f"{name!r} is no loss, so backward needs out_grads for it")
-                given[position].detach().copyto(NDArray(slot, self._device))
-        self._last.backward.run()
+                if (shape := given[position].shape) != slot.shape:
+                    raise ValueError(f"Cannot copy shape {shape} into shape {slot.shape}")
+        self._backward(list(map(unwrap, given)))
 
     def copy_params_from(
         self,
@@ -124,6 +125,13 @@ class Executor:
         if self._last.seed is not None:
             write(self._last.seed, draw_seed(shared_generator()))
         self._last.forward.run()
+
+    def _backward(self, arriving: Sequence[Array]) -> None:
+        assert self._last is not None
+        for slot, gradient in zip(self._head_gradients, arriving, strict=False):
+            if slot is not None:
+                write(slot, gradient)
+        self._last.backward.run()
 
     def _plan(self, mode: Mode) -> _Passes:
         trace = Trace(self._device, np.float32, mode)
