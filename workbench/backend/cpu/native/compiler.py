@@ -44,7 +44,7 @@ def compile_kernel(symbol: str, kernel: Callable[..., None], *kinds: Any) -> byt
     parsed, machine = llvm.parse_assembly(str(module)), target.new_machine()
     parsed.data_layout = str(machine.target_data)
     parsed.verify()
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     builder.getModulePassManager().run(parsed, builder)
     return bytes(machine.emit_object(parsed))
 
