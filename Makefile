@@ -44,7 +44,9 @@ cuda-tools: $(VENV)/.installed-dev
 kubo: | $(VENV)/pyvenv.cfg
 	test -x "$(VENV)/kubo/bin/ipfs" || micromamba create -y -q -p "$(abspath $(VENV))/kubo" -c conda-forge kubo
 
+# Numba is for the first release, whose start is timed too.
 benchmark: $(VENV)/.installed-dev $(VENV)/peers/.installed $(VENV)/mxnet/.installed
+	"$(BIN)/python" -m pip install --quiet numba
 	"$(BIN)/python" benchmarks/training.py --peers "$(VENV)/peers/bin/python" --mxnet "$(VENV)/mxnet/bin/python" $(ARGS)
 
 golden: $(VENV)/.installed-dev $(VENV)/mxnet/.installed

@@ -20,11 +20,17 @@ def allocate(xp: Any, size: int, dtype: Any = np.float32) -> Array:
     return raw[start : start + nbytes].view(dtype)
 
 
-def aligned_copy(values: np.ndarray) -> np.ndarray:
-    """As float32 in row order. No vector then straddles two cache lines."""
-    copy = allocate(np, values.size).reshape(values.shape)
-    copy[...] = values
-    return copy  # type: ignore[no-any-return]
+def for_reading(weight: np.ndarray) -> Array:
+    """A float32 copy that products read with the least work: on a cache line, and if it is a
+    convolution's, with its filters innermost, as they would be packed."""
+    flat = allocate(np, weight.size)
+    if weight.ndim == 4:
+        filters, channels, *taps = weight.shape
+        copy = flat.reshape(*taps, channels, filters).transpose(3, 2, 0, 1)
+    else:
+        copy = flat.reshape(weight.shape)
+    copy[...] = weight
+    return copy
 
 
 class Lender(Protocol):

@@ -45,7 +45,7 @@ def copy_to(values: Any, device: Device, dtype: Any = None) -> Array:
 
 def write(target: Array, values: Any, key: Any = ...) -> None:
     """`target[key] = values`, wherever each of them is."""
-    if type(target) is type(values) is np.ndarray:  # the quick way
+    if type(target) is np.ndarray and type(values) in (np.ndarray, int):  # the quick way
         target[key] = values
         return
     device = device_of(target)

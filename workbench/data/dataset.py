@@ -339,7 +339,7 @@ def largest_value(x: Samples) -> float:
     if isinstance(x, Photos):
         return 255.0
     some = x[:: 1 + len(x) // _MOST_SAMPLED]
-    return max(float(some.max()), -float(some.min()))
+    return max(float(some.max()), 0.0 if some.dtype.kind == "u" else -float(some.min()))
 
 
 def check_room(count: int, shape: Shape, remedy: str) -> None:

@@ -74,7 +74,7 @@ def read_inputs(
         sizes = ", ".join(f"{name} has {len(own):,}" for name, own in samples.items())
         raise ValueError(f"Each field needs one entry for each sample, but {sizes}")
     names = inputs.names or range(counts.pop())
-    return inputs._replace(samples=samples, names=names, notes=[*inputs.notes, *doubts])
+    return Inputs(samples, names, [*inputs.notes, *doubts], *inputs[3:])
 
 
 def all_taken_in(
@@ -127,6 +127,8 @@ def _read_fields(x: Any, intakes: Mapping[str, Intake], options: Options) -> Inp
 
 
 def _read_inputs(x: Any, intake: Intake, options: Options, marks_damaged: bool) -> Inputs:
+    if type(x) is np.ndarray and x.dtype.kind in "fu" and not (intake.text or intake.table):
+        return Inputs({UNNAMED: as_samples(x)}, ())  # the quick way
     if pictures := as_photos(x):
         return Inputs({UNNAMED: pictures}, pictures.names())
     if intake.text and (prompts := read_prompts(x, intake, options)):

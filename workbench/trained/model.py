@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import cpu
-from workbench.backend.memory import aligned_copy
+from workbench.backend.memory import for_reading
 from workbench.base.files import PathLike
 from workbench.base.notes import warn_of
 from workbench.data.columns import Schema
@@ -236,7 +236,7 @@ class TrainedModel:
             assert self.symbol is not None
             heads = heads_of(self.symbol)
             graph = ForwardGraph.of(heads, inputs, data_inputs(heads, params, len(inputs)))
-            values = {name: aligned_copy(array) for name, array in params.items()}
+            values = {name: for_reading(array) for name, array in params.items()}
             size = _BATCH_VALUES // sum(math.prod(own.input_shape) for own in inputs.values())
             size = min(_LARGEST_BATCH, max(1, size))
             self._predictor = Predictor(graph, Workplace(cpu(), values), size)

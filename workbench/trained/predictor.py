@@ -88,10 +88,13 @@ class Predictor:
                 idle.append(plan)
                 seed += count // size
                 yield outputs
+                if count == left:
+                    break
                 rest = {name: x[count:] for name, x in rest.items()}
 
     def all_outputs(self, samples: Mapping[str, Array]) -> list[np.ndarray]:
-        return list(map(np.concatenate, zip(*self.outputs(samples), strict=True)))
+        parts = list(self.outputs(samples))
+        return parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
 
     def _in_memory(self, arrays: dict[str, Array]) -> Iterator[dict[str, Array]]:
         """Photos are decoded a batch at a time, ahead of need."""

@@ -46,11 +46,10 @@ class CpuProgram(TunedProgram):
 
     def run(self, times: int = 1) -> None:
         self._seal()
-        match self._calls:
-            case [Replay() as everything]:
-                everything(times)
-            case _:
-                super().run(times)
+        if len(self._calls) == 1 and isinstance(everything := self._calls[0], Replay):
+            everything(times)
+        else:
+            super().run(times)
 
     def native_calls(self) -> list[tuple[NativeCall, int]] | None:
         """Each with its number of tasks, if all kernels are native and none has run yet."""
