@@ -262,3 +262,23 @@ def test_common_slips_are_explained():
     ]:
         with pytest.raises(error, match=message):
             slip()
+
+
+@pytest.mark.parametrize("shape", [(4,), (2, 5)])
+def test_a_dense_layers_misfit_gets_no_advice_about_images(shape):
+    net = nn.Dense(3, in_units=4)
+    net.initialize()
+    net.hybridize()
+    with pytest.raises(ValueError, match="its weight has shape") as caught:
+        net(nd.ones(shape))
+    assert "smallest" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("dtype", "message"), [("bfloat16", "precision="), ("int32", "floating")])
+def test_a_refused_cast_changes_nothing(dtype, message):
+    net = nn.Dense(3, in_units=4)
+    net.initialize()
+    before = net.weight.data().asnumpy()
+    with pytest.raises((TypeError, ValueError), match=message):
+        net.cast(dtype)
+    np.testing.assert_array_equal(net.weight.data().asnumpy(), before, strict=True)

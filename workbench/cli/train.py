@@ -61,7 +61,7 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--sub-batches", type=int, help="pass each batch in this many parts, to save memory")
     add("--seed", type=int)
     add("--device", help="auto, cpu, gpu, all, or a list such as gpu:0,gpu:1")
-    add("--precision", choices=["float32", "bfloat16"], help="of the products' factors")
+    add("--precision", choices=["float32", "bfloat16"], help="bfloat16 is quicker and coarser")
     add("--tf32", action="store_true", default=None, help="quicker, coarser products on a GPU")
     add("--threads", type=int)
     add("--patience", type=int, help="stop after this many epochs without a lower loss")

@@ -139,6 +139,10 @@ class Parameter:
             self._place(self._values(), as_devices(ctx))
 
     def cast(self, dtype: Any) -> None:
+        if "bfloat16" in str(dtype):
+            raise ValueError('No array holds bfloat16; a run has precision="bfloat16" instead')
+        if np.dtype(dtype).kind != "f" and self.grad_req != "null":
+            raise TypeError(f"Only floating-point arrays have gradients, not {np.dtype(dtype)}")
         self.dtype = np.dtype(dtype).type
         if self._copies:
             self._place(self._values(), self.list_ctx())

@@ -68,11 +68,13 @@ def _advice(heads: Sequence[Value], nodes: list[Node], variables: Mapping[str, S
     inputs = [name for name, role in variable_roles(heads).items() if role == "data"]
     if not inputs or not (shape := variables.get(inputs[0])):
         return ""
+    if len(shape) < 3 and not any(hasattr(node.operator, "kernel") for node in nodes):
+        return ""  # neither the data nor the network has to do with images
     channels = shape[1] if len(shape) == 4 else 1
     for side in range(1, _LARGEST_SIDE_TRIED + 1):
         with contextlib.suppress(ValueError):
             _propagate(nodes, {**variables, inputs[0]: (shape[0], channels, side, side)})
-            sample = "×".join(map(str, shape[1:]))
+            sample = "×".join(map(str, shape[1:] or shape))
             return f". The smallest input that fits is {channels}×{side}×{side}, not {sample}."
     return ""
 

@@ -60,3 +60,16 @@ def test_only_a_processor_without_the_instruction_warns(data, monkeypatch):
     monkeypatch.setattr(HAS_IT, True)
     with warnings.catch_warnings(action="error"):
         new_run(data)
+
+
+def test_a_block_that_cannot_be_traced_warns_that_it_stays_in_float32():
+    class Eager(wb.gluon.Block):
+        def __init__(self):
+            super().__init__()
+            self.dense = wb.gluon.nn.Dense(2)
+
+        def forward(self, x):
+            return self.dense(x)
+
+    with pytest.warns(UserWarning, match="in float32 whatever the precision"):
+        wb.Run(Eager(), "moons", precision="bfloat16")

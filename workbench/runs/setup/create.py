@@ -75,6 +75,8 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Setup, Manifest]:
     parts.new_optimizer(config)
     warn_of(setup.notes)
     warn_of_idle_precision(config)
+    if is_opaque and config.precision == "bfloat16":
+        warn("What cannot be traced runs eagerly, and so in float32 whatever the precision")
     if transfer and not head_arrays(model.symbol).issuperset(transfer.new):
         warn(f"More than the head starts anew. {transfer}")
     return setup, manifest
