@@ -165,3 +165,16 @@ def test_running_the_cell_twenty_times_leaves_nothing_behind(notebook, server):
     last = report("last")
     assert last["states"] == ["stopped"] * 3 + ["paused"]
     assert (last["threads"], last["count"]) == (first["threads"], first["count"])
+
+
+def test_a_checkpoint_saved_a_step_from_an_epochs_end_can_be_clicked(notebook):
+    notebook.run_cell(
+        0,
+        "import workbench as wb; from workbench_widgets import CheckpointPanel\n"
+        "run = wb.Run('mlp', 'moons', epochs=3); run.fit(steps=46, progress=False).save()\n"
+        "CheckpointPanel(run.fit(progress=False))",
+    )
+    for name in ("saved", "Epoch 1"):
+        (dot := notebook.page.get_by_role("radio", name=name)).click()
+        expect(dot).to_be_checked()
+    notebook.photograph("saved-dot")

@@ -108,7 +108,9 @@ def timeline(stage: Stage) -> Node:
             "",
             partial(setattr, stage, "picked", None if is_picked else checkpoint),
             told,
-            look="dot" + ".wb-best" * (checkpoint == best),
+            look="dot"
+            + ".wb-best" * (checkpoint == best)
+            + ".wb-saved" * (checkpoint.reason == "saved"),
             about=checkpoint.path,
             role="radio",
             aria_label=told,
