@@ -313,6 +313,7 @@ def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> l
 
 @functools.lru_cache(_MOST_CALLS)
 def _as_array(number: float, sign: float) -> Array:
+    """`sign` is only for the cache, to which 0.0 and −0.0 are equal."""
     with np.errstate(over="ignore"):
         return np.array([number], np.float32)
 

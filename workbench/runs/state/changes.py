@@ -14,9 +14,9 @@ from workbench.runs.state.devices import device_text
 LIMITS = "epochs", "patience"
 """They decide only where training ends. The log holds them; checkpoints hold the other changes."""
 
-_PLACING = "device", "sub_batches", "tf32", "precision"
+PLACING = "device", "sub_batches", "tf32", "precision"
 _LEARNING = "lr", "momentum", "wd", "clip_gradient", "clip_norm", "frozen", "schedule"
-CHANGEABLE = *_LEARNING, *LIMITS, *_PLACING, *CORRECTIONS
+CHANGEABLE = *_LEARNING, *LIMITS, *PLACING, *CORRECTIONS
 
 Change = Mapping[str, Any]
 

@@ -23,6 +23,7 @@ from workbench.runs.model.initialization import starting_values
 from workbench.runs.model.memory import check_memory
 from workbench.runs.model.param_groups import trainable
 from workbench.runs.model.parts import Parts
+from workbench.runs.state.changes import PLACING
 from workbench.runs.state.config import Config
 from workbench.runs.state.corrections import CORRECTIONS, relabelled
 from workbench.runs.state.manifest import Manifest
@@ -41,16 +42,7 @@ _PARAMETER, _STATISTIC, _OPTIMIZER_STATE = "arg:", "aux:", "opt:"
 
 _SMALLEST_PREDICTION_BATCH = 64
 # The settings that plans depend on.
-_PLANNED = (
-    "frozen",
-    "groups",
-    "clip_norm",
-    "device",
-    "sub_batches",
-    "tf32",
-    "precision",
-    *CORRECTIONS,
-)
+_PLANNED = "frozen", "groups", "clip_norm", *PLACING, *CORRECTIONS
 
 
 class Outcome(NamedTuple):
