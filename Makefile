@@ -17,11 +17,14 @@ define install
 "$(BIN)/python" -m compileall -q workbench widgets
 endef
 
-.PHONY: lab test test-long test-oldest lint cuda-tools kubo benchmark golden
+.PHONY: lab docs test test-long test-oldest lint cuda-tools kubo benchmark golden
 
 # On copies of the notebooks, since the tests compare the originals with what they print.
 lab: $(VENV)/.installed
 	"$(BIN)/workbench" lab --dir my-work --allow-root $(ARGS)
+
+docs: $(VENV)/.installed-dev
+	"$(BIN)/python" -m mkdocs build --strict $(ARGS)
 
 test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pytest -n 2 --dist loadfile $(ARGS)
@@ -52,6 +55,7 @@ benchmark: $(VENV)/.installed-dev $(VENV)/peers/.installed $(VENV)/mxnet/.instal
 golden: $(VENV)/.installed-dev $(VENV)/mxnet/.installed
 	"$(VENV)/mxnet/bin/python" scripts/golden_mxnet.py "$(WORKBENCH_TEST_DATA)/mxnet/examples"
 	"$(VENV)/mxnet/bin/python" scripts/golden_sequences_mxnet.py
+	"$(VENV)/mxnet/bin/python" scripts/golden_compat_mxnet.py
 	"$(BIN)/python" -m pip install $(TORCH) timm transformers
 	"$(BIN)/python" scripts/golden_pytorch.py
 	"$(BIN)/python" scripts/golden_sequences_pytorch.py

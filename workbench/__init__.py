@@ -3,6 +3,8 @@
 Only the names below, and those that the namespaces among them export, are public.
 """
 
+import sys as _sys
+
 from workbench import (
     autograd,
     datasets,
@@ -83,3 +85,8 @@ __all__ = [
     "watch",
     "zoo",
 ]
+
+# Last, since it adds to all of the above.
+from workbench.compat import namespaces as _namespaces
+
+_namespaces.make_importable(_sys.modules[__name__], __name__)

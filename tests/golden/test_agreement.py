@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from golden import beyond_mxnet, networks, operators, optimizers, scripts, sequences, store
+from golden import beyond_mxnet, compat, networks, operators, optimizers, scripts, sequences, store
 
 golden = functools.cache(store.load)
 
@@ -27,10 +27,20 @@ def test_sequence_block(name, is_hybrid):
     store.assert_agree(sequences.block_results(wb, name, is_hybrid), sequences.stored()[name])
 
 
+@pytest.mark.parametrize("case", compat.CASES, ids=str)
+def test_further_operator(case):
+    store.assert_agree(operators.results(wb, case), compat.stored()[str(case)])
+
+
+@pytest.mark.parametrize("script", compat.SCRIPTS, ids=lambda script: script.__name__)
+def test_further_script(script):
+    store.assert_agree(script(wb), compat.stored()[script.__name__])
+
+
 def test_every_operator_has_a_case():
-    assert {case.operator for case in operators.CASES + sequences.CASES} == set(
-        wb.catalog("operator")
-    )
+    cases = operators.CASES + sequences.CASES + compat.CASES
+    in_scripts = {name for m in compat.MODULES.values() for name in getattr(m, "IN_SCRIPTS", ())}
+    assert {case.operator for case in cases} | in_scripts == set(wb.catalog("operator"))
 
 
 def test_the_comparison_catches_a_small_error():

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from golden import operators, sequences
+from golden import compat, operators, sequences
 from support.gradients import check_gradients, random_arguments
 from workbench.backend.reference import activation
 
 
-@pytest.mark.parametrize("case", operators.SMOOTH_CASES + sequences.SMOOTH_CASES, ids=str)
+@pytest.mark.parametrize(
+    "case", operators.SMOOTH_CASES + sequences.SMOOTH_CASES + compat.SMOOTH_CASES, ids=str
+)
 def test_operator_matches_finite_differences(case):
     symbol = case.symbol(wb)
     check_gradients(symbol, case.values(symbol), is_train=case.is_train)

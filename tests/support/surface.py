@@ -22,7 +22,7 @@ _INNER = "__init__", "__new__", "__post_init__", "__repr__", "__getstate__", "__
 
 def lines():
     classes = {}
-    found = [line for module in (wb, workbench_widgets) for line in _module(module, classes)]
+    found = [line for module in (wb, workbench_widgets) for line in _module(module, classes, {})]
     done = set()
     while waiting := [kind for kind in classes if kind not in done]:
         done.update(waiting)
@@ -34,12 +34,14 @@ def _is_ours(value):
     return str(getattr(value, "__module__", "")).startswith("workbench")
 
 
-def _module(module, classes, path=None):
-    path = path or module.__name__
+def _module(module, classes, walked, path=None):
+    path = walked[module] = path or module.__name__
     for name in module.__all__:
         value = getattr(module, name)
-        if inspect.ismodule(value):
-            yield from _module(value, classes, f"{path}.{name}")
+        if inspect.ismodule(value) and value in walked:  # its second name
+            yield f"{path}.{name} = {walked[value]}"
+        elif inspect.ismodule(value):
+            yield from _module(value, classes, walked, f"{path}.{name}")
         else:
             yield f"{path}.{name}{_signature(value, classes)}"
             _note(value, classes)

@@ -6,7 +6,19 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from workbench.cli import compile, convert, evaluate, flags, job, lab, pack, predict, runs, train
+from workbench.cli import (
+    compile,
+    convert,
+    evaluate,
+    flags,
+    job,
+    lab,
+    pack,
+    predict,
+    run,
+    runs,
+    train,
+)
 from workbench.runs.errors import RunError
 
 _COMMANDS = {
@@ -19,6 +31,7 @@ _COMMANDS = {
     "convert": convert,
     "job": job,
     "compile": compile,
+    "run": run,
 }
 
 

@@ -1,0 +1,1 @@
+"""MXNet's further names for arrays, symbols, executors, contexts and autograd."""

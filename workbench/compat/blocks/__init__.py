@@ -1,0 +1,1 @@
+"""Gluon's further layers and losses, its model zoo, and images."""

@@ -1,0 +1,1 @@
+"""`Module`, `FeedForward`, and what they are trained with."""

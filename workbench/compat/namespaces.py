@@ -1,0 +1,39 @@
+"""How a name from this package gets into one of the engine's namespaces."""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def add(target: ModuleType | type, **values: Any) -> None:
+    """Make `values` public attributes of a namespace or a class. A module among them can then be
+    imported from there too."""
+    for name, value in values.items():
+        if name in vars(target):
+            raise AttributeError(
+                f"{target.__name__} has its own {name}, which is the one to extend"
+            )
+        setattr(target, name, value)
+        if isinstance(target, ModuleType) and not name.startswith("_"):
+            vars(target).setdefault("__all__", []).append(name)
+
+
+def adds_to(target: ModuleType | type, *aliases: str) -> Callable[[T], T]:
+    """`add` for the decorated function or class, under its own name and any `aliases`."""
+
+    def decorate(value: Any) -> Any:
+        add(target, **dict.fromkeys((value.__name__, *aliases), value))
+        return value
+
+    return decorate
+
+
+def make_importable(namespace: ModuleType, path: str) -> None:
+    """Let `import` find each public namespace below `path`, by every name that it has."""
+    sys.modules[path] = namespace
+    for name in getattr(namespace, "__all__", ()):
+        if isinstance(inner := vars(namespace).get(name), ModuleType):
+            make_importable(inner, f"{path}.{name}")

@@ -1,0 +1,1 @@
+"""MXNet's further metrics, initializers, optimizers and iterators."""
