@@ -152,6 +152,14 @@ def test_loading_a_checkpoint_keeps_the_later_ones(page):
     assert_identical(page.finish("Resume"), parent)
 
 
+def test_a_click_right_after_picking_a_checkpoint_loads_that_one(page):
+    parent = page.finish()
+    load = page.token("Load as new run")
+    page["Checkpoint"] = "Epoch 1"
+    page.act(load)
+    assert (page.run.name, page.run.history) == ("run-002", parent.history[:1])
+
+
 def test_a_fresh_workbench_offers_interrupted_runs(cell, fashion):
     wb.Run("mlp", fashion, epochs=1).fit()
     cut_short = wb.Run("mlp", fashion, epochs=2, optimizer="sgd")

@@ -30,19 +30,17 @@ class Checkpoints(View):
         workspace, run = self.workspace, self.run
         chosen = workspace.stage.picked or next(reversed(workspace.stage.checkpoints), None)
         is_free = run is not None and not workspace.is_busy
-        about = workspace.stage.picked and workspace.stage.picked.path
+        # Both read the pick when they act, as the page may not yet show one made just before.
         load = button(
             "Load as new run",
-            partial(self._load, workspace.stage.picked) if chosen and is_free else None,
+            self._load if chosen and is_free else None,
             "Go back to this checkpoint in a fork. This run is kept.",
-            about=about,
             names=["Load"],
         )
         download = button(
             "Download",
-            partial(self._download, workspace.stage.picked) if chosen and is_free else None,
+            self._download if chosen and is_free else None,
             "One file, which “Start from” loads again",
-            about=about,
         )
         form = menu(
             "Format", _FORMATS, self.format, self.setter("format"), names=["Format", "Download"]
@@ -61,12 +59,12 @@ class Checkpoints(View):
         rule = f"Past {budget}, old ones go; the best, the newest and the saved ones stay."
         return f"{run.name} has {used} on disk. {rule}"
 
-    def _load(self, picked: wb.Checkpoint | None) -> None:
-        self.workspace.fork(picked or self.workspace.stage.kept_best)
+    def _load(self) -> None:
+        self.workspace.fork(self.workspace.stage.picked or self.workspace.stage.kept_best)
 
-    def _download(self, picked: wb.Checkpoint | None) -> None:
+    def _download(self) -> None:
         if run := self.run:
-            is_whole = self.format == _STANDING_ALONE
+            picked, is_whole = self.workspace.stage.picked, self.format == _STANDING_ALONE
             form: Any = "onnx" if is_whole else self.format
             self.download(partial(run.pack, format=form, at=picked, preprocessing=is_whole))
 

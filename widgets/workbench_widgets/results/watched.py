@@ -122,9 +122,8 @@ class WatchCheckpoints(WatchView):
         workspace, stage, can_steer = self.workspace, self.workspace.stage, self.watch.is_steerable
         load = button(
             "Load",
-            partial(self._load, stage.picked) if stage.checkpoints else None,
+            self._load if stage.checkpoints else None,
             "Put its values back into the network and the optimizer. The loop counts on.",
-            about=stage.picked and stage.picked.path,
         )
         how = muted("To load one, give this folder to wb.watch in a cell.")
         return h(
@@ -133,8 +132,8 @@ class WatchCheckpoints(WatchView):
             row(checkpoint_menu(stage), load if can_steer else how),
         )
 
-    def _load(self, picked: wb.Checkpoint | None) -> None:
-        place = place_of(self.watch, self.watch.load(picked))
+    def _load(self) -> None:
+        place = place_of(self.watch, self.watch.load(self.workspace.stage.picked))
         self.workspace.say(f"The values of {place} are back.")
 
 
