@@ -58,12 +58,13 @@ class Variable(NamedTuple):
 
 def steps_that_fit(batch_values: int) -> int:
     """How many batches of so many values a table of modest size holds."""
-    return max(1, min(MOST_STEPS, _TABLE_VALUES // batch_values))
+    return max(1, min(MOST_STEPS, _TABLE_VALUES // max(batch_values, 1)))
 
 
 class CompiledPass:
     """For each batch, it gathers the `variables` from their `arrays`, computes `heads`, and puts
-    those into tables. A cursor tells its kernels which batch it is at."""
+    those into tables. A cursor tells its kernels which batch it is at. Without `arrays` there is
+    one batch, which lies among the values of its `place`."""
 
     def __init__(
         self,
@@ -75,7 +76,7 @@ class CompiledPass:
         mode: Mode,
     ) -> None:
         self.arrays, self._place, trace = arrays, place, place.new_trace(mode)
-        most = min(MOST_STEPS, min(map(len, arrays.values())) // batch_size)
+        most = min(MOST_STEPS, min(map(len, arrays.values()), default=batch_size) // batch_size)
         self._cursor = zeros_on(place.device, 1, np.int64)
         self._rows = zeros_on(place.device, (most, batch_size), np.int64)
         with using(place.device):

@@ -32,7 +32,7 @@ class PiecewiseStep:
         total, self._pieces = sum(size for _, size in pieces), pieces
         self._first, *self._others = (replicas[device] for device in dict(pieces))
         self._plans = {
-            (device, size): CompiledStep(
+            (device, size): CompiledStep.of(
                 model, replicas[device], arrays[device], size, None, share=size / total
             )
             for device, size in dict.fromkeys(pieces)

@@ -161,7 +161,7 @@ class Learner:
                 replicas = {device: self._replica_on(device) for device, _ in pieces}
                 self._steps[batch_size] = PiecewiseStep(model, replicas, arrays, pieces, update)
             else:
-                self._steps[batch_size] = CompiledStep(
+                self._steps[batch_size] = CompiledStep.of(
                     model, self.parameters, arrays[self.device], batch_size, update
                 )
         return self._steps[batch_size]
