@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,29 +14,72 @@ from workbench.backend import limits
 from workbench.backend.arrays import Array, Shape, is_on_gpu
 from workbench.backend.limits import confine_blas
 from workbench.backend.memory import Pool
+from workbench.base.errors import MXNetValueError
+
+_TYPES = {"cpu": "cpu", "cpu_pinned": "cpu", "cpu_shared": "cpu", "gpu": "gpu"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Device:
-    """A place for arrays, made by `cpu` or `gpu`."""
+    """A place for arrays, made by `cpu` or `gpu`. Within `with device:`, arrays and parameters
+    go there unless they are given a `ctx`.
+
+    Args:
+        device_type: "cpu", "gpu", or another device to copy.
+        device_id: Which one of that type, counted from 0.
+
+    Examples:
+        >>> with wb.cpu(1):
+        ...     wb.nd.zeros(3).context
+        cpu(1)
+    """
 
     device_type: str
     device_id: int
+
+    def __init__(self, device_type: "str | Device", device_id: int = 0) -> None:
+        if isinstance(device_type, Device):
+            device_type, device_id = device_type.device_type, device_type.device_id
+        if device_type not in _TYPES:
+            raise MXNetValueError(f"Unknown device type {device_type!r}; use 'cpu' or 'gpu'")
+        object.__setattr__(self, "device_type", _TYPES[device_type])
+        object.__setattr__(self, "device_id", device_id)
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _entered.set(_entered.get()[:-1])
 
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
 
 
 _HOST, _ANYWHERE = Device("cpu", 0), nullcontext()
+_entered: ContextVar[tuple[Device, ...]] = ContextVar("devices", default=(_HOST,))
+
+
+def current_context() -> Device:
+    """The device of the innermost `with device:` block on this thread, or else the CPU."""
+    return _entered.get()[-1]
 
 
 def cpu(device_id: int = 0) -> Device:
-    """The processor. Each id is a distinct device, though all share the same cores."""
+    """The processor. Each id is a distinct device, though all share the same cores.
+
+    Args:
+        device_id: Which one, counted from 0.
+    """
     return Device("cpu", device_id) if device_id else _HOST
 
 
 def gpu(device_id: int = 0) -> Device:
-    """A GPU. Naming one always works; using one needs `num_gpus()` to exceed its id."""
+    """A GPU. Naming one always works; using one needs `num_gpus()` to exceed its id.
+
+    Args:
+        device_id: Which one, counted from 0.
+    """
     return Device("gpu", device_id)
 
 
@@ -69,12 +113,13 @@ def as_devices(choice: Any) -> list[Device]:
     if choice == "all":
         return [gpu(i) for i in range(num_gpus())] or [cpu()]
     if problem := why_unusable(devices := named(choice)):
-        raise ValueError(problem)
+        raise MXNetValueError(problem)
     return devices
 
 
 def as_device(choice: Device | str | None) -> Device:
-    """None is the CPU, as in MXNet."""
+    """None is the current one."""
+    choice = _entered.get()[-1] if choice is None else choice
     if isinstance(choice, Device) and choice.device_type == "cpu":  # the quick way
         return choice
     return as_devices([choice])[0]
@@ -112,7 +157,7 @@ def new_pool(device: Device) -> Pool:
 
 
 def _parsed(choice: Device | str | None) -> Device:
-    text = "cpu" if choice is None else str(choice).strip().lower()
+    text = str(current_context() if choice is None else choice).strip().lower()
     if (match := re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", text)) is None:
         raise ValueError(f"Unknown device {choice!r}; use 'cpu', 'gpu', wb.cpu(i) or wb.gpu(i)")
     return (cpu if match[1] == "cpu" else gpu)(int(match[2] or match[3] or 0))

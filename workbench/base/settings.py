@@ -34,6 +34,13 @@ class Setting:
     allows_none: bool = False
     choices: tuple[Any, ...] = ()
 
+    @property
+    def _expected(self) -> str:
+        """What it takes, in words."""
+        if self.choices:
+            return f"one of {', '.join(map(repr, self.choices))}"
+        return _CONVERTERS[self.type][1] if self.type in _CONVERTERS else "any value"
+
     def parse(self, value: Any) -> Any:
         """Return `value` as this setting's type. Text such as "(3, 3)" or "1e-3" is read."""
         blank = value is None or (isinstance(value, str) and value.strip() in ("", "None"))

@@ -31,9 +31,17 @@ def adds_to(target: ModuleType | type, *aliases: str) -> Callable[[T], T]:
     return decorate
 
 
+def new_namespace(path: str, about: str, /, **values: Any) -> ModuleType:
+    """A module such as `wb.name`, which only gathers `values`. `add` it to its parent."""
+    namespace = ModuleType(f"workbench.{path}", about)
+    vars(namespace).update(__all__=[], __path__=[])
+    add(namespace, **values)
+    return namespace
+
+
 def make_importable(namespace: ModuleType, path: str) -> None:
     """Let `import` find each public namespace below `path`, by every name that it has."""
     sys.modules[path] = namespace
-    for name in getattr(namespace, "__all__", ()):
+    for name in (*getattr(namespace, "__all__", ()), "_internal"):
         if isinstance(inner := vars(namespace).get(name), ModuleType):
             make_importable(inner, f"{path}.{name}")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.backend.arrays import Array, Shape, lay_out, library_of, new_array
-from workbench.backend.devices import Device, using
+from workbench.backend.arrays import Array, Shape, lay_out, new_array
+from workbench.backend.devices import Device, library_for, using
 from workbench.backend.launching import layouts_of, run_once
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.eager.planned import planned
@@ -19,9 +19,9 @@ from workbench.ops.operator import Operator, infer_shapes
 class _AtOnce:
     """A plan that runs each kernel as it is launched."""
 
-    def __init__(self, device: Device, example: Array) -> None:
+    def __init__(self, device: Device) -> None:
         self.mode = current_mode()
-        self._device, self._xp = device, library_of(example)
+        self._device, self._xp = device, library_for(device)
 
     def empty(self, shape: Shape, dtype: Any) -> Array:
         return lay_out(self._xp.empty(math.prod(shape), dtype), shape)
@@ -46,10 +46,10 @@ def run_operator(
     may_plan = device.device_type == "cpu" and operator._is_plannable and not needs_arrays
     if may_plan and (plan := planned(operator, mode.is_train, wanted, *layouts_of(inputs))):
         return plan.run(inputs)
-    xp, first = library_of(inputs[0]), inputs[0]
-    if first.dtype.kind != "f" and not operator._takes_integers:
+    xp = library_for(device)
+    if inputs and inputs[0].dtype.kind != "f" and not operator._takes_integers:
         raise TypeError(
-            f"{operator.op_name} needs floating-point data, not {first.dtype}; use astype"
+            f"{operator.op_name} needs floating-point data, not {inputs[0].dtype}; use astype"
         )
     known = {key: array.shape for key, array in zip(operator.inputs(), inputs, strict=True)}
     try:
@@ -60,7 +60,7 @@ def run_operator(
         dtypes = operator._output_dtypes(*[array.dtype for array in inputs])
         pairs = zip(operator._output_names(), dtypes, strict=True)
         outputs = [new_array(xp, shapes[key], dtype) for key, dtype in pairs]
-        backward = operator.apply(_AtOnce(device, first), *outputs, *inputs)
+        backward = operator.apply(_AtOnce(device), *outputs, *inputs)
 
     def pull(arriving: list[Array | None]) -> list[Array | None]:
         with using(device):

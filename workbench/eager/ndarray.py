@@ -12,6 +12,7 @@ from workbench.backend.arrays import Array, Shape, is_on_gpu, library_of
 from workbench.backend.cuda_runtime import wait_for_all
 from workbench.backend.devices import Device, as_device, cpu, using, zeros_on
 from workbench.backend.transfers import beside, copy_to, to_host, write
+from workbench.base.errors import MXNetError, MXNetValueError, as_mxnet_error, raises_mxnet_errors
 from workbench.eager.at_once import run_operator
 from workbench.eager.scopes import is_recording
 from workbench.eager.tape import Leaf, Output, Source, Step, propagate
@@ -243,7 +244,7 @@ class NDArray(Operand):
 
     def _check_writable(self, value: Any) -> None:
         if is_tracked(self) or is_tracked(value):
-            raise RuntimeError(
+            raise MXNetError(
                 "Writing into an array cannot be recorded. Make a new array, or write under "
                 "autograd.pause()."
             )
@@ -273,6 +274,7 @@ def invoke(
     return results[0] if len(results) == 1 else results
 
 
+@raises_mxnet_errors
 def _sort_call(
     name: str, args: Sequence[Any], kwargs: dict[str, Any]
 ) -> tuple[Operator, list[int]]:
@@ -295,8 +297,8 @@ def _sorted_call(definition: Any, name: str, *key: Any) -> tuple[Operator, list[
 
 
 def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> list[NDArray]:
-    device, records = inputs[0]._context, is_recording()
-    arrays, sources, wanted = [], [], []
+    device = inputs[0]._context if inputs else as_device(vars(operator).get("ctx") or None)
+    records, arrays, sources, wanted = is_recording(), [], [], []
     for given, role in zip(inputs, operator.inputs().values(), strict=True):
         if given._context is not device:
             common_device(inputs)
@@ -304,7 +306,10 @@ def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> l
         arrays.append(given._array)
         sources.append(source)
         wanted.append(source is not None)
-    results, pull = run_operator(operator, arrays, tuple(wanted), device, name)
+    try:
+        results, pull = run_operator(operator, arrays, tuple(wanted), device, name or "")
+    except Exception as error:
+        raise as_mxnet_error(error) from error.__cause__
     step = Step(sources, pull, len(results), operator) if True in wanted else None
     if len(results) == 1:
         return [NDArray(results[0], device, Output(step, 0) if step else None)]
@@ -331,7 +336,7 @@ def backward(
     seeds = []
     for head, weight in zip(heads, weights, strict=True):
         if head._source is None:
-            raise RuntimeError(
+            raise MXNetError(
                 "Nothing recorded leads to this array. Compute it within autograd.record(), "
                 "from parameters or from arrays with attach_grad()."
             )
@@ -362,7 +367,9 @@ def common_device(arrays: Sequence[NDArray]) -> Device:
     for array in arrays:
         if array._context is not device and array._context != device:
             names = " and ".join(sorted({str(array.context) for array in arrays}))
-            raise ValueError(f"The arrays are on {names}; move them together with as_in_context")
+            raise MXNetValueError(
+                f"The arrays are on {names}; move them together with as_in_context"
+            )
     return device
 
 

@@ -90,7 +90,9 @@ def planned(
     """None where the call is not all native, or is at fault."""
     known = [layout for layout in layouts if layout and can_stand_in(layout)]
     dtypes = [dtype for _, dtype, _ in known]
-    if len(known) < len(layouts) or (dtypes[0].kind != "f" and not operator._takes_integers):
+    if not known or len(known) < len(layouts):
+        return None
+    if dtypes[0].kind != "f" and not operator._takes_integers:
         return None
     learned = (dtype for dtype, is_wanted in zip(dtypes, wanted, strict=True) if is_wanted)
     if any(dtype != np.float32 for dtype in (*operator._output_dtypes(*dtypes), *learned)):

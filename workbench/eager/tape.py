@@ -10,6 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Array
 from workbench.backend.devices import device_of, using
 from workbench.backend.launching import overwrite
+from workbench.base.errors import MXNetError
 from workbench.ops.operator import Operator
 
 Pull = Callable[[list[Array | None]], Sequence[Array | None]]
@@ -83,7 +84,7 @@ def _steps_behind(sources: list[Source | None]) -> list[tuple[Step, Pull]]:
         source = sources.pop()
         if type(source) is Output and source.step not in found:
             if source.step.pull is None:
-                raise RuntimeError(
+                raise MXNetError(
                     "An earlier backward has freed this part of the record; "
                     "give that one retain_graph=True"
                 )

@@ -11,6 +11,7 @@ from workbench.backend.program import Program
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.reference import movement
 from workbench.backend.transfers import to_host, write
+from workbench.base.errors import MXNetError, raises_mxnet_errors
 from workbench.base.notes import warn
 from workbench.eager.creation import array, zeros
 from workbench.eager.ndarray import NDArray, unwrap
@@ -81,12 +82,14 @@ class Executor:
     def aux_arrays(self) -> list[NDArray]:
         return list(self.aux_dict.values())
 
+    @raises_mxnet_errors
     def forward(self, is_train: bool = False, **inputs: Any) -> list[NDArray]:
         """Copy `inputs` into the arguments of those names, then compute `outputs`."""
         _copy_into(self.arg_dict, inputs, allow_extra=False)
         self._forward(Mode(bool(is_train)))
         return self.outputs
 
+    @raises_mxnet_errors
     def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         """Compute the gradients of the last forward pass. Outputs that are losses or integers
         need no entry in `out_grads`."""
@@ -94,7 +97,7 @@ class Executor:
         if len(given) > len(self.outputs):
             raise ValueError(f"out_grads has {len(given)} arrays for {len(self.outputs)} outputs")
         if self._last is None:
-            raise RuntimeError("Call forward before backward")
+            raise MXNetError("Call forward before backward")
         for position, slot in enumerate(self._head_gradients):
             if slot is not None:
                 if position >= len(given):
@@ -104,6 +107,7 @@ class Executor:
                     raise ValueError(f"Cannot copy shape {shape} into shape {slot.shape}")
         self._backward(list(map(unwrap, given)))
 
+    @raises_mxnet_errors
     def copy_params_from(
         self,
         arg_params: Mapping[str, NDArray],

@@ -1,13 +1,9 @@
 """The nodes of a graph, the values that pass between them, and walks over them."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from workbench.ops.operator import Operator, Role
-
-_counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +61,6 @@ class Value:
 
     def __deepcopy__(self, memo: object) -> "Value":
         return self  # it never changes, and copying a deep graph would overflow the stack
-
-
-def fresh_name(operator: Operator) -> str:
-    """A name such as "convolution3" for a node that was given none."""
-    return f"{operator._stem or operator.op_name.lower()}{next(_counters[operator.op_name])}"
 
 
 def in_order(heads: Sequence[Value]) -> list[Node]:

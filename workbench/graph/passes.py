@@ -6,12 +6,11 @@ from workbench.backend.arrays import Array
 from workbench.backend.reference import movement
 from workbench.graph.dtypes import gradient_dtype, infer_dtypes, with_casts
 from workbench.graph.node import Node, Value, in_order
+from workbench.graph.propagation import Key, key_of
 from workbench.graph.rewrite import optimize
 from workbench.graph.shapes import infer
 from workbench.ops.operator import Backward, has_gradient
 from workbench.ops.plan import Plan
-
-_Key = Value | str  # a variable is known by its name, even if the graph declares it twice
 
 
 class ForwardPass:
@@ -52,7 +51,7 @@ class ForwardPass:
         needed = self._leading_to(gradients)
         sums = _GradientSums(self._plan, gradients, accumulate)
         for head, gradient in zip(self._heads, head_gradients, strict=True):
-            if gradient is not None and _key(head) in needed:
+            if gradient is not None and key_of(head) in needed:
                 self._plan.launch(movement.copy, sums.term_for(head, self._values[head]), gradient)
                 sums.add_up()
         for node, backward in reversed(self._backwards.items()):
@@ -68,12 +67,12 @@ class ForwardPass:
             if name not in sums.totals:
                 self._plan.launch(movement.fill, gradient, 0.0)
 
-    def _leading_to(self, variables: Collection[str]) -> set[_Key]:
-        needed: set[_Key] = set()
+    def _leading_to(self, variables: Collection[str]) -> set[Key]:
+        needed: set[Key] = set()
         for value, array in self._values.items():
             is_learned = value.name in variables and array.dtype.kind == "f"
             if any(_wanted(value.node, needed)) if value.operator else is_learned:
-                needed.add(_key(value))
+                needed.add(key_of(value))
         return needed
 
 
@@ -84,10 +83,10 @@ class _GradientSums:
         self._plan = plan
         self._targets = targets
         self._terms: list[tuple[Array, Array]] = []
-        self.totals: dict[_Key, Array] = {name: targets[name] for name in started}
+        self.totals: dict[Key, Array] = {name: targets[name] for name in started}
 
     def term_for(self, value: Value, array: Array) -> Array:
-        key, like = _key(value), (array.shape, gradient_dtype(array.dtype))
+        key, like = key_of(value), (array.shape, gradient_dtype(array.dtype))
         if key in self.totals:
             self._terms.append((self.totals[key], self._plan.empty(*like)))
             return self._terms[-1][1]
@@ -99,14 +98,10 @@ class _GradientSums:
             self._plan.launch(movement.add_to, *self._terms.pop())
 
 
-def _key(value: Value) -> _Key:
-    return value if value.operator else value.name
-
-
-def _wanted(node: Node, needed: Collection[_Key]) -> list[bool]:
+def _wanted(node: Node, needed: Collection[Key]) -> list[bool]:
     """For each input, whether its gradient both exists and is needed."""
     roles = node.operator.inputs().values() if node.operator else ()
     return [
-        has_gradient(role) and _key(source) in needed
+        has_gradient(role) and key_of(source) in needed
         for source, role in zip(node.inputs, roles, strict=True)
     ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device
+from workbench.base.errors import MXNetValueError, raises_mxnet_errors
 from workbench.base.files import PathLike, write_atomically
 from workbench.base.notes import warn
 from workbench.eager.creation import zeros
@@ -16,7 +17,8 @@ from workbench.eager.ndarray import NDArray, check_grad_req, unwrap
 from workbench.graph.dtypes import checked_dtype, infer_dtypes
 from workbench.graph.executor import Executor, advice
 from workbench.graph.footprint import require_memory, working_bytes
-from workbench.graph.node import Node, Value, fresh_name, in_order, variable_roles
+from workbench.graph.naming import annotations_for, is_annotation, marked, name_for
+from workbench.graph.node import Node, Value, in_order, variable_roles
 from workbench.graph.serialize import to_json
 from workbench.graph.shapes import infer
 from workbench.ops.calling import split_arguments
@@ -58,6 +60,7 @@ class Symbol(Operand):
         """A group of every value; pick one as in `net.get_internals()["fc1_output"]`."""
         return Symbol([value for node in in_order(self._heads) for value in node.outputs])
 
+    @raises_mxnet_errors
     def infer_shape(
         self, *args: Shape | None, **kwargs: Shape
     ) -> tuple[list[Shape], list[Shape], list[Shape]]:
@@ -66,6 +69,7 @@ class Symbol(Operand):
         given = {name: shape for name, shape in positional if shape is not None} | kwargs
         return self._listed(infer(self._heads, given))
 
+    @raises_mxnet_errors
     def infer_type(self, *args: Any, **kwargs: Any) -> tuple[list[Any], list[Any], list[Any]]:
         """The dtypes of the arguments, outputs and auxiliary states. Give those of some variables
         by name, or in the order of the arguments with None for unknown. The others are as they
@@ -75,6 +79,7 @@ class Symbol(Operand):
         dtypes = infer_dtypes(self._heads, given).of_values
         return self._listed({value: dtype.type for value, dtype in dtypes.items()})
 
+    @raises_mxnet_errors
     def simple_bind(
         self,
         ctx: Device,
@@ -111,6 +116,7 @@ class Symbol(Operand):
         ]
         return self.bind(ctx, arguments, gradients, grad_req, statistics)
 
+    @raises_mxnet_errors
     def bind(
         self,
         ctx: Device,
@@ -220,25 +226,39 @@ def heads_of(symbol: Symbol) -> tuple[Value, ...]:
     return symbol._heads
 
 
-def compose(operator_name: str, /, *args: Any, name: str | None = None, **kwargs: Any) -> Symbol:
+def compose(
+    operator_name: str,
+    /,
+    *args: Any,
+    name: str | None = None,
+    attr: Mapping[str, str] | None = None,
+    **kwargs: Any,
+) -> Symbol:
     """`sym.<operator_name>`. Inputs left out become variables called `<name>_<input>`."""
+    notes = {key: str(kwargs.pop(key)) for key in list(filter(is_annotation, kwargs))}
     operator, given = split_arguments(operator_name, args, kwargs, Symbol)
-    return _joined(operator, name, given)
+    return _joined(operator, name, given, {**(attr or {}), **notes})
 
 
-def _joined(operator: Operator, name: str | None, given: Mapping[str, Symbol]) -> Symbol:
-    name = name or fresh_name(operator)
+def _joined(
+    operator: Operator,
+    name: str | None,
+    given: Mapping[str, Symbol],
+    attr: Mapping[str, str] | None = None,
+) -> Symbol:
+    name = name_for(operator, name)
+    notes = {marked(key): text for key, text in annotations_for(attr).items()}
     inputs = []
     for key in operator.inputs():
-        variable = Node(f"{name}_{key}", annotations=dict(operator._annotations(key)))
+        variable = Node(f"{name}_{key}", annotations={**operator._annotations(key), **notes})
         heads = heads_of(given[key]) if key in given else variable.outputs
         if len(heads) != 1:
-            raise ValueError(
+            raise MXNetValueError(
                 f"{operator.op_name} {name}: the input {key} is a group; pick one output"
             )
         inputs.append(heads[0])
     kind = next((type(symbol) for symbol in given.values() if type(symbol) is not Symbol), Symbol)
-    result: Symbol = kind._from_outputs(Node(name, operator, tuple(inputs)).outputs)
+    result: Symbol = kind._from_outputs(Node(name, operator, tuple(inputs), notes).outputs)
     return result
 
 

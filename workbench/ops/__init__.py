@@ -7,6 +7,7 @@ from workbench.ops import (
     binary,
     convolution,
     dense,
+    distributions,
     dropout,
     embedding,
     ensemble,
@@ -28,6 +29,7 @@ from workbench.ops import (
     softmax,
     softmax_output,
     sorting,
+    sources,
     unary,
     upsampling,
 )
@@ -39,6 +41,7 @@ __all__ = [
     "binary",
     "convolution",
     "dense",
+    "distributions",
     "dropout",
     "embedding",
     "ensemble",
@@ -60,6 +63,7 @@ __all__ = [
     "softmax",
     "softmax_output",
     "sorting",
+    "sources",
     "unary",
     "upsampling",
 ]

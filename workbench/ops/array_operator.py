@@ -86,6 +86,8 @@ class FormulaOperator(ArrayOperator):
     """An operator whose two functions can be traced as formulas. In float32 they then become
     native code, which a graph fuses with that of their neighbours."""
 
+    _is_elementwise = True
+
     def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
         if not are_float32(out, *inputs):
             return super().apply(plan, out, *inputs)

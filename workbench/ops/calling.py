@@ -2,19 +2,27 @@
 
 import difflib
 import functools
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
+from workbench.backend.devices import Device
+from workbench.base.errors import raises_mxnet_errors
 from workbench.base.settings import settings_of
 from workbench.ops.operand import Operand
 from workbench.ops.operator import OPERATORS, Operator, create_operator
+from workbench.ops.signatures import manual_of, possible_inputs, signature_of
 
 T = TypeVar("T")
 
+_EXTRAS = {
+    "nd": {"out": "An array to write the result into", "name": "A name for error messages"},
+    "sym": {"name": "The name of the node", "attr": "A dict of texts to keep with the node"},
+}
 
+
+@raises_mxnet_errors
 def split_arguments(
     name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any], array_type: type[T]
 ) -> tuple[Operator, dict[str, T]]:
@@ -25,12 +33,10 @@ def split_arguments(
         raise TypeError(f"{name}: each input must be of type {kinds}")
     if "num_args" in settings and args and isinstance(args[0], list | tuple):
         raise TypeError(f"{name} takes each input as an argument of its own, as in {name}(*inputs)")
-    leading = next(
-        (i for i, arg in enumerate(args) if not (arg is None or isinstance(arg, array_type))),
-        len(args),
-    )
-    if args[1:] and args[1] is None and getattr(OPERATORS[name], "inputs", None) is Operator.inputs:
-        leading = min(leading, 1)  # it has one input, so that None is a setting, as in sum(x, None)
+    # Beyond the inputs None is a setting, as in sum(x, None).
+    most = len(args) if "num_args" in settings else len(possible_inputs(OPERATORS[name]))
+    are_inputs = [isinstance(a, array_type) or (a is None and i < most) for i, a in enumerate(args)]
+    leading = [*are_inputs, False].index(False)
     attributes = dict(zip(settings, args[leading:], strict=False))
     if len(attributes) < len(args) - leading or attributes.keys() & kwargs.keys():
         raise TypeError(
@@ -40,9 +46,11 @@ def split_arguments(
     given = {key: value for key, value in kwargs.items() if isinstance(value, array_type)}
     attributes |= {key: value for key, value in kwargs.items() if key not in given}
     if "num_args" in settings:
-        attributes.setdefault("num_args", leading)
+        attributes.setdefault("num_args", leading + len(given))
     if attributes.get("dtype") is not None:
         attributes["dtype"] = np.dtype(attributes["dtype"]).name
+    if isinstance(attributes.get("ctx"), Device):
+        attributes["ctx"] = str(attributes["ctx"])
     optional = {key for key, setting in settings.items() if setting.allows_none}
     meant = {k: v for k, v in attributes.items() if v is not None or k in optional}
     operator = create_operator(name, meant)
@@ -65,23 +73,19 @@ def operator_function(namespace: str, name: str, call: Callable[..., T]) -> Call
         raise AttributeError(
             f"{namespace} has no {name!r}.{hint} wb.catalog('operator') lists all operators."
         )
-
-    return _documented(name, OPERATORS.resolve(name), OPERATORS[name], call)
+    return _documented(namespace, name, OPERATORS.resolve(name), OPERATORS[name], call)
 
 
 @functools.lru_cache(1024)
 def _documented(
-    name: str, listed: str, definition: Any, call: Callable[..., T]
+    namespace: str, name: str, listed: str, definition: Any, call: Callable[..., T]
 ) -> Callable[..., T]:
     def function(*inputs: Any, **attributes: Any) -> T:
         return call(listed, *inputs, **attributes)
 
-    attributes = ", ".join(
-        s.name if s.required else f"{s.name}={s.default!r}"
-        for s in settings_of(definition).values()
-    )
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{inspect.getdoc(definition)}\n\nAttributes: {attributes or 'none'}"
+    function.__doc__ = manual_of(definition, **_EXTRAS[namespace])
+    vars(function)["__signature__"] = signature_of(definition, *_EXTRAS[namespace])
     return function
 
 

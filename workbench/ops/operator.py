@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, SupportsIndex, TypeVar, dataclass_tra
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
+from workbench.base.errors import raises_mxnet_errors
 from workbench.base.registry import Registry
 from workbench.ops.plan import Plan
 
@@ -22,6 +23,7 @@ Backward = Callable[..., None]
 Of several outputs, those that got no gradient have None."""
 
 _TUNING_HINTS = {"workspace", "cudnn_tune", "cudnn_off", "min_calib_range", "max_calib_range"}
+_OWN_PACKAGES = "workbench.ops.", "workbench.compat."
 
 
 class Operator(ABC):
@@ -31,6 +33,7 @@ class Operator(ABC):
     _stem: ClassVar[str] = ""  # of its nodes' default names, if that is not `op_name`
     _takes_integers: ClassVar[bool] = False
     _moves_values: ClassVar[bool] = False  # its outputs hold only values of its operands
+    _is_elementwise: ClassVar[bool] = False  # it pairs the elements of its inputs
     _selectors: ClassVar[tuple[str, ...]] = ()  # inputs that are no operands, and of any dtype
     _is_plannable: ClassVar[bool] = False  # equal ones launch the same kernels, so may share a plan
 
@@ -42,7 +45,7 @@ class Operator(ABC):
     @property
     def _is_mxnets(self) -> bool:
         """Unlike one that a user has written, which other programs cannot know."""
-        return type(self).__module__.startswith(f"{__package__}.")
+        return type(self).__module__.startswith(_OWN_PACKAGES)
 
     def inputs(self) -> dict[str, Role]:
         return {"data": "data"}
@@ -106,7 +109,9 @@ def defines(name: str, *aliases: str) -> Callable[[Definition], Definition]:
     def define(definition: Definition) -> Definition:
         declare(definition)
         definition.op_name = name
-        definition._is_plannable = definition.__module__.startswith(f"{__package__}.")
+        definition._is_plannable = vars(definition).get(
+            "_is_plannable", definition.__module__.startswith(_OWN_PACKAGES)
+        )
         return OPERATORS.named(name, *aliases)(definition)
 
     return define
@@ -118,6 +123,7 @@ def declare(definition: type[Operator]) -> None:
         dataclass(frozen=True, kw_only=True)(definition)
 
 
+@raises_mxnet_errors
 def create_operator(name: str, attributes: Mapping[str, Any]) -> Operator:
     """Make an operator from attributes given as Python values or as MXNet's strings."""
     kept = {key: value for key, value in attributes.items() if key not in _TUNING_HINTS}
@@ -132,10 +138,8 @@ def infer_shapes(operator: Operator, known: Mapping[str, Shape]) -> dict[str, Sh
     for name, shape in known.items():
         if shapes.setdefault(name, shape) != shape:
             if not (roles[name] == "label" and operator._also_accepts(shape, shapes)):
-                raise ValueError(
-                    f"its {name} has shape {shape}, "
-                    f"but data of shape {data[0]} needs {shapes[name]}"
-                )
+                needer = f"data of shape {data[0]}" if data else "it"
+                raise ValueError(f"its {name} has shape {shape}, but {needer} needs {shapes[name]}")
             shapes[name] = shape
     return shapes
 
