@@ -12,12 +12,14 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.limits import free_memory
+from workbench.base import html
 from workbench.base.settings import Setting, check_range
 from workbench.data.columns import Schema
 from workbench.data.intake import Intake
 from workbench.data.labels import LabelType
 from workbench.data.photos.augmentation import Augmentation
 from workbench.data.photos.photos import Photos
+from workbench.data.photos.thumbnails import thumbnails
 from workbench.data.tasks import TASKS, Task, usual_task
 from workbench.data.vocabulary import Vocabulary
 
@@ -27,6 +29,7 @@ UNNAMED = "data"
 """The name of the input, where a source has only one and does not name it."""
 
 _MOST_SAMPLED = 1000
+_SHOWN_PICTURES, _SHOWN_ROWS, _SHOWN_COLUMNS = 8, 5, 20
 
 
 class Wording(NamedTuple):
@@ -257,15 +260,19 @@ class Dataset:
             return None
         import pandas
 
+        return pandas.DataFrame(self._first_cells(count), dtype=str)
+
+    def _first_cells(self, count: int) -> dict[str, list[str]]:
         from workbench.formats.tables.cells import is_plain
 
         def texts(cells: Any) -> list[str]:
             values = (cells.cast("string") if is_plain(cells) else cells).to_pylist()
             return ["" if value is None else str(value) for value in values]
 
+        assert self.train._cells is not None
         table = self.train._cells[0]
         columns = table.take(np.arange(min(count, len(table)))).columns
-        return pandas.DataFrame({name: texts(cells) for name, cells in columns.items()}, dtype=str)
+        return {name: texts(cells) for name, cells in columns.items()}
 
     @property
     def _intake(self) -> Intake:
@@ -307,11 +314,41 @@ class Dataset:
         unit = "characters" if self.vocabulary and not self.vocabulary.has_words else "classes"
         counts = (len(self.classes), unit), (len(self.tags), "tags")
         kind = ", ".join(kinds + [f"{count} {what}" for count, what in counts if count])
-        sizes = f"{len(self.train):,} training, {len(self.val or ()):,} validation"
-        sizes += f", {len(self.test):,} test" if self.test else ""
         shapes = (f"{name if self._roles else 'shape'} {s}" for name, s in self.inputs.items())
-        heading = f"<Dataset {self.name}: {sizes}, {', '.join(shapes)}, {kind}>"
+        heading = f"<Dataset {self.name}: {self._sizes}, {', '.join(shapes)}, {kind}>"
         return "\n".join((heading, *self.notes))
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Task": self.task,
+            "Inputs": html.listed(f"{name} {shape}" for name, shape in self.inputs.items()),
+            "Classes": None if self.task == "language" else html.listed(self.classes),
+            "Tags": html.listed(self.tags),
+            "Vocabulary": None if self.vocabulary is None else f"{len(self.vocabulary):,} tokens",
+        }
+        parts = html.facts(facts), self._first_samples(), *map(html.note, self.notes)
+        return html.card("Dataset", self.name, self._sizes, *parts)
+
+    @property
+    def _sizes(self) -> str:
+        sizes = f"{len(self.train):,} training, {len(self.val or ()):,} validation"
+        return f"{sizes}, {len(self.test):,} test" if self.test else sizes
+
+    def _first_samples(self) -> html.Html | None:
+        """A few rows of a table, or a few pictures."""
+        if self.train._cells is not None:
+            cells = dict([*self._first_cells(_SHOWN_ROWS).items()][:_SHOWN_COLUMNS])
+            headings = [f"{name} ({self.columns.get(name, 'left out')})" for name in cells]
+            return html.table(headings, list(zip(*cells.values(), strict=True)))
+        if len(self.shape) != 3 or self.shape[0] not in (1, 3):
+            return None
+        some = self.train._some(_SHOWN_PICTURES)
+        has_classes = self.classes and some._y is not None and some._y.ndim == 1
+        captions = [self.classes[y] for y in some.labels] if has_classes else [""] * len(some)
+        try:
+            return thumbnails(_decoded(some._x), captions)
+        except (OSError, ValueError) as error:  # photos are read only now
+            return html.note(str(error))
 
 
 def load_arguments(stored: Mapping[str, Any]) -> dict[str, Any]:

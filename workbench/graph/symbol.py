@@ -14,6 +14,7 @@ from workbench.base.files import PathLike, write_atomically
 from workbench.base.notes import warn
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, check_grad_req, unwrap
+from workbench.graph.display import graph_html
 from workbench.graph.dtypes import checked_dtype, infer_dtypes
 from workbench.graph.executor import Executor, advice
 from workbench.graph.footprint import require_memory, working_bytes
@@ -164,6 +165,9 @@ class Symbol(Operand):
 
     def __repr__(self) -> str:
         return f"<Symbol {', '.join(head.name for head in self._heads)}>"
+
+    def _repr_html_(self) -> str:
+        return graph_html(self._heads)
 
     def __bool__(self) -> bool:
         raise TypeError("A symbol has no values yet, so it is neither true nor false")

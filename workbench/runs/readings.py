@@ -21,6 +21,7 @@ from workbench.runs.state.config import is_untraced
 from workbench.runs.state.progress import Progress
 from workbench.runs.storage.folder import Folder
 from workbench.runs.storage.journal import Journal
+from workbench.runs.storage.plots.chart import Measure
 from workbench.runs.storage.record import Record
 from workbench.runs.training.controller import Controller
 from workbench.runs.training.driver import Driver
@@ -186,3 +187,23 @@ class Readings(Record):
     def __repr__(self) -> str:
         progress = self.progress
         return f"<Run {self.name}: {self.state}, epoch {progress.epoch:.4g} of {progress.epochs}>"
+
+    def _repr_html_(self) -> str:
+        manifest, progress = self._controller.manifest, self.progress
+        config = manifest.config
+        facts: dict[str, object] = {
+            "Model": config.model["name"] if config.model else "your own network",
+            "Data": f"{manifest.data.name} ({self.task})",
+            "Optimizer": config.optimizer,
+            "Learning rate": config.lr,
+            "Batch size": config.batch_size,
+            "Error": self.error,
+        }
+        standing = f"{self.state}, epoch {progress.epoch:.4g} of {progress.epochs}"
+        return self._html("Run", standing, facts)
+
+    def _usual_metrics(self) -> list[str]:
+        return [name for name in self._metrics() if name == self.main_metric != "loss"] + ["loss"]
+
+    def _usual_measure(self) -> Measure:
+        return "epoch"

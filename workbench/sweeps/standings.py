@@ -21,13 +21,23 @@ def ranked(trials: Iterable[Trial], goal: str) -> list[Trial]:
     return sorted(trials, key=place)
 
 
+def headings(plan: Plan) -> list[str]:
+    return ["state", plan.metric, "epoch", *plan.space]
+
+
+def rows_of(trials: Iterable[Trial], plan: Plan) -> dict[int, list[Any]]:
+    """What stands under the `headings`, by trial number, with the best trial first."""
+    return {
+        t.number: [t.state, t.score, len(t.scores), *map(t.settings.get, plan.space)]
+        for t in ranked(trials, plan.goal)
+    }
+
+
 def as_table(trials: Iterable[Trial], plan: Plan) -> Any:
     import pandas
 
-    trials = ranked(trials, plan.goal)
-    rows = [[t.state, t.score, len(t.scores), *map(t.settings.get, plan.space)] for t in trials]
-    numbers = pandas.Index([trial.number for trial in trials], name="trial")
-    return pandas.DataFrame(rows, numbers, ["state", plan.metric, "epoch", *plan.space])
+    rows = rows_of(trials, plan)
+    return pandas.DataFrame([*rows.values()], pandas.Index([*rows], name="trial"), headings(plan))
 
 
 def as_line(trial: Trial, metric: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from workbench.base import html
 from workbench.base.files import PathLike
 from workbench.base.settings import Setting, check_range
 from workbench.runs.errors import RunError
@@ -22,7 +23,7 @@ from workbench.sweeps.folder import SweepFolder
 from workbench.sweeps.plan import arguments_again, make_plan
 from workbench.sweeps.pools import Pool, ThisProcess
 from workbench.sweeps.space import with_settings
-from workbench.sweeps.standings import as_line, as_table, ranked
+from workbench.sweeps.standings import as_line, as_table, headings, ranked, rows_of
 from workbench.sweeps.trial import UNDONE, Trial, is_scored
 
 _USUAL_TRIALS = 20
@@ -219,8 +220,19 @@ class Sweep:
         return self._coordinator.curves(trial)
 
     def __repr__(self) -> str:
+        return f"<Sweep {self.dir.name}: {self._standing}>"
+
+    def _repr_html_(self) -> str:
+        plan = self._coordinator.plan
+        rows = [[number, *row] for number, row in rows_of(self.trials, plan).items()]
+        facts = html.facts({"Search": self.search, "Error": self.error, "Folder": self.dir})
+        leaderboard = html.table(["trial", *headings(plan)], rows)
+        return html.card("Sweep", self.dir.name, self._standing, facts, leaderboard)
+
+    @property
+    def _standing(self) -> str:
         done = sum(trial.state not in UNDONE for trial in self.trials)
-        return f"<Sweep {self.dir.name}: {self.state}, {done} of {self.total} trials>"
+        return f"{self.state}, {done} of {self.total} trials"
 
     def _attach(self, folder: SweepFolder, arguments: dict[str, Any]) -> Self:
         self._folder, self._arguments, self._coordinator = folder, arguments, Coordinator(folder)

@@ -10,6 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import cpu
 from workbench.backend.memory import for_reading
+from workbench.base import html
 from workbench.base.files import PathLike
 from workbench.base.notes import warn_of
 from workbench.data.columns import Schema
@@ -21,6 +22,7 @@ from workbench.data.preprocess.conforming import conform
 from workbench.data.tasks import TASKS, Task, usual_task
 from workbench.data.vocabulary import Vocabulary
 from workbench.export.files import Format, write_model
+from workbench.graph.display import layers
 from workbench.graph.inference import data_inputs
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.metrics.metric import METRICS
@@ -180,8 +182,27 @@ class TrainedModel:
         return vars(self) | {"_predictor": None, "_readouts": {}}  # its plans hold addresses
 
     def __repr__(self) -> str:
-        count = sum(array.size for array in self._found.params.values())
-        return f"<TrainedModel {self.source}: {count:,} values in {len(self._found.params)} arrays>"
+        return f"<TrainedModel {self.source}: {self._size}>"
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Inputs": html.listed(f"{name} {shape}" for name, shape in (self.inputs or {}).items()),
+            "Columns": html.listed(self.columns or ()),
+            "Label": self.label,
+            "Classes": html.listed(self.classes or ()),
+            "Tags": html.listed(self.tags),
+        }
+        arrays = [(name, array.shape) for name, array in self._found.params.items()]
+        symbol = self.symbol
+        parts = (
+            html.table(["Array", "Shape"], arrays) if symbol is None else layers(heads_of(symbol))
+        )
+        return html.card("Model", self.source, self._size, html.facts(facts), parts)
+
+    @property
+    def _size(self) -> str:
+        arrays = self._found.params.values()
+        return f"{sum(array.size for array in arrays):,} values in {len(arrays)} arrays"
 
     @property
     def _schema(self) -> Schema | None:

@@ -276,9 +276,15 @@ class Watch(Record):
         return is_stopped and isinstance(error, Stopped)
 
     def __repr__(self) -> str:
+        return f"<Watch {self.name}: {self._standing}>"
+
+    def _repr_html_(self) -> str:
+        return self._html("Watch", self._standing, {"Note": self.message})
+
+    @property
+    def _standing(self) -> str:
         position = self._recorder.position
-        place = f"step {position.step:,}, {len(position.history)} epochs"
-        return f"<Watch {self.name}: {self.state}, {place}>"
+        return f"{self.state}, step {position.step:,}, {len(position.history)} epochs"
 
     @property
     def _folder(self) -> Folder:

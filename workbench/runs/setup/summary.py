@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench.backend.arrays import Shape
+from workbench.base import html
 from workbench.ops.operator import STATISTICS
 from workbench.runs.setup.auto import is_auto, suggest
 from workbench.runs.setup.fine_tuning import Transfer
@@ -25,6 +26,12 @@ class Summary(list[Layer]):
     """The layers. `transfer` is what `Run.transfer` would be."""
 
     transfer: Transfer | None = None
+
+    def _repr_html_(self) -> str:
+        rows = [(layer.name, layer.operator, layer.shape, layer.parameters) for layer in self]
+        total = f"{sum(layer.parameters for layer in self):,} parameters"
+        layers = html.table(["Layer", "Operator", "Shape", "Parameters"], rows, most=len(rows))
+        return html.card("Summary", "", total, layers)
 
 
 def summary(

@@ -18,6 +18,8 @@ _AXES = {"step": _STEP, "epoch": _EPOCH, "time": _SECONDS}
 
 
 class Curve(NamedTuple):
+    """The points of one curve: `x` tells when each was taken, and `y` has the values."""
+
     x: np.ndarray
     y: np.ndarray
 
@@ -34,13 +36,14 @@ class Curves:
 
     @property
     def names(self) -> list[str]:
-        """Such as "train_loss", "val_accuracy" and "lr"."""
+        """The names of the curves, such as "train_loss", "val_accuracy" and "lr"."""
         with self._lock:
             self._catch_up()
             return [name for name in self._names if name != "epoch"]
 
     @property
     def changes(self) -> list[Event]:
+        """The events at which a setting was changed, oldest first."""
         with self._lock:
             self._catch_up()
             return list(self._changes)
@@ -54,18 +57,24 @@ class Curves:
         probes: bool = False,
         since: int = 0,
     ) -> Curve:
-        """About 400 points at most: the highest and the lowest of each stretch, so that no spike
-        hides. It is empty until something of that name is logged.
+        """One curve, as arrays `x` and `y` of about 400 points at most.
 
-        With `smoothing`, from 0 to below 1, it is a moving average of the stretches' means.
-        `probes` adds the mid-epoch scores to a val_ curve. `since` is a step to begin at.
+        A longer curve keeps the highest and the lowest point of each stretch, so that no spike
+        hides. The curve is empty until something of that name is logged.
+
+        Args:
+            name: One of `names`, such as "val_accuracy".
+            by: What `x` counts: epochs, steps, or seconds of training.
+            smoothing: From 0 to below 1. Above 0, the curve is a moving average of the
+                stretches' means, and a higher value averages over more of them.
+            probes: Whether a val_ curve also gets the scores that were taken within epochs.
+            since: The step to begin at.
         """
         axis = _AXES[settings_of(Curves.get)["by"].parse(by)]
         check_range("smoothing", smoothing, at_least=0, below=1)
         with self._lock:
             self._catch_up()
-            # An epoch's row repeats, as their mean, what was logged along the way.
-            kinds = ("progress",) if name in self._stepwise else ("epoch", *["probe"] * probes)
+            kinds = self._kinds_of(name, probes)
             if (name, kinds) not in self._series:
                 self._series[name, kinds] = _Series(name, kinds)
             series = self._series[name, kinds]
@@ -76,6 +85,10 @@ class Curves:
                 points[:, _EPOCH] = self._epochs_at(points[:, _STEP], points[:, _EPOCH])
         first = max(0, int(np.searchsorted(points[:, _STEP], since, "right")) - 1) if since else 0
         return Curve(points[first:, axis].copy(), points[first:, _VALUE].copy())
+
+    def _kinds_of(self, name: str, probes: bool = False) -> tuple[str, ...]:
+        """An epoch's row repeats, as their mean, what was logged along the way."""
+        return ("progress",) if name in self._stepwise else ("epoch", *["probe"] * probes)
 
     def _epochs_at(self, steps: np.ndarray, estimates: np.ndarray) -> np.ndarray:
         ends = self._epoch_ends
@@ -109,6 +122,29 @@ class Curves:
                 self._series.clear()  # the old point may have been merged with others
 
 
+def every_point(curves: Curves) -> list[tuple[str, Event, float]]:
+    """The name, the event and the value of each point, with none merged and in order."""
+    with curves._lock:
+        curves._catch_up()
+        return [
+            (name, event, value)
+            for event in curves._timeline[: curves._read]
+            for name, value in _values_of(event, curves._rescored).items()
+            if name != "epoch" and event.kind in curves._kinds_of(name)
+        ]
+
+
+def split_and_metric(name: str) -> tuple[str, str]:
+    """("val", "loss") for "val_loss", and ("", "lr") for "lr"."""
+    split, _, metric = name.partition("_")
+    return (split, metric) if split in ("train", "val") and metric else ("", name)
+
+
+def _values_of(event: Event, new_scores: Mapping[int, Mapping[str, float]]) -> Mapping[str, float]:
+    is_rescored = event.kind == "epoch" and event.step in new_scores
+    return {**event.values, **new_scores[event.step]} if is_rescored else event.values
+
+
 class _Series:
     """Neighbouring points share a bucket. When the buckets run out, pairs of them merge."""
 
@@ -119,15 +155,12 @@ class _Series:
         self._kept = self._sums = self._last = np.zeros((0, _VALUE + 1))
 
     def catch_up(self, events: list[Event], new_scores: Mapping[int, Mapping[str, float]]) -> None:
-        def value_of(event: Event) -> float:
-            values = new_scores.get(event.step, {}) if event.kind == "epoch" else {}
-            return float(values.get(self._name, event.values.get(self._name, math.nan)))
-
         self.read += len(events)
         rows = [
             (1, 0, event.step, event.epoch, event.seconds, value)
             for event in events
-            if event.kind in self._kinds and math.isfinite(value := value_of(event))
+            if event.kind in self._kinds
+            and math.isfinite(value := _values_of(event, new_scores).get(self._name, math.nan))
         ]
         if rows:
             self._add(np.array(rows, np.float64))
