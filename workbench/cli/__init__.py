@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 
 from workbench.cli import (
+    app,
     compile,
     convert,
     evaluate,
@@ -23,6 +24,7 @@ from workbench.runs.errors import RunError
 
 _COMMANDS = {
     "lab": lab,
+    "app": app,
     "train": train,
     "runs": runs,
     "evaluate": evaluate,

@@ -1,11 +1,11 @@
 """The one throttled writer that keeps a panel up to date."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable
 
 import workbench as wb
+from workbench_widgets.core import notebook
 from workbench_widgets.core.pace import FASTEST_SECONDS, Pace
 from workbench_widgets.core.stage import Stage
 
@@ -46,7 +46,7 @@ class Monitor:
             self.pace.changed()
         # Colab drops what other threads send, so `fit` in a cell draws from here. A watched loop
         # does so only there, as its steps should not wait for frames.
-        may_wait = self._stage.watch is None or "google.colab" in sys.modules
+        may_wait = self._stage.watch is None or notebook.is_colab()
         if event and may_wait and threading.current_thread() is threading.main_thread():
             self.pace.seen()
             if event.kind in _URGENT or self._is_due():

@@ -38,6 +38,11 @@ class Execution(NamedTuple):
         return self.cell == other.cell and is_another
 
 
+def is_colab() -> bool:
+    """Colab drops what any thread but the main one sends to a widget."""
+    return "google.colab" in sys.modules
+
+
 def after_each_cell(callback: Callable[[BaseException | None], None]) -> None:
     """It is given the error that ended the cell, if one did."""
     if shell := get_ipython():

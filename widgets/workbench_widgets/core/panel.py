@@ -22,6 +22,11 @@ from workbench_widgets.markup.nodes import Child, Node, h
 V = TypeVar("V", bound=View)
 
 _PING_SECONDS = 5
+_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+_WITHOUT_WIDGETS = (
+    "This panel needs a running notebook that shows widgets; `workbench lab` opens one.\n"
+    "Without widgets, run.fit() shows a run's progress and run.plot() its curves."
+)
 
 _panels: "weakref.WeakSet[Panel]" = weakref.WeakSet()
 
@@ -95,7 +100,10 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         return next(filter(None, (view.picture() for view in self._shown())), None)
 
     def _ipython_display_(self) -> None:
-        display(self._repr_mimebundle_(), raw=True)  # type: ignore[no-untyped-call]
+        # Spelled out, as ipywidgets 7, which Colab has, cannot give it.
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        shown = {_WIDGET_VIEW: view, "text/plain": f"{self!r}\n{_WITHOUT_WIDGETS}"}
+        display(shown, raw=True)  # type: ignore[no-untyped-call]
         if self._picture():
             self._screen.bring_plotly()
             self.add_class("wb-pictured")
@@ -135,7 +143,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         ]
         is_live = stage.is_running or stage.is_watching or self._follows_others()
         look = f"div.wb-panel.wb-{type(self).__name__.lower()}"
-        tree = h(look, content, h("div", downloads, hidden=True), data_live=is_live)
+        marks = {"data_live": is_live, "data_polled": notebook.is_colab()}
+        tree = h(look, content, h("div", downloads, hidden=True), **marks)
         screen.show(tree, turn, self._is_hidden)
         if self._still:
             with self._workspace.reporting():

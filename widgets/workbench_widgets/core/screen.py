@@ -111,6 +111,9 @@ class Screen(anywidget.AnyWidget):
                 self._on_seen(float(message["cost"]))
             case "whole":
                 return dict(self.page)
+            case "newer":
+                self._on_seen(0)
+                return dict(self.page) if self.page["version"] > message["version"] else None
             case "plotly":
                 return _compressed_plotly()
             case "act":

@@ -1,5 +1,7 @@
 const IS_LOCAL = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 const SILENCE_MS = 45000;
+const QUICKEST_POLL_MS = 400;
+const SLOWEST_POLL_MS = 5000;
 const DEAD = "This panel's kernel has ended, so nothing here is training. Run the cell again to go on.";
 const SILENT = "There has been no word from the kernel for a while. What this panel shows may be out of date.";
 const ARROWS = { ArrowLeft: -1, ArrowRight: 1 };
@@ -78,7 +80,22 @@ class Screen {
       .finally(() => delete this.catchingUp);
   }
 
+  // Where only the kernel's answers arrive, the page asks for news: less often the longer it had none.
+  async poll() {
+    if (this.isPolling) return;
+    this.isPolling = true;
+    while (this.page.tree[1]["data-polled"] && this.views.size && !this.line.isDead) {
+      await new Promise((resolve) => setTimeout(resolve, QUICKEST_POLL_MS));
+      if (Date.now() - this.heardAt < Math.min((Date.now() - this.drawnAt) / 4, SLOWEST_POLL_MS)) continue;
+      const page = await this.line.ask({ type: "newer", version: this.page.version }).catch(console.warn);
+      if (page?.tree) this.take(page);
+    }
+    this.isPolling = false;
+  }
+
   redraw() {
+    this.drawnAt = Date.now();
+    this.poll();
     this.views.forEach((view) => view.draw());
   }
 
@@ -201,7 +218,7 @@ export default () => {
       screen.views.add(view);
       screen.line.tell(seen());
       screen.catchUp();
-      view.draw();
+      screen.redraw();
       return () => {
         clearInterval(watch);
         screen.views.delete(view);
