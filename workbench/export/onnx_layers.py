@@ -162,7 +162,9 @@ def _leaky_relu(add: Builder, op: Any, out: Shape, x: Tensor, *gamma: Tensor) ->
 
 
 @translates("softmax", "log_softmax", "SoftmaxActivation")
-def _softmax(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
+def _softmax(add: Builder, op: Any, out: Shape, x: Tensor, *length: Tensor) -> str:
+    if length:
+        raise ValueError("it has use_length")
     op = op._softmax() if op.op_name == "SoftmaxActivation" else op
     scores = add("Div", x, op.temperature) if op.temperature else x
     return add("LogSoftmax" if op.op_name == "log_softmax" else "Softmax", scores, axis=op.axis)

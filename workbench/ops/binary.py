@@ -15,27 +15,30 @@ from workbench.ops.plan import Plan
 _Slope = Callable[[Array, Array, Array], Any] | None  # from the inputs a and b, and the output y
 
 
-class _Rule(NamedTuple):
+class Rule(NamedTuple):
     meaning: str
     value: Callable[[Array, Array], Array]
     slope_a: _Slope = None
     slope_b: _Slope = None
+    makes_fractions: bool = False
 
 
 _RULES = {
-    "add": _Rule("a + b", np.add, lambda a, b, y: 1, lambda a, b, y: 1),
-    "sub": _Rule("a − b", np.subtract, lambda a, b, y: 1, lambda a, b, y: -1),
-    "mul": _Rule("a·b", np.multiply, lambda a, b, y: b, lambda a, b, y: a),
-    "div": _Rule("a/b", np.divide, lambda a, b, y: 1 / b, lambda a, b, y: -y / b),
-    "power": _Rule("aᵇ", np.power, lambda a, b, y: b * a ** (b - 1), lambda a, b, y: y * np.log(a)),
-    "maximum": _Rule("the larger", np.maximum, lambda a, b, y: a >= b, lambda a, b, y: a < b),
-    "minimum": _Rule("the smaller", np.minimum, lambda a, b, y: a <= b, lambda a, b, y: a > b),
-    "equal": _Rule("1 if a = b, else 0", np.equal),
-    "not_equal": _Rule("1 if a ≠ b, else 0", np.not_equal),
-    "greater": _Rule("1 if a > b, else 0", np.greater),
-    "greater_equal": _Rule("1 if a ≥ b, else 0", np.greater_equal),
-    "lesser": _Rule("1 if a < b, else 0", np.less),
-    "lesser_equal": _Rule("1 if a ≤ b, else 0", np.less_equal),
+    "add": Rule("a + b", np.add, lambda a, b, y: 1, lambda a, b, y: 1),
+    "sub": Rule("a − b", np.subtract, lambda a, b, y: 1, lambda a, b, y: -1),
+    "mul": Rule("a·b", np.multiply, lambda a, b, y: b, lambda a, b, y: a),
+    "div": Rule("a/b", np.divide, lambda a, b, y: 1 / b, lambda a, b, y: -y / b, True),
+    "power": Rule(
+        "aᵇ", np.power, lambda a, b, y: b * a ** (b - 1), lambda a, b, y: y * np.log(a), True
+    ),
+    "maximum": Rule("the larger", np.maximum, lambda a, b, y: a >= b, lambda a, b, y: a < b),
+    "minimum": Rule("the smaller", np.minimum, lambda a, b, y: a <= b, lambda a, b, y: a > b),
+    "equal": Rule("1 if a = b, else 0", np.equal),
+    "not_equal": Rule("1 if a ≠ b, else 0", np.not_equal),
+    "greater": Rule("1 if a > b, else 0", np.greater),
+    "greater_equal": Rule("1 if a ≥ b, else 0", np.greater_equal),
+    "lesser": Rule("1 if a < b, else 0", np.less),
+    "lesser_equal": Rule("1 if a ≤ b, else 0", np.less_equal),
 }
 _OLDER_WORDS = {"add": "plus", "sub": "minus"}
 _SWAPPED = {
@@ -44,8 +47,22 @@ _SWAPPED = {
     "lesser": "greater",
     "lesser_equal": "greater_equal",
 }
-_HAS_REVERSED_FORM = "sub", "div", "power"
-_MAKE_FRACTIONS = np.divide, np.power
+_HAS_REVERSED_FORM = "sub", "div", "power", "mod"
+_HAS_ELEMWISE_FORM = "add", "sub", "mul", "div"
+
+_PAIR_ARGS = """
+
+Args:
+    lhs: The values a.
+    rhs: The values b.
+"""
+_SCALAR_ARGS = """
+
+Args:
+    data: The array.
+    scalar: The number.
+    is_int: Whether the number was written as a whole one. It changes nothing.
+"""
 
 
 def scalar_name(function: str, number_first: bool = False) -> str:
@@ -55,10 +72,11 @@ def scalar_name(function: str, number_first: bool = False) -> str:
     return f"_{prefix}{_OLDER_WORDS.get(function, function)}_scalar"
 
 
-def _define_pairwise(rule: _Rule, broadcasts: bool, *names: str) -> None:
+def _define_pairwise(rule: Rule, broadcasts: bool, *names: str) -> None:
     @defines(*names)
     class Pairwise(FormulaOperator):
         __doc__ = f"For each a and b{', after broadcasting' * broadcasts}: {rule.meaning}."
+        __doc__ += _PAIR_ARGS
 
         def inputs(self) -> dict[str, Role]:
             return {"lhs": "data", "rhs": "data"}
@@ -78,15 +96,15 @@ def _define_pairwise(rule: _Rule, broadcasts: bool, *names: str) -> None:
             return super().apply(plan, out, a, b)
 
         def _is_exact_in(self, dtype: np.dtype) -> bool:
-            return rule.value not in _MAKE_FRACTIONS and is_wide_integer(dtype)
+            return not rule.makes_fractions and is_wide_integer(dtype)
 
 
-def _define_scalar(rule: _Rule, number_first: bool, *names: str) -> None:
+def _define_scalar(rule: Rule, number_first: bool, *names: str) -> None:
     slope = rule.slope_b if number_first else rule.slope_a
 
     @defines(*names)
     class WithNumber(FormulaOperator):
-        __doc__ = f"With `scalar` as {'a' if number_first else 'b'}: {rule.meaning}."
+        __doc__ = f"With `scalar` as {'a' if number_first else 'b'}: {rule.meaning}.{_SCALAR_ARGS}"
 
         scalar: Unbounded
         is_int: bool = False
@@ -101,7 +119,7 @@ def _define_scalar(rule: _Rule, number_first: bool, *names: str) -> None:
             return as_numbers(inputs[0]) if slope else inputs[0]
 
         def _is_exact_in(self, dtype: np.dtype) -> bool:
-            return rule.value not in _MAKE_FRACTIONS and is_wide_integer(dtype, self.scalar)
+            return not rule.makes_fractions and is_wide_integer(dtype, self.scalar)
 
         def _operands(self, data: Array) -> tuple[Array, Array]:
             number = data.dtype.type(self.scalar) if data.dtype.kind == "f" else self.scalar
@@ -115,15 +133,21 @@ def _broadcast(lhs: Shape, rhs: Shape) -> Shape:
         raise ValueError(f"shapes {lhs} and {rhs} do not broadcast") from None
 
 
+def define_binary(name: str, rule: Rule) -> None:
+    """The operators for two arrays and for an array and a number, under all of MXNet's names."""
+    old = _OLDER_WORDS.get(name, name)
+    broadcasting = f"broadcast_{name}", f"broadcast_{old}"
+    in_graphs, camel_case = (f"_{name}", f"_{old}", f"_{old.title()}"), old.title().replace("_", "")
+    _define_pairwise(rule, True, *broadcasting, *(() if name in _HAS_ELEMWISE_FORM else in_graphs))
+    _define_scalar(rule, False, scalar_name(name), f"_{camel_case}Scalar")
+    if name in _HAS_ELEMWISE_FORM:
+        _define_pairwise(rule, False, f"elemwise_{name}", *in_graphs)
+    if name in _HAS_REVERSED_FORM:
+        _define_scalar(rule, True, scalar_name(name, True), f"_R{camel_case}Scalar")
+
+
 for _name, _rule in _RULES.items():
-    _old = _OLDER_WORDS.get(_name, _name)
-    _define_pairwise(_rule, True, f"broadcast_{_name}", f"broadcast_{_old}")
-    _define_scalar(_rule, False, scalar_name(_name), f"_{_old.title()}Scalar")
-    if _name in ("add", "sub", "mul", "div"):
-        _aliases = f"_{_name}", f"_{_old}", f"_{_old.title()}"
-        _define_pairwise(_rule, False, f"elemwise_{_name}", *_aliases)
-    if _name in _HAS_REVERSED_FORM:
-        _define_scalar(_rule, True, scalar_name(_name, True), f"_R{_old.title()}Scalar")
+    define_binary(_name, _rule)
 
 
 @defines("where")

@@ -1,6 +1,8 @@
 """Operators of any number of inputs or outputs."""
 
 import functools
+import itertools
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +14,7 @@ from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.operator import Backward, Operator, Role, axis_in, defines
 from workbench.ops.plan import Plan
 
-_MOST_PARTS = 1 << 16  # a graph file must not ask for endless outputs
+MOST_PARTS = 1 << 16  # a graph file must not ask for endless outputs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,40 +60,35 @@ class Concat(_Variadic):
         return backward
 
 
-@defines("SliceChannel", "split")
-class Split(Operator):
-    """Cuts its data along `axis` into `num_outputs` parts of equal length. With `squeeze_axis`,
-    that length must be 1, and the parts lack the axis."""
+class Splitting(Operator):
+    """Cuts its data along `axis` into parts that follow one another."""
 
-    _stem = "split"
     _takes_integers = True
     _moves_values = True
 
-    num_outputs: int
-    axis: int = 1
-    squeeze_axis: bool = False
+    axis: int
+    squeeze_axis: bool
 
-    def __post_init__(self) -> None:
-        check_range("num_outputs", self.num_outputs, at_least=1, at_most=_MOST_PARTS)
+    @abstractmethod
+    def _lengths(self, data: Shape, axis: int) -> list[int]:
+        """Of the parts."""
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
         axis = axis_in(data, self.axis)
-        length, rest = divmod(data[axis], self.num_outputs)
-        if rest:
+        lengths = self._lengths(data, axis)
+        if self.squeeze_axis and max(lengths) != 1:
             raise ValueError(
-                f"it cannot cut axis {axis} of shape {data} into {self.num_outputs} equal parts"
+                f"squeeze_axis needs parts of length 1, but those of shape {data} have "
+                f"{max(lengths)}"
             )
-        if self.squeeze_axis and length != 1:
-            raise ValueError(
-                f"squeeze_axis needs parts of length 1, but those of shape {data} have {length}"
-            )
-        kept = () if self.squeeze_axis and len(data) > 1 else (length,)
-        return dict.fromkeys(self._output_names(), (*data[:axis], *kept, *data[axis + 1 :]))
+        keeps_axis = not self.squeeze_axis or len(data) == 1
+        parts = ((*data[:axis], *[length] * keeps_axis, *data[axis + 1 :]) for length in lengths)
+        return dict(zip(self._output_names(), parts, strict=True))
 
     def apply(self, plan: Plan, *arrays: Array) -> Backward:
         *parts, data = arrays
         axis = axis_in(data.shape, self.axis)
-        starts = range(0, data.shape[axis], data.shape[axis] // self.num_outputs)
+        starts = [0, *itertools.accumulate(self._lengths(data.shape, axis)[:-1])]
         for part, start in zip(parts, starts, strict=True):
             plan.launch(movement.extract, part, data, axis, start)
 
@@ -105,8 +102,42 @@ class Split(Operator):
 
         return backward
 
+
+@defines("SliceChannel", "split")
+class Split(Splitting):
+    """Cuts its data along `axis` into `num_outputs` parts of equal length.
+
+    Args:
+        data: The array to cut.
+        num_outputs: The number of parts, which must divide the length of the axis.
+        axis: The axis to cut.
+        squeeze_axis: Whether the parts lack the axis. Their length must then be 1.
+
+    Examples:
+        >>> [part.shape for part in wb.nd.split(wb.nd.ones((2, 6)), num_outputs=3)]
+        [(2, 2), (2, 2), (2, 2)]
+    """
+
+    _stem = "split"
+
+    num_outputs: int
+    axis: int = 1
+    squeeze_axis: bool = False
+
+    def __post_init__(self) -> None:
+        check_range("num_outputs", self.num_outputs, at_least=1, at_most=MOST_PARTS)
+
+    def _lengths(self, data: Shape, axis: int) -> list[int]:
+        return equal_lengths(data, axis, self.num_outputs)
+
     def _output_names(self) -> tuple[str, ...]:
         return numbered_outputs(self.num_outputs)
+
+
+def equal_lengths(data: Shape, axis: int, count: int) -> list[int]:
+    if data[axis] % count:
+        raise ValueError(f"it cannot cut axis {axis} of shape {data} into {count} equal parts")
+    return [data[axis] // count] * count
 
 
 @functools.lru_cache(16)

@@ -11,7 +11,7 @@ from workbench.ops.operator import Backward, Operator, Role, defines
 from workbench.ops.plan import Plan
 
 
-class _Head(Operator):
+class Head(Operator):
     @property
     def is_loss(self) -> bool:
         return True
@@ -21,7 +21,7 @@ class _Head(Operator):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Regression(_Head):
+class _Regression(Head):
     """The loss is summed over the batch, and averaged over each sample's outputs."""
 
     _sign_only: ClassVar[bool] = False
@@ -70,7 +70,7 @@ class LogisticRegressionOutput(_Regression):
 
 
 @defines("MakeLoss", "make_loss")
-class MakeLoss(_Head):
+class MakeLoss(Head):
     """Outputs its data, and makes their sum the loss."""
 
     grad_scale: float = 1.0
@@ -83,7 +83,7 @@ class MakeLoss(_Head):
 
 
 @defines("BlockGrad", "stop_gradient")
-class BlockGrad(_Head):
+class BlockGrad(Head):
     """Outputs its data, and lets no gradient through."""
 
     _takes_integers = True

@@ -13,6 +13,18 @@ from workbench.ops.operator import Backward, as_numbers, axis_in, defines, is_wi
 from workbench.ops.plan import Plan
 
 
+def over_axes(summary: str) -> str:
+    """The docstring of an `OverAxes`."""
+    return f"""{summary}
+
+Args:
+    data: The values.
+    axis: The axis to reduce, or several. By default, all are.
+    keepdims: Whether the reduced axes stay, with a length of 1.
+    exclude: Whether to reduce all axes but those in `axis`.
+"""
+
+
 class _Reducing(ArrayOperator):
     keepdims: bool
 
@@ -49,16 +61,16 @@ class _Reducing(ArrayOperator):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _OverAxes(_Reducing):
+class OverAxes(_Reducing):
     axis: Shape | None = None
     keepdims: bool = False
     exclude: bool = False
 
     def _axes(self, data: Shape) -> Shape:
-        return _chosen_axes(data, self.axis, self.exclude)
+        return chosen_axes(data, self.axis, self.exclude)
 
 
-class _Summing(_OverAxes):
+class _Summing(OverAxes):
     _is_mean: ClassVar[bool] = False
 
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
@@ -76,7 +88,9 @@ class _Summing(_OverAxes):
 
 @defines("sum", "sum_axis")
 class Sum(_Summing):
-    """The sum over `axis`, over all other axes with `exclude`, or by default over everything."""
+    __doc__ = over_axes(
+        "The sum over `axis`, over all other axes with `exclude`, or by default over everything."
+    )
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         return data.sum(axes, np.float32 if data.dtype == np.float16 else None)
@@ -87,7 +101,9 @@ class Sum(_Summing):
 
 @defines("mean")
 class Mean(_Summing):
-    """The mean over `axis`, over all other axes with `exclude`, or by default over everything."""
+    __doc__ = over_axes(
+        "The mean over `axis`, over all other axes with `exclude`, or by default over everything."
+    )
 
     _is_mean = True
 
@@ -99,8 +115,8 @@ class Mean(_Summing):
 
 
 @defines("max", "max_axis")
-class Max(_OverAxes):
-    """The largest value. Every element equal to it gets the gradient."""
+class Max(OverAxes):
+    __doc__ = over_axes("The largest value. Every element equal to it gets the gradient.")
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         return data.max(axes)
@@ -114,7 +130,7 @@ class Max(_OverAxes):
 
 @defines("min", "min_axis")
 class Min(Max):
-    """The smallest value. Every element equal to it gets the gradient."""
+    __doc__ = over_axes("The smallest value. Every element equal to it gets the gradient.")
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         return data.min(axes)
@@ -129,7 +145,7 @@ class Norm(_Reducing):
     keepdims: bool = False
 
     def _axes(self, data: Shape) -> Shape:
-        return _chosen_axes(data, self.axis, exclude=False)
+        return chosen_axes(data, self.axis, exclude=False)
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         wide = data.astype(np.float64)  # squares overflow long before their norm does
@@ -147,7 +163,7 @@ class Argmax(Stepwise, _Reducing):
     keepdims: bool = False
 
     def _axes(self, data: Shape) -> Shape:
-        return _chosen_axes(data, None if self.axis is None else (self.axis,), exclude=False)
+        return chosen_axes(data, None if self.axis is None else (self.axis,), exclude=False)
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         return data.argmax(self.axis)
@@ -161,6 +177,6 @@ class Argmin(Argmax):
         return data.argmin(self.axis)
 
 
-def _chosen_axes(data: Shape, axes: Shape | None, exclude: bool) -> Shape:
+def chosen_axes(data: Shape, axes: Shape | None, exclude: bool) -> Shape:
     named = {axis_in(data, axis) for axis in axes or ()}
     return tuple(axis for axis in range(len(data)) if not named or (axis in named) != exclude)

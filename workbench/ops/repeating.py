@@ -12,7 +12,7 @@ from workbench.ops.array_operator import ArrayOperator
 from workbench.ops.operator import Role, axis_in, defines
 
 
-class _Repeating(ArrayOperator):
+class Repeating(ArrayOperator):
     """It views its data with sides of 1, and stretches those."""
 
     _moves_values = True
@@ -38,7 +38,7 @@ class _Repeating(ArrayOperator):
 
 
 @defines("tile")
-class Tile(_Repeating):
+class Tile(Repeating):
     """The whole array, `reps` times along each of the last axes. More `reps` add leading axes."""
 
     reps: Shape
@@ -54,7 +54,7 @@ class Tile(_Repeating):
 
 
 @defines("repeat")
-class Repeat(_Repeating):
+class Repeat(Repeating):
     """Each element `repeats` times in a row along `axis`, or by default of the flattened data."""
 
     repeats: int
@@ -73,17 +73,17 @@ class Repeat(_Repeating):
 
 
 @defines("broadcast_to")
-class BroadcastTo(_Repeating):
+class BroadcastTo(Repeating):
     """Stretches sides of 1 to those of `shape`, in which 0 keeps a side."""
 
     shape: Shape
 
     def _stretching(self, data: Shape) -> tuple[Shape, Shape, Shape]:
-        return _broadcasting(data, self.shape)
+        return broadcasting(data, self.shape)
 
 
 @defines("broadcast_like")
-class BroadcastLike(_Repeating):
+class BroadcastLike(Repeating):
     """Stretches the sides of lhs that are 1 to those of rhs."""
 
     _selectors = ("rhs",)
@@ -92,10 +92,10 @@ class BroadcastLike(_Repeating):
         return {"lhs": "data", "rhs": "data"}
 
     def _stretching(self, lhs: Shape, rhs: Shape) -> tuple[Shape, Shape, Shape]:
-        return _broadcasting(lhs, rhs)
+        return broadcasting(lhs, rhs)
 
 
-def _broadcasting(data: Shape, wanted: Shape) -> tuple[Shape, Shape, Shape]:
+def broadcasting(data: Shape, wanted: Shape) -> tuple[Shape, Shape, Shape]:
     view = (1,) * (len(wanted) - len(data)) + data
     output = tuple(target or side for side, target in zip(view, wanted, strict=False))
     fits = (target > 0 and side in (1, target) for side, target in zip(view, output, strict=True))

@@ -44,10 +44,10 @@ _FUNCTIONS: dict[str, tuple[str, Callable[[Array], Array], _Slope]] = {
 _KEEP_INTEGERS = "negative", "abs", "zeros_like", "ones_like"
 
 
-def _define(name: str, meaning: str, value: Callable[[Array], Array], slope: _Slope) -> None:
+def define_unary(name: str, meaning: str, value: Callable[[Array], Array], slope: _Slope) -> None:
     @defines(name)
     class Unary(FormulaOperator):
-        __doc__ = f"For each element x: {meaning}."
+        __doc__ = f"For each element x: {meaning}.\n\nArgs:\n    data: The values x."
 
         def forward(self, data: Array) -> Array:
             return value(data)
@@ -60,7 +60,7 @@ def _define(name: str, meaning: str, value: Callable[[Array], Array], slope: _Sl
 
 
 for _name, _row in _FUNCTIONS.items():
-    _define(_name, *_row)
+    define_unary(_name, *_row)
 
 
 @defines("clip")

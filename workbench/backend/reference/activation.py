@@ -31,12 +31,12 @@ def gradient(d_data: Array, d_out: Array, out: Array, kind: str) -> None:
 
 
 def gelu(out: Array, data: Array) -> None:
-    out[...] = data * _normal_distribution(data)[0]
+    out[...] = data * normal_distribution(data)[0]
 
 
 def gelu_gradient(d_data: Array, d_out: Array, data: Array) -> None:
     """It alone needs the input, as gelu is not increasing."""
-    cdf, density = _normal_distribution(data)
+    cdf, density = normal_distribution(data)
     d_data[...] = d_out * (cdf + data * density)
 
 
@@ -57,7 +57,7 @@ def _mills_ratio(itemsize: int) -> tuple[float, ...]:
     return tuple(fit.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
 
 
-def _normal_distribution(x: Array) -> tuple[Array, Array]:
+def normal_distribution(x: Array) -> tuple[Array, Array]:
     """The cumulative distribution and the density."""
     t = 4 / (4 + abs(x))
     centred, tail = t - 0.5, np.zeros_like(t)
