@@ -4,20 +4,22 @@ from workbench.optim import initializers as _initializers
 from workbench.optim.initializers import (
     Bilinear,
     Constant,
+    InitDesc,
     Initializer,
     Normal,
     One,
     Uniform,
     Xavier,
     Zero,
+    create,
 )
 
-create = _initializers.INITIALIZERS.create
 register = _initializers.INITIALIZERS.register
 
 __all__ = [
     "Bilinear",
     "Constant",
+    "InitDesc",
     "Initializer",
     "Normal",
     "One",

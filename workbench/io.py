@@ -2,6 +2,15 @@
 
 from workbench.data.iterators.csv import CSVIter
 from workbench.data.iterators.image_records import ImageRecordIter
-from workbench.data.iterators.in_memory import DataBatch, DataDesc, MNISTIter, NDArrayIter
+from workbench.data.iterators.in_memory import MNISTIter, NDArrayIter
+from workbench.data.iterators.protocol import DataBatch, DataDesc, DataIter
 
-__all__ = ["CSVIter", "DataBatch", "DataDesc", "ImageRecordIter", "MNISTIter", "NDArrayIter"]
+__all__ = [
+    "CSVIter",
+    "DataBatch",
+    "DataDesc",
+    "DataIter",
+    "ImageRecordIter",
+    "MNISTIter",
+    "NDArrayIter",
+]

@@ -3,7 +3,8 @@
 from workbench.metrics import metric as _metric
 from workbench.metrics.classification import Accuracy, LogLoss, Perplexity, TopKAccuracy
 from workbench.metrics.confusion import F1, BalancedAccuracy, IoU
-from workbench.metrics.metric import CompositeEvalMetric, EvalMetric, create
+from workbench.metrics.creation import CompositeEvalMetric, CustomMetric, create
+from workbench.metrics.metric import EvalMetric
 from workbench.metrics.ranking import ROCAUC
 from workbench.metrics.regression import MAE, MSE, R2, RMSE
 
@@ -19,6 +20,7 @@ __all__ = [
     "Accuracy",
     "BalancedAccuracy",
     "CompositeEvalMetric",
+    "CustomMetric",
     "EvalMetric",
     "IoU",
     "LogLoss",

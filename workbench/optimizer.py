@@ -9,7 +9,7 @@ from workbench.optim.optimizer import Optimizer
 from workbench.optim.rmsprop import RMSProp
 from workbench.optim.rprop import Rprop
 from workbench.optim.sgd import NAG, SGD, ccSGD
-from workbench.optim.updater import get_updater
+from workbench.optim.updater import Updater, get_updater
 
 create = _optimizer.OPTIMIZERS.create
 register = _optimizer.OPTIMIZERS.register
@@ -25,6 +25,7 @@ __all__ = [
     "Optimizer",
     "RMSProp",
     "Rprop",
+    "Updater",
     "ccSGD",
     "create",
     "get_updater",

@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from workbench.base.settings import Setting, parse_settings, settings_of
 
@@ -31,6 +31,8 @@ class Configurable:
     """Remembers how it was constructed, so that a run folder can construct it again."""
 
     _arguments: dict[str, Any]
+    _by_hand: ClassVar[tuple[str, ...]] = ()
+    """Settings that only hand-written loops need. Menus omit them, and so do specs unless given."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         instance = super().__new__(cls)
@@ -119,7 +121,7 @@ class Registry(Generic[T]):
             raise TypeError(
                 f"Give the {self.kind} as a name, a dict with 'name' or an instance, not {choice!r}"
             )
-        defaults = {s.name: s.default for s in settings_of(self[name]).values() if not s.required}
+        defaults = {s.name: s.default for s in _listed(self[name]).values() if not s.required}
         settings = defaults | self._parse(name, values)
         settings.pop("name", None)  # a metric's own label is no part of its spec
         return {"name": self.resolve(name), **settings}
@@ -147,8 +149,7 @@ def catalog(kind: str) -> dict[str, Entry]:
         raise ValueError(f"Unknown kind {kind!r}; choose from: {', '.join(sorted(_REGISTRIES))}")
     registry = _REGISTRIES[kind]
     return {
-        name: Entry(name, _summary(registry[name]), settings_of(registry[name]))
-        for name in registry
+        name: Entry(name, _summary(registry[name]), _listed(registry[name])) for name in registry
     }
 
 
@@ -170,6 +171,11 @@ def users_entries() -> Iterator[tuple[str, str, Callable[..., Any]]]:
 
 def register_again(kind: str, name: str, factory: Callable[..., Any]) -> None:
     _REGISTRIES[kind].named(name)(factory)
+
+
+def _listed(factory: Callable[..., Any]) -> Mapping[str, Setting]:
+    settings, by_hand = settings_of(factory), getattr(factory, "_by_hand", ())
+    return {k: v for k, v in settings.items() if k not in by_hand} if by_hand else settings
 
 
 @functools.lru_cache(maxsize=256)

@@ -173,7 +173,7 @@ class Parameter:
     def _finish_deferred(self) -> None:
         if self._deferred and self._shape and self._has_shape:
             scheme, devices = self._deferred
-            self._place(scheme.draw(self._shape, shared_generator()), devices)
+            self._place(scheme._values_for(self.name, self._shape, shared_generator()), devices)
 
     def _place(self, values: np.ndarray, devices: list[Device]) -> None:
         self._copies = {device: array(values, device, self.dtype) for device in devices}

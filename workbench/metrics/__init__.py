@@ -1,5 +1,5 @@
 """Scores that add up over batches."""
 
-from workbench.metrics import classification, confusion, ranking, regression
+from workbench.metrics import classification, confusion, creation, ranking, regression
 
-__all__ = ["classification", "confusion", "ranking", "regression"]
+__all__ = ["classification", "confusion", "creation", "ranking", "regression"]

@@ -6,25 +6,39 @@ import numpy as np
 
 from workbench.base.settings import check_range
 from workbench.metrics.decisions import as_columns, check_counts, decide
-from workbench.metrics.metric import METRICS, SampleMean
+from workbench.metrics.metric import METRICS, Names, SampleMean
 
 
 @METRICS.named("accuracy", "acc")
 class Accuracy(SampleMean):
     """The share of samples whose highest score, the first among equals, is at the label.
 
-    With two classes and a `threshold`, the `positive` one is answered when it scores above that.
+    Args:
+        axis: The axis of the predictions along which the classes lie.
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        positive: The number of the class that counts as positive.
+        threshold: With two classes, the positive one is answered when it scores above this.
+
+    Examples:
+        >>> accuracy = wb.metric.Accuracy()
+        >>> accuracy.update(wb.nd.array([0, 0]), wb.nd.array([[0.9, 0.1], [0.3, 0.7]]))
+        >>> accuracy.get()
+        ('accuracy', 0.5)
     """
 
     def __init__(
         self,
         axis: int = 1,
         name: str = "accuracy",
+        output_names: Names = None,
+        label_names: Names = None,
         *,
         positive: int | None = None,
         threshold: float | None = None,
     ) -> None:
-        super().__init__(name)
+        super().__init__(name, output_names, label_names)
         self.axis, self.positive, self.threshold = axis, positive, threshold
 
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -43,11 +57,23 @@ class TopKAccuracy(SampleMean):
 
     Its name ends in k. Among equal scores, the first classes count as higher. A sample with a NaN
     score counts as wrong.
+
+    Args:
+        top_k: How many guesses each sample has.
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
     """
 
-    def __init__(self, top_k: int = 5, name: str = "top_k_accuracy") -> None:
+    def __init__(
+        self,
+        top_k: int = 5,
+        name: str = "top_k_accuracy",
+        output_names: Names = None,
+        label_names: Names = None,
+    ) -> None:
         check_range("top_k", top_k, at_least=1)
-        super().__init__(f"{name}_{top_k}")
+        super().__init__(f"{name}_{top_k}", output_names, label_names)
         self.top_k = top_k
 
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -60,10 +86,23 @@ class TopKAccuracy(SampleMean):
 
 @METRICS.named("logloss", "log_loss")
 class LogLoss(SampleMean):
-    """The mean of −ln p, where p is the probability given to the label, and at least `eps`."""
+    """The mean of −ln p, where p is the probability given to the label.
 
-    def __init__(self, eps: float = 1e-15, name: str = "logloss") -> None:
-        super().__init__(name)
+    Args:
+        eps: The least that p counts as.
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+    """
+
+    def __init__(
+        self,
+        eps: float = 1e-15,
+        name: str = "logloss",
+        output_names: Names = None,
+        label_names: Names = None,
+    ) -> None:
+        super().__init__(name, output_names, label_names)
         self.eps = eps
 
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -76,13 +115,23 @@ class LogLoss(SampleMean):
 class Perplexity(LogLoss):
     """e to the log loss: among how many equally likely classes the network seems to guess.
 
-    The classes lie along `axis` of the predictions. Labels equal to `ignore_label` do not count.
+    Args:
+        ignore_label: Samples with this label, such as padding, do not count.
+        axis: The axis of the predictions along which the classes lie.
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
     """
 
     def __init__(
-        self, ignore_label: int | None = None, axis: int = -1, name: str = "perplexity"
+        self,
+        ignore_label: int | None = None,
+        axis: int = -1,
+        name: str = "perplexity",
+        output_names: Names = None,
+        label_names: Names = None,
     ) -> None:
-        super().__init__(1e-10, name)
+        super().__init__(1e-10, name, output_names, label_names)
         self.ignore_label, self.axis = ignore_label, axis
 
     def get(self) -> tuple[str, float]:

@@ -1,19 +1,25 @@
 """Metrics made of each class's counts."""
 
 import math
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 
 from workbench.base.settings import settings_of
 from workbench.metrics.decisions import as_columns, decide, positive_class
-from workbench.metrics.metric import METRICS, ArrayMetric
+from workbench.metrics.metric import METRICS, Names, Parts, Pooled
 
 
-class _Counting(ArrayMetric):
-    def __init__(self, name: str, positive: int | None, threshold: float | None) -> None:
-        super().__init__(name)
+class _Counting(Pooled):
+    def __init__(
+        self,
+        name: str,
+        output_names: Names,
+        label_names: Names,
+        positive: int | None,
+        threshold: float | None,
+    ) -> None:
+        super().__init__(name, output_names, label_names)
         self.positive, self.threshold = positive, threshold
 
     def reset(self) -> None:
@@ -34,16 +40,26 @@ class _Counting(ArrayMetric):
 
 @METRICS.named("balanced_accuracy", "BalancedAccuracy")
 class BalancedAccuracy(_Counting):
-    """The mean of the classes' recalls, so that a rare class counts as much as a common one."""
+    """The mean of the classes' recalls, so that a rare class counts as much as a common one.
+
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        positive: The number of the class that counts as positive.
+        threshold: With two classes, the positive one is answered when it scores above this.
+    """
 
     def __init__(
         self,
         name: str = "balanced_accuracy",
+        output_names: Names = None,
+        label_names: Names = None,
         *,
         positive: int | None = None,
         threshold: float | None = None,
     ) -> None:
-        super().__init__(name, positive, threshold)
+        super().__init__(name, output_names, label_names, positive, threshold)
 
     def get(self) -> tuple[str, float]:
         if self._totals is None:
@@ -58,12 +74,25 @@ class IoU(_Counting):
 
     It is the mean over the classes that occur, or else for the `positive` one. For masks, the
     predictions are (N, classes, H, W).
+
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        positive: The number of the class that counts as positive.
+        threshold: With two classes, the positive one is answered when it scores above this.
     """
 
     def __init__(
-        self, name: str = "iou", *, positive: int | None = None, threshold: float | None = None
+        self,
+        name: str = "iou",
+        output_names: Names = None,
+        label_names: Names = None,
+        *,
+        positive: int | None = None,
+        threshold: float | None = None,
     ) -> None:
-        super().__init__(name, positive, threshold)
+        super().__init__(name, output_names, label_names, positive, threshold)
 
     def get(self) -> tuple[str, float]:
         if self._totals is None:
@@ -86,30 +115,38 @@ class F1(_Counting):
     """The harmonic mean of precision and recall for the positive class; 0 where undefined.
 
     Of two classes, the positive one is by default class 1. Of more, the default is the mean over
-    all that occur. As in MXNet, "macro" averages over batches, and "micro" pools their counts.
-    All the arrays of one `update` are one batch.
+    all that occur. All the arrays of one `update` are one batch.
+
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        average: As in MXNet, "macro" averages over batches, and "micro" pools their counts.
+        positive: The number of the class that counts as positive.
+        threshold: With two classes, the positive one is answered when it scores above this.
     """
 
     def __init__(
         self,
         name: str = "f1",
-        *,
+        output_names: Names = None,
+        label_names: Names = None,
         average: Literal["macro", "micro"] = "macro",
+        *,
         positive: int | None = None,
         threshold: float | None = None,
     ) -> None:
-        super().__init__(name, positive, threshold)
+        super().__init__(name, output_names, label_names, positive, threshold)
         self.average = settings_of(F1)["average"].parse(average)
 
     def get(self) -> tuple[str, float]:
         return super().get() if self._totals is None else (self.name, self._score(self._totals))
 
-    def _count_batch(self, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
+    def _count_batch(self, parts: Parts) -> None:
         if self.average == "micro":
             super()._count_batch(parts)
         elif counts := [self._counts(*part) for part in parts]:
-            self.sum_metric += self._score(np.sum(counts, axis=0))
-            self.num_inst += 1
+            self._add(np.array(self._score(np.sum(counts, axis=0))))
 
     def _score(self, counts: np.ndarray) -> float:
         right, labelled, answered = counts

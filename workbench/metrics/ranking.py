@@ -5,19 +5,32 @@ import math
 import numpy as np
 
 from workbench.metrics.decisions import as_columns, positive_class
-from workbench.metrics.metric import METRICS, ArrayMetric
+from workbench.metrics.metric import METRICS, Names, Pooled
 
 
 @METRICS.named("roc_auc", "auc", "ROCAUC")
-class ROCAUC(ArrayMetric):
+class ROCAUC(Pooled):
     """The chance that a positive sample scores above a negative one, with ties counting half.
 
     Of more than two classes, the default is the mean of each against the rest. It is exact, so it
     keeps every score. It is NaN until both kinds of sample have been seen, or if a score is.
+
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        positive: The number of the class that counts as positive.
     """
 
-    def __init__(self, name: str = "roc_auc", *, positive: int | None = None) -> None:
-        super().__init__(name)
+    def __init__(
+        self,
+        name: str = "roc_auc",
+        output_names: Names = None,
+        label_names: Names = None,
+        *,
+        positive: int | None = None,
+    ) -> None:
+        super().__init__(name, output_names, label_names)
         self.positive = positive
 
     def reset(self) -> None:

@@ -7,18 +7,18 @@ from typing import Literal
 import numpy as np
 
 from workbench.base.settings import settings_of
-from workbench.metrics.metric import METRICS, ArrayMetric, SampleMean
+from workbench.metrics.metric import METRICS, Names, Pooled, SampleMean
 
 Average = Literal["macro", "micro"]
 
 
 class _Error(SampleMean):
-    """As in MXNet, "macro" averages the batches' means. "micro" counts every sample once."""
-
     _is_for_classes = False
 
-    def __init__(self, name: str, average: Average) -> None:
-        super().__init__(name)
+    def __init__(
+        self, name: str, output_names: Names, label_names: Names, average: Average
+    ) -> None:
+        super().__init__(name, output_names, label_names)
         self.average = settings_of(_Error)["average"].parse(average)
 
     @abstractmethod
@@ -31,10 +31,24 @@ class _Error(SampleMean):
 
 @METRICS.register
 class MSE(_Error):
-    """The mean squared error."""
+    """The mean squared error.
 
-    def __init__(self, name: str = "mse", *, average: Average = "macro") -> None:
-        super().__init__(name, average)
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        average: As in MXNet, "macro" averages the batches' scores. "micro" pools their samples.
+    """
+
+    def __init__(
+        self,
+        name: str = "mse",
+        output_names: Names = None,
+        label_names: Names = None,
+        *,
+        average: Average = "macro",
+    ) -> None:
+        super().__init__(name, output_names, label_names, average)
 
     def _size(self, errors: np.ndarray) -> np.ndarray:
         return np.asarray(errors**2)
@@ -42,10 +56,24 @@ class MSE(_Error):
 
 @METRICS.register
 class MAE(_Error):
-    """The mean absolute error."""
+    """The mean absolute error.
 
-    def __init__(self, name: str = "mae", *, average: Average = "macro") -> None:
-        super().__init__(name, average)
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        average: As in MXNet, "macro" averages the batches' scores. "micro" pools their samples.
+    """
+
+    def __init__(
+        self,
+        name: str = "mae",
+        output_names: Names = None,
+        label_names: Names = None,
+        *,
+        average: Average = "macro",
+    ) -> None:
+        super().__init__(name, output_names, label_names, average)
 
     def _size(self, errors: np.ndarray) -> np.ndarray:
         return abs(errors)
@@ -53,10 +81,24 @@ class MAE(_Error):
 
 @METRICS.register
 class RMSE(MSE):
-    """The root of the mean squared error, which has the targets' units."""
+    """The root of the mean squared error, which has the targets' units.
 
-    def __init__(self, name: str = "rmse", *, average: Average = "macro") -> None:
-        super().__init__(name, average=average)
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+        average: As in MXNet, "macro" averages the batches' scores. "micro" pools their samples.
+    """
+
+    def __init__(
+        self,
+        name: str = "rmse",
+        output_names: Names = None,
+        label_names: Names = None,
+        *,
+        average: Average = "macro",
+    ) -> None:
+        super().__init__(name, output_names, label_names, average=average)
 
     def _scores(self, labels: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         squares = super()._scores(labels, predictions)
@@ -68,14 +110,22 @@ class RMSE(MSE):
 
 
 @METRICS.register
-class R2(ArrayMetric):
+class R2(Pooled):
     """The share of the targets' variance that is explained: 1 is perfect, and 0 is as good as
-    their mean. Several targets count by their variances."""
+    their mean. Several targets count by their variances.
+
+    Args:
+        name: What `get` calls the score.
+        output_names: The outputs that `update_dict` picks. By default it takes them all.
+        label_names: The labels that `update_dict` picks, likewise.
+    """
 
     _is_for_classes = False
 
-    def __init__(self, name: str = "r2") -> None:
-        super().__init__(name)
+    def __init__(
+        self, name: str = "r2", output_names: Names = None, label_names: Names = None
+    ) -> None:
+        super().__init__(name, output_names, label_names)
 
     def reset(self) -> None:
         super().reset()
@@ -89,7 +139,7 @@ class R2(ArrayMetric):
         labels -= self._origin
         terms = np.column_stack([(errors**2).sum(axis=1), (labels**2).sum(axis=1), labels])
         terms[0] += self._sums  # adding strictly in order, as `SampleMean` does
-        self._sums, self.num_inst = terms.cumsum(axis=0)[-1], self.num_inst + len(labels)
+        self._sums = terms.cumsum(axis=0)[-1]
 
     def get(self) -> tuple[str, float]:
         if not self.num_inst:

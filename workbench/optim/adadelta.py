@@ -13,6 +13,11 @@ class AdaDelta(KernelOptimizer):
 
     With g = clip(rescale_grad·g):  n ← rho·n + (1−rho)g²;  d = g·√(u + ε)/√(n + ε);
     u ← rho·u + (1−rho)d²;  w ← w − d − wd·w
+
+    Args:
+        rho: How slowly the two averages move.
+        epsilon: Keeps a division away from 0.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.adadelta

@@ -12,6 +12,10 @@ class AdaGrad(KernelOptimizer):
     """Steps that shrink as a weight's squared gradients add up.
 
     With g = clip(rescale_grad·g):  n ← n + g²;  w ← w − lr·(g/√(n + eps) + wd·w)
+
+    Args:
+        eps: Keeps a division away from 0.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.adagrad

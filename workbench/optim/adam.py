@@ -14,6 +14,14 @@ class Adam(KernelOptimizer):
 
     With g = clip(rescale_grad·g + wd·w):  m ← β₁m + (1−β₁)g;  v ← β₂v + (1−β₂)g²;
     w ← w − lr·√(1−β₂ᵗ)/(1−β₁ᵗ) · m/(√v + ε)
+
+    Args:
+        learning_rate: The size of a step.
+        beta1: How slowly the average of the gradient moves.
+        beta2: How slowly the average of its square moves.
+        epsilon: Keeps a division away from 0.
+        lazy_update: Has no effect, as it concerns sparse gradients.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.adam
@@ -25,6 +33,7 @@ class Adam(KernelOptimizer):
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-8,
+        lazy_update: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
@@ -45,6 +54,11 @@ class AdamW(Adam):
 
     With g = clip(rescale_grad·g), and m̂ and v̂ corrected for their start at 0:
     w ← w·(1 − lr·wd) − lr·m̂/(√v̂ + ε)
+
+    Args:
+        learning_rate: The size of a step.
+        wd: The weight decay.
+        **kwargs: The other settings of `Adam`.
     """
 
     def __init__(self, learning_rate: float = 0.001, *, wd: float = 0.01, **kwargs: Any) -> None:

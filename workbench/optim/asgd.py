@@ -13,6 +13,13 @@ class ASGD(KernelOptimizer):
 
     With g = clip(rescale_grad·g) + wd·w, after s earlier updates:  η = lr/(1 + lambd·lr·s)^alpha;
     w ← w·(1 − lambd·η) − η·g;  average ← average + (w − average)/max(1, s − t0)
+
+    Args:
+        learning_rate: The size of a step.
+        lambd: How quickly the rate falls, and the weights shrink.
+        alpha: The power by which the rate falls.
+        t0: The update after which averaging starts.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.asgd

@@ -4,7 +4,7 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from workbench.base.registry import Configurable, Registry
 from workbench.base.settings import check_range
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, unwrap
+from workbench.graph.node import in_order
 from workbench.optim.schedules import LRScheduler
 
 _UNGROUPED = None, None
@@ -23,14 +24,41 @@ _MOST_PLANS = 512
 UpdateCall = tuple[Hashable, NDArray, NDArray, Any]
 """The arguments of `update`."""
 
+Kind = TypeVar("Kind", bound=type["Optimizer"])
+
+
+class _Scheduled(ValueError, UserWarning):
+    """MXNet raises the latter."""
+
 
 class Optimizer(Configurable, ABC):
     """Turns gradients into changes of weights.
 
     As in MXNet, a subclass writes `update`, and `create_state` if it remembers anything. There,
     it calls `_update_count(index)` and then reads `_get_lr(index)` and `_get_wd(index)`.
-    With `param_idx2name`, only names that end in "_weight" or "_gamma" decay.
+
+    Args:
+        learning_rate: The size of a step. By default it is the schedule's, or else 0.01.
+        wd: Weight decay: the share of each weight that is added to its gradient.
+        clip_gradient: If given, each value of a gradient is held within ± this.
+        rescale_grad: What gradients are multiplied by, usually 1 / batch size.
+        lr_scheduler: Changes the rate from update to update.
+        param_idx2name: The weights' names by their indices. With it, only names that end in
+            "_weight" or "_gamma" decay.
+        begin_num_update: How many updates count as done already.
+        sym: A symbol, whose variables' `lr_mult` and `wd_mult` then apply.
+        multi_precision: Whether a float16 weight is updated through a float32 copy.
+        param_dict: Gluon parameters by their indices, whose `lr_mult` and `wd_mult` then apply.
+
+    Examples:
+        >>> weight = wb.nd.ones(2)
+        >>> update = wb.optimizer.get_updater(wb.optimizer.create("sgd", learning_rate=0.5))
+        >>> update(0, wb.nd.array([1, -1]), weight)
+        >>> weight.asnumpy().tolist()
+        [0.5, 1.5]
     """
+
+    _by_hand = "sym", "multi_precision", "param_dict", "lazy_update"
 
     def __init__(
         self,
@@ -42,6 +70,9 @@ class Optimizer(Configurable, ABC):
         lr_scheduler: LRScheduler | None = None,
         param_idx2name: Mapping[Any, str] | None = None,
         begin_num_update: int = 0,
+        sym: Any = None,
+        multi_precision: bool = False,
+        param_dict: Mapping[Any, Any] | None = None,
     ) -> None:
         check_range("learning_rate", learning_rate, at_least=0)
         check_range("wd", wd, at_least=0)
@@ -56,8 +87,29 @@ class Optimizer(Configurable, ABC):
         self.num_update = self.begin_num_update = begin_num_update
         self._index_update_count: dict[Hashable, int] = {}
         self._groups: dict[Hashable, tuple[float | None, float | None]] = {}  # lr and wd
+        self.multi_precision, self.param_dict = multi_precision, dict(param_dict or {})
+        self._declared = _multipliers_in(sym)
         self.set_lr_mult({})
         self.set_wd_mult({})
+
+    @staticmethod
+    def register(klass: Kind) -> Kind:
+        """Let `create` and runs find an optimizer of your own.
+
+        Args:
+            klass: Its class, whose name in lower case it gets.
+        """
+        return OPTIMIZERS.register(klass)
+
+    @staticmethod
+    def create_optimizer(name: str, **kwargs: Any) -> "Optimizer":
+        """Make an optimizer.
+
+        Args:
+            name: Such as "sgd" or "adam".
+            **kwargs: Its settings.
+        """
+        return OPTIMIZERS.create(name, **kwargs)
 
     @property
     def learning_rate(self) -> float:
@@ -65,41 +117,106 @@ class Optimizer(Configurable, ABC):
         return self._rate_at(self.num_update)
 
     def set_learning_rate(self, lr: float) -> None:
+        """Change the rate, unless a schedule sets it.
+
+        Args:
+            lr: The new rate.
+        """
         if self.lr_scheduler is not None:
-            raise ValueError("The lr_scheduler sets this optimizer's rate; change its base_lr")
+            raise _Scheduled("The lr_scheduler sets this optimizer's rate; change its base_lr")
         check_range("lr", lr, at_least=0)
         self.lr = lr
 
     def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
-        """Scale the rate of some weights, by index or by name."""
-        self.lr_mult = dict(args_lr_mult)
+        """Scale the rate of some weights, in place of any earlier call.
+
+        Args:
+            args_lr_mult: Their multipliers, by index or by name.
+        """
+        self.lr_mult: dict[Any, float] = {**self._declared["lr_mult"], **args_lr_mult}
 
     def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
-        """Scale the decay of some weights, by index or by name."""
+        """Scale the decay of some weights, in place of any earlier call.
+
+        Args:
+            args_wd_mult: Their multipliers, by index or by name.
+        """
         names = self.idx2name.values()
         exempt = {name: 0.0 for name in names if not name.endswith(("_weight", "_gamma"))}
-        self.wd_mult = exempt | dict(args_wd_mult)
+        self.wd_mult = exempt | self._declared["wd_mult"] | dict(args_wd_mult)
 
     def set_group(
         self, params: Iterable[Hashable], lr: float | None = None, wd: float | None = None
     ) -> None:
-        """Give some weights, by index or by name, their own rate or decay. A schedule scales
-        that rate as it does the optimizer's."""
+        """Give some weights their own rate or decay.
+
+        Args:
+            params: Their indices or names.
+            lr: Their rate, which a schedule scales as it does the optimizer's.
+            wd: Their decay.
+        """
         check_range("A group's lr", lr, at_least=0)
         check_range("A group's wd", wd, at_least=0)
         self._groups |= dict.fromkeys([params] if isinstance(params, str) else params, (lr, wd))
 
     def create_state(self, index: Hashable, weight: NDArray) -> Any:
-        """What to remember for one weight: None, an NDArray, or a tuple of them."""
+        """What to remember for one weight: None, an NDArray, or a tuple of them.
+
+        Args:
+            index: What tells this weight from the others.
+            weight: Its values.
+        """
         return None
 
-    @abstractmethod
     def update(self, index: Hashable, weight: NDArray, grad: NDArray, state: Any) -> None:
-        """Change `weight` and `state` in place."""
+        """Change `weight` and `state` in place.
+
+        Args:
+            index: What tells this weight from the others.
+            weight: Its values.
+            grad: Its gradient.
+            state: What `create_state` gave for it.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no update method")
+
+    def create_state_multi_precision(self, index: Hashable, weight: NDArray) -> Any:
+        """Like `create_state`. Where `multi_precision` applies, it gives a float32 copy of the
+        weight together with the state for that.
+
+        Args:
+            index: What tells this weight from the others.
+            weight: Its values.
+        """
+        if not self._needs_copy(weight):
+            return self.create_state(index, weight)
+        precise = weight.astype(np.float32)
+        return precise, self.create_state(index, precise)
+
+    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        """Like `update`, through the float32 copy if there is one.
+
+        Args:
+            index: What tells this weight from the others. With a list, the rest are lists too.
+            weight: Its values.
+            grad: Its gradient.
+            state: What `create_state_multi_precision` gave for it.
+        """
+        if isinstance(weight, list | tuple):
+            for arguments in zip(index, weight, grad, state, strict=True):
+                self.update_multi_precision(*arguments)
+        elif self._needs_copy(weight):
+            precise, own = state
+            self.update(index, precise, grad.astype(np.float32), own)
+            weight[:] = precise
+        else:
+            self.update(index, weight, grad, state)
+
+    def _needs_copy(self, weight: NDArray) -> bool:
+        return self.multi_precision and weight.dtype == np.float16
 
     def _update_all(self, calls: Sequence[UpdateCall]) -> None:
         for arguments in calls:
-            self.update(*arguments)
+            self.update_multi_precision(*arguments)
 
     def _update_count(self, index: Hashable) -> None:
         count = self._index_update_count.get(index, self.begin_num_update) + 1
@@ -110,7 +227,18 @@ class Optimizer(Configurable, ABC):
 
     def _get_wd(self, index: Hashable) -> float:
         _, own = self._look_up(self._groups, index, _UNGROUPED)
-        return float((self.wd if own is None else own) * self._look_up(self.wd_mult, index, 1))
+        return float((self.wd if own is None else own) * self._multiplier("wd_mult", index))
+
+    def _get_lrs(self, indices: Iterable[Hashable]) -> list[float]:
+        return [*map(self._get_lr, indices)]
+
+    def _get_wds(self, indices: Iterable[Hashable]) -> list[float]:
+        return [*map(self._get_wd, indices)]
+
+    def _multiplier(self, kind: str, index: Hashable) -> Any:
+        if index in self.param_dict:
+            return getattr(self.param_dict[index], kind)
+        return self._look_up(getattr(self, kind), index, 1)
 
     def _rate_at(self, update: int) -> float:
         return self.lr_scheduler(update) if self.lr_scheduler else self.lr
@@ -120,7 +248,7 @@ class Optimizer(Configurable, ABC):
         if own is not None:
             peak = self.lr_scheduler._peak if self.lr_scheduler else 0
             rate = own * rate / peak if peak else own
-        return float(rate * self._look_up(self.lr_mult, index, 1))
+        return float(rate * self._multiplier("lr_mult", index))
 
     def _momentum_at(self, update: int, own: float) -> float:
         cycled = self.lr_scheduler._momentum(update) if self.lr_scheduler else None
@@ -150,10 +278,18 @@ class KernelOptimizer(Optimizer):
         )
 
     def update(self, index: Hashable, weight: NDArray, grad: NDArray, state: Any) -> None:
-        self._update_together([(index, weight, grad, state)])
+        if state is None and getattr(self, "momentum", None) == 0:  # MXNet then keeps none
+            state = self.create_state(index, weight)
+        arrays = [state] if isinstance(state, NDArray) else state
+        self._update_together([(index, weight, grad, arrays)])
 
     def _update_all(self, calls: Sequence[UpdateCall]) -> None:
-        is_plain = type(self).update is KernelOptimizer.update and "update" not in vars(self)
+        is_plain = (
+            type(self).update is KernelOptimizer.update
+            and type(self).update_multi_precision is Optimizer.update_multi_precision
+            and "update" not in vars(self)
+            and not (self.multi_precision and any(self._needs_copy(call[1]) for call in calls))
+        )
         (self._update_together if is_plain else super()._update_all)(calls)
 
     def _update_together(self, calls: Sequence[UpdateCall]) -> None:
@@ -181,6 +317,15 @@ class KernelOptimizer(Optimizer):
             values, gradient, *state = arrays[number * each :][:each]
             coefficients = copy_to(row, weight.context, weight.dtype)
             run_once(weight.context, kernel, values, gradient, coefficients, *state)
+
+
+def _multipliers_in(sym: Any) -> dict[str, dict[str, float]]:
+    """The "lr_mult" and the "wd_mult" of a symbol's variables."""
+    nodes = [] if sym is None else [node for node in in_order(sym._heads) if not node.operator]
+    return {
+        kind: {n.name: float(n.annotations[key]) for n in nodes if key in n.annotations}
+        for kind, key in (("lr_mult", "__lr_mult__"), ("wd_mult", "__wd_mult__"))
+    }
 
 
 @functools.lru_cache(_MOST_PLANS)

@@ -14,6 +14,15 @@ class RMSProp(KernelOptimizer):
 
     With g = clip(rescale_grad·g + wd·w):  n ← γ₁n + (1−γ₁)g²;  w ← w − lr·g/√(n + ε).
     If centered:  a ← γ₁a + (1−γ₁)g;  d ← γ₂d − lr·g/√(n − a² + ε);  w ← w + d
+
+    Args:
+        learning_rate: The size of a step.
+        gamma1: How slowly the averages move.
+        gamma2: The momentum, if centered.
+        epsilon: Keeps a division away from 0.
+        centered: Whether to scale by the gradient's variance, and not by its mean square.
+        clip_weights: If given, each weight is held within ± this.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.rmsprop

@@ -12,6 +12,12 @@ class Rprop(KernelOptimizer):
 
     Each weight's step starts at lr. It grows by etas[1] while the sign holds; when the sign flips
     it shrinks by etas[0] and the weight rests once. It always stays within `step_sizes`.
+
+    Args:
+        learning_rate: The size of the first step.
+        etas: What a step shrinks by, and what it grows by.
+        step_sizes: The smallest step and the largest.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.rprop

@@ -12,11 +12,16 @@ class SGD(KernelOptimizer):
     """Gradient descent with momentum.
 
     m ← momentum·m − lr·(clip(rescale_grad·g) + wd·w);  w ← w + m
+
+    Args:
+        momentum: The share of the last step that carries over.
+        lazy_update: Has no effect, as it concerns sparse gradients.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.sgd
 
-    def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
+    def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         check_range("momentum", momentum, at_least=0, at_most=1)
         self.momentum = momentum
@@ -27,7 +32,13 @@ class SGD(KernelOptimizer):
 
 @OPTIMIZERS.register
 class ccSGD(SGD):
-    """The same as sgd, under the name that MXNet's C++ programs use."""
+    """The same as sgd, under the name that MXNet's C++ programs use.
+
+    Args:
+        momentum: The share of the last step that carries over.
+        lazy_update: Has no effect, as it concerns sparse gradients.
+        **kwargs: The settings of every `Optimizer`.
+    """
 
 
 @OPTIMIZERS.register
@@ -36,6 +47,11 @@ class NAG(SGD):
 
     With h = clip(rescale_grad·g) + wd·w:  w ← w + momentum·(momentum·m − lr·h) − lr·h;
     then, with h from the new w:  m ← momentum·m − lr·h
+
+    Args:
+        momentum: The share of the last step that carries over.
+        lazy_update: Has no effect, as it concerns sparse gradients.
+        **kwargs: The settings of every `Optimizer`.
     """
 
     _kernel = updates.nag

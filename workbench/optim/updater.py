@@ -28,15 +28,29 @@ class _Settings(NamedTuple):
 
 
 class Updater:
-    """Keeps an optimizer's state: call it as `updater(index, grad, weight)`."""
+    """Keeps an optimizer's state: call it as `updater(index, grad, weight)`.
+
+    Args:
+        optimizer: The optimizer to apply.
+    """
 
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
         self.states: dict[Hashable, Any] = {}
         self._waiting: dict[Hashable, list[np.ndarray]] = {}  # loaded, but not yet met its weight
 
-    def __call__(self, index: Hashable, grad: NDArray, weight: NDArray) -> None:
-        self._update_all([(index, grad, weight)])
+    def __call__(self, index: Any, grad: Any, weight: Any) -> None:
+        """Update a weight in place, or a list of them.
+
+        Args:
+            index: What tells this weight from the others, such as a number or its name.
+            grad: Its gradient.
+            weight: Its values.
+        """
+        if isinstance(weight, list | tuple):
+            self._update_all(list(zip(index, grad, weight, strict=True)))
+        else:
+            self._update_all([(index, grad, weight)])
 
     def _update_all(self, calls: Sequence[tuple[Hashable, NDArray, NDArray]]) -> None:
         """Like a call for each, but quicker."""
@@ -47,8 +61,12 @@ class Updater:
             self.optimizer._update_all([(i, w, grad, self.states[i]) for i, grad, w in calls])
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
-        """The state and the update counts, as a safetensors file. With `dump_optimizer`, also the
-        optimizer's settings as they now stand, such as its rate and its schedule."""
+        """The state and the update counts, as a safetensors file.
+
+        Args:
+            dump_optimizer: Whether to add the optimizer's settings as they now stand, such as its
+                rate and its schedule.
+        """
         held = self._waiting | {key: list(arrays_in(state)) for key, state in self.states.items()}
         counts = self.optimizer._index_update_count
         tensors: Arrays = {}
@@ -67,7 +85,11 @@ class Updater:
         return safetensors.numpy.save(tensors)
 
     def set_states(self, states: bytes) -> None:
-        """Go on from what `get_states` gave, with any settings that it holds."""
+        """Go on from a saved state, with any settings that it holds.
+
+        Args:
+            states: What `get_states` gave.
+        """
         try:
             tensors = safetensors.numpy.load(states)
             record = json.loads(tensors[_RECORD].tobytes())
@@ -95,7 +117,7 @@ class Updater:
 
     def _first_state(self, index: Hashable, weight: NDArray) -> Any:
         """A fresh one, with the values that were loaded for it, if any."""
-        state = self.optimizer.create_state(index, weight)
+        state = self.optimizer.create_state_multi_precision(index, weight)
         if index in self._waiting:
             _fill(list(arrays_in(state)), self._waiting[index], index)
             del self._waiting[index]
@@ -103,7 +125,11 @@ class Updater:
 
 
 def get_updater(optimizer: Optimizer) -> Updater:
-    """A function `(index, grad, weight)` that applies `optimizer` and keeps its state."""
+    """A function `(index, grad, weight)` that applies `optimizer` and keeps its state.
+
+    Args:
+        optimizer: The optimizer to apply.
+    """
     return Updater(optimizer)
 
 
@@ -142,7 +168,7 @@ def _restore(optimizer: Optimizer, settings: _Settings) -> None:
         schedule = _schedule_of_class(settings.schedule_class, optimizer.lr_scheduler)
         vars(schedule).update(settings.schedule)
         optimizer.lr_scheduler = schedule
-    vars(optimizer).update(settings.optimizer)
+    vars(optimizer).update({k: v for k, v in settings.optimizer.items() if k != "param_dict"})
 
 
 def _schedule_of_class(name: str, own: LRScheduler | None) -> LRScheduler:

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,21 @@ class CSVIter(NDArrayIter):
     """Each row is one sample, below any header. Without `label_csv` the labels are 0, and a run
     takes the first column as the label.
 
-    With `round_batch`, the epoch after a filled-up last batch starts after the borrowed rows.
+    Args:
+        data_csv: The file of samples.
+        data_shape: The shape that each of its rows is given.
+        batch_size: The number of samples in each batch.
+        label_csv: The file of labels, with a row for each sample.
+        label_shape: The shape of one label.
+        round_batch: Whether the epoch after a filled-up last batch starts after the borrowed rows.
+        shuffle: Whether each epoch has a random order.
+        data_name: The name of the samples.
+        label_name: The name of the labels.
+        dtype: The batches' dtype: "float32", "int32" or "int64".
+        prefetch_buffer: Has no effect, as everything is in memory.
     """
+
+    _gets_lists = False
 
     def __init__(
         self,
@@ -32,11 +46,18 @@ class CSVIter(NDArrayIter):
         shuffle: bool = False,
         data_name: str = "data",
         label_name: str = "softmax_label",
+        *,
+        dtype: Any = "float32",
+        prefetch_buffer: int = 4,
     ) -> None:
-        data = _read_rows(data_csv, data_shape)
+        choices = Setting("dtype", str, choices=("float32", "int32", "int64"))
+        self._dtype = kind = np.dtype(choices.parse(np.dtype(dtype or "float32").name)).type
+        data = _read_rows(data_csv, data_shape, kind)
         self._has_labels = label_csv is not None
         labels = (
-            np.zeros((len(data), 1)) if label_csv is None else _read_rows(label_csv, label_shape)
+            np.zeros((len(data), 1))
+            if label_csv is None
+            else _read_rows(label_csv, label_shape, kind)
         )
         labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
         super().__init__(data, labels, batch_size, shuffle, "pad", data_name, label_name)
@@ -51,7 +72,7 @@ class CSVIter(NDArrayIter):
         return x.astype(np.uint8) if are_bytes else x, y
 
 
-def _read_rows(path: PathLike, shape: Shape) -> np.ndarray:
+def _read_rows(path: PathLike, shape: Shape, dtype: Any) -> np.ndarray:
     from workbench.data.tables.pixels import as_matrix
     from workbench.data.tables.values import Values
     from workbench.formats.tables.files import decode_table
@@ -65,4 +86,15 @@ def _read_rows(path: PathLike, shape: Shape) -> np.ndarray:
                 f"it has {len(table.columns)} numbers in each row, "
                 f"but shape {sides} needs {math.prod(sides)}"
             )
-        return as_matrix(Values(table), list(table.columns)).reshape(-1, *sides)
+        values = Values(table)
+        matrix = as_matrix(values, list(table.columns))
+        if dtype is not np.float32:  # which would round large whole numbers
+            matrix = _whole(np.column_stack([*map(values.read_figures, table.columns)]), dtype)
+        return matrix.reshape(-1, *sides)
+
+
+def _whole(figures: np.ndarray, dtype: Any) -> np.ndarray:
+    largest = min(np.iinfo(dtype).max, 2**53 - 1)  # above that, float64 has rounded them
+    if (unfit := figures[(figures != figures.round()) | (abs(figures) > largest)]).size:
+        raise ValueError(f"it has {unfit[0]}, which cannot be read exactly as {dtype.__name__}")
+    return figures.astype(dtype)

@@ -13,7 +13,7 @@ from workbench.base.notes import warn_of
 from workbench.base.registry import Spec
 from workbench.base.settings import check_range, parse_settings, settings_of
 from workbench.data.batches import made_ahead
-from workbench.data.iterators.in_memory import DataIter
+from workbench.data.iterators.rows import RowIter
 from workbench.data.photos.augmentation import Augmentation
 from workbench.data.photos.geometry import Geometry, is_image
 from workbench.data.photos.photos import Photos
@@ -24,7 +24,7 @@ from workbench.eager.ndarray import NDArray
 from workbench.eager.storage import load_mean_image
 
 
-class ImageRecordIter(DataIter):
+class ImageRecordIter(RowIter):
     """RGB or grey photos as (pixel − mean)·scale/std, from pixels in 0 to 255.
 
     The shorter side is scaled to `resize` if that is set, then comes `pad`, and then a crop to

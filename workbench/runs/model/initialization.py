@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.optim.initializers import INITIALIZERS, Constant, Initializer, from_annotation
+from workbench.optim.initializers import INITIALIZERS, Constant, InitDesc, Initializer, create
 from workbench.runs.model.graph import Model, Parameter
 from workbench.runs.state.config import Config
 from workbench.runs.state.rng import INITIALIZATION, stream
@@ -41,12 +41,13 @@ def starting_values(
 ) -> dict[str, np.ndarray]:
     """`starts` holds arrays or initializers, which come before the run's own."""
     generator, values = stream(config.seed, INITIALIZATION), {}
+    usual = INITIALIZERS.build(config.initializer)
     for name, parameter in model.parameters.items():
         start = starts.get(name)
         if not isinstance(start, np.ndarray):
             if start is None or name in config.initializer_for:
                 start = _initializer(parameter, config)
-            start = start.draw(parameter.shape, generator)
+            start = start._values_for(InitDesc(name, None, usual), parameter.shape, generator)
         values[name] = np.array(start, np.float32, order="C")
         if not np.isfinite(values[name]).all():
             raise ValueError(f"The starting values of {name} hold NaN or infinity")
@@ -58,7 +59,7 @@ def _initializer(parameter: Parameter, config: Config) -> Initializer:
     if parameter.name in chosen:
         return INITIALIZERS.build(chosen[parameter.name])
     if "__init__" in parameter.annotations:
-        return from_annotation(parameter.annotations["__init__"])
+        return create(parameter.annotations["__init__"])
     if parameter.role in chosen:
         return INITIALIZERS.build(chosen[parameter.role])
     if parameter.role == "weight":

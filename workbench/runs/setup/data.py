@@ -6,8 +6,8 @@ from typing import Any
 from workbench.base.notes import warn_of
 from workbench.data.dataset import Dataset, Split, fingerprint
 from workbench.data.first_release import skipped_heic
-from workbench.data.iterators.in_memory import DataIter
 from workbench.data.iterators.live import LiveSplit
+from workbench.data.iterators.protocol import DataIter
 from workbench.data.labelled import encoded_like, read_like
 from workbench.data.load import load_quietly, with_size
 from workbench.data.options import Options
