@@ -65,8 +65,9 @@ def function(sym, operator):
         return lambda a, b, name: sym.np.matmul(
             a.as_np_ndarray(), b.as_np_ndarray()
         ).as_nd_ndarray()
-    if operator.startswith("_random_"):
-        return getattr(sym.random, operator.removeprefix("_random_"))
+    for family in ("contrib", "image", "linalg", "random"):
+        if operator.startswith(f"_{family}_"):
+            return getattr(getattr(sym, family), operator.removeprefix(f"_{family}_"))
     return getattr(sym._internal, operator)
 
 
