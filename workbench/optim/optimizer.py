@@ -283,14 +283,27 @@ class KernelOptimizer(Optimizer):
         arrays = [state] if isinstance(state, NDArray) else state
         self._update_together([(index, weight, grad, arrays)])
 
-    def _update_all(self, calls: Sequence[UpdateCall]) -> None:
-        is_plain = (
+    @property
+    def _is_plain(self) -> bool:
+        """Whether an update is its kernel and nothing else."""
+        return (
             type(self).update is KernelOptimizer.update
             and type(self).update_multi_precision is Optimizer.update_multi_precision
             and "update" not in vars(self)
-            and not (self.multi_precision and any(self._needs_copy(call[1]) for call in calls))
         )
-        (self._update_together if is_plain else super()._update_all)(calls)
+
+    def _update_all(self, calls: Sequence[UpdateCall]) -> None:
+        has_copies = self.multi_precision and any(self._needs_copy(call[1]) for call in calls)
+        (self._update_together if self._is_plain and not has_copies else super()._update_all)(calls)
+
+    def _next_coefficients(self, indices: Iterable[Hashable]) -> list[tuple[float, ...]]:
+        """Count an update of each of these weights, and give the kernel's scalars for it."""
+        rows, known = [], dict[tuple[float, float, int], tuple[float, ...]]()
+        for index in indices:
+            self._update_count(index)
+            key = self._get_lr(index), self._get_wd(index), self._index_update_count[index]
+            rows.append(known.get(key) or known.setdefault(key, self._coefficients(*key)))
+        return rows
 
     def _update_together(self, calls: Sequence[UpdateCall]) -> None:
         """On the CPU, as one native program."""
@@ -299,12 +312,9 @@ class KernelOptimizer(Optimizer):
                 raise ValueError(
                     f"The gradient has shape {grad.shape}, but its weight {weight.shape}"
                 )
-        kernel, rows, arrays = type(self)._kernel, [], list[Any]()
-        known: dict[tuple[float, float, int], tuple[float, ...]] = {}
-        for index, weight, grad, state in calls:
-            self._update_count(index)
-            key = self._get_lr(index), self._get_wd(index), self._index_update_count[index]
-            rows.append(known.get(key) or known.setdefault(key, self._coefficients(*key)))
+        kernel, arrays = type(self)._kernel, list[Any]()
+        rows = self._next_coefficients([call[0] for call in calls])
+        for _, weight, grad, state in calls:
             own = isinstance(grad, NDArray) and grad._context is weight._context
             gradient = grad._array if own else to_device(unwrap(grad), weight._context)
             arrays += weight._array, gradient, *map(unwrap, state)

@@ -29,6 +29,7 @@ class Part(ABC):
     """`kind` names its class."""
 
     kind: str
+    is_network = False
 
     @abstractmethod
     def state(self) -> State: ...
@@ -57,8 +58,17 @@ class Part(ABC):
         """Every rate that must be scaled for `rate` to be, now and later."""
         return []
 
+    @property
+    def optimizer_kind(self) -> str:
+        return "" if self.rate is None else self.kind
+
+    def attach(self, watch: Any) -> None:  # noqa: B027 (few parts need it)
+        """For an object that has a loop of its own, which is to report to `watch`."""
+
 
 class BlockPart(Part):
+    is_network = True
+
     def __init__(self, block: Block) -> None:
         self._block, self.kind = block, type(block).__name__
 
@@ -81,6 +91,8 @@ class BlockPart(Part):
 
 class ArraysPart(Part):
     """An executor's arrays, or one that a loop updates by hand."""
+
+    is_network = True
 
     def __init__(self, source: Executor | NDArray) -> None:
         self.kind = type(source).__name__

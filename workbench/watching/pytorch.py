@@ -46,6 +46,8 @@ class StateDictPart(Part):
 class ModulePart(StateDictPart):
     """Its parameters and buffers. Loading copies into them, so ties and dtypes stay."""
 
+    is_network = True
+
     def state(self) -> State:
         held = self._source.state_dict()
         return {name: _mapped(v, _copied) for name, v in held.items() if not _is_lazy(v)}
@@ -83,6 +85,8 @@ class OptimizerPart(StateDictPart):
 
 class TensorPart(Part):
     """One that a loop updates by hand."""
+
+    is_network = True
 
     def __init__(self, tensor: Any) -> None:
         self._tensor, self.kind = tensor, type(tensor).__name__

@@ -1,5 +1,6 @@
 """All that a loop trains with: its networks and optimizers, saved, loaded and steered as one."""
 
+import functools
 import json
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -17,10 +18,9 @@ from workbench.watching import parts, pytorch
 from workbench.watching.parts import Part, State
 
 _RECORD, _NESTED = "record", "nested:"
-_NETWORKS = parts.BlockPart, parts.ArraysPart, pytorch.ModulePart, pytorch.TensorPart
 _OF_PYTORCH = pytorch.ModulePart, pytorch.OptimizerPart, pytorch.TensorPart
 _WANTED = {
-    "network": "a Gluon block, an executor, a PyTorch module or an array of weights",
+    "network": "a Gluon block, a Module, an executor, a PyTorch module or an array of weights",
     "optimizer": "a Trainer, an optimizer, an updater, a NumPy Generator or what has a state_dict",
 }
 
@@ -43,8 +43,8 @@ class Subject:
 
     @property
     def optimizer(self) -> str:
-        rated = (part for part in self._optimizers.values() if part.rate is not None)
-        return ", ".join(dict.fromkeys(part.kind.lower() for part in rated))
+        kinds = (part.optimizer_kind.lower() for part in self._parts.values())
+        return ", ".join(filter(None, dict.fromkeys(kinds)))
 
     @property
     def has_values(self) -> bool:
@@ -54,13 +54,17 @@ class Subject:
     @property
     def rate(self) -> float | None:
         """That of the first optimizer."""
-        return next((r for p in self._optimizers.values() if (r := p.rate) is not None), None)
+        return next((r for p in self._parts.values() if (r := p.rate) is not None), None)
+
+    def attach(self, watch: Any) -> None:
+        for part in self._parts.values():
+            part.attach(watch)
 
     def set_rate(self, new: float) -> None:
         """Scale every rate by one factor. Their ratios outlast a time at 0."""
         if (old := self.rate) is None:
             raise ValueError("This watch has no learning rate: wb.watch was given no optimizer")
-        slots = [slot for part in self._optimizers.values() for slot in part.rate_slots()]
+        slots = [slot for part in self._parts.values() for slot in part.rate_slots()]
         rates = [float(holder[key]) for holder, key in slots]
         if not any(rates):
             old, rates = self._before_zero or (1.0, [1.0] * len(slots))
@@ -132,20 +136,20 @@ def _named(role: str, given: Any) -> dict[str, Part]:
     return {f"{role}.{name}": _part(role, member) for name, member in members}
 
 
+@functools.singledispatch
+def part_for(source: Any) -> Part | None:
+    """The part that stands for an object. A package above this one registers its own kinds."""
+    return None if isinstance(source, type) else pytorch.torch_part(source)
+
+
+part_for.register(Block, parts.BlockPart)
+part_for.register(Executor | NDArray, parts.ArraysPart)
+part_for.register(Trainer | Updater | Optimizer, parts.UpdaterPart)
+part_for.register(np.random.Generator, parts.GeneratorPart)
+
+
 def _part(role: str, source: Any) -> Part:
-    part: Part | None
-    match source:
-        case Block():
-            part = parts.BlockPart(source)
-        case Executor() | NDArray():
-            part = parts.ArraysPart(source)
-        case Trainer() | Updater() | Optimizer():
-            part = parts.UpdaterPart(source)
-        case np.random.Generator():
-            part = parts.GeneratorPart(source)
-        case _:
-            part = None if isinstance(source, type) else pytorch.torch_part(source)
-    if part is None or isinstance(part, _NETWORKS) != (role == "network"):
+    if (part := part_for(source)) is None or part.is_network != (role == "network"):
         raise TypeError(
             f"wb.watch takes as its {role} {_WANTED[role]}, or a list or dict of those; "
             f"not {type(source).__name__}"

@@ -73,7 +73,8 @@ def watch(
     for earlier in list(_looping):  # as when its cell was interrupted, and is run again
         if dir is not None and earlier.dir == Path(dir).expanduser().resolve():
             earlier.stop()
-    return Watch(Recorder.at(dir, subject, seconds, budget))
+    subject.attach(made := Watch(Recorder.at(dir, subject, seconds, budget)))
+    return made
 
 
 class Watch(Record):
