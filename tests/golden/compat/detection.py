@@ -77,6 +77,19 @@ def rotated_regions(mx):
     return found
 
 
+def proposals(mx):
+    generator, found = np.random.RandomState(0), {}
+    inputs = generator.uniform(size=(2, 12, 4, 5)), generator.normal(0, 0.4, (2, 24, 4, 5))
+    inputs += ([[32, 40, 1], [25, 30, 2]],)
+    shared = {"scales": (1, 3), "feature_stride": 8, "rpn_min_size": 5, "rpn_post_nms_top_n": 20}
+    for settings in (
+        {"output_score": True, "threshold": 0.2},
+        {"rpn_pre_nms_top_n": 9, "iou_loss": True},
+    ):
+        found |= outputs_of(mx, mx.nd.contrib.MultiProposal, *inputs, **shared, **settings)
+    return found | outputs_of(mx, mx.nd.contrib.Proposal, *(a[:1] for a in inputs), **shared)
+
+
 MAPS = (2, 12, 6, 7)
 ROTATED = [[1, 6, 5, 9, 4, 30], [0, 11, 2, 12, 7, -100], [0, 3, 3, 1, 1, 0]]
 ROIS = given(
@@ -142,8 +155,16 @@ CASES = [
         {"spatial_scale": 0.7, "output_dim": 3, "pooled_size": 3, "group_size": 2},
     ),
 ]
-SCRIPTS = [multibox_targets, matchings, box_codes, rotated_regions]
+SCRIPTS = [multibox_targets, matchings, box_codes, rotated_regions, proposals]
 IN_SCRIPTS = [
     f"_contrib_{name}"
-    for name in ["MultiBoxTarget", "bipartite_matching", "box_encode", "box_decode", "RROIAlign"]
+    for name in [
+        "MultiBoxTarget",
+        "bipartite_matching",
+        "box_encode",
+        "box_decode",
+        "RROIAlign",
+        "Proposal",
+        "MultiProposal",
+    ]
 ]

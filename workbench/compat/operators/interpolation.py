@@ -1,4 +1,4 @@
-"""Reading images between their pixels. Pixel i lies at position i, and beyond the edges are zeros.
+"""Reading images between their pixels. Pixel i lies at position i.
 
 Positions in rows and columns need only a matrix of weights for each axis. `Points` lie anywhere.
 """
@@ -19,13 +19,15 @@ class _Neighbour(NamedTuple):
     slope: Array  # of the weight, as the position moves
 
 
-def _neighbours(positions: Array, size: int) -> list[_Neighbour]:
+def _neighbours(positions: Array, size: int, extends_edges: bool) -> list[_Neighbour]:
     """The pixels before and after each position on one axis."""
+    moves = (positions >= 0) & (positions < size - 1) if extends_edges else True
+    positions = positions.clip(0, size - 1) if extends_edges else positions
     before = np.floor(positions)
     found = []
     for pixel, sign in ((before, -1), (before + 1, 1)):
         inside = (pixel >= 0) & (pixel < size)
-        slope = sign * inside.astype(positions.dtype)
+        slope = sign * (inside & moves).astype(positions.dtype)
         weight = (1 - abs(positions - pixel)) * inside
         found.append(_Neighbour(np.where(inside, pixel, 0).astype(np.int64), weight, slope))
     return found
@@ -34,7 +36,7 @@ def _neighbours(positions: Array, size: int) -> list[_Neighbour]:
 def linear_weights(positions: np.ndarray, size: int) -> np.ndarray:
     """For each position, the share of each of `size` pixels. The edges' pixels go on for ever."""
     weights = np.zeros((len(positions), size))
-    for pixel, weight, _ in _neighbours(positions.clip(0, size - 1), size):
+    for pixel, weight, _ in _neighbours(positions, size, extends_edges=True):
         weights[np.arange(len(positions)), pixel] += weight
     return weights
 
@@ -55,15 +57,18 @@ def resampled(images: Array, down: np.ndarray, across: np.ndarray) -> Array:
 
 class Points:
     """Bilinear samples of (N, H, W, C) `images`. Each point has the number of its `image`, a `y`
-    and an `x`, which broadcast together."""
+    and an `x`, which broadcast together. Beyond the edges are zeros, or copies of the edges."""
 
-    def __init__(self, images: Array, image: Array, y: Array, x: Array) -> None:
+    def __init__(
+        self, images: Array, image: Array, y: Array, x: Array, extends_edges: bool = False
+    ) -> None:
         self._shape: Shape = images.shape
         _, height, width, channels = images.shape
         self._pixels = images.reshape(-1, channels)
+        rows, columns = _neighbours(y, height, extends_edges), _neighbours(x, width, extends_edges)
         self._corners = [
             ((image * height + row.pixel) * width + column.pixel, row, column)
-            for row, column in product(_neighbours(y, height), _neighbours(x, width))
+            for row, column in product(rows, columns)
         ]
 
     def values(self) -> Array:

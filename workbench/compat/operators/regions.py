@@ -252,7 +252,7 @@ class RotatedROIAlign(RegionPooling):
             down, angle = down[..., None, None], math.radians(rois[region, 5])
             x = centre_x + across * math.cos(angle) + down * math.sin(angle)
             y = centre_y + down * math.cos(angle) - across * math.sin(angle)
-            points = Points(pixels[image][None], 0, y.clip(0, height - 1), x.clip(0, width - 1))
+            points = Points(pixels[image][None], 0, y, x, extends_edges=True)
             counts = _is_near(y, height) & _is_near(x, width)
             yield region, image, points, counts / (y.shape[1] * y.shape[3])
 
