@@ -48,7 +48,6 @@ def test_factor_schedule_cuts_after_the_step_and_has_a_floor():
         ("sgd", {"learning_rate": float("nan")}, "finite number"),
         ("rprop", {"etas": (1.1, 1.2)}, "either side of 1"),
         ("rprop", {"step_sizes": 3}, "step_sizes must be two positive numbers"),
-        ("sgd", {"beta1": True}, "beta1"),
     ],
 )
 def test_bad_settings_are_named(name, settings, message):

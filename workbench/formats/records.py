@@ -95,17 +95,31 @@ def read_index(path: Path) -> dict[str, int]:
     return offsets
 
 
-def read_list(path: Path) -> dict[int, list[float]]:
-    """Each image's id with its labels."""
-    labels: dict[int, list[float]] = {}
+class Listed(NamedTuple):
+    """One line of a `.lst` file."""
+
+    line: int
+    id: int
+    labels: list[float]
+    file: str
+
+
+def read_listed(path: Path) -> Iterator[Listed]:
     for number, fields in _lines(path):
         try:
-            key, first, *more, _ = fields
-            image, values = int(key), [float(label) for label in (first, *more)]
+            key, first, *more, file = fields
+            listed = Listed(number, int(key), [float(label) for label in (first, *more)], file)
         except ValueError:
             raise ValueError(
                 f"Line {number} of {path} is not an id, labels and a path, between tabs"
             ) from None
+        yield listed
+
+
+def read_list(path: Path) -> dict[int, list[float]]:
+    """Each image's id with its labels."""
+    labels: dict[int, list[float]] = {}
+    for number, image, values, _ in read_listed(path):
         if labels.setdefault(image, values) != values:
             raise ValueError(f"Line {number} of {path} gives the id {image} other labels again")
     return labels

@@ -101,6 +101,12 @@ class Initializer(Configurable, ABC):
         if self._describe:
             logging.info("%s starts at %s", desc, self._describe(arr))
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other._kwargs == self._kwargs
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
     def dumps(self) -> str:
         """The form that a variable's `__init__` annotation takes."""
         return json.dumps([INITIALIZERS._name_of(type(self)), self._kwargs])

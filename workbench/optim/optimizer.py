@@ -280,8 +280,7 @@ class KernelOptimizer(Optimizer):
     def update(self, index: Hashable, weight: NDArray, grad: NDArray, state: Any) -> None:
         if state is None and getattr(self, "momentum", None) == 0:  # MXNet then keeps none
             state = self.create_state(index, weight)
-        arrays = [state] if isinstance(state, NDArray) else state
-        self._update_together([(index, weight, grad, arrays)])
+        self._update_together([(index, weight, grad, state)])
 
     @property
     def _is_plain(self) -> bool:
@@ -317,7 +316,8 @@ class KernelOptimizer(Optimizer):
         for _, weight, grad, state in calls:
             own = isinstance(grad, NDArray) and grad._context is weight._context
             gradient = grad._array if own else to_device(unwrap(grad), weight._context)
-            arrays += weight._array, gradient, *map(unwrap, state)
+            arrays += weight._array, gradient
+            arrays += [state._array] if isinstance(state, NDArray) else map(unwrap, state)
         is_on_cpu = all(weight._context.device_type == "cpu" for _, weight, _, _ in calls)
         if is_on_cpu and (run := _planned(kernel, len(rows), len(rows[0]), *layouts_of(arrays))):
             run(np.array(rows, np.float32), *arrays)

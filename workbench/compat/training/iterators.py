@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from workbench import io
+from workbench.base.errors import Unsupported
 from workbench.base.settings import check_range
 from workbench.compat.namespaces import adds_to
 from workbench.data.iterators.protocol import DataBatch, DataDesc, DataIter
@@ -157,7 +158,7 @@ def LibSVMIter(*args: Any, **kwargs: Any) -> NoReturn:
         *args: Ignored.
         **kwargs: Ignored.
     """
-    raise NotImplementedError(
+    raise Unsupported(
         "LibSVMIter gives sparse arrays, which the workbench lacks. Read the file with "
         "sklearn.datasets.load_svmlight_file, and give NDArrayIter the result of toarray()"
     )

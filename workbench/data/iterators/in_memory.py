@@ -10,6 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import cpu
 from workbench.backend.transfers import to_host
+from workbench.base.errors import Unsupported
 from workbench.base.files import PathLike
 from workbench.base.settings import Setting, settings_of
 from workbench.data.iterators.rows import RowIter, part_of
@@ -181,7 +182,7 @@ def _by_name(arrays: Any, name: str, axis: int) -> dict[str, Any]:
 
 def _rows_first(name: str, values: Any, axis: int) -> Any:
     if hasattr(values, "toarray"):
-        raise NotImplementedError(f"{name} is sparse, which no array here is; call its toarray()")
+        raise Unsupported(f"{name} is sparse, which no array here is; call its toarray()")
     if hasattr(values, "read_direct") and not axis:  # an h5py dataset, which may exceed memory
         return values
     values = to_host(values)

@@ -84,13 +84,17 @@ class RecordAlbum(Album):
             shapes.append((1 if images.is_grey(picture) else 3, picture.height, picture.width))
         return shapes
 
-    def _open(self, number: int) -> Picture:
+    def content_of(self, number: int) -> bytes:
+        """The bytes of an image's file."""
         with io.BytesIO(self.content) if self.content else self.path.open("rb") as file:
             file.seek(self.offsets[number])
             record = read_record(file) or b""
         if zlib.crc32(record) != self.crcs[number]:
             raise ValueError("it has changed since the file was opened")
-        return images.open_picture(unpack(record)[1])
+        return unpack(record)[1]
+
+    def _open(self, number: int) -> Picture:
+        return images.open_picture(self.content_of(number))
 
     def _scaled(self, pixels: np.ndarray, geometry: Geometry) -> np.ndarray:
         _, height, width = geometry.shape

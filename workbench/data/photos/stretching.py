@@ -12,9 +12,11 @@ _ONE = 1 << 11  # weights are whole multiples of its inverse
 
 def stretched(pixels: np.ndarray, new: int, old: int) -> np.ndarray:
     """(C, H, W) bytes, with both sides multiplied by new/old."""
-    if new == old:
-        return pixels
-    height, width = scaled_size(pixels.shape[1:], new, old)
+    return pixels if new == old else bilinear(pixels, *scaled_size(pixels.shape[1:], new, old))
+
+
+def bilinear(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+    """(C, H, W) bytes in another size."""
     left, right, across = _neighbours(pixels.shape[2], width)
     above, below, down = _neighbours(pixels.shape[1], height)
 

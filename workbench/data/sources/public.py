@@ -23,6 +23,15 @@ FASHION_CLASSES = (
     *("Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
 )
 
+MNIST_MIRRORS = (
+    "https://ossci-datasets.s3.amazonaws.com/mnist/",
+    "https://storage.googleapis.com/cvdf-datasets/mnist/",
+)
+FASHION_MIRRORS = (
+    "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+    "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+)
+
 # The checksums are the ones that the datasets' authors publish.
 MNIST_FILES = {
     "train-images-idx3-ubyte.gz": "md5:f68b3c2dcbeaaa9fbdd348bbdeb94873",
@@ -47,11 +56,8 @@ def fashion_sample(progress: Progress | None, /) -> Dataset:
 @DATASETS.named("fashion-mnist")
 def fashion_mnist(progress: Progress | None, /) -> Dataset:
     """All 70,000 of Zalando's Fashion-MNIST pictures. Downloads 31 MB once."""
-    mirrors = [
-        "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
-        "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
-    ]
-    return read_folder(download("fashion-mnist", mirrors, FASHION_FILES, progress), FASHION_CLASSES)
+    folder = download("fashion-mnist", FASHION_MIRRORS, FASHION_FILES, progress)
+    return read_folder(folder, FASHION_CLASSES)
 
 
 @DATASETS.named("mnist-sample")
@@ -63,11 +69,7 @@ def mnist_sample(progress: Progress | None, /) -> Dataset:
 @DATASETS.named("mnist")
 def mnist(progress: Progress | None, /) -> Dataset:
     """LeCun, Cortes and Burges's 70,000 handwritten digits. Downloads 12 MB once."""
-    mirrors = [
-        "https://ossci-datasets.s3.amazonaws.com/mnist/",
-        "https://storage.googleapis.com/cvdf-datasets/mnist/",
-    ]
-    return read_folder(download("mnist", mirrors, MNIST_FILES, progress))
+    return read_folder(download("mnist", MNIST_MIRRORS, MNIST_FILES, progress))
 
 
 @DATASETS.named("positive-sum")
