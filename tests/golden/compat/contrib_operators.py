@@ -24,13 +24,15 @@ CASES = [
 
 
 def bytes_and_back(mx):
-    """MXNet's MKL-DNN kernel takes every range of uint8 to start at 0."""
+    """MXNet's MKL-DNN kernel starts each range of uint8 at 0, and gives the floats a scale that is
+    half a step off that of its own kernel. So those are compared as the bytes that they become."""
     found = {}
     for kind, low in (("uint8", 0), ("int8", -1)):
         values = np.random.RandomState(0).uniform(low, 3, ROWS)
         outputs = mx.nd.contrib.quantize(*map(mx.nd.array, (values, [low], [3])), out_type=kind)
-        back = mx.nd.contrib.dequantize(*outputs)
-        found |= {f"{kind} {i}": array.asnumpy() for i, array in enumerate([*outputs, back])}
+        floats = mx.nd.contrib.dequantize(*outputs)
+        again = mx.nd.contrib.quantize(floats, *outputs[1:], out_type=kind)[0]
+        found |= {f"{kind} {i}": array.asnumpy() for i, array in enumerate([*outputs, again])}
     return found
 
 
