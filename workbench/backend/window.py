@@ -7,7 +7,8 @@ from workbench.backend.arrays import Array, Shape, library_of
 
 @dataclass(frozen=True)
 class Window:
-    """A window that slides over the height and width of (N, C, H, W) images."""
+    """A window that slides over the height and width of (N, C, H, W) images. One of three
+    sides is for volumes, and reaches a kernel only `in_plane` or `along_depth`."""
 
     kernel: Shape
     stride: Shape = (1, 1)
@@ -19,6 +20,16 @@ class Window:
     def span(self) -> Shape:
         """The height and width that one window covers."""
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilate, strict=True))
+
+    def in_plane(self) -> "Window":
+        """Without any depth."""
+        sides = self.kernel[-2:], self.stride[-2:], self.pad[-2:], self.dilate[-2:]
+        return Window(*sides, self.round_up)
+
+    def along_depth(self) -> "Window":
+        """For volumes viewed as (N, C, D, H·W)."""
+        sides = (self.kernel[0], 1), (self.stride[0], 1), (self.pad[0], 0), (self.dilate[0], 1)
+        return Window(*sides, self.round_up)
 
     def output_size(self, size: Shape) -> Shape:
         return tuple(

@@ -208,6 +208,13 @@ def _repeat(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
 
 @translates("broadcast_to", "broadcast_like")
 def _broadcast(add: Builder, op: Any, out: Shape, x: Tensor, *like: Tensor) -> str:
+    if like and op.lhs_axes:
+        sources = dict(zip((axis_in(out, a) for a in op.lhs_axes), op.rhs_axes, strict=True))
+        sides = add("Concat", add("Shape", *like), add.integers([1]), axis=0)
+        places = [
+            axis_in(like[0].shape, sources[a]) if a in sources else -1 for a in range(len(out))
+        ]
+        return add("Expand", x, add("Gather", sides, add.integers(places)))
     return add("Expand", x, add("Shape", *like) if like else add.integers(np.maximum(op.shape, 1)))
 
 

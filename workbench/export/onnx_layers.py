@@ -8,7 +8,7 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.backend.reference.pooling import divisors
 from workbench.backend.window import Window
-from workbench.export.onnx_builder import Builder, Tensor, translates
+from workbench.export.onnx_builder import Builder, Rule, Tensor, translates
 from workbench.ops.operator import axis_in
 from workbench.ops.windows import image_size
 
@@ -34,12 +34,31 @@ def _embedding(add: Builder, op: Any, out: Shape, x: Tensor, weight: Tensor) -> 
     return add("Gather", weight, add.positions(x, op.input_dim - 1))
 
 
+def _channels_second(rule: Rule) -> Rule:
+    """ONNX knows no other layout."""
+
+    def for_any_layout(add: Builder, op: Any, out: Shape, *inputs: Tensor) -> str:
+        if not op._has_channels_last:
+            return str(rule(add, op, out, *inputs))
+        order = [0, len(out) - 1, *range(1, len(out) - 1)]
+        moved = (
+            Tensor(add("Transpose", x, perm=order), tuple(x.shape[axis] for axis in order))
+            for x in inputs[:2]
+        )
+        result = rule(add, op, tuple(out[axis] for axis in order), *moved, *inputs[2:])
+        return add("Transpose", result, perm=np.argsort(order).tolist())
+
+    return for_any_layout
+
+
 @translates("Convolution")
+@_channels_second
 def _convolution(add: Builder, op: Any, out: Shape, *inputs: Tensor) -> str:
     return add("Conv", *inputs, group=op.num_group, **_geometry(op.window(), len(op.kernel)))
 
 
 @translates("Deconvolution")
+@_channels_second
 def _deconvolution(add: Builder, op: Any, out: Shape, x: Tensor, *rest: Tensor) -> str:
     rank = len(op.kernel)
     window, size = op._geometry(image_size(x.shape, rank))
@@ -51,7 +70,7 @@ def _deconvolution(add: Builder, op: Any, out: Shape, x: Tensor, *rest: Tensor) 
 
 def _geometry(window: Window, rank: int) -> dict[str, Shape]:
     sides = {"kernel_shape": window.kernel, "strides": window.stride, "dilations": window.dilate}
-    return {name: pair[-rank:] for name, pair in sides.items()} | {"pads": window.pad[-rank:] * 2}
+    return {name: each[-rank:] for name, each in sides.items()} | {"pads": window.pad[-rank:] * 2}
 
 
 @translates("UpSampling")
@@ -67,44 +86,57 @@ def _upsampling(add: Builder, op: Any, out: Shape, *inputs: Tensor) -> str:
 
 
 @translates("Pooling")
+@_channels_second
 def _pooling(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     if op.global_pool and op.pool_type in ("max", "avg"):
         return add("GlobalMaxPool" if op.pool_type == "max" else "GlobalAveragePool", x)
-    if len(out) == 4:
-        return _image_pooling(add, op, x)
+    if len(out) > 3:
+        return _window_pooling(add, op, x)
     height = add.integers([2])
     images = Tensor(add("Unsqueeze", x, height), (*x.shape[:2], 1, x.shape[2]))
-    return add("Squeeze", _image_pooling(add, op, images), height)
+    return add("Squeeze", _window_pooling(add, op, images), height)
 
 
-def _image_pooling(add: Builder, op: Any, x: Tensor) -> str:
-    window, (height, width) = op.window(x.shape[2:]), x.shape[2:]
+def _window_pooling(add: Builder, op: Any, x: Tensor) -> str:
+    window, size = op.window(x.shape[2:]), x.shape[2:]
     # Runtimes disagree on ceil_mode, so rounding up is spelled out as more padding at the end.
-    (top, left), (*_, full_height, full_width) = window.pad, window.padded_shape(x.shape)
-    pads = top, left, full_height - height - top, full_width - width - left
+    full = op._extended(x.shape) if op._is_same else window.padded_shape(x.shape)
+    ends = tuple(f - side - pad for f, side, pad in zip(full[2:], size, window.pad, strict=True))
+    pads = window.pad + ends
 
     def pooled(kind: str, data: Tensor | str, fill: float, **attributes: Any) -> str:
         if all(pad < side for pad, side in zip(pads, window.kernel * 2, strict=True)):
             attributes["pads"] = pads
         else:
-            data = add("Pad", data, add.integers((0, 0, *pads[:2], 0, 0, *pads[2:])), fill)
+            data = add("Pad", data, add.integers((0, 0, *window.pad, 0, 0, *ends)), fill)
         return add(kind, data, kernel_shape=window.kernel, strides=window.stride, **attributes)
 
     if op.pool_type == "max":
         return pooled("MaxPool", x, float(np.finfo(np.float32).min))
     powers = add("Pow", x, op.p_value) if op.pool_type == "lp" else x
     mean = pooled("AveragePool", powers, 0.0, count_include_pad=1)
-    counted = (
-        "one" if op.pool_type != "avg" else "real" if op.count_include_pad is False else "padded"
-    )
-    factors = math.prod(window.kernel) / divisors(np.empty((1, 1, height, width)), window, counted)
+    counts = divisors(np.empty((1, 1, *size[-2:])), window.in_plane(), op._divisor)
+    if len(size) == 3:
+        depths = divisors(np.empty((1, 1, size[0], 1)), window.along_depth(), op._divisor)
+        counts = counts * depths[..., None]
+    factors = math.prod(window.kernel) / counts
     result = mean if (factors == 1).all() else add("Mul", mean, factors)
     if op.pool_type == "lp":
         return add("Mul", add("Sign", result), add("Pow", add("Abs", result), 1 / op.p_value))
     return result
 
 
+def _without_moments(rule: Rule) -> Rule:
+    def checked(add: Builder, op: Any, *rest: Any) -> str:
+        if op.output_mean_var:
+            raise ValueError("it has output_mean_var")
+        return str(rule(add, op, *rest))
+
+    return checked
+
+
 @translates("BatchNorm")
+@_without_moments
 def _batch_norm(add: Builder, op: Any, out: Shape, x: Tensor, gamma: Tensor, *rest: Tensor) -> str:
     scale, axis = np.ones(gamma.shape) if op.fix_gamma else gamma, axis_in(x.shape, op.axis)
     if axis == 1:
@@ -116,6 +148,7 @@ def _batch_norm(add: Builder, op: Any, out: Shape, x: Tensor, gamma: Tensor, *re
 
 
 @translates("LayerNorm")
+@_without_moments
 def _layer_norm(add: Builder, op: Any, out: Shape, x: Tensor, *affine: Tensor) -> str:
     if axis_in(out, op.axis) == len(out) - 1:
         return add("LayerNormalization", x, *affine, epsilon=op.eps)
@@ -124,6 +157,7 @@ def _layer_norm(add: Builder, op: Any, out: Shape, x: Tensor, *affine: Tensor) -
 
 
 @translates("GroupNorm", "InstanceNorm")
+@_without_moments
 def _group_norm(add: Builder, op: Any, out: Shape, x: Tensor, gamma: Tensor, beta: Tensor) -> str:
     groups = add("Reshape", x, add.integers([0, *gamma.shape, -1]))
     return add.reshaped(add("InstanceNormalization", groups, gamma, beta, epsilon=op.eps), out)
@@ -150,7 +184,7 @@ def _activation(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
 def _leaky_relu(add: Builder, op: Any, out: Shape, x: Tensor, *gamma: Tensor) -> str:
     match op.act_type:
         case "prelu":
-            return add("PRelu", x, add.reshaped(gamma[0], (*gamma[0].shape, *[1] * (len(out) - 2))))
+            return add("PRelu", x, add.reshaped(gamma[0], op._spread(gamma[0].shape, out)))
         case "elu":
             return add("Elu", x, alpha=op.slope)
         case "selu":

@@ -70,6 +70,8 @@ def _recurrent(add: Builder, op: Any, *rest: Any) -> list[str]:
 
 
 def _layers(add: Builder, op: Any, given: dict[str, Tensor]) -> list[str]:
+    if op.is_varied:
+        raise ValueError("ONNX's LSTM has no projection_size, and does not clip its state")
     kind, sides = _CELLS[op.mode][0], len(op.directions)
     settings = {"hidden_size": op.state_size, "direction": ("forward", "bidirectional")[sides - 1]}
     settings |= {"linear_before_reset": 1} if kind == "GRU" else {}
@@ -124,7 +126,8 @@ def _slice_like(add: Builder, op: Any, out: Shape, x: Tensor, like: Tensor) -> s
 def _arange_like(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     sides = add("Shape", x)
     count = add("Size", x) if op.axis is None else add("Gather", sides, add.integers(op.axis))
-    steps = add.as_float(add("Range", add.integers(0), count, add.integers(1)))
+    places = add("Range", add.integers(0), count, add.integers(1))
+    steps = add.as_float(add("Div", places, add.integers(op.repeat)) if op.repeat > 1 else places)
     numbers = add("Add", add("Mul", steps, op.step), op.start)
     return add("Reshape", numbers, sides) if op.axis is None else numbers
 

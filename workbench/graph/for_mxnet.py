@@ -55,7 +55,7 @@ def _recurrent(op: Recurrent, add: _Named, data: Symbol, **inputs: Symbol) -> li
     packed = add("Concat", *arrays, dim=0)
     if not op.use_state:
         column = add("zeros_like", add("slice", data, begin=(0, None, 0), end=(1, None, 1)))
-        inputs |= dict.fromkeys(op.states, add("tile", column, reps=op.state_shape(1)))
+        inputs |= {s: add("tile", column, reps=op.state_shape(1, s)) for s in op.states}
     output, *states = add("RNN", data, packed, **inputs, **op.shared_attributes())
     return [time_first(output), *states]
 

@@ -1,5 +1,6 @@
 """The relatives of ReLU."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +17,17 @@ _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 @defines("LeakyReLU")
 class LeakyReLU(FormulaOperator):
     """Like ReLU above 0. Below, the slope is fixed (leaky), learned for each channel (prelu) or
-    drawn in training (rrelu), or the function curves (elu, selu, gelu)."""
+    drawn in training (rrelu), or the function curves (elu, selu, gelu).
+
+    Args:
+        data: The values.
+        gamma: For prelu, a slope for each channel, one for all, or an array that broadcasts along
+            the data's leading axes.
+        act_type: Which of those functions it is.
+        slope: That of leaky, or the depth to which elu falls.
+        lower_bound: The least slope that rrelu draws.
+        upper_bound: The greatest. In inference, the slope is halfway between the two.
+    """
 
     _takes_integers = False
 
@@ -63,7 +74,7 @@ class LeakyReLU(FormulaOperator):
         return lambda d_out, d_data: plan.launch(elementwise.multiply, d_data, d_out, slopes)
 
     def _with_learned_slopes(self, plan: Plan, out: Array, data: Array, gamma: Array) -> Backward:
-        by_channel = reshaped(plan, gamma, (*gamma.shape, *[1] * (len(data.shape) - 2)))
+        by_channel = reshaped(plan, gamma, self._spread(gamma.shape, data.shape))
         way_back = super().apply(plan, out, data, by_channel)
 
         def backward(d_out: Array, d_data: Array, d_gamma: Array) -> None:
@@ -73,6 +84,15 @@ class LeakyReLU(FormulaOperator):
                 plan.launch(movement.copy, d_gamma, sums)
 
         return backward
+
+    def _spread(self, gamma: Shape, data: Shape) -> Shape:
+        """The shape in which the slopes broadcast. A vector of them lies along the channels."""
+        return *gamma, *[1] * (len(data) - max(len(gamma), 2))
+
+    def _also_accepts(self, given: Shape, shapes: Mapping[str, Shape]) -> bool:
+        leading = zip(given, shapes["output"], strict=False)
+        broadcasts = all(side in (1, full) for side, full in leading)
+        return given == (1,) or (1 < len(given) <= len(shapes["output"]) and broadcasts)
 
     def _fixed_slope(self) -> float:
         return self.slope if self.act_type == "leaky" else (self.lower_bound + self.upper_bound) / 2

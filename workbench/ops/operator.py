@@ -73,7 +73,7 @@ class Operator(ABC):
         return ("output",)
 
     def _also_accepts(self, given: Shape, shapes: Mapping[str, Shape]) -> bool:
-        """Whether the label may have the `given` shape, in place of the one in `shapes`."""
+        """Whether the label or the slope may have the `given` shape, and not that in `shapes`."""
         return False
 
     def _annotations(self, key: str) -> Mapping[str, str]:
@@ -137,7 +137,7 @@ def infer_shapes(operator: Operator, known: Mapping[str, Shape]) -> dict[str, Sh
     shapes = operator.shapes(*data)
     for name, shape in known.items():
         if shapes.setdefault(name, shape) != shape:
-            if not (roles[name] == "label" and operator._also_accepts(shape, shapes)):
+            if not (roles[name] in ("label", "slope") and operator._also_accepts(shape, shapes)):
                 needer = f"data of shape {data[0]}" if data else "it"
                 raise ValueError(f"its {name} has shape {shape}, but {needer} needs {shapes[name]}")
             shapes[name] = shape

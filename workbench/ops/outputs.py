@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import numpy as np
+
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import activation, elementwise, movement
 from workbench.ops.operator import Backward, Operator, Role, defines
@@ -71,15 +73,29 @@ class LogisticRegressionOutput(_Regression):
 
 @defines("MakeLoss", "make_loss")
 class MakeLoss(Head):
-    """Outputs its data, and makes their sum the loss."""
+    """Outputs its data, and makes their sum the loss.
+
+    Args:
+        data: The terms of the loss.
+        grad_scale: What the gradient is multiplied by.
+        normalization: What it is divided by: nothing ("null"), the "batch" size, or the number of
+            "valid" terms.
+        valid_thresh: The value above which a term is valid.
+    """
 
     grad_scale: float = 1.0
-    normalization: Literal["null", "batch"] = "null"
+    normalization: Literal["null", "batch", "valid"] = "null"
+    valid_thresh: float = 0.0
 
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
         plan.launch(movement.copy, out, data)
+        if self.normalization == "valid":
+            return lambda _, d_data: plan.launch(self._share_among_valid, d_data, data)
         scale = self.grad_scale / (out.shape[0] if self.normalization == "batch" else 1)
         return lambda _, d_data: plan.launch(movement.fill, d_data, scale)
+
+    def _share_among_valid(self, d_data: Array, data: Array) -> None:
+        d_data[...] = self.grad_scale / np.maximum((data > self.valid_thresh).sum(), 1)
 
 
 @defines("BlockGrad", "stop_gradient")

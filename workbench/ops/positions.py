@@ -1,8 +1,9 @@
 """Operators that follow the length of another array, as those for a sequence's positions must."""
 
-from typing import Any, Literal
+from typing import Any
 
 from workbench.backend.arrays import Array, Shape, library_of
+from workbench.base.settings import check_range
 from workbench.ops.array_operator import Stepwise
 from workbench.ops.operator import Role, axis_in, defines
 from workbench.ops.viewing import Viewing
@@ -15,15 +16,18 @@ class ArangeLike(Stepwise):
 
     start: float = 0.0
     step: float = 1.0
-    repeat: Literal[1] = 1
+    repeat: int = 1
     axis: int | None = None
+
+    def __post_init__(self) -> None:
+        check_range("repeat", self.repeat, at_least=1)
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
         return {"output": data if self.axis is None else (data[axis_in(data, self.axis)],)}
 
     def forward(self, data: Array) -> Array:
         count = data.size if self.axis is None else data.shape[self.axis]
-        numbers = self.start + self.step * library_of(data).arange(count)
+        numbers = self.start + self.step * (library_of(data).arange(count) // self.repeat)
         return numbers.reshape(self.shapes(data.shape)["output"])
 
 

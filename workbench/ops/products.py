@@ -4,6 +4,7 @@ import contextlib
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class _Product(Operator):
 
     transpose_a: bool = False
     transpose_b: bool = False
+    forward_stype: Literal["default"] | None = None
 
     def inputs(self) -> dict[str, Role]:
         return {"lhs": "data", "rhs": "data"}

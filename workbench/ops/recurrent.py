@@ -3,84 +3,53 @@
 import itertools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Literal
 
 from workbench.backend.arrays import Array, Shape
-from workbench.backend.reference import movement, recurrent
-from workbench.base.settings import check_range
+from workbench.backend.reference import movement, recurrent, varied_lstm
 from workbench.ops.dense import FullyConnected
 from workbench.ops.dropout import Dropout
-from workbench.ops.operator import Backward, Operator, Role, defines
+from workbench.ops.operator import Backward, Role, defines
 from workbench.ops.plan import Plan
+from workbench.ops.recurrent_stack import GATES, Stack
 
 Arrays = Mapping[str, Array]
 
-GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
-
-_MOST_LAYERS = 1000  # a graph file must not ask for endless inputs
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Stack(Operator):
-    _selectors = ("sequence_length",)
-
-    state_size: int
-    num_layers: int
-    bidirectional: bool = False
-    mode: Literal["rnn_relu", "rnn_tanh", "lstm", "gru"]
-    p: float = 0.0
-    state_outputs: bool = False
-    use_sequence_length: bool = False
-
-    def __post_init__(self) -> None:
-        check_range("state_size", self.state_size, at_least=1)
-        check_range("num_layers", self.num_layers, at_least=1, at_most=_MOST_LAYERS)
-        check_range("p", self.p, at_least=0, below=1)
-
-    @property
-    def directions(self) -> str:
-        """The letters that the names of a layer's arrays start with."""
-        return "lr" if self.bidirectional else "l"
-
-    @property
-    def states(self) -> tuple[str, ...]:
-        return ("state", "state_cell") if self.mode == "lstm" else ("state",)
-
-    def state_shape(self, batch: int) -> Shape:
-        return self.num_layers * len(self.directions), batch, self.state_size
-
-    def array_shapes(self, features: int) -> dict[str, Shape]:
-        """Of the weights and then the biases, in the order in which MXNet packs them."""
-        size, rows = self.state_size, GATES[self.mode] * self.state_size
-        columns = {}
-        for layer, side in itertools.product(range(self.num_layers), self.directions):
-            columns[f"{side}{layer}_i2h"] = len(self.directions) * size if layer else features
-            columns[f"{side}{layer}_h2h"] = size
-        weights: dict[str, Shape] = {f"{name}_weight": (rows, n) for name, n in columns.items()}
-        return weights | {f"{name}_bias": (rows,) for name in columns}
-
-    def shared_attributes(self) -> dict[str, Any]:
-        """Those that `RNN` and `Recurrent` both have."""
-        return {field.name: getattr(self, field.name) for field in fields(_Stack)}
-
-    def _output_names(self) -> tuple[str, ...]:
-        return ("output", *self.states) if self.state_outputs else ("output",)
-
-    def _lengths(self) -> dict[str, Role]:
-        return {"sequence_length": "data"} if self.use_sequence_length else {}
+_SETTINGS = """    state_size: The number of units in each layer and direction.
+    num_layers: The number of layers.
+    bidirectional: Whether each layer also reads backwards, which doubles its output's features.
+    mode: "lstm", "gru", or a plain layer: "rnn_tanh" or "rnn_relu".
+    p: The share of what passes between layers that training drops.
+    state_outputs: Whether the last states are further outputs.
+    use_sequence_length: Whether there is a `sequence_length`.
+    projection_size: If given, an LSTM projects its hidden state to that many units.
+    lstm_state_clip_min: The least value of an LSTM's cell. Give both limits or neither.
+    lstm_state_clip_max: The greatest value of an LSTM's cell.
+    lstm_state_clip_nan: Whether clipping also turns NaN into the least value.
+"""
+_STATES = """    state: The first hidden states, as (layers · directions, batch, units).
+    state_cell: The first cells of an LSTM, likewise.
+    sequence_length: Each sample's steps. Past them, its outputs are 0 and its states stay.
+"""
 
 
 @defines("Recurrent")
-class Recurrent(_Stack):
-    """`RNN` with an input for each weight and bias, named as in Gluon: "l0_i2h_weight".
+class Recurrent(Stack):
+    __doc__ = f"""`RNN` with an input for each weight and bias, named as in Gluon: "l0_i2h_weight".
 
-    `layout` orders the time (T), the batch (N) and the features (C) of the data and the output.
-    The states start at zero, unless `use_state` makes inputs of them.
-    """
+Args:
+    data: The sequences.
+{_STATES}{_SETTINGS}\
+    layout: The order of the time (T), the batch (N) and the features (C) in the data and output.
+    use_state: Whether the first states are inputs. Otherwise they are 0.
+"""
 
     layout: Literal["TNC", "NTC"] = "TNC"
     use_state: bool = False
+    projection_size: int | None = None
+    lstm_state_clip_min: float | None = None
+    lstm_state_clip_max: float | None = None
+    lstm_state_clip_nan: bool = False
 
     def inputs(self) -> dict[str, Role]:
         data: dict[str, Role] = dict.fromkeys(["data", *self.states * self.use_state], "data")
@@ -96,17 +65,17 @@ class Recurrent(_Stack):
         batch = data[self.layout.index("N")]
         return {
             **self.array_shapes(data[2]),
-            **dict.fromkeys(self.states, self.state_shape(batch)),
+            **{name: self.state_shape(batch, name) for name in self.states},
             "sequence_length": (batch,),
-            "output": (*data[:2], len(self.directions) * self.state_size),
+            "output": (*data[:2], len(self.directions) * self.width),
         }
 
     def apply(self, plan: Plan, *arrays: Array) -> Backward:
         count = len(self._output_names())
         out, *states = arrays[:count]
         given = dict(zip(self.inputs(), arrays[count:], strict=True))
-        like = self.shapes(given["data"].shape)["state"], out.dtype
-        states = states or [plan.empty(*like) for _ in self.states]
+        shapes = self.shapes(given["data"].shape)
+        states = states or [plan.empty(shapes[name], out.dtype) for name in self.states]
         for state, name in zip(states, self.states, strict=True):
             _copy_or_zero(plan, state, given.get(name))
         x, ways_back = given["data"], []
@@ -122,7 +91,9 @@ class Recurrent(_Stack):
                 gradients[:count],
                 dict(zip(given, gradients[count:], strict=True)),
             )
-            d_states = [plan.empty(*like) if d.get(n) is None else d[n] for n in self.states]
+            d_states = [
+                plan.empty(shapes[n], out.dtype) if d.get(n) is None else d[n] for n in self.states
+            ]
             for d_state, d_last in itertools.zip_longest(d_states, arriving):
                 _copy_or_zero(plan, d_state, d_last)
             if d_y is None:
@@ -160,17 +131,32 @@ class Recurrent(_Stack):
         dense = FullyConnected(num_hidden=GATES[self.mode] * self.state_size, flatten=False)
         gates, before, memory = (
             plan.empty((*x.shape[:2], width), out.dtype)
-            for width in (dense.num_hidden, self.state_size, self.state_size)
+            for width in (dense.num_hidden, self.width, self.state_size)
         )
         through_inputs = dense.apply(plan, gates, x, *(given[name] for name in i2h))
         weight, bias = (given[name] for name in h2h)
         saved, how = (gates, before, memory, weight), (given.get("sequence_length"), sweep)
-        plan.launch(recurrent.forward, out, *saved, bias, *how, *states)
+        h2r = f"{side}{layer}_h2r_weight"
+        if self.is_varied:
+            unprojected, variety = (
+                plan.empty(memory.shape, out.dtype),
+                (given.get(h2r), self.limits),
+            )
+            arguments = *variety, *saved, bias, *how, *states
+            plan.launch(varied_lstm.forward, out, unprojected, *arguments)
+        else:
+            plan.launch(recurrent.forward, out, *saved, bias, *how, *states)
 
         def backward(d_x: Array, d_out: Array, d: Arrays, d_states: list[Array]) -> None:
             d_gates = plan.empty(gates.shape, out.dtype)
             d_recurrent = plan.empty(gates.shape, out.dtype) if self.mode == "gru" else d_gates
-            plan.launch(recurrent.gradient, d_gates, d_recurrent, d_out, *saved, *how, *d_states)
+            known = *saved, *how, *d_states
+            if self.is_varied:
+                d_projected = plan.empty(before.shape, out.dtype)
+                plan.launch(varied_lstm.gradient, d_gates, d_projected, d_out, *variety, *known)
+                dense.backward(plan, unprojected, None, d_projected, None, d.get(h2r))
+            else:
+                plan.launch(recurrent.gradient, d_gates, d_recurrent, d_out, *known)
             through_inputs(d_gates, d_x, *(d[name] for name in i2h))
             dense.backward(plan, before, weight, d_recurrent, None, *(d[name] for name in h2h))
 
@@ -178,26 +164,18 @@ class Recurrent(_Stack):
 
 
 @defines("RNN")
-class RNN(_Stack):
-    """`num_layers` recurrent layers of the kind `mode`, over data of (steps, batch, features).
+class RNN(Stack):
+    __doc__ = f"""`num_layers` recurrent layers of the kind `mode`.
 
-    `parameters` is one vector of all weights and then all biases. `state`, and for an LSTM
-    `state_cell`, are (layers · directions, batch, state_size); `state_outputs` adds their last
-    values to the outputs. Training drops a share `p` of what passes between layers.
-    `use_sequence_length` adds an input with each sample's steps: past them, its outputs are 0 and
-    its states stay as they are.
-    """
+Args:
+    data: The sequences, as (steps, batch, features).
+    parameters: One vector of all weights and then all biases.
+{_STATES}{_SETTINGS}"""
 
     projection_size: int | None = None
     lstm_state_clip_min: float | None = None
     lstm_state_clip_max: float | None = None
-    lstm_state_clip_nan: Literal[False] = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in ("projection_size", "lstm_state_clip_min", "lstm_state_clip_max"):
-            if getattr(self, name) is not None:
-                raise ValueError(f"{name} is not supported")
+    lstm_state_clip_nan: bool = False
 
     def inputs(self) -> dict[str, Role]:
         states: dict[str, Role] = dict.fromkeys(self.states, "data")

@@ -11,6 +11,7 @@ from workbench.backend.reference import elementwise, reductions
 from workbench.ops.array_operator import ArrayOperator, Stepwise, are_float32, reshaped
 from workbench.ops.operator import Backward, as_numbers, axis_in, defines, is_wide_integer
 from workbench.ops.plan import Plan
+from workbench.ops.unary import DType
 
 
 def over_axes(summary: str) -> str:
@@ -138,14 +139,26 @@ class Min(Max):
 
 @defines("norm")
 class Norm(_Reducing):
-    """The Euclidean norm, or with `ord=1` the sum of absolute values."""
+    """The Euclidean norm, or with `ord=1` the sum of absolute values.
+
+    Args:
+        data: The values.
+        ord: 2 or 1.
+        axis: The axis to reduce, or several. By default, all are.
+        keepdims: Whether the reduced axes stay, with a length of 1.
+        out_dtype: That of the result, if it is not that of the data.
+    """
 
     ord: Literal[1, 2] = 2
     axis: Shape | None = None
     keepdims: bool = False
+    out_dtype: DType | None = None
 
     def _axes(self, data: Shape) -> Shape:
         return chosen_axes(data, self.axis, exclude=False)
+
+    def _output_dtype(self, *inputs: Any) -> Any:
+        return np.dtype(self.out_dtype or as_numbers(inputs[0]))
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         wide = data.astype(np.float64)  # squares overflow long before their norm does

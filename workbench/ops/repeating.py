@@ -84,15 +84,36 @@ class BroadcastTo(Repeating):
 
 @defines("broadcast_like")
 class BroadcastLike(Repeating):
-    """Stretches the sides of lhs that are 1 to those of rhs."""
+    """Stretches the sides of lhs that are 1 to those of rhs.
+
+    Args:
+        lhs: The values.
+        rhs: The array whose shape counts.
+        lhs_axes: If given, only these axes are stretched.
+        rhs_axes: For each of those, the axis of rhs that gives its length.
+    """
 
     _selectors = ("rhs",)
+
+    lhs_axes: Shape | None = None
+    rhs_axes: Shape | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.lhs_axes or ()) != len(self.rhs_axes or ()) or self.lhs_axes == ():
+            raise ValueError(
+                f"lhs_axes {self.lhs_axes} and rhs_axes {self.rhs_axes} must name axes in pairs"
+            )
 
     def inputs(self) -> dict[str, Role]:
         return {"lhs": "data", "rhs": "data"}
 
     def _stretching(self, lhs: Shape, rhs: Shape) -> tuple[Shape, Shape, Shape]:
-        return broadcasting(lhs, rhs)
+        if not (self.lhs_axes and self.rhs_axes):
+            return broadcasting(lhs, rhs)
+        sides = list(lhs)
+        for own, other in zip(self.lhs_axes, self.rhs_axes, strict=True):
+            sides[axis_in(lhs, own)] = rhs[axis_in(rhs, other)]
+        return broadcasting(lhs, tuple(sides))
 
 
 def broadcasting(data: Shape, wanted: Shape) -> tuple[Shape, Shape, Shape]:

@@ -72,15 +72,31 @@ class Reshape(Copying):
 
 @defines("reshape_like")
 class ReshapeLike(Copying):
-    """The values of lhs in the shape of rhs."""
+    """The values of lhs in the shape of rhs, or with a run of its axes shaped like one of rhs.
+
+    Args:
+        lhs: The values.
+        rhs: The array whose shape counts.
+        lhs_begin: The first axis of lhs to reshape.
+        lhs_end: The axis before which that run ends.
+        rhs_begin: The first axis of rhs to take.
+        rhs_end: The axis before which that run ends.
+    """
 
     _selectors = ("rhs",)
+
+    lhs_begin: int | None = None
+    lhs_end: int | None = None
+    rhs_begin: int | None = None
+    rhs_end: int | None = None
 
     def inputs(self) -> dict[str, Role]:
         return {"lhs": "data", "rhs": "data"}
 
     def shapes(self, lhs: Shape, rhs: Shape) -> dict[str, Shape]:
-        return Reshape(shape=rhs).shapes(lhs)
+        sides = list(lhs)
+        sides[self.lhs_begin : self.lhs_end] = rhs[self.rhs_begin : self.rhs_end]
+        return Reshape(shape=tuple(sides)).shapes(lhs)
 
     def _output_dtype(self, *inputs: Any) -> Any:
         return inputs[0]

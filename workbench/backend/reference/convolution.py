@@ -17,7 +17,7 @@ def forward(out: Array, data: Array, weight: Array, bias: Array | None, window: 
 
 
 def add_bias(out: Array, bias: Array) -> None:
-    out += bias[:, None, None]
+    out += bias.reshape(-1, *[1] * (out.ndim - 2))
 
 
 def data_gradient(d_data: Array, d_out: Array, weight: Array, window: Window) -> None:

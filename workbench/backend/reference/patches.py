@@ -22,6 +22,22 @@ def sum_patches(images: Array, patches: Array, window: Window) -> None:
     images[...] = window.interior(padded, images.shape)
 
 
+def stack_slices(images: Array, volumes: Array, window: Window) -> None:
+    """An image for each place of the window along the depth, with the slices that it covers as
+    further channels: (N, C, D, H, W) becomes (N·OD, C·KD, H, W)."""
+    patches = patches_of(volumes.reshape(*volumes.shape[:3], -1), window)[..., 0]
+    images[...] = patches.transpose(0, 2, 1, 4, 3).reshape(images.shape)
+
+
+def sum_slices(volumes: Array, images: Array, window: Window) -> None:
+    """The transpose of `stack_slices`."""
+    count, channels, depth, height, width = volumes.shape
+    patches = images.reshape(count, -1, channels, window.kernel[0], height * width)
+    sums = library_of(images).empty((count, channels, depth, height * width), images.dtype)
+    sum_patches(sums, patches.transpose(0, 2, 1, 4, 3)[..., None], window)
+    volumes[...] = sums.reshape(volumes.shape)
+
+
 def _padding_for(images: Array, window: Window, value: float) -> Array:
     padded = new_array(library_of(images), window.padded_shape(images.shape), images.dtype)
     padded.fill(value)

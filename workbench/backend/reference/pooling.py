@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from workbench.backend.arrays import Array, library_of
+from workbench.backend.reference.movement import place
 from workbench.backend.reference.patches import patches_of, sum_patches
 from workbench.backend.window import Window
 
@@ -20,6 +21,12 @@ def maximum_gradient(d_data: Array, d_out: Array, winners: Array, window: Window
     taps = xp.arange(window.kernel[0] * window.kernel[1]).reshape(window.kernel)
     d_patches = xp.where(winners[..., None, None] == taps, d_out[..., None, None], 0)
     sum_patches(d_data, d_patches, window)
+
+
+def extend(wider: Array, data: Array, axis: int, start: int) -> None:
+    """The data among values that no maximum takes."""
+    wider[...] = library_of(data).finfo(data.dtype).min
+    place(wider, data, axis, start)
 
 
 def total(out: Array, data: Array, window: Window, divide_by: str) -> None:

@@ -56,7 +56,7 @@ def forward(
     before, memory = sweep.in_order(before), sweep.in_order(memory)
     for t in range(len(gates)):
         shares = parts(gates[t], size), parts(now[0] @ weight.T + bias, size)
-        step(sweep.mode, out[t], before[t], memory[t], *shares, now, now, _at(reach, t))
+        step(sweep.mode, out[t], before[t], memory[t], *shares, now, now, reach_at(reach, t))
 
 
 def gradient(
@@ -82,7 +82,7 @@ def gradient(
     d_out, before, memory = sweep.own_columns(d_out, size), *map(sweep.in_order, (before, memory))
     for t in reversed(range(len(gates))):
         wide = parts(d_gates[t], size), parts(d_recurrent[t], size), parts(gates[t], size)
-        step_back(sweep.mode, *wide, d_out[t], before[t], memory[t], d_now, _at(reach, t))
+        step_back(sweep.mode, *wide, d_out[t], before[t], memory[t], d_now, reach_at(reach, t))
         d_now[0] += d_recurrent[t] @ weight
 
 
@@ -100,9 +100,9 @@ def step(
     """One step, element by element, from the hidden state's share of the gates."""
     before[...] = states[0]
     values, memory[...], new = _CELLS[mode].step(gates, recurrent, *states)
-    _write(gates, values)
-    out[...] = _if_reached(reach, new[0], 0)
-    _write(following, [_if_reached(reach, *pair) for pair in zip(new, states, strict=True)])
+    write_parts(gates, values)
+    out[...] = if_reached(reach, new[0], 0)
+    write_parts(following, [if_reached(reach, *pair) for pair in zip(new, states, strict=True)])
 
 
 def step_back(
@@ -117,28 +117,28 @@ def step_back(
     reach: Parts,
 ) -> None:
     """`d_states` then lack only what passes through the hidden state's share of the gates."""
-    arriving = (_if_reached(reach, d, 0) for d in (d_states[0] + d_out, *d_states[1:]))
+    arriving = (if_reached(reach, d, 0) for d in (d_states[0] + d_out, *d_states[1:]))
     values, d_new = _CELLS[mode].step_back(gates, before, memory, *arriving)
-    _write(d_gates, values)
+    write_parts(d_gates, values)
     if mode == "gru":
-        _write(d_recurrent, (*values[:2], values[2] * gates[0]))
-    _write(d_states, [_if_reached(reach, *pair) for pair in zip(d_new, d_states, strict=True)])
+        write_parts(d_recurrent, (*values[:2], values[2] * gates[0]))
+    write_parts(d_states, [if_reached(reach, *pair) for pair in zip(d_new, d_states, strict=True)])
 
 
 def parts(gates: Array, size: int) -> list[Array]:
     return [gates[..., start : start + size] for start in range(0, gates.shape[-1], size)]
 
 
-def _at(reach: Parts, t: int) -> Parts:
+def reach_at(reach: Parts, t: int) -> Parts:
     return (reach[0], reach[1][t]) if reach else ()
 
 
-def _write(targets: Parts, values: Parts) -> None:
+def write_parts(targets: Parts, values: Parts) -> None:
     for target, value in zip(targets, values, strict=True):
         target[...] = value
 
 
-def _if_reached(reach: Parts, new: Array, otherwise: Array) -> Array:
+def if_reached(reach: Parts, new: Array, otherwise: Array) -> Array:
     return np.where(reach[0] >= reach[1], new, otherwise) if reach else new
 
 
@@ -164,7 +164,7 @@ def _rectified_back(gates: Parts, before: Array, memory: Array, d_hidden: Array)
     return [d_hidden * (gates[0] > 0)], [np.zeros_like(d_hidden)]
 
 
-def _lstm(gates: Parts, recurrent: Parts, hidden: Array, cell: Array) -> Any:
+def lstm(gates: Parts, recurrent: Parts, hidden: Array, cell: Array) -> Any:
     sums = [gate + share for gate, share in zip(gates, recurrent, strict=True)]
     values = sigmoid(sums[0]), sigmoid(sums[1]), np.tanh(sums[2]), sigmoid(sums[3])
     enter, forget, candidate, leave = values
@@ -172,7 +172,7 @@ def _lstm(gates: Parts, recurrent: Parts, hidden: Array, cell: Array) -> Any:
     return values, cell, [leave * np.tanh(new_cell), new_cell]
 
 
-def _lstm_back(gates: Parts, before: Array, old_cell: Array, d_hidden: Array, d_cell: Array) -> Any:
+def lstm_back(gates: Parts, before: Array, old_cell: Array, d_hidden: Array, d_cell: Array) -> Any:
     enter, forget, candidate, leave = gates
     squashed = np.tanh(forget * old_cell + enter * candidate)
     d_cell = d_cell + d_hidden * leave * (1 - squashed * squashed)
@@ -207,6 +207,6 @@ class _Cell(NamedTuple):
 _CELLS = {
     "rnn_tanh": _Cell(_plain, _plain_back),
     "rnn_relu": _Cell(_rectified, _rectified_back),
-    "lstm": _Cell(_lstm, _lstm_back),
+    "lstm": _Cell(lstm, lstm_back),
     "gru": _Cell(_gru, _gru_back),
 }

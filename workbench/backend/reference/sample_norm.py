@@ -7,7 +7,7 @@ have one value for each channel. The moments are taken along `axis`, which is 1 
 
 import numpy as np
 
-from workbench.backend.arrays import Array
+from workbench.backend.arrays import Array, Shape
 
 
 def forward(
@@ -41,6 +41,13 @@ def normalize(
     inverse_std[...] = ((normalized * normalized).mean(axis, keepdims=True) + eps) ** -0.5
     normalized *= inverse_std
     out[...] = normalized * gamma + beta
+
+
+def moments(
+    mean: Array, std: Array, data: Array, inverse_std: Array, view: Shape, axis: int
+) -> None:
+    mean[...] = data.reshape(view).mean(axis).reshape(mean.shape)
+    std[...] = 1 / inverse_std.reshape(std.shape)
 
 
 def gamma_gradient(d_gamma: Array, d_out: Array, normalized: Array) -> None:
