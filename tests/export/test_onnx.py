@@ -5,10 +5,11 @@ import onnx
 import pytest
 
 import workbench as wb
-from golden import operators, sequences
+from golden import compat, operators, sequences
 from support.gradients import bind, random_arguments
 from support.models import assert_close, run_onnx
 from support.tasks import CLASSIFIERS
+from workbench.export.onnx_builder import RULES
 from workbench.export.onnx_graph import encode_onnx, translate
 from workbench.graph.inference import without_labels
 from workbench.graph.shapes import infer
@@ -30,7 +31,9 @@ SHAPES = {
     "googlenet": (3, 256, 256),
     "inception-bn": (3, 224, 224),
 }
+FURTHER = [case for case in compat.CASES if case.operator in RULES]
 CASES = operators.CASES + sequences.CASES
+CASES += [case for case in FURTHER if not case.attributes.get("output_mean_var")]
 PREDICTING = [case for case in CASES if case.attributes.get("mode") != "always"]
 
 
@@ -49,6 +52,23 @@ def test_operator(operator):
         expected = operators.results(wb, case._replace(is_train=False))["output"]
         np.testing.assert_allclose(found, expected, 1e-4, 1e-5, err_msg=str(case), strict=False)
         assert found.shape == expected.shape, case
+
+
+LSTM = {"mode": "lstm", "state_size": 4, "num_layers": 1}
+
+
+@pytest.mark.parametrize(
+    ("operator", "attributes", "message"),
+    [
+        ("gamma", {}, "gamma mine cannot be written as ONNX"),
+        ("LayerNorm", {"output_mean_var": True}, "LayerNorm mine .* output_mean_var"),
+        ("Recurrent", LSTM | {"projection_size": 2}, "Recurrent mine .* projection_size"),
+    ],
+)
+def test_what_it_cannot_hold_is_named(operator, attributes, message):
+    heads = heads_of(getattr(wb.sym, operator)(wb.sym.var("x"), name="mine", **attributes))
+    with pytest.raises(ValueError, match=message):
+        translate(heads, {}, infer(heads, {"x": (2, 3, 4)}))
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)

@@ -184,9 +184,9 @@ def test_it_is_the_same_from_json_and_in_mxnets_operators(case):
         (lambda: ready(rnn.GRUCell(4)).unroll(2, drawn(3, 4, 2)), "4 steps, but a length of 2"),
         (
             lambda: sym.RNN(
-                sym.var("x"), state_size=4, num_layers=1, mode="lstm", projection_size=2
+                sym.var("x"), state_size=4, num_layers=1, mode="gru", projection_size=2
             ),
-            "projection_size is not supported",
+            "for an LSTM, not gru",
         ),
     ],
 )

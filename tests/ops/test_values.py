@@ -64,7 +64,7 @@ def test_max_pooling_ignores_padding_and_credits_the_first_maximum(dtype):
         ("Convolution", {"kernel": (3, 3), "num_filter": 4, "num_group": 0}, "num_group must be"),
         (
             "Convolution",
-            {"kernel": (3, 3, 3), "num_filter": 4},
+            {"kernel": (3, 3, 3, 3), "num_filter": 4},
             r"kernel must be \(height, width\)",
         ),
         ("Convolution", {"kernel": (3, 3)}, "needs the setting 'num_filter'"),
@@ -73,7 +73,7 @@ def test_max_pooling_ignores_padding_and_credits_the_first_maximum(dtype):
         ("Pooling", {"kernel": (2, 2), "pool_type": "lp"}, "needs a p_value"),
         ("Activation", {"act_type": "swish"}, "'relu', 'sigmoid'"),
         ("SoftmaxOutput", {"out_grad": True}, "out_grad=True is not supported"),
-        ("BatchNorm", {"output_mean_var": True}, "output_mean_var"),
+        ("Pooling", {"kernel": 2, "pad": 1, "pooling_convention": "same"}, "without a pad"),
         ("Dropout", {"p": 1}, "p must be at least 0 and below 1"),
         (
             "Convolution",
@@ -89,7 +89,7 @@ def test_max_pooling_ignores_padding_and_credits_the_first_maximum(dtype):
         ("topk", {"ret_typ": "values"}, "'indices', 'value'"),
         ("_random_normal_like", {"scale": -1}, "scale must be at least 0"),
         ("LRN", {"nsize": 4}, "nsize must be odd"),
-        ("softmax", {"use_length": True}, "no setting 'use_length'"),
+        ("log_softmax", {"use_length": True}, "use_length=True is not supported"),
     ],
 )
 def test_bad_attributes_are_named(name, attributes, message):

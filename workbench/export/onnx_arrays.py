@@ -31,6 +31,7 @@ _ARITHMETIC |= {"maximum": "Max", "minimum": "Min"}
 _COMPARISONS = {"equal": "Equal", "not_equal": "Equal", "greater": "Greater", "lesser": "Less"}
 _COMPARISONS |= {"greater_equal": "GreaterOrEqual", "lesser_equal": "LessOrEqual"}
 _REDUCTIONS = {"sum": "ReduceSum", "mean": "ReduceMean", "max": "ReduceMax", "min": "ReduceMin"}
+_REDUCTIONS |= {"prod": "ReduceProd"}
 _FURTHEST = np.iinfo(np.int32).max
 
 
@@ -155,7 +156,7 @@ def _stack(add: Builder, op: Any, out: Shape, *parts: Tensor) -> str:
     return add("Concat", *(add("Unsqueeze", part, axis) for part in parts), axis=op.axis)
 
 
-@translates("slice", "slice_axis")
+@translates("slice", "slice_axis", "reverse")
 def _slice(add: Builder, op: Any, out: Shape, x: Tensor) -> str:
     rows = []
     for axis, part in enumerate(op._key(x.shape)):

@@ -10,6 +10,7 @@ from onnx import helper
 from workbench.backend.arrays import Shape
 from workbench.export import (  # noqa: F401 (they register their rules)
     onnx_arrays,
+    onnx_further,
     onnx_layers,
     onnx_padded_sequences,
     onnx_sampling,
@@ -84,7 +85,7 @@ def translate(
             continue
         with blaming(f"{node.describe()} cannot be written as ONNX"):
             if not node.operator._is_mxnets or node.operator.op_name not in RULES:
-                raise ValueError("ONNX has no such operator")
+                raise ValueError("the export has no rule for this operator")
             add.scope, sides = node.name, (shapes[value] for value in node.outputs)
             pairs = zip(node.inputs, needed[node], strict=True)
             sources = [converted(values[source], _in_onnx(dtype)) for source, dtype in pairs]

@@ -135,7 +135,7 @@ def _without_moments(rule: Rule) -> Rule:
     return checked
 
 
-@translates("BatchNorm")
+@translates("BatchNorm", "_contrib_SyncBatchNorm")
 @_without_moments
 def _batch_norm(add: Builder, op: Any, out: Shape, x: Tensor, gamma: Tensor, *rest: Tensor) -> str:
     scale, axis = np.ones(gamma.shape) if op.fix_gamma else gamma, axis_in(x.shape, op.axis)

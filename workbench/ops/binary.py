@@ -122,7 +122,8 @@ def _define_scalar(rule: Rule, number_first: bool, *names: str) -> None:
             return not rule.makes_fractions and is_wide_integer(dtype, self.scalar)
 
         def _operands(self, data: Array) -> tuple[Array, Array]:
-            number = data.dtype.type(self.scalar) if data.dtype.kind == "f" else self.scalar
+            fits = data.dtype.kind == "f" or self._is_exact_in(data.dtype)
+            number = data.dtype.type(self.scalar) if fits else self.scalar
             return (number, data) if number_first else (data, number)
 
 

@@ -11,7 +11,7 @@ from workbench.base.settings import check_range
 from workbench.ops.converting import Form, in_forms
 from workbench.ops.operator import Backward, Role, defines
 from workbench.ops.plan import Plan
-from workbench.ops.windows import Layout, Sliding, fitted_size, image_size, pair, rank_of
+from workbench.ops.windows import Layout, Sliding, fitted_size, image_size, per_axis, rank_of
 
 
 class _Filtering(Sliding):
@@ -31,10 +31,10 @@ class _Filtering(Sliding):
     def window(self) -> Window:
         rank = rank_of(self.kernel, self.layout)
         return Window(
-            pair("kernel", self.kernel, rank, 1, optional=False),
-            pair("stride", self.stride, rank, 1),
-            pair("pad", self.pad, rank, 0),
-            pair("dilate", self.dilate, rank, 1),
+            per_axis("kernel", self.kernel, rank, 1, optional=False),
+            per_axis("stride", self.stride, rank, 1),
+            per_axis("pad", self.pad, rank, 0),
+            per_axis("dilate", self.dilate, rank, 1),
         )
 
     def inputs(self) -> dict[str, Role]:
@@ -157,8 +157,8 @@ class Deconvolution(_Filtering):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        pair("target_shape", self._target, len(self.kernel), 1)
-        adj, stride = pair("adj", self.adj, len(self.kernel), 0), self.window().stride
+        per_axis("target_shape", self._target, len(self.kernel), 1)
+        adj, stride = per_axis("adj", self.adj, len(self.kernel), 0), self.window().stride
         if not self._target and any(extra >= step for extra, step in zip(adj, stride, strict=True)):
             raise ValueError(f"adj {self.adj} must be below the stride {stride[-len(self.adj) :]}")
 
@@ -172,9 +172,9 @@ class Deconvolution(_Filtering):
         window, rank = self.window(), len(self.kernel)
         full = [s * (n - 1) + k for n, s, k in zip(size, window.stride, window.span, strict=True)]
         if not self._target:
-            sides = zip(full, window.pad, pair("adj", self.adj, rank, 0), strict=True)
+            sides = zip(full, window.pad, per_axis("adj", self.adj, rank, 0), strict=True)
             return window, tuple(side - 2 * pad + adj for side, pad, adj in sides)
-        target = pair("target_shape", self._target, rank, 1)
+        target = per_axis("target_shape", self._target, rank, 1)
         pad = tuple((side - wanted + 1) // 2 for side, wanted in zip(full, target, strict=True))
         window = replace(window, pad=pad)
         exceeds = any(wanted > side for side, wanted in zip(full, target, strict=True))

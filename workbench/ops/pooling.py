@@ -9,7 +9,7 @@ from workbench.backend.window import Window
 from workbench.ops.converting import Form, in_forms
 from workbench.ops.operator import Backward, defines
 from workbench.ops.plan import Plan
-from workbench.ops.windows import Layout, Sliding, fitted_size, image_size, pair, rank_of
+from workbench.ops.windows import Layout, Sliding, fitted_size, image_size, per_axis, rank_of
 
 
 @defines("Pooling", "Pooling_v1")
@@ -62,10 +62,10 @@ class Pooling(Sliding):
             return Window(size, ones, (0,) * len(size), ones)
         rank = rank_of(self.kernel, self.layout)
         return Window(
-            pair("kernel", self.kernel, rank, 1, optional=False),
-            pair("stride", self.stride, rank, 1),
-            pair("pad", self.pad if any(self.pad) else (), rank, 0),
-            pair("dilate", (), rank, 1),
+            per_axis("kernel", self.kernel, rank, 1, optional=False),
+            per_axis("stride", self.stride, rank, 1),
+            per_axis("pad", self.pad if any(self.pad) else (), rank, 0),
+            per_axis("dilate", (), rank, 1),
             round_up=self.pooling_convention == "full",
         )
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import re
 from collections.abc import Iterator
 from inspect import Parameter
 from typing import Any
@@ -51,7 +52,7 @@ def signature_of(definition: Any, *extras: str) -> inspect.Signature:
 
 
 def manual_of(definition: Any, **extras: str) -> str:
-    """Its docstring, with a line for each argument."""
+    """Its docstring, with a line for each argument: the docstring's own, if it has one."""
     settings = settings_of(definition)
     if "num_args" in settings:
         lines = {"*data": "The inputs, each as an argument of its own"}
@@ -59,8 +60,11 @@ def manual_of(definition: Any, **extras: str) -> str:
         roles = possible_inputs(definition).items()
         lines = {name: _INPUTS.get(role, f"The learned {role}") for name, role in roles}
     lines |= {name: _described(setting) for name, setting in settings.items()}
+    text, *examples = re.split(r"(?=\n\nExamples:)", inspect.getdoc(definition) or "")
+    summary, _, own = text.partition("\n\nArgs:")
+    lines |= dict(re.findall(r"\n    (\S+): (.*?)\.?(?=\n    \S|\s*\Z)", own, re.DOTALL))
     arguments = "".join(f"\n    {name}: {line}." for name, line in (lines | extras).items())
-    return f"{inspect.getdoc(definition)}\n\nArgs:{arguments}"
+    return "".join([f"{summary}\n\nArgs:{arguments}", *examples])
 
 
 def _described(setting: Setting) -> str:

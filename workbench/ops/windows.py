@@ -73,7 +73,7 @@ def rank_of(kernel: Shape, layout: Layout | None) -> int:
     return len(kernel) if layout is None else len(layout) - 2
 
 
-def pair(name: str, value: Shape, rank: int, least: int, optional: bool = True) -> Shape:
+def per_axis(name: str, value: Shape, rank: int, least: int, optional: bool = True) -> Shape:
     """An attribute as (height, width), after any depth. MXNet writes () for the default, which is
     `least`."""
     if optional and not value:

@@ -49,7 +49,6 @@ def window_cases():
 def other_cases():
     return [
         *each("softmax log_softmax", [ROWS], {"dtype": "float64"}),
-        *cases("norm", [CUBE], {"axis": 1, "out_dtype": "float64"}),
         *cases("reshape_like", [(6, 4), CUBE], {"lhs_end": 1, "rhs_end": -1}),
         *cases("broadcast_like", [(1, 3, 1), ROWS], {"lhs_axes": (0, 2), "rhs_axes": (1, 0)}),
         *cases("LeakyReLU", [IMAGES, (1,)], {"act_type": "prelu"}),
@@ -61,6 +60,7 @@ SMOOTH_CASES = window_cases() + other_cases()
 CASES = [
     *SMOOTH_CASES,
     *cases("Pooling", [Values(VOLUMES, "coarse")], BOX),
+    *cases("norm", [CUBE], {"axis": 1, "out_dtype": "float32"}),
     *cases("MakeLoss", [ROWS], *grid(normalization=["valid"], valid_thresh=[0, 0.5, 9])),
     *all_outputs("BatchNorm", [IMAGES], {"output_mean_var": True, "fix_gamma": False}),
     *all_outputs("LayerNorm", [CUBE], {"output_mean_var": True, "axis": 1}),

@@ -10,7 +10,6 @@ from workbench.backend.arrays import Array, Shape, library_of
 from workbench.base.settings import Positions, Unbounded, check_range
 from workbench.ops.array_operator import ArrayOperator, Stepwise
 from workbench.ops.indexing import Pick, Slice
-from workbench.ops.joining import same_shape
 from workbench.ops.operator import Role, axis_in, defines, is_wide_integer
 
 
@@ -287,7 +286,7 @@ class Ravel(_Numbering):
     """
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
-        return {"output": same_shape(data, (len(self.shape), *data[1:]))[1:] or (1,)}
+        return {"data": (len(self.shape), *data[1:]), "output": data[1:] or (1,)}
 
     def forward(self, data: Array) -> Array:
         rows = zip(data.astype(np.int64), self._strides(), strict=True)

@@ -12,7 +12,7 @@ from workbench.base.settings import check_range
 from workbench.compat.operators.interpolation import Points, linear_weights, mean_weights
 from workbench.compat.operators.routine import Routine, check_sides
 from workbench.ops.operator import defines
-from workbench.ops.windows import image_size, pair
+from workbench.ops.windows import image_size, per_axis
 
 
 class RegionPooling(Routine):
@@ -265,7 +265,7 @@ def rounded(values: Array) -> Array:
 def _pooled_shape(data: Shape, rois: Shape, bins: Shape, columns: int = 5) -> Shape:
     image_size(data)
     check_sides("rois", rois, "regions", columns)
-    return rois[0], data[1], *pair("pooled_size", bins, 2, 1, optional=False)
+    return rois[0], data[1], *per_axis("pooled_size", bins, 2, 1, optional=False)
 
 
 def _samples(length: Array, bins: int, ratio: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from workbench.backend.arrays import Array
 from workbench.ops.batch_norm import BatchNorm
 from workbench.ops.operator import defines
 
@@ -12,6 +13,7 @@ class SyncBatchNorm(BatchNorm):
     On several, each one normalizes its own part of a batch.
 
     Args:
+        output_mean_var: Whether the mean and the variance are further outputs.
         ndev: The number of devices that MXNet would wait for. It has no effect.
         key: The name by which MXNet's devices find each other. It has no effect.
     """
@@ -19,3 +21,6 @@ class SyncBatchNorm(BatchNorm):
     axis: Literal[1] = 1
     ndev: int = 1
     key: str = ""
+
+    def _reported_spread(self, variance: Array) -> Array:
+        return variance
