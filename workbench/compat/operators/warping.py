@@ -17,7 +17,7 @@ from workbench.base.settings import check_range
 from workbench.compat.operators.interpolation import Points
 from workbench.compat.operators.routine import Routine, check_sides, constant
 from workbench.ops.operator import defines
-from workbench.ops.windows import fitted_size, image_size, pair
+from workbench.ops.windows import fitted_size, image_size, per_axis
 
 
 @defines("GridGenerator")
@@ -39,7 +39,7 @@ class GridGenerator(Routine):
             check_sides("the flow", data, "batch", 2, "height", "width")
             return {"output": data}
         check_sides("the matrices", data, "batch", 6)
-        return {"output": (data[0], 2, *pair("target_shape", self.target_shape, 2, 1, False))}
+        return {"output": (data[0], 2, *per_axis("target_shape", self.target_shape, 2, 1, False))}
 
     def forward(self, data: Array) -> Array:
         if self.transform_type == "warp":
