@@ -9,6 +9,11 @@ from workbench.gluon.hybrid import HybridBlock
 
 class _Stack(Block):
     def add(self, *blocks: Block) -> None:
+        """Put blocks at the end.
+
+        Args:
+            *blocks: The blocks, in order.
+        """
         for block in blocks:
             self.register_child(block)
 
@@ -16,7 +21,7 @@ class _Stack(Block):
         """One block, or for a slice another stack of the same ones."""
         if not isinstance(key, slice):
             return list(self)[key]
-        part = type(self)(prefix=self.prefix)
+        part = self._empty_copy()
         part.add(*list(self)[key])
         return part
 
@@ -26,6 +31,9 @@ class _Stack(Block):
     def __len__(self) -> int:
         return len(self._children)
 
+    def _empty_copy(self) -> "_Stack":
+        return type(self)(prefix=self.prefix)
+
     def _in_turn(self, x: Any) -> Any:
         for block in self:
             x = block(x)
@@ -33,7 +41,18 @@ class _Stack(Block):
 
 
 class Sequential(_Stack):
-    """Any blocks, one after the other."""
+    """Any blocks, one after the other. Fill it with `add`, and index it like a list.
+
+    Args:
+        prefix, params: As for `Block`.
+
+    Examples:
+        >>> net = wb.gluon.nn.Sequential()
+        >>> net.add(wb.gluon.nn.Dense(8, activation="relu"), wb.gluon.nn.Dense(2))
+        >>> net.initialize()
+        >>> net(wb.nd.ones((4, 5))).shape
+        (4, 2)
+    """
 
     def forward(self, x: Any) -> Any:
         return self._in_turn(x)
@@ -44,7 +63,11 @@ class Sequential(_Stack):
 
 
 class HybridSequential(_Stack, HybridBlock):
-    """Hybrid blocks, one after the other, which `hybridize` plans as one graph."""
+    """Like `Sequential`, for hybrid blocks, which `hybridize` then plans as one graph.
+
+    Args:
+        prefix, params: As for `Block`.
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return self._in_turn(x)

@@ -19,16 +19,36 @@ from workbench.graph.for_mxnet import in_mxnets_operators
 from workbench.graph.symbol import Symbol
 from workbench.ops.operand import Operand
 
-_TUNING_HINTS = {"static_alloc", "static_shape"}  # every plan is static
+# Every plan is static, and holds the whole graph.
+_TUNING_HINTS = {"static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size"}
 _INPUT = Variable("data")
 _deferred = attrgetter("_deferred")
 
 
 class HybridBlock(Block):
-    """Subclass it and write `hybrid_forward(self, F, x, ...)`.
+    """A block that works on both arrays and symbols, so that it can be hybridized and exported.
 
-    `F` is `nd` or `sym`, and the block's own parameters arrive as keyword arguments.
+    Subclass it and write `hybrid_forward`.
+
+    Args:
+        prefix, params: As for `Block`.
+
+    Examples:
+        >>> class Scale(wb.gluon.HybridBlock):
+        ...     def __init__(self):
+        ...         super().__init__()
+        ...         self.factor = self.params.get("factor", shape=2, init="ones")
+        ...
+        ...     def hybrid_forward(self, F, x, factor):
+        ...         return F.relu(x * factor)
+        >>> net = Scale()
+        >>> net.initialize()
+        >>> net.hybridize()
+        >>> net(wb.nd.array([[-1, 2]])).tolist()
+        [[0.0, 2.0]]
     """
+
+    _input_names: tuple[str, ...] = ()  # in an export, if not the usual ones
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -38,9 +58,21 @@ class HybridBlock(Block):
         self._last_call: tuple[Any, ...] = (_INPUT,)  # its arguments, which an export's graph has
 
     def hybrid_forward(self, F: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """What a call of the block computes. A subclass writes it.
+
+        Args:
+            F: `nd` or `sym`, whichever has the operators for these inputs.
+            *args: The inputs.
+            **kwargs: The block's own parameters, each under the name of its attribute.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs a hybrid_forward method")
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Call `hybrid_forward` with the parameters, or run the planned graph.
+
+        Args:
+            *args, **kwargs: The arguments of the call.
+        """
         given = leaves(args)
         is_usual = given and isinstance(given[0], NDArray)
         first = given[0] if is_usual else next((a for a in given if isinstance(a, Operand)), None)
@@ -64,20 +96,29 @@ class HybridBlock(Block):
         return self.hybrid_forward(nd, *args, **values, **kwargs)
 
     def infer_shape(self, *args: Any) -> None:
-        """Give the parameters their shapes, from these inputs. Override it where the operators
-        cannot tell them."""
+        """Give the parameters their shapes. Override it where the operators cannot tell them.
+
+        Args:
+            *args: Inputs like those of a call.
+        """
         trace(self.forward, args, self._by_path()).settle_shapes(args)
 
-    def hybridize(self, active: bool = True, **hints: bool) -> None:
+    def hybridize(self, active: bool = True, **hints: int) -> None:
         if unknown := hints.keys() - _TUNING_HINTS:
             raise ValueError(f"hybridize has no option {min(unknown)!r}")
         super().hybridize(active and not self._is_traceable(), **hints)
         self._is_active, self._plans, self._structure = active, Plans(), []
 
-    def export(self, path: PathLike, epoch: int = 0) -> tuple[str, str]:
-        """Write `path-symbol.json` and `path-0000.params` for MXNet, and return their names."""
+    def export(self, path: PathLike, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[str, str]:
+        """Write the graph and its parameters as MXNet reads them, and return the two files' names.
+
+        Args:
+            path: The start of the names: "net" gives `net-symbol.json` and `net-0000.params`.
+            epoch: The number in the second.
+            remove_amp_cast: It has no effect, as no casts are put in for mixed precision.
+        """
         with predict_mode():
-            traced = trace(self.forward, self._last_call, self.collect_params())
+            traced = trace(self.forward, self._last_call, self.collect_params(), self._input_names)
         arrays = values_of(traced.parameters)
         graph = in_mxnets_operators(Symbol(traced.heads), {n: a.shape for n, a in arrays.items()})
         statistics = {name: arrays.pop(name) for name in graph.list_auxiliary_states()}
@@ -88,8 +129,11 @@ class HybridBlock(Block):
         return all(child._is_traceable() for child in self._children.values())
 
     def _traced(self, args: tuple[Any, ...]) -> Traced | None:
-        """None if the block cannot be traced."""
+        """None if the block cannot be traced, or if a hook waits for the values within it."""
         blocks = list(self._blocks())
+        for block in blocks[1:]:
+            if block._hooks_before or block._hooks_after:
+                return None
         if (structure := list(map(id, blocks))) != self._structure:
             self._plans, self._structure = Plans(below=blocks[1:]), structure
         given = leaves(args)
@@ -102,7 +146,7 @@ class HybridBlock(Block):
     def _try_tracing(self, args: tuple[Any, ...]) -> Traced | None:
         try:
             if not self._is_traceable():
-                raise TypeError("it holds a Block that is no HybridBlock")
+                raise TypeError("it holds a Block that is no HybridBlock, or that keeps a state")
             return trace(self.forward, args, self._by_path())
         except (TypeError, AttributeError) as error:
             warn(f"{self.name} cannot be traced, and runs eagerly: {error}")

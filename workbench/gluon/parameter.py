@@ -19,13 +19,40 @@ from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol
 from workbench.optim.initializers import INITIALIZERS, Initializer, Uniform
 
+__all__ = ["DeferredInitializationError", "Parameter"]
+
 Devices = Device | Sequence[Device] | None
 
 _stand_ins: ContextVar[Mapping["Parameter", Any]] = ContextVar("in", default=MappingProxyType({}))
 
 
+class DeferredInitializationError(RuntimeError):
+    """A parameter has no values yet, because its shape waits for the first input."""
+
+
 class Parameter:
-    """A side of 0 in `shape` is unknown. With `allow_deferred_init`, the first input tells it."""
+    """A learned array, with a copy and a gradient on each of its devices.
+
+    A block makes its own with `self.params.get`.
+
+    Args:
+        name: Its name in graphs and files.
+        grad_req: Whether backward passes "write" the gradient or "add" to it. "null" freezes it.
+        shape: Its sides, of which 0 is unknown.
+        dtype: The type of its values.
+        lr_mult: The factor of the learning rate for this parameter.
+        wd_mult: The factor of the weight decay for this parameter.
+        init: The initializer, or its name, that it takes in place of the network's.
+        allow_deferred_init: Whether it may wait for the first input to tell its unknown sides.
+        differentiable: If False, it stays frozen whatever `grad_req` is set to.
+        stype, grad_stype: Only "default", as there are no sparse arrays.
+
+    Examples:
+        >>> weight = wb.gluon.Parameter("weight", shape=(1, 2), init="ones")
+        >>> weight.initialize()
+        >>> weight.data().tolist()
+        [[1.0, 1.0]]
+    """
 
     def __init__(
         self,
@@ -38,7 +65,15 @@ class Parameter:
         init: Initializer | str | None = None,
         allow_deferred_init: bool = False,
         differentiable: bool = True,
+        stype: str = "default",
+        grad_stype: str = "default",
     ) -> None:
+        for argument, storage in (("stype", stype), ("grad_stype", grad_stype)):
+            if storage != "default":
+                raise ValueError(
+                    f"{argument}={storage!r} is not supported, as there are no sparse arrays; "
+                    "leave it out for a dense parameter"
+                )
         self.name, self.dtype, self.lr_mult, self.wd_mult = name, dtype, lr_mult, wd_mult
         self.init = _as_initializer(init)
         self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
@@ -51,6 +86,7 @@ class Parameter:
 
     @property
     def shape(self) -> Shape | None:
+        """Its sides, of which 0 is unknown. Setting it may only fill those in."""
         return self._shape
 
     @shape.setter
@@ -67,7 +103,10 @@ class Parameter:
         check_grad_req(request)
         self._grad_req: GradReq = request if self._differentiable else "null"
         for copy in self._copies.values():
-            copy.attach_grad(self._grad_req)
+            if self._grad_req == "null":
+                copy._source = None
+            else:
+                copy.attach_grad(self._grad_req)
 
     def initialize(
         self,
@@ -76,20 +115,28 @@ class Parameter:
         default_init: Initializer | str | None = None,
         force_reinit: bool = False,
     ) -> None:
-        """Start from `init`, else this parameter's own, else `default_init`, else Uniform(0.07).
+        """Give it its first values, now or once its shape is known.
 
-        One that has values keeps them, unless `force_reinit`.
+        Args:
+            init: An initializer or its name, which comes before the parameter's own.
+            ctx: The device, or a list of them.
+            default_init: The one to use if there is neither, by default Uniform(0.07).
+            force_reinit: Whether to replace values that it already has.
         """
         if self._copies and not force_reinit:
             return
         if not (self._has_shape or self._allow_deferred_init):
             raise ValueError(f"{self.name} cannot start, as its shape {self.shape} is incomplete")
-        scheme = _as_initializer(init) or self.init or _as_initializer(default_init) or Uniform()
+        scheme = _as_initializer(init or self.init or default_init) or Uniform()
         self._copies, self._deferred = {}, (scheme, as_devices(ctx))
         self._finish_deferred()
 
     def data(self, ctx: Device | None = None) -> Any:
-        """The values on `ctx`, which may be left out if there is only one device."""
+        """The values, as an NDArray that is not a copy.
+
+        Args:
+            ctx: The device, if it is on several. By default it is the current one.
+        """
         if self in _stand_ins.get():
             return _stand_ins.get()[self]
         devices = self._ready()
@@ -97,28 +144,40 @@ class Parameter:
             (only,) = devices.values()
             if ctx is None or ctx is only._context:
                 return only
-        if ctx is None or ctx not in devices:
+        if (device := ctx or as_devices(None)[0]) not in devices:
             wanted = "name one of them" if ctx is None else f"not on {ctx}"
             raise RuntimeError(f"{self.name} is on {list(devices)}; {wanted}")
-        return devices[ctx]
+        return devices[device]
 
     def grad(self, ctx: Device | None = None) -> NDArray:
+        """The gradient from the last backward pass.
+
+        Args:
+            ctx: The device, as for `data`.
+        """
         gradient: NDArray | None = self.data(ctx).grad
         if gradient is None:
             raise RuntimeError(f"{self.name} has no gradient, as its grad_req is 'null'")
         return gradient
 
     def list_data(self) -> list[NDArray]:
+        """The values on each device."""
         return list(self._ready().values())
 
     def list_grad(self) -> list[NDArray]:
+        """The gradient on each device."""
         return [self.grad(device) for device in self._ready()]
 
     def list_ctx(self) -> list[Device]:
+        """The devices that it is on."""
         return list(self._deferred[1] if self._deferred else self._ready())
 
     def set_data(self, data: Any) -> None:
-        """Copy `data` to every device."""
+        """Replace the values on every device.
+
+        Args:
+            data: An array of the parameter's shape.
+        """
         values = to_host(unwrap(data))
         self.shape = values.shape
         for copy in self._copies.values():
@@ -127,22 +186,29 @@ class Parameter:
             self._place(values, self.list_ctx())
 
     def zero_grad(self) -> None:
+        """Set the gradient to 0, as is needed after each step if `grad_req` is "add"."""
         if self._copies and self.grad_req != "null":
             for gradient in self.list_grad():
                 gradient[:] = 0
 
     def reset_ctx(self, ctx: Devices) -> None:
-        """Move to other devices."""
+        """Move to other devices.
+
+        Args:
+            ctx: The device, or a list of them.
+        """
         if self._deferred:
             self._deferred = self._deferred[0], as_devices(ctx)
         else:
             self._place(self._values(), as_devices(ctx))
 
     def cast(self, dtype: Any) -> None:
-        if "bfloat16" in str(dtype):
-            raise ValueError('No array holds bfloat16; a run has precision="bfloat16" instead')
-        if np.dtype(dtype).kind != "f" and self.grad_req != "null":
-            raise TypeError(f"Only floating-point arrays have gradients, not {np.dtype(dtype)}")
+        """Convert the values and the gradient.
+
+        Args:
+            dtype: Their new type, such as "float64".
+        """
+        self._check_dtype(dtype)
         self.dtype = np.dtype(dtype).type
         if self._copies:
             self._place(self._values(), self.list_ctx())
@@ -162,6 +228,12 @@ class Parameter:
     def _variable(self, name: str) -> Symbol:
         lr_mult, wd_mult = (None if mult == 1 else mult for mult in (self.lr_mult, self.wd_mult))
         return Variable(name, shape=self._shape, lr_mult=lr_mult, wd_mult=wd_mult)
+
+    def _check_dtype(self, dtype: Any) -> None:
+        if "bfloat16" in str(dtype):
+            raise ValueError('No array holds bfloat16; a run has precision="bfloat16" instead')
+        if np.dtype(dtype).kind != "f" and self.grad_req != "null":
+            raise TypeError(f"Only floating-point arrays have gradients, not {np.dtype(dtype)}")
 
     def _merged(self, shape: Shape) -> Shape:
         known = self._shape or (0,) * len(shape)
@@ -183,17 +255,18 @@ class Parameter:
     def _values(self) -> np.ndarray:
         """The mean over the devices, whose running statistics may differ."""
         copies = [copy.asnumpy() for copy in self.list_data()]
-        return np.asarray(np.mean(copies, axis=0, dtype=np.float64), self.dtype)
+        mean = copies[0] if len(copies) == 1 else np.mean(copies, axis=0, dtype=np.float64)
+        return np.asarray(mean, self.dtype)
 
     def _start(self) -> np.ndarray | Initializer | None:
         """What a copy should start from: the values, or else the scheme, if there is either."""
         if self._copies:
             return self._values()
-        return self._deferred[0] if self._deferred else self.init
+        return self._deferred[0] if self._deferred else _as_initializer(self.init)
 
     def _ready(self) -> dict[Device, NDArray]:
         if self._deferred:
-            raise RuntimeError(
+            raise DeferredInitializationError(
                 f"{self.name} has no values yet, as its shape {self.shape} depends on the input. "
                 "Pass one batch through the network first."
             )

@@ -47,13 +47,22 @@ class Traced:
                 self.parameters[value.name].shape = shape
 
 
+def is_being_traced(args: tuple[Any, ...]) -> bool:
+    return any(isinstance(arg, _ForAnArray) for arg in leaves(args))
+
+
 def trace(
-    forward: Callable[..., Any], args: Sequence[Any], parameters: Mapping[str, Parameter]
+    forward: Callable[..., Any],
+    args: Sequence[Any],
+    parameters: Mapping[str, Parameter],
+    input_names: Sequence[str] = (),
 ) -> Traced:
-    """Arrays and symbols among `args` become inputs, and the rest stay as they are."""
+    """Arrays and symbols among `args` become inputs, by default "data" or "data0" and so on. The
+    rest stay as they are."""
     arguments = leaves(tuple(args))
     positions = [i for i, arg in enumerate(arguments) if isinstance(arg, NDArray | Symbol)]
-    inputs = {"data" if len(positions) == 1 else f"data{n}": i for n, i in enumerate(positions)}
+    usual = ["data"] if len(positions) == 1 else [f"data{n}" for n in range(len(positions))]
+    inputs = dict(zip(input_names or usual, positions, strict=True))
     for name, position in inputs.items():
         arguments[position] = _ForAnArray(Node(name).outputs)
     names = {p: name for name, p in reversed(list(parameters.items()))}  # the first, if shared

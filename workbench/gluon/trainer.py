@@ -16,22 +16,52 @@ from workbench.gluon.parameter import Parameter
 from workbench.optim.optimizer import OPTIMIZERS, Optimizer
 from workbench.optim.updater import Updater
 
+__all__ = ["Trainer"]
+
+_LOCAL_STORES = "device", "local", "nccl", "local_allreduce_cpu", "local_allreduce_device"
 _is_fresh = attrgetter("is_fresh")
 
 
 class Trainer:
-    """`params` is what `collect_params` gives, a list of parameters, or a list of groups such as
-    `{"params": net[0].collect_params(), "lr": 0.01, "wd": 0}`."""
+    """Applies an optimizer to parameters, on all of their devices.
+
+    Args:
+        params: What `collect_params` gives, a list of parameters, or a list of groups such as
+            `{"params": net[0].collect_params(), "lr": 0.01, "wd": 0}`.
+        optimizer: An optimizer, or its name.
+        optimizer_params: The settings that go with a name, such as `{"learning_rate": 0.1}`.
+        kvstore: A store within this process, its name, or None. All give the same results.
+        compression_params: Only None, as gradients are never compressed.
+        update_on_kvstore: It has no effect, as each update is made once and then copied.
+
+    Examples:
+        >>> net = wb.gluon.nn.Dense(1, weight_initializer="zeros")
+        >>> net.initialize()
+        >>> trainer = wb.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.5})
+        >>> with wb.autograd.record():
+        ...     loss = net(wb.nd.ones((4, 2)))
+        >>> loss.backward()
+        >>> trainer.step(batch_size=4)
+        >>> net.weight.data().tolist()
+        [[-0.5, -0.5]]
+    """
 
     def __init__(
         self,
         params: Any,
         optimizer: Optimizer | str,
         optimizer_params: Mapping[str, Any] | None = None,
-        kvstore: str | None = "device",
+        kvstore: Any = "device",
+        compression_params: Mapping[str, Any] | None = None,
+        update_on_kvstore: bool | None = None,
     ) -> None:
-        if kvstore not in ("device", "local", None):
-            raise ValueError(f"kvstore={kvstore!r} is not supported; use 'device' or 'local'")
+        if kvstore and (kind := getattr(kvstore, "type", kvstore)) not in _LOCAL_STORES:
+            raise ValueError(
+                f"kvstore={kind!r} is not supported, as there are no distributed stores; "
+                "'device' trains on all the devices of one process"
+            )
+        if compression_params and compression_params.get("type") != "none":
+            raise ValueError("compression_params is not supported; leave it out for exact sums")
         if isinstance(optimizer, Optimizer) and optimizer_params:
             raise ValueError("optimizer_params goes with an optimizer's name, not an instance")
         if not isinstance(optimizer, Optimizer):
@@ -48,16 +78,24 @@ class Trainer:
 
     @property
     def learning_rate(self) -> float:
+        """The optimizer's rate, with any schedule applied."""
         return self.optimizer.learning_rate
 
     def set_learning_rate(self, lr: float) -> None:
+        """Change the rate for the next steps.
+
+        Args:
+            lr: The new rate.
+        """
         self.optimizer.set_learning_rate(lr)
 
     def step(self, batch_size: int, ignore_stale_grad: bool = False) -> None:
-        """Add up the devices' gradients, divide them by `batch_size`, and update.
+        """Add up the devices' gradients, and update the parameters.
 
-        A parameter that no backward pass has reached since the last step is an error, or with
-        `ignore_stale_grad` is skipped.
+        Args:
+            batch_size: What the gradients are divided by.
+            ignore_stale_grad: Whether to skip a parameter that no backward pass has reached since
+                the last step. Otherwise it is an error.
         """
         fresh = self._fresh(ignore_stale_grad)
         if self._is_replaced("allreduce_grads") or any(len(p._copies) > 1 for p in fresh):
@@ -78,15 +116,27 @@ class Trainer:
                     write(leaf.gradient, total)
 
     def update(self, batch_size: int, ignore_stale_grad: bool = False) -> None:
-        """The second half of `step`."""
+        """The second half of `step`.
+
+        Args:
+            batch_size, ignore_stale_grad: As for `step`.
+        """
         self._update(batch_size, self._fresh(ignore_stale_grad))
 
     def save_states(self, fname: PathLike) -> None:
-        """Write what the optimizer remembers, with its rate, schedule and other settings."""
+        """Write what the optimizer remembers, with its rate, schedule and other settings.
+
+        Args:
+            fname: The file.
+        """
         write_atomically(Path(fname), self._updater.get_states(dump_optimizer=True))
 
     def load_states(self, fname: PathLike) -> None:
-        """Go on with those settings. The parameters and the optimizer's class must be the same."""
+        """Go on from saved states. The parameters and the optimizer's class must be the same.
+
+        Args:
+            fname: What `save_states` wrote.
+        """
         try:
             self._updater.set_states(Path(fname).read_bytes())
         except ValueError as error:

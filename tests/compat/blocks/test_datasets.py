@@ -26,7 +26,8 @@ def test_a_lazy_transform_is_called_at_each_reading(lazy, calls):
 def test_a_loader_follows_its_sampler():
     def batches(*args, **kwargs):
         loader = data.DataLoader(range(10, 20), *args, **kwargs)
-        assert len(loader) == len(found := [batch.tolist() for batch in loader])
+        found = [batch.tolist() for batch in loader]
+        assert len(loader) == len(found)
         return found
 
     assert batches(2, False, [4, 0, 4]) == [[14, 10], [14]]
