@@ -256,7 +256,7 @@ def test_common_slips_are_explained():
         (ValueError, "never be trained", lambda: Listed().initialize()),
         (RuntimeError, r"first call super\(\).__init__\(\)", Early),
         (TypeError, "not ndarray; use nd.array", lambda: nn.Flatten()(X)),
-        (ValueError, "layout='NHWC' is not supported", lambda: nn.Conv2D(2, 3, layout="NHWC")),
+        (ValueError, "layout='NCW' is not supported", lambda: nn.Conv2D(2, 3, layout="NCW")),
         (ValueError, "act_type='swish'", lambda: nn.Dense(2, activation="swish")),
         (ValueError, "no option 'backend'", lambda: nn.Flatten().hybridize(backend="x")),
     ]:

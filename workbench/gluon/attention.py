@@ -10,15 +10,19 @@ from workbench.ops.operator import create_operator
 class MultiHeadAttention(HybridBlock):
     """Each step of a sequence gathers from the steps of itself, or of another sequence.
 
-    Queries, keys and values are each projected to `units` values, of which `num_heads` heads take
-    equal shares, and the heads' results are projected once more. With `causal`, no step sees a
-    later one. Training drops a share `dropout` of the weights. `use_bias` and the initializers
-    are those of the four projections.
-
     Call it as `layer(query, key=None, value=None, valid_length=None, mask=None)`, on arrays of
     (batch, steps, features). The key is by default the query, and the value the key.
     `valid_length` has each sample's number of keys. The zeros of a `mask` of (batch, keys) or
     (batch, queries, keys) hide keys. It gives (batch, queries, units).
+
+    Args:
+        units: The size to which queries, keys, values and the heads' results are each projected.
+        num_heads: The number of heads, which take equal shares of the units.
+        dropout: The share of the attention weights that training drops.
+        use_bias: Whether the four projections have biases.
+        causal: Whether later steps are hidden from each step.
+        weight_initializer, bias_initializer: Those of the four projections.
+        **naming: `prefix` and `params`, as for `Block`.
     """
 
     def __init__(
@@ -60,8 +64,11 @@ class MultiHeadAttention(HybridBlock):
     def attention_weights(
         self, query: Any, key: Any = None, valid_length: Any = None, mask: Any = None
     ) -> Any:
-        """How much each query takes from each key, as (batch, heads, queries, keys). The
-        arguments are those of a call."""
+        """How much each query takes from each key, as (batch, heads, queries, keys).
+
+        Args:
+            query, key, valid_length, mask: As in a call of the layer.
+        """
         queries, keys = self.query(query), self.key(query if key is None else key)
         return self._attend(queries, keys, keys, valid_length, mask, output_weights=True)[1]
 

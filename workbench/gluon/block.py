@@ -279,14 +279,18 @@ class Block:
     def _own_by_name(self) -> dict[str, Parameter]:
         return {p.name: p for p in (*self.params.values(), *self._own.values())}
 
+    def _own_by_path(self) -> dict[str, Parameter]:
+        assigned = set(self._own.values())
+        unassigned = (p for p in self.params.values() if p not in assigned)
+        return self._own | {p.name.removeprefix(self.params.prefix): p for p in unassigned}
+
     def _stored_name(self, name: str) -> str:
         """What `save_parameters` calls one of the block's own."""
         return name
 
     def _by_path(self, as_stored: bool = False) -> dict[str, Parameter]:
         """Names that stay the same when the network is built again."""
-        unassigned = (p for p in self.params.values() if p not in self._own.values())
-        paths = self._own | {p.name.removeprefix(self.params.prefix): p for p in unassigned}
+        paths = self._own_by_path()
         if as_stored:
             paths = {self._stored_name(name): parameter for name, parameter in paths.items()}
         for name, child in self._children.items():

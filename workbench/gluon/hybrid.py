@@ -1,5 +1,6 @@
 """HybridBlock: a block written once for both arrays and symbols."""
 
+import contextlib
 from operator import attrgetter
 from typing import Any
 
@@ -16,6 +17,7 @@ from workbench.gluon.tracing import Traced, trace
 from workbench.graph.checkpoint_files import save_checkpoint
 from workbench.graph.compose import Variable
 from workbench.graph.for_mxnet import in_mxnets_operators
+from workbench.graph.naming import Prefix
 from workbench.graph.symbol import Symbol
 from workbench.ops.operand import Operand
 
@@ -23,6 +25,14 @@ from workbench.ops.operand import Operand
 _TUNING_HINTS = {"static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size"}
 _INPUT = Variable("data")
 _deferred = attrgetter("_deferred")
+
+
+class _NodeNames(Prefix):
+    """A block's nodes are named after it, unless they were given a name of their own. That of
+    every layer written for MXNet is "fwd", which is thus none."""
+
+    def get(self, name: str | None, hint: str) -> str:
+        return name if name and name != "fwd" else super().get(name, hint)
 
 
 class HybridBlock(Block):
@@ -81,7 +91,8 @@ class HybridBlock(Block):
             raise TypeError(f"{self.name} takes an NDArray or a Symbol, not {kind}; use nd.array")
         if not isinstance(first, NDArray):
             variables = {name: parameter.var() for name, parameter in self._own.items()}
-            return self.hybrid_forward(sym, *args, **variables, **kwargs)
+            with _NodeNames(self.prefix) if self._opens_scope else contextlib.nullcontext():
+                return self.hybrid_forward(sym, *args, **variables, **kwargs)
         stand_ins = [_INPUT if isinstance(arg, NDArray) else arg for arg in given]
         vars(self)["_last_call"] = nested_like(args, stand_ins)
         traced = self._traced(args) if self._is_active and not kwargs else None

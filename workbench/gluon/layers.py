@@ -58,7 +58,24 @@ class WeightedLayer(Layer):
 
 
 class Dense(WeightedLayer):
-    """activation(x·Wᵀ + b), over each flattened sample, or with `flatten=False` the last axis."""
+    """activation(x·Wᵀ + b): each output is a weighted sum of all inputs.
+
+    Args:
+        units: The number of outputs.
+        activation: A name that `Activation` takes, or None.
+        use_bias: Whether there is a b.
+        flatten: Whether each sample becomes one row first. Otherwise only the last axis is summed.
+        dtype: The type of W and b.
+        weight_initializer, bias_initializer: Initializers or their names. None is the network's.
+        in_units: The number of inputs, or 0 to take it from the first batch.
+        **naming: `prefix` and `params`, as for `Block`.
+
+    Examples:
+        >>> layer = wb.gluon.nn.Dense(3, activation="relu")
+        >>> layer.initialize()
+        >>> layer(wb.nd.ones((4, 5))).shape, layer.weight.shape
+        ((4, 3), (3, 5))
+    """
 
     def __init__(
         self,
@@ -79,10 +96,15 @@ class Dense(WeightedLayer):
 
 
 class Embedding(Layer):
-    """Turns each index below `input_dim` into a learned vector of `output_dim` values.
+    """Turns each index into a learned vector, so that shape (...) gives (..., output_dim).
 
-    Indices of shape (...) give (..., output_dim). The weight is of `dtype`, and starts from
-    `weight_initializer`. Its gradient is dense, so `sparse_grad` must be False.
+    Args:
+        input_dim: The number of indices, which start at 0.
+        output_dim: The length of a vector.
+        dtype: The type of the vectors.
+        weight_initializer: An initializer or its name. None is the network's.
+        sparse_grad: Only False, as the gradient is dense.
+        **naming: `prefix` and `params`, as for `Block`.
     """
 
     def __init__(
@@ -102,7 +124,12 @@ class Embedding(Layer):
 
 
 class Activation(Layer):
-    """One of "relu", "sigmoid", "tanh", "softrelu" and "softsign"."""
+    """A function of each value.
+
+    Args:
+        activation: "relu", "sigmoid", "tanh", "softrelu" or "softsign".
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, activation: str, **naming: Any) -> None:
         super().__init__("Activation", {"act_type": activation}, **naming)
@@ -112,49 +139,80 @@ class Activation(Layer):
 
 
 class ReLU(Activation):
-    """x above 0, and 0 below."""
+    """x above 0, and 0 below.
+
+    Args:
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, **naming: Any) -> None:
         super().__init__("relu", **naming)
 
 
 class Sigmoid(Activation):
-    """1/(1 + e⁻ˣ), which is between 0 and 1."""
+    """1/(1 + e⁻ˣ), which is between 0 and 1.
+
+    Args:
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, **naming: Any) -> None:
         super().__init__("sigmoid", **naming)
 
 
 class Tanh(Activation):
-    """The hyperbolic tangent, which is between −1 and 1."""
+    """The hyperbolic tangent, which is between −1 and 1.
+
+    Args:
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, **naming: Any) -> None:
         super().__init__("tanh", **naming)
 
 
 class GELU(Layer):
-    """x times the probability that a standard normal value is below x."""
+    """x times the probability that a standard normal value is below x.
+
+    Args:
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, **naming: Any) -> None:
         super().__init__("LeakyReLU", {"act_type": "gelu"}, **naming)
 
 
 class LeakyReLU(Layer):
-    """x above 0, and alpha·x below."""
+    """x above 0, and alpha·x below.
+
+    Args:
+        alpha: The slope below 0.
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, alpha: float, **naming: Any) -> None:
         super().__init__("LeakyReLU", {"slope": alpha}, **naming)
 
 
 class Dropout(Layer):
-    """In training, zeroes a share `rate` of the values. Those along `axes` share one draw."""
+    """In training, zeroes some values at random, and scales up the others to make up for them.
+
+    Args:
+        rate: The share that is zeroed.
+        axes: The axes along which the values share one draw.
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, rate: float, axes: Shape = (), **naming: Any) -> None:
         super().__init__("Dropout", {"p": rate, "axes": axes}, **naming)
 
 
 class Flatten(Layer):
-    """Makes each sample one row."""
+    """Makes each sample one row.
+
+    Args:
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, **naming: Any) -> None:
         super().__init__("Flatten", {}, **naming)

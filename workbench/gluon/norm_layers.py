@@ -11,7 +11,22 @@ class _Norm(Layer):
 
 
 class BatchNorm(_Norm):
-    """Normalizes each channel, then scales it by gamma and shifts it by beta."""
+    """Normalizes each channel, then scales it by gamma and shifts it by beta.
+
+    Training uses the batch's mean and variance, and prediction their running averages.
+
+    Args:
+        axis: The axis of the channels.
+        momentum: The share of the running averages that each batch leaves as it is.
+        epsilon: What is added to the variance.
+        center: Whether beta is learned.
+        scale: Whether gamma is learned. Otherwise it counts as 1.
+        use_global_stats: Whether training too uses the running averages, and leaves them alone.
+        beta_initializer, gamma_initializer: Initializers or their names.
+        running_mean_initializer, running_variance_initializer: Those of the running averages.
+        in_channels: The number of channels, or 0 to take it from the first batch.
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(
         self,
@@ -41,10 +56,15 @@ class BatchNorm(_Norm):
 
 
 class LayerNorm(_Norm):
-    """Normalizes along `axis`, then scales by gamma and shifts by beta, which lie along it too.
+    """Normalizes along one axis, then scales by gamma and shifts by beta, which lie along it too.
 
-    `epsilon` is added to the variance. Without `scale` or `center`, gamma or beta keeps the value
-    from its initializer. `in_channels` is the length of the axis, or 0 to wait for the input.
+    Args:
+        axis: That axis.
+        epsilon: What is added to the variance.
+        center, scale: Whether beta and gamma are learned, or keep their first values.
+        beta_initializer, gamma_initializer: Initializers or their names.
+        in_channels: The length of the axis, or 0 to take it from the first batch.
+        **naming: `prefix` and `params`, as for `Block`.
     """
 
     def __init__(
@@ -64,10 +84,14 @@ class LayerNorm(_Norm):
 
 
 class GroupNorm(_Norm):
-    """Normalizes each of a sample's `num_groups` groups of channels, over those and all positions.
+    """Normalizes each group of a sample's channels, over those and all positions.
 
-    As in MXNet 1.9, gamma and beta have one value for each group. The other arguments are those of
-    `LayerNorm`.
+    As in MXNet 1.9, gamma and beta have one value for each group.
+
+    Args:
+        num_groups: The number of groups.
+        epsilon, center, scale, beta_initializer, gamma_initializer: As for `LayerNorm`.
+        **naming: `prefix` and `params`, as for `Block`.
     """
 
     def __init__(
@@ -86,9 +110,13 @@ class GroupNorm(_Norm):
 
 
 class InstanceNorm(_Norm):
-    """Normalizes each channel of each sample over its positions. The channels are along `axis`.
+    """Normalizes each channel of each sample over its positions.
 
-    The other arguments are those of `LayerNorm`, but gamma is learned only if `scale` is set.
+    Args:
+        axis: The axis of the channels.
+        epsilon, center, scale, beta_initializer, gamma_initializer, in_channels: As for
+            `LayerNorm`, but by default gamma is not learned.
+        **naming: `prefix` and `params`, as for `Block`.
     """
 
     def __init__(

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Shape
-from workbench.backend.devices import Device, as_devices
+from workbench.backend.devices import Device, as_device, as_devices
 from workbench.backend.randomness import shared_generator
 from workbench.backend.transfers import to_host, write
+from workbench.base.errors import MXNetError, check_dense
 from workbench.base.settings import Setting
 from workbench.eager.creation import array
 from workbench.eager.ndarray import GradReq, NDArray, check_grad_req, unwrap
@@ -26,7 +27,7 @@ Devices = Device | Sequence[Device] | None
 _stand_ins: ContextVar[Mapping["Parameter", Any]] = ContextVar("in", default=MappingProxyType({}))
 
 
-class DeferredInitializationError(RuntimeError):
+class DeferredInitializationError(MXNetError):
     """A parameter has no values yet, because its shape waits for the first input."""
 
 
@@ -68,12 +69,8 @@ class Parameter:
         stype: str = "default",
         grad_stype: str = "default",
     ) -> None:
-        for argument, storage in (("stype", stype), ("grad_stype", grad_stype)):
-            if storage != "default":
-                raise ValueError(
-                    f"{argument}={storage!r} is not supported, as there are no sparse arrays; "
-                    "leave it out for a dense parameter"
-                )
+        check_dense(stype)
+        check_dense(grad_stype)
         self.name, self.dtype, self.lr_mult, self.wd_mult = name, dtype, lr_mult, wd_mult
         self.init = _as_initializer(init)
         self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
@@ -144,7 +141,7 @@ class Parameter:
             (only,) = devices.values()
             if ctx is None or ctx is only._context:
                 return only
-        if (device := ctx or as_devices(None)[0]) not in devices:
+        if (device := ctx or as_device(None)) not in devices:
             wanted = "name one of them" if ctx is None else f"not on {ctx}"
             raise RuntimeError(f"{self.name} is on {list(devices)}; {wanted}")
         return devices[device]

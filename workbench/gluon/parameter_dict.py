@@ -24,7 +24,7 @@ class ParameterDict(Mapping[str, Parameter]):
         shared: Another dict, whose parameters `get` takes where the names agree.
     """
 
-    def __init__(self, prefix: str = "", shared: "ParameterDict | None" = None) -> None:
+    def __init__(self, prefix: str = "", shared: Mapping[str, Parameter] | None = None) -> None:
         self.prefix, self._shared = prefix, shared
         self._parameters: dict[str, Parameter] = {}
 

@@ -1,4 +1,4 @@
-"""Recurrent cells: one step each, composed of dense layers and activations."""
+"""Recurrent cells, which take one step each, and the ways to combine them."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,7 +10,6 @@ from workbench.gluon.hybrid import HybridBlock
 from workbench.gluon.layers import Dropout
 from workbench.gluon.recurrent_layers import Layout, first_states, listed
 from workbench.graph.symbol import Symbol
-from workbench.ops.operator import create_operator
 
 Steps = list[Any]
 """A sequence as one array of (batch, features) for each step."""
@@ -20,20 +19,35 @@ class RecurrentCell(HybridBlock):
     """`output, states = cell(x, states)` takes one step, on x of (batch, features).
 
     For a cell of your own, write `state_info` and `hybrid_forward(self, F, x, states, ...)`.
+
+    Args:
+        prefix, params: As for `Block`.
     """
 
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
-        """For each state, a dict with its "shape" for `batch_size` samples."""
+        """For each state, a dict with its "shape".
+
+        Args:
+            batch_size: The number of samples.
+        """
         return [info for cell in self._cells() for info in cell.state_info(batch_size)]
 
     def begin_state(
         self, batch_size: int = 0, func: Callable[..., Any] = zeros, **kwargs: Any
     ) -> list[Any]:
-        """States for `batch_size` samples, from `func(shape=..., **kwargs)`."""
+        """A list of the states with which a sequence starts.
+
+        Args:
+            batch_size: The number of samples.
+            func: What makes each of them, from a `shape` and a `dtype`.
+            **kwargs: Its further arguments, such as `ctx`.
+        """
         return first_states(self.state_info(batch_size), func, kwargs)
 
     def reset(self) -> None:
-        """Nothing: a cell remembers nothing between calls. MXNet's programs call this."""
+        """Forget the last sequence. Only cells such as `ZoneoutCell` remember anything of it."""
+        for cell in self._cells():
+            cell.reset()
 
     def unroll(
         self,
@@ -44,12 +58,23 @@ class RecurrentCell(HybridBlock):
         merge_outputs: bool | None = None,
         valid_length: Any = None,
     ) -> tuple[Any, list[Any]]:
-        """Take `length` steps from `begin_state`, or from zeros. Gives the outputs and last states.
+        """Take many steps, and give the outputs and the last states.
 
-        `inputs` is one array, whose time (T), batch (N) and features (C) are in the order of
-        `layout`, or a list of steps. The outputs are one such array with `merge_outputs`, and
-        otherwise a list. With `valid_length`, each sample ends after so many steps, its later
-        outputs are 0, and by default the outputs are merged.
+        Args:
+            length: The number of steps.
+            inputs: One array, or a list with one for each step.
+            begin_state: The first states, by default zeros.
+            layout: The order of the time (T), the batch (N) and the features (C) in one array.
+            merge_outputs: Whether the outputs are one such array, rather than a list. By default
+                they are with `valid_length`.
+            valid_length: The number of steps in each sample. Its later outputs are 0.
+
+        Examples:
+            >>> cell = wb.gluon.rnn.GRUCell(8)
+            >>> cell.initialize()
+            >>> outputs, (last,) = cell.unroll(5, wb.nd.ones((2, 5, 3)), merge_outputs=True)
+            >>> outputs.shape, last.shape
+            ((2, 5, 8), (2, 8))
         """
         if layout not in ("NTC", "TNC"):
             raise ValueError(f"layout must be 'NTC' or 'TNC', not {layout!r}")
@@ -57,6 +82,7 @@ class RecurrentCell(HybridBlock):
         steps = list(inputs) if isinstance(inputs, list | tuple) else _split(inputs, length, axis)
         if len(steps) != length:
             raise ValueError(f"unroll was given {len(steps)} steps, but a length of {length}")
+        self.reset()
         infos = self.state_info()
         if begin_state is None:
             begin_state = [_zeros_for(steps[0], info["shape"][1]) for info in infos]
@@ -76,6 +102,10 @@ class RecurrentCell(HybridBlock):
             states = new
         return outputs, states
 
+    def _get_activation(self, F: Any, x: Any, activation: Any, name: str | None = None) -> Any:
+        """Cells written for MXNet call it by this name."""
+        return F.Activation(x, act_type=activation) if isinstance(activation, str) else activation(x)
+
     def _cells(self) -> list["RecurrentCell"]:
         return [child for child in self._children.values() if isinstance(child, RecurrentCell)]
 
@@ -85,102 +115,13 @@ class RecurrentCell(HybridBlock):
         return ((cell, [next(remaining) for _ in cell.state_info()]) for cell in self._cells())
 
 
-class _GatedCell(RecurrentCell):
-    _gates, _states = 1, 1
-
-    def __init__(
-        self,
-        hidden_size: int,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
-        input_size: int = 0,
-        **naming: Any,
-    ) -> None:
-        create_operator("FullyConnected", {"num_hidden": hidden_size})
-        super().__init__(**naming)
-        self._size, rows = hidden_size, self._gates * hidden_size
-
-        def array(name: str, start: Any, *shape: int) -> Any:
-            return self.params.get(name, shape=shape, init=start, allow_deferred_init=True)
-
-        self.i2h_weight = array("i2h_weight", i2h_weight_initializer, rows, input_size)
-        self.h2h_weight = array("h2h_weight", h2h_weight_initializer, rows, hidden_size)
-        self.i2h_bias = array("i2h_bias", i2h_bias_initializer, rows)
-        self.h2h_bias = array("h2h_bias", h2h_bias_initializer, rows)
-
-    def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
-        shape, dtype = (batch_size, self._size), self.h2h_weight.dtype
-        return [{"shape": shape, "dtype": dtype} for _ in range(self._states)]
-
-    def hybrid_forward(self, F: Any, x: Any, states: Any, **arrays: Any) -> Any:
-        states, rows = listed(self, states, self._states), self._gates * self._size
-        i2h, h2h = (
-            F.FullyConnected(data, arrays[f"{n}_weight"], arrays[f"{n}_bias"], num_hidden=rows)
-            for n, data in (("i2h", x), ("h2h", states[0]))
-        )
-        states = self._step(F, i2h, h2h, *states)
-        return states[0], states
-
-    def _step(self, F: Any, i2h: Any, h2h: Any, /, *states: Any) -> list[Any]:
-        """The new states, from what the input and the hidden state add to the gates."""
-        raise NotImplementedError
-
-    def _alias(self) -> str:
-        return type(self).__name__.lower().removesuffix("cell")
-
-    def _describe(self) -> str:
-        return f"{self._size} units"
-
-
-class RNNCell(_GatedCell):
-    """h = activation(W·x + b + U·h + c), with `hidden_size` units.
-
-    The initializers are for the arrays from the input (i2h) and from the hidden state (h2h). An
-    `input_size` of 0 follows from the first input.
-    """
-
-    def __init__(self, hidden_size: int, activation: str = "tanh", **settings: Any) -> None:
-        create_operator("Activation", {"act_type": activation})
-        super().__init__(hidden_size, **settings)
-        self._activation = activation
-
-    def _step(self, F: Any, i2h: Any, h2h: Any, /, *states: Any) -> list[Any]:
-        return [F.Activation(F.elemwise_add(i2h, h2h), act_type=self._activation)]
-
-
-class LSTMCell(_GatedCell):
-    """Long short-term memory: c = forget·c + enter·candidate, and h = leave·tanh(c).
-
-    Its states are h and c, and its other arguments those of `RNNCell`.
-    """
-
-    _gates, _states = 4, 2
-
-    def _step(self, F: Any, i2h: Any, h2h: Any, /, *states: Any) -> list[Any]:
-        enter, forget, candidate, leave = F.split(F.elemwise_add(i2h, h2h), 4)
-        cell = F.elemwise_mul(forget.sigmoid(), states[1]) + enter.sigmoid() * candidate.tanh()
-        return [leave.sigmoid() * cell.tanh(), cell]
-
-
-class GRUCell(_GatedCell):
-    """Gated recurrent units: h = update·h + (1 − update)·tanh(W·x + b + reset·(U·h + c)).
-
-    Its arguments are those of `RNNCell`.
-    """
-
-    _gates = 3
-
-    def _step(self, F: Any, i2h: Any, h2h: Any, /, *states: Any) -> list[Any]:
-        (x_reset, x_update, x_new), (h_reset, h_update, h_new) = F.split(i2h, 3), F.split(h2h, 3)
-        reset = F.elemwise_add(x_reset, h_reset).sigmoid()
-        update = (x_update + h_update).sigmoid()
-        return [update * states[0] + (1 - update) * (x_new + reset * h_new).tanh()]
-
-
 class DropoutCell(RecurrentCell):
-    """`nn.Dropout`, with its `rate` and `axes`, as a cell that has no states."""
+    """Dropout as a cell that has no states.
+
+    Args:
+        rate, axes: As for `nn.Dropout`.
+        **naming: `prefix` and `params`, as for `Block`.
+    """
 
     def __init__(self, rate: float, axes: tuple[int, ...] = (), **naming: Any) -> None:
         super().__init__(**naming)
@@ -192,10 +133,18 @@ class DropoutCell(RecurrentCell):
 
 
 class SequentialRNNCell(RecurrentCell):
-    """Cells on top of each other. Its states are theirs, in one list."""
+    """Cells on top of each other. Its states are theirs, in one list.
+
+    Args:
+        prefix, params: As for `Block`.
+    """
 
     def add(self, *cells: RecurrentCell) -> None:
-        """Put `cells` on top."""
+        """Put cells on top.
+
+        Args:
+            *cells: The cells, the lowest first.
+        """
         if others := [cell for cell in cells if not isinstance(cell, RecurrentCell)]:
             raise TypeError(f"{type(self).__name__} holds cells, not {type(others[0]).__name__}")
         for cell in cells:
@@ -223,12 +172,21 @@ class SequentialRNNCell(RecurrentCell):
 
 
 class HybridSequentialRNNCell(SequentialRNNCell):
-    """The same as `SequentialRNNCell`, under MXNet's other name."""
+    """The same as `SequentialRNNCell`, under MXNet's other name.
+
+    Args:
+        prefix, params: As for `Block`.
+    """
 
 
 class BidirectionalCell(RecurrentCell):
-    """`l_cell` reads forwards and `r_cell` backwards, and their outputs are joined. It needs the
-    whole sequence, and so has only `unroll`. `output_prefix` has no effect."""
+    """Two cells, whose outputs are joined. It needs the whole sequence, and so has only `unroll`.
+
+    Args:
+        l_cell: The one that reads forwards.
+        r_cell: The one that reads backwards.
+        output_prefix: It has no effect.
+    """
 
     def __init__(
         self, l_cell: RecurrentCell, r_cell: RecurrentCell, output_prefix: str = "bi_"

@@ -11,9 +11,10 @@ Layout = Literal["TNC", "NTC"]
 
 
 class _RecurrentLayer(Layer):
+    _mode: str
+
     def __init__(
         self,
-        mode: str,
         hidden_size: int,
         num_layers: int = 1,
         layout: Layout = "TNC",
@@ -24,12 +25,13 @@ class _RecurrentLayer(Layer):
         h2h_weight_initializer: Any = None,
         i2h_bias_initializer: Any = "zeros",
         h2h_bias_initializer: Any = "zeros",
+        *,
         dtype: Any = "float32",
         use_sequence_length: bool = False,
         **naming: Any,
     ) -> None:
         sizes = {"state_size": hidden_size, "num_layers": num_layers}
-        kind = {"mode": mode, "bidirectional": bidirectional, "layout": layout, "p": dropout}
+        kind = {"mode": self._mode, "bidirectional": bidirectional, "layout": layout, "p": dropout}
         super().__init__("Recurrent", sizes | kind, **naming)
         self._stack, self._needs_lengths = Recurrent(**self._attributes), use_sequence_length
         starts = {
@@ -43,7 +45,11 @@ class _RecurrentLayer(Layer):
             setattr(self, name, self._parameter(name, shape, start, dtype=dtype))
 
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
-        """The shape and dtype of each state."""
+        """For each state, a dict with its "shape" and "dtype".
+
+        Args:
+            batch_size: The number of samples.
+        """
         shape = self._stack.state_shape(batch_size)
         dtype = self._own["l0_h2h_weight"].dtype
         return [{"shape": shape, "dtype": dtype} for _ in self._stack.states]
@@ -51,7 +57,13 @@ class _RecurrentLayer(Layer):
     def begin_state(
         self, batch_size: int = 0, func: Callable[..., Any] = zeros, **kwargs: Any
     ) -> list[Any]:
-        """States for `batch_size` samples, from `func(shape=..., dtype=..., **kwargs)`."""
+        """A list of the states with which a sequence starts.
+
+        Args:
+            batch_size: The number of samples.
+            func: What makes each of them, from a `shape` and a `dtype`.
+            **kwargs: Its further arguments, such as `ctx`.
+        """
         return first_states(self.state_info(batch_size), func, kwargs)
 
     def __call__(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
@@ -78,22 +90,15 @@ class _RecurrentLayer(Layer):
         return f"_unfused.{layer}.{f'{name[0]}_cell.' * self._stack.bidirectional}{array}"
 
 
-_ARGUMENTS = """
-
-    It stacks `num_layers` layers of `hidden_size` units, and training drops a share `dropout` of
-    what passes between them. A `bidirectional` layer also reads backwards, and so has twice the
-    outputs. `layout` orders the time (T), the batch (N) and the features (C), whose number is
-    `input_size`, or with 0 follows from the first input. The initializers are for the arrays from
-    the input (i2h) and from the hidden state (h2h), which are of `dtype`.
-
-    `layer(x)` gives the top layer's output at every step. `layer(x, states)` gives that and the
-    last states; see `begin_state`. With `sequence_length`, which `use_sequence_length` makes
-    required, each sample ends after so many steps, and its later outputs are 0.
-    """
-
-
 class RNN(_RecurrentLayer):
-    __doc__ = 'h = activation(W·x + b + U·h + c), with "relu" or "tanh".' + _ARGUMENTS
+    """h = activation(W·x + b + U·h + c), over whole sequences. It is called as `LSTM` is.
+
+    Args:
+        activation: "relu" or "tanh".
+        hidden_size, num_layers, layout, dropout, bidirectional, i2h_weight_initializer,
+            h2h_weight_initializer, i2h_bias_initializer, h2h_bias_initializer, input_size, dtype,
+            use_sequence_length, **naming: As for `LSTM`.
+    """
 
     def __init__(
         self,
@@ -103,39 +108,64 @@ class RNN(_RecurrentLayer):
         layout: Layout = "TNC",
         dropout: float = 0.0,
         bidirectional: bool = False,
-        **settings: Any,
+        i2h_weight_initializer: Any = None,
+        h2h_weight_initializer: Any = None,
+        i2h_bias_initializer: Any = "zeros",
+        h2h_bias_initializer: Any = "zeros",
+        input_size: int = 0,
+        dtype: Any = "float32",
+        use_sequence_length: bool = False,
+        **naming: Any,
     ) -> None:
         if activation not in ("relu", "tanh"):
             raise ValueError(f"activation must be 'relu' or 'tanh', not {activation!r}")
-        stack = hidden_size, num_layers, layout, dropout, bidirectional
-        super().__init__(f"rnn_{activation}", *stack, **settings)
+        self._mode = f"rnn_{activation}"
+        stack = hidden_size, num_layers, layout, dropout, bidirectional, input_size
+        weights = i2h_weight_initializer, h2h_weight_initializer
+        biases = i2h_bias_initializer, h2h_bias_initializer
+        super().__init__(
+            *stack, *weights, *biases, dtype=dtype, use_sequence_length=use_sequence_length, **naming
+        )
 
 
-class _GatedLayer(_RecurrentLayer):
-    _mode: str
+class LSTM(_RecurrentLayer):
+    """Long short-term memory: `LSTMCell` over whole sequences.
 
-    def __init__(
-        self,
-        hidden_size: int,
-        num_layers: int = 1,
-        layout: Layout = "TNC",
-        dropout: float = 0.0,
-        bidirectional: bool = False,
-        input_size: int = 0,
-        **settings: Any,
-    ) -> None:
-        stack = hidden_size, num_layers, layout, dropout, bidirectional
-        super().__init__(self._mode, *stack, input_size, **settings)
+    `layer(x)` gives the top layer's output at every step. `layer(x, states)` gives that and the
+    last states; see `begin_state`. With a third argument, `sequence_length`, each sample ends
+    after so many steps, and its later outputs are 0.
 
+    Args:
+        hidden_size: The number of units in each layer.
+        num_layers: The number of layers on top of each other.
+        layout: The order of the time (T), the batch (N) and the features (C).
+        dropout: The share of what passes between the layers that training drops.
+        bidirectional: Whether it also reads backwards, and so has twice the outputs.
+        input_size: The number of features, or 0 to take it from the first input.
+        i2h_weight_initializer, i2h_bias_initializer: Those of the arrays that meet the input.
+        h2h_weight_initializer, h2h_bias_initializer: Those of the arrays that meet the state.
+        dtype: The type of the arrays.
+        use_sequence_length: Whether a call must give `sequence_length`.
+        **naming: `prefix` and `params`, as for `Block`.
 
-class LSTM(_GatedLayer):
-    __doc__ = "Long short-term memory: `LSTMCell` over whole sequences." + _ARGUMENTS
+    Examples:
+        >>> layer = wb.gluon.rnn.LSTM(8, layout="NTC")
+        >>> layer.initialize()
+        >>> layer(wb.nd.ones((2, 5, 3))).shape
+        (2, 5, 8)
+    """
 
     _mode = "lstm"
 
 
-class GRU(_GatedLayer):
-    __doc__ = "Gated recurrent units: `GRUCell` over whole sequences." + _ARGUMENTS
+class GRU(_RecurrentLayer):
+    """Gated recurrent units: `GRUCell` over whole sequences. It is called as `LSTM` is.
+
+    Args:
+        hidden_size, num_layers, layout, dropout, bidirectional, input_size, i2h_weight_initializer,
+            h2h_weight_initializer, i2h_bias_initializer, h2h_bias_initializer, dtype,
+            use_sequence_length, **naming: As for `LSTM`.
+    """
 
     _mode = "gru"
 

@@ -1,13 +1,11 @@
 """Recurrent layers, which take whole sequences, and cells, which take one step."""
 
+from workbench.gluon.gated_cells import GRUCell, LSTMCell, RNNCell
 from workbench.gluon.recurrent_cells import (
     BidirectionalCell,
     DropoutCell,
-    GRUCell,
     HybridSequentialRNNCell,
-    LSTMCell,
     RecurrentCell,
-    RNNCell,
     SequentialRNNCell,
 )
 from workbench.gluon.recurrent_layers import GRU, LSTM, RNN
