@@ -123,7 +123,9 @@ class LSTMCell(_GatedCell):
 
     def _step(self, F: Any, i2h: Any, h2h: Any, /, *states: Any) -> list[Any]:
         enter, forget, candidate, leave = F.split(F.elemwise_add(i2h, h2h), 4)
-        enter, forget, leave = (self._get_activation(F, z, self._gate) for z in (enter, forget, leave))
+        enter, forget, leave = (
+            self._get_activation(F, z, self._gate) for z in (enter, forget, leave)
+        )
         candidate = self._get_activation(F, candidate, self._activation)
         cell = F.elemwise_mul(forget, states[1]) + enter * candidate
         return [leave * self._get_activation(F, cell, self._activation), cell]
@@ -151,5 +153,3 @@ def _checked(activation: Any) -> Any:
     if not callable(activation):
         create_operator("Activation", {"act_type": activation})
     return activation
-
-

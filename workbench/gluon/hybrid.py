@@ -22,7 +22,13 @@ from workbench.graph.symbol import Symbol
 from workbench.ops.operand import Operand
 
 # Every plan is static, and holds the whole graph.
-_TUNING_HINTS = {"static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size"}
+_TUNING_HINTS = {
+    "static_alloc",
+    "static_shape",
+    "inline_limit",
+    "forward_bulk_size",
+    "backward_bulk_size",
+}
 _INPUT = Variable("data")
 _deferred = attrgetter("_deferred")
 
@@ -120,7 +126,9 @@ class HybridBlock(Block):
         super().hybridize(active and not self._is_traceable(), **hints)
         self._is_active, self._plans, self._structure = active, Plans(), []
 
-    def export(self, path: PathLike, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[str, str]:
+    def export(
+        self, path: PathLike, epoch: int = 0, remove_amp_cast: bool = True
+    ) -> tuple[str, str]:
         """Write the graph and its parameters as MXNet reads them, and return the two files' names.
 
         Args:

@@ -111,7 +111,13 @@ class MSELoss(Loss):
         **naming: `prefix` and `params`, as for `Block`.
     """
 
-    def __init__(self, reduction: Literal["mean", "sum"] = "mean", weight: float | None = None, batch_axis: int = 0, **naming: Any) -> None:
+    def __init__(
+        self,
+        reduction: Literal["mean", "sum"] = "mean",
+        weight: float | None = None,
+        batch_axis: int = 0,
+        **naming: Any,
+    ) -> None:
         super().__init__(weight, batch_axis, **naming)
         self._reduction = settings_of(MSELoss)["reduction"].parse(reduction)
 
@@ -157,7 +163,14 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
 class _ClassLoss(Loss):
     """The label holds class numbers, or without `sparse_label` a distribution along `axis`."""
 
-    def __init__(self, axis: int = -1, sparse_label: bool = True, weight: float | None = None, batch_axis: int = 0, **naming: Any) -> None:
+    def __init__(
+        self,
+        axis: int = -1,
+        sparse_label: bool = True,
+        weight: float | None = None,
+        batch_axis: int = 0,
+        **naming: Any,
+    ) -> None:
         super().__init__(weight, batch_axis, **naming)
         self._axis, self._sparse_label = axis, sparse_label
 

@@ -104,7 +104,9 @@ class RecurrentCell(HybridBlock):
 
     def _get_activation(self, F: Any, x: Any, activation: Any, name: str | None = None) -> Any:
         """Cells written for MXNet call it by this name."""
-        return F.Activation(x, act_type=activation) if isinstance(activation, str) else activation(x)
+        return (
+            F.Activation(x, act_type=activation) if isinstance(activation, str) else activation(x)
+        )
 
     def _cells(self) -> list["RecurrentCell"]:
         return [child for child in self._children.values() if isinstance(child, RecurrentCell)]

@@ -124,7 +124,12 @@ class RNN(_RecurrentLayer):
         weights = i2h_weight_initializer, h2h_weight_initializer
         biases = i2h_bias_initializer, h2h_bias_initializer
         super().__init__(
-            *stack, *weights, *biases, dtype=dtype, use_sequence_length=use_sequence_length, **naming
+            *stack,
+            *weights,
+            *biases,
+            dtype=dtype,
+            use_sequence_length=use_sequence_length,
+            **naming,
         )
 
 

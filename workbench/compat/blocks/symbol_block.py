@@ -18,7 +18,7 @@ from workbench.graph.node import Node, Value, in_order, rebuilt, variable_roles
 from workbench.graph.shapes import declared_shape
 from workbench.graph.symbol import Symbol, heads_of
 from workbench.ops.operator import STATISTICS
-from workbench.optim.initializers import from_annotation
+from workbench.optim.initializers import create
 
 _STARTS = {"bias": "zeros", "beta": "zeros", "mean": "zeros", "gamma": "ones", "variance": "ones"}
 
@@ -111,7 +111,9 @@ class SymbolBlock(HybridBlock):
     def _add_parameters(self, inputs: dict[str, Node]) -> None:
         def as_declared(_: Node, node: Node) -> Node:
             own = inputs.get(node.name) if node.operator is None else None
-            return replace(node, annotations={**node.annotations, **own.annotations}) if own else node
+            return (
+                replace(node, annotations={**node.annotations, **own.annotations}) if own else node
+            )
 
         heads = rebuilt(self._heads, as_declared)
         roles, dtypes = variable_roles(heads), infer_dtypes(heads, {}).of_values
@@ -131,7 +133,7 @@ class SymbolBlock(HybridBlock):
                     allow_deferred_init=True,
                     differentiable=role not in STATISTICS and dtype.kind == "f",
                 )
-        self._common_start = os.path.commonprefix(list(self._own))
+        self._common_start = os.path.commonprefix(list(self._own))  # noqa: RUF071
 
     def _stored_name(self, name: str) -> str:
         return name.removeprefix(self._common_start)
@@ -164,6 +166,6 @@ def _predicting(node: Node, inputs: Mapping[str, Node]) -> Node:
 def _initializer(annotation: str | None) -> Any:
     """A graph may name one that only the program that wrote it had, and still be loaded."""
     try:
-        return annotation and from_annotation(annotation)
+        return annotation and create(annotation)
     except (ValueError, TypeError):
         return None

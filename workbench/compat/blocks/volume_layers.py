@@ -4,7 +4,14 @@ from typing import Any
 
 from workbench.compat.namespaces import adds_to
 from workbench.gluon import nn
-from workbench.gluon.window_layers import AvgPool, Convolution, GlobalPool, MaxPool, Size, TransposedConvolution
+from workbench.gluon.window_layers import (
+    AvgPool,
+    Convolution,
+    GlobalPool,
+    MaxPool,
+    Size,
+    TransposedConvolution,
+)
 
 
 @adds_to(nn)

@@ -84,7 +84,9 @@ class DenseNet(Classifier):
         super().__init__(**naming)
 
         def layer() -> Block:
-            new = stack(*norm_relu(), conv(bn_size * growth_rate), *norm_relu(), conv(growth_rate, 3))
+            new = stack(
+                *norm_relu(), conv(bn_size * growth_rate), *norm_relu(), conv(growth_rate, 3)
+            )
             if dropout:
                 new.add(nn.Dropout(dropout))
             return branches(Identity(), new)
@@ -176,7 +178,12 @@ def _with_forks() -> list[Block]:
     def forked(*trunk: Block) -> Block:
         return stack(stack(*trunk), branches(stack(_step(384, (1, 3))), stack(_step(384, (3, 1)))))
 
-    return [stack(_step(320)), forked(_step(384)), forked(_step(448), _step(384, 3)), _averaged(192)]
+    return [
+        stack(_step(320)),
+        forked(_step(384)),
+        forked(_step(448), _step(384, 3)),
+        _averaged(192),
+    ]
 
 
 _INCEPTION_MODULES: list[tuple[Any, ...]] = [

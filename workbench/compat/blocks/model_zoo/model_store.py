@@ -16,7 +16,9 @@ def get_model_file(name: str, root: PathLike | None = None) -> str:
         root: The folder to look in. By default it is MXNet's: `~/.mxnet/models`, or `models` in
             the folder that `MXNET_HOME` names.
     """
-    folder = Path(root or Path(os.environ.get("MXNET_HOME") or _usual_home(), "models")).expanduser()
+    folder = Path(
+        root or Path(os.environ.get("MXNET_HOME") or _usual_home(), "models")
+    ).expanduser()
     if (plain := folder / f"{name}.params").is_file():
         return str(plain)
     found = sorted(folder.glob(f"{name}-{'[0-9a-f]' * 8}.params"))

@@ -22,7 +22,9 @@ class AlexNet(Classifier):
         with self.name_scope():
             self.features = stack(nn.Conv2D(64, 11, 4, 2, activation="relu"), nn.MaxPool2D(3, 2))
             for size, widths in ((5, [192]), (3, [384, 256, 256])):
-                self.features.add(*(conv(w, size, use_bias=True, activation="relu") for w in widths))
+                self.features.add(
+                    *(conv(w, size, use_bias=True, activation="relu") for w in widths)
+                )
                 self.features.add(nn.MaxPool2D(3, 2))
             self.features.add(nn.Flatten(), *_dense_layers())
             self.output = nn.Dense(classes)

@@ -138,12 +138,18 @@ class _ResNet(Classifier):
 
         def units(count: int, before: int, width: int, stride: int) -> Iterator[Block]:
             yield block(width, stride, width != before, in_channels=before, prefix="")
-            yield from (block(width, 1, False, in_channels=width, prefix="") for _ in range(count - 1))
+            yield from (
+                block(width, 1, False, in_channels=width, prefix="") for _ in range(count - 1)
+            )
 
         with self.name_scope():
             self.features = stack(*self._first_layers())
-            self.features.add(*[conv(channels[0], 3)] if thumbnail else quartering_stem(channels[0]))
-            for number, (count, widths) in enumerate(zip(layers, pairwise(channels), strict=True), 1):
+            self.features.add(
+                *[conv(channels[0], 3)] if thumbnail else quartering_stem(channels[0])
+            )
+            for number, (count, widths) in enumerate(
+                zip(layers, pairwise(channels), strict=True), 1
+            ):
                 self.features.add(stage(f"stage{number}_", units(count, *widths, min(number, 2))))
             self.features.add(*self._last_layers())
             self.output = nn.Dense(classes, in_units=channels[-1])

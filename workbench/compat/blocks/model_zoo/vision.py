@@ -17,18 +17,55 @@ from workbench.compat.blocks.model_zoo.mobile import MobileNet, MobileNetV2
 from workbench.compat.blocks.model_zoo.model_store import get_model_file
 from workbench.compat.blocks.model_zoo.parts import Classifier
 from workbench.compat.blocks.model_zoo.plain import VGG, AlexNet
-from workbench.compat.blocks.model_zoo.residual import BasicBlockV1, BasicBlockV2, BottleneckV1, BottleneckV2, ResNetV1, ResNetV2
+from workbench.compat.blocks.model_zoo.residual import (
+    BasicBlockV1,
+    BasicBlockV2,
+    BottleneckV1,
+    BottleneckV2,
+    ResNetV1,
+    ResNetV2,
+)
 from workbench.compat.namespaces import adds_to
 from workbench.gluon.parameter import Devices
 
-__all__ = ["VGG", "AlexNet", "BasicBlockV1", "BasicBlockV2", "BottleneckV1", "BottleneckV2", "DenseNet", "Inception3", "MobileNet", "MobileNetV2", "ResNetV1", "ResNetV2", "SqueezeNet", "get_mobilenet", "get_mobilenet_v2", "get_model", "get_resnet", "get_vgg"]
+__all__ = [
+    "VGG",
+    "AlexNet",
+    "BasicBlockV1",
+    "BasicBlockV2",
+    "BottleneckV1",
+    "BottleneckV2",
+    "DenseNet",
+    "Inception3",
+    "MobileNet",
+    "MobileNetV2",
+    "ResNetV1",
+    "ResNetV2",
+    "SqueezeNet",
+    "get_mobilenet",
+    "get_mobilenet_v2",
+    "get_model",
+    "get_resnet",
+    "get_vgg",
+]
 
 Weights = bool | PathLike
 
 # The number of units or layers in each stage, by the depth.
-_RESNETS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
+_RESNETS = {
+    18: (2, 2, 2, 2),
+    34: (3, 4, 6, 3),
+    50: (3, 4, 6, 3),
+    101: (3, 4, 23, 3),
+    152: (3, 8, 36, 3),
+}
 _VGGS = {11: (1, 1, 2, 2, 2), 13: (2, 2, 2, 2, 2), 16: (2, 2, 3, 3, 3), 19: (2, 2, 4, 4, 4)}
-_DENSENETS = {121: (6, 12, 24, 16), 161: (6, 12, 36, 24), 169: (6, 12, 32, 32), 201: (6, 12, 48, 32)}
+_DENSENETS = {
+    121: (6, 12, 24, 16),
+    161: (6, 12, 36, 24),
+    169: (6, 12, 32, 32),
+    201: (6, 12, 48, 32),
+}
 _MULTIPLIERS = 1.0, 0.75, 0.5, 0.25
 
 
@@ -62,7 +99,13 @@ _NETWORKS: dict[str, Callable[..., Classifier]] = {
 }
 
 
-def get_model(name: str, pretrained: Weights = False, ctx: Devices = None, root: PathLike | None = None, **settings: Any) -> Classifier:
+def get_model(
+    name: str,
+    pretrained: Weights = False,
+    ctx: Devices = None,
+    root: PathLike | None = None,
+    **settings: Any,
+) -> Classifier:
     """A network by its name. Unless it is pretrained, call its `initialize` next.
 
     Args:
@@ -83,7 +126,14 @@ def get_model(name: str, pretrained: Weights = False, ctx: Devices = None, root:
     return _filled(_NETWORKS[name](**settings), name, pretrained, ctx, root)
 
 
-def get_resnet(version: int, num_layers: int, pretrained: Weights = False, ctx: Devices = None, root: PathLike | None = None, **settings: Any) -> Classifier:
+def get_resnet(
+    version: int,
+    num_layers: int,
+    pretrained: Weights = False,
+    ctx: Devices = None,
+    root: PathLike | None = None,
+    **settings: Any,
+) -> Classifier:
     """A ResNet.
 
     Args:
@@ -94,7 +144,13 @@ def get_resnet(version: int, num_layers: int, pretrained: Weights = False, ctx: 
     return get_model(f"resnet{num_layers}_v{version}", pretrained, ctx, root, **settings)
 
 
-def get_vgg(num_layers: int, pretrained: Weights = False, ctx: Devices = None, root: PathLike | None = None, **settings: Any) -> Classifier:
+def get_vgg(
+    num_layers: int,
+    pretrained: Weights = False,
+    ctx: Devices = None,
+    root: PathLike | None = None,
+    **settings: Any,
+) -> Classifier:
     """A VGG network, which with `batch_norm=True` normalizes after each convolution.
 
     Args:
@@ -105,7 +161,13 @@ def get_vgg(num_layers: int, pretrained: Weights = False, ctx: Devices = None, r
     return get_model(name, pretrained, ctx, root, **settings)
 
 
-def get_mobilenet(multiplier: float, pretrained: Weights = False, ctx: Devices = None, root: PathLike | None = None, **settings: Any) -> Classifier:
+def get_mobilenet(
+    multiplier: float,
+    pretrained: Weights = False,
+    ctx: Devices = None,
+    root: PathLike | None = None,
+    **settings: Any,
+) -> Classifier:
     """A MobileNet of any width.
 
     Args:
@@ -116,7 +178,13 @@ def get_mobilenet(multiplier: float, pretrained: Weights = False, ctx: Devices =
     return _filled(MobileNet(multiplier, **settings), name, pretrained, ctx, root)
 
 
-def get_mobilenet_v2(multiplier: float, pretrained: Weights = False, ctx: Devices = None, root: PathLike | None = None, **settings: Any) -> Classifier:
+def get_mobilenet_v2(
+    multiplier: float,
+    pretrained: Weights = False,
+    ctx: Devices = None,
+    root: PathLike | None = None,
+    **settings: Any,
+) -> Classifier:
     """A MobileNetV2 of any width.
 
     Args:
@@ -127,7 +195,9 @@ def get_mobilenet_v2(multiplier: float, pretrained: Weights = False, ctx: Device
     return _filled(MobileNetV2(multiplier, **settings), name, pretrained, ctx, root)
 
 
-def _filled(network: Classifier, name: str, weights: Weights, ctx: Devices, root: PathLike | None) -> Classifier:
+def _filled(
+    network: Classifier, name: str, weights: Weights, ctx: Devices, root: PathLike | None
+) -> Classifier:
     if weights:
         file = weights if isinstance(weights, str | os.PathLike) else get_model_file(name, root)
         network.load_parameters(file, ctx)
@@ -137,7 +207,12 @@ def _filled(network: Classifier, name: str, weights: Weights, ctx: Devices, root
 def _function_for(name: str) -> Callable[..., Classifier]:
     """Such as `mobilenet_v2_0_5` for "mobilenetv2_0.5"."""
 
-    def function(pretrained: Weights = False, ctx: Devices = None, root: PathLike | None = None, **settings: Any) -> Classifier:
+    def function(
+        pretrained: Weights = False,
+        ctx: Devices = None,
+        root: PathLike | None = None,
+        **settings: Any,
+    ) -> Classifier:
         return get_model(name, pretrained, ctx, root, **settings)
 
     function.__name__ = function.__qualname__ = re.sub(r"(?<=[a-z])(?=v\d)|\.", "_", name)
