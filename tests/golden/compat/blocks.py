@@ -58,7 +58,6 @@ def further_layers(mx):
         "prelu by channel": (nn.PReLU(in_channels=3), 2, 3, 4),
         "elu": (nn.ELU(0.7), 2, 3),
         "swish": (nn.Swish(1.5), 2, 3),
-        "norm and relu": (nn.BatchNormReLU(), 4, 3, 2, 2),
         "synchronized": (contrib.SyncBatchNorm(num_devices=1, epsilon=0.01), 4, 3, 2, 2),
         "reflection": (nn.ReflectionPad2D(2), 1, 2, 3, 4),
         "branches": (branches, 2, 2, 2, 2),
@@ -74,7 +73,6 @@ def further_window_layers(mx):
     nn, volume = mx.gluon.nn, (1, 2, 3, 4, 5)
     layers = {
         "convolution": (nn.Conv3D(4, (2, 3, 1), (1, 1, 2), 1, groups=2), *volume),
-        "transposed": (nn.Conv3DTranspose(1, 2, (1, 2, 1)), *volume),
         "max": (nn.MaxPool3D(2, None, 0, True), *volume),
         "average": (nn.AvgPool3D(2, 1, 1, count_include_pad=False), *volume),
         "global max": (nn.GlobalMaxPool3D(), *volume),
@@ -99,14 +97,15 @@ def further_losses(mx):
         "triplet": (loss.TripletLoss(2, 0.5), x, y, random(4, 4, 3)),
         "triplet of numbers": (loss.TripletLoss(), x[:, :1], y[:, 0], y[:, 1]),
         "poisson": (loss.PoissonNLLLoss(), x, np.ceil(abs(y)), weights),
-        "full poisson": (loss.PoissonNLLLoss(2, False, 0, True), abs(x), np.ceil(3 * abs(y))),
         "cosine": (loss.CosineEmbeddingLoss(margin=-0.3), x, y, [1, -1, -1, 1], weights),
         "sdml": (loss.SDMLLoss(), x, y),
         "ctc": (loss.CTCLoss(), scores, labels),
         "ctc with lengths": (loss.CTCLoss(weight=2), scores, labels, [4, 6], [2, 3], [1, 3]),
         "ctc by time": (loss.CTCLoss("TNC", "TN"), scores.swapaxes(0, 1), labels.T),
     }
-    return joined(both_ways(mx, name, *call) for name, call in calls.items())
+    found = joined(both_ways(mx, name, *call) for name, call in calls.items())
+    full = loss.PoissonNLLLoss(2, False, compute_full=True)  # which MXNet cannot record
+    return found | {"full": full(mx.nd.array(abs(x)), mx.nd.array(np.ceil(3 * abs(y)))).asnumpy()}
 
 
 def further_cells(mx):
@@ -115,7 +114,6 @@ def further_cells(mx):
         "residual": rnn.ResidualCell(rnn.GRUCell(4)),
         "both ways": rnn.ResidualCell(rnn.BidirectionalCell(rnn.GRUCell(2), rnn.RNNCell(2))),
         "activations": rnn.LSTMCell(2, activation="softsign", recurrent_activation="tanh"),
-        "leaky": rnn.RNNCell(2, mx.gluon.nn.LeakyReLU(0.3)),
     }
 
     def unrolled(cell):

@@ -9,7 +9,6 @@ from workbench.gluon import nn
 from workbench.gluon.block import Block
 from workbench.gluon.hybrid import HybridBlock
 from workbench.gluon.layers import Layer
-from workbench.gluon.norm_layers import BatchNorm
 from workbench.optim.initializers import Constant
 
 
@@ -117,20 +116,6 @@ class Swish(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return x * F.sigmoid(self._beta * x)
-
-
-@adds_to(nn)
-class BatchNormReLU(BatchNorm):
-    """A `BatchNorm` and then a ReLU.
-
-    Args:
-        axis, momentum, epsilon, center, scale, use_global_stats, beta_initializer,
-            gamma_initializer, running_mean_initializer, running_variance_initializer, in_channels,
-            **naming: As for `BatchNorm`.
-    """
-
-    def hybrid_forward(self, F: Any, x: Any, **arrays: Any) -> Any:
-        return super().hybrid_forward(F, x, **arrays).relu()
 
 
 @adds_to(nn)

@@ -15,7 +15,7 @@ from workbench.gluon.loss import TINY, Loss
 
 @adds_to(loss)
 class KLDivLoss(Loss):
-    """The mean of label·(ln label − pred): how far one distribution is from another.
+    """The sum of label·(ln label − pred): how far one distribution is from another.
 
     Args:
         from_logits: Whether `pred` holds log-probabilities, rather than scores before a softmax.
@@ -36,7 +36,7 @@ class KLDivLoss(Loss):
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         logs = pred if self._from_logits else pred.log_softmax(axis=self._axis)
-        return self._per_sample(label * ((label + TINY).log() - logs), sample_weight)
+        return self._per_sample(label * ((label + TINY).log() - logs), sample_weight, "sum")
 
 
 @adds_to(loss)

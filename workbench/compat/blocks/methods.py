@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from workbench.backend.arrays import Shape
 from workbench.base.files import PathLike
 from workbench.compat.namespaces import add, adds_to
 from workbench.eager.creation import array
@@ -15,15 +14,7 @@ from workbench.gluon.block import Block
 from workbench.gluon.parameter import Devices, Parameter
 from workbench.gluon.parameter_dict import ParameterDict
 from workbench.gluon.trainer import Trainer
-from workbench.optim.initializers import Initializer
-
-
-class _Given(Initializer):
-    def __init__(self, values: np.ndarray) -> None:
-        self._values = values
-
-    def draw(self, shape: Shape, generator: np.random.Generator) -> np.ndarray:
-        return self._values
+from workbench.optim.initializers import Values
 
 
 class Constant(Parameter):
@@ -39,7 +30,7 @@ class Constant(Parameter):
 
     def __init__(self, name: str, value: Any) -> None:
         self.value = value if isinstance(value, NDArray) else array(value)
-        shape, dtype, start = self.value.shape, self.value.dtype, _Given(self.value.asnumpy())
+        shape, dtype, start = self.value.shape, self.value.dtype, Values(self.value.asnumpy())
         super().__init__(name, "null", shape, dtype, init=start, differentiable=False)
 
     def _start(self) -> np.ndarray:
