@@ -18,7 +18,14 @@ _HEADER = struct.Struct("<IfQQ")
 
 
 class IRHeader(NamedTuple):
-    """`label` is a number, or an array of `flag` numbers."""
+    """What comes before the image in a record.
+
+    Args:
+        flag: The number of labels, or 0 for one alone. `pack` sets it.
+        label: A number, or an array of numbers.
+        id: The image's number, as in a `.lst` file.
+        id2: A second number, which is usually 0.
+    """
 
     flag: int
     label: Any
@@ -66,7 +73,12 @@ def _size(file: BinaryIO) -> int:
 
 
 def pack(header: IRHeader, s: bytes) -> bytes:
-    """An image record: the header, any array of labels, and then `s`."""
+    """Make an image record.
+
+    Args:
+        header: Its `IRHeader`, with the label.
+        s: The bytes of the image's file.
+    """
     _, label, number, second_number = header
     if np.ndim(label) == 0:
         return _HEADER.pack(0, label, number, second_number) + s
@@ -75,7 +87,11 @@ def pack(header: IRHeader, s: bytes) -> bytes:
 
 
 def unpack(s: bytes) -> tuple[IRHeader, bytes]:
-    """The inverse of `pack`."""
+    """The header of an image record, and the bytes of its image's file.
+
+    Args:
+        s: The record.
+    """
     end = _HEADER.size + 4 * int.from_bytes(s[:4], "little")
     if len(s) < end:
         raise ValueError(f"A record of {len(s)} bytes is too short for its header and labels")

@@ -13,6 +13,17 @@ class OneCycleScheduler(LRScheduler):
 
     The peak is `base_lr`, which an optimizer sets to its own rate. With `cycle_momentum` it
     replaces the optimizer's momentum, or Adam's beta1. After `max_update` both stay put.
+
+    Args:
+        max_update: The number of updates. A run fills it in.
+        base_lr: The highest rate.
+        pct_start: The share of the updates that the climb takes.
+        anneal_strategy: Whether both slopes are half cosines ("cos") or straight ("linear").
+        cycle_momentum: Whether it also sets the momentum.
+        base_momentum: The momentum at the peak.
+        max_momentum: The momentum at both ends.
+        div_factor: How many times lower than the peak the first rate is.
+        final_div_factor: How many times lower than the first the last rate is.
     """
 
     def __init__(

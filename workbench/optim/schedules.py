@@ -12,7 +12,19 @@ from workbench.base.settings import check_range, settings_of
 class LRScheduler(Configurable, ABC):
     """Gives the rate of each update. An optimizer sets `base_lr` to its own rate.
 
-    As in MXNet, a warm-up rises to the `base_lr` that the schedule was made with.
+    As in MXNet, a warm-up rises to the `base_lr` that the schedule was made with. A subclass
+    writes `__call__`.
+
+    Args:
+        base_lr: The rate at the start. An optimizer sets it to its own.
+        warmup_steps: The number of updates that the warm-up takes.
+        warmup_begin_lr: The rate with which it begins.
+        warmup_mode: Whether the rate rises evenly ("linear"), or stays low until its end.
+
+    Examples:
+        >>> halving = wb.lr_scheduler.FactorScheduler(step=10, factor=0.5, base_lr=0.1)
+        >>> halving(10), halving(11)
+        (0.1, 0.05)
     """
 
     def __init__(
@@ -30,10 +42,18 @@ class LRScheduler(Configurable, ABC):
 
     @abstractmethod
     def __call__(self, num_update: int) -> float:
-        """The rate of update `num_update`, counted from 1. It must depend on nothing else."""
+        """The rate of an update. It must depend on nothing else.
+
+        Args:
+            num_update: Which update, counted from 1.
+        """
 
     def get_warmup_lr(self, num_update: int) -> float:
-        """The rate while `num_update` is below `warmup_steps`."""
+        """The rate during the warm-up.
+
+        Args:
+            num_update: Which update, below `warmup_steps`.
+        """
         share = num_update / self.warmup_steps if self.warmup_mode == "linear" else 0
         return self.warmup_begin_lr + (self.warmup_final_lr - self.warmup_begin_lr) * share
 
@@ -61,7 +81,15 @@ class _AfterWarmup(LRScheduler):
 
 @SCHEDULES.named("factor", "FactorScheduler")
 class FactorScheduler(_AfterWarmup):
-    """Multiplies the rate by `factor` after every `step` updates, down to `stop_factor_lr`."""
+    """Multiplies the rate by `factor` after every `step` updates, down to `stop_factor_lr`.
+
+    Args:
+        step: The number of updates between two cuts.
+        factor: What each cut multiplies the rate by.
+        stop_factor_lr: The lowest rate.
+        base_lr: The rate at the start. An optimizer sets it to its own.
+        **warmup: The warm-up's settings, as for `LRScheduler`.
+    """
 
     def __init__(
         self,
@@ -83,7 +111,14 @@ class FactorScheduler(_AfterWarmup):
 
 @SCHEDULES.named("multi-factor", "MultiFactorScheduler", "multifactor", "multi_factor")
 class MultiFactorScheduler(_AfterWarmup):
-    """Multiplies the rate by `factor` after each of the updates listed in `step`."""
+    """Multiplies the rate by `factor` after each of the updates listed in `step`.
+
+    Args:
+        step: The numbers of those updates, in rising order.
+        factor: What each cut multiplies the rate by.
+        base_lr: The rate at the start. An optimizer sets it to its own.
+        **warmup: The warm-up's settings, as for `LRScheduler`.
+    """
 
     def __init__(
         self, step: tuple[int, ...], factor: float = 1.0, base_lr: float = 0.01, **warmup: Any
@@ -100,7 +135,13 @@ class MultiFactorScheduler(_AfterWarmup):
 
 @SCHEDULES.named("warmup", "WarmupScheduler", "warm-up")
 class WarmupScheduler(_AfterWarmup):
-    """Rises to the rate over `warmup_steps` updates, and stays there."""
+    """Rises to the rate over `warmup_steps` updates, and stays there.
+
+    Args:
+        warmup_steps: The number of updates that the rise takes.
+        base_lr: The rate after it. An optimizer sets it to its own.
+        **warmup: The warm-up's settings, as for `LRScheduler`.
+    """
 
     def __init__(self, warmup_steps: int, base_lr: float = 0.01, **warmup: Any) -> None:
         super().__init__(base_lr, warmup_steps, **warmup)
@@ -144,7 +185,15 @@ class _Annealing(_AfterWarmup):
 
 @SCHEDULES.named("poly", "PolyScheduler")
 class PolyScheduler(_Annealing):
-    """Falls to `final_lr` at `max_update`, as the remaining share to the power `pwr`."""
+    """Falls to `final_lr` at `max_update`, as the remaining share to the power `pwr`.
+
+    Args:
+        max_update: The number of updates. A run fills it in.
+        base_lr: The rate at the start, whatever the optimizer's.
+        pwr: The power. With 1, it falls in a straight line.
+        final_lr: The rate at the end.
+        **warmup: The warm-up's settings, as for `LRScheduler`.
+    """
 
     def __init__(
         self,
@@ -164,7 +213,14 @@ class PolyScheduler(_Annealing):
 
 @SCHEDULES.named("cosine", "CosineScheduler")
 class CosineScheduler(_Annealing):
-    """Falls to `final_lr` at `max_update`, along half a cosine."""
+    """Falls to `final_lr` at `max_update`, along half a cosine.
+
+    Args:
+        max_update: The number of updates. A run fills it in.
+        base_lr: The rate at the start, whatever the optimizer's.
+        final_lr: The rate at the end.
+        **warmup: The warm-up's settings, as for `LRScheduler`.
+    """
 
     def _height(self, progress: float) -> float:
         return (1 + math.cos(math.pi * progress)) / 2

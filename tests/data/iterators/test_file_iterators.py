@@ -121,3 +121,30 @@ def test_csv_as_spreadsheets_save_it(text, encoding):
     Path("x.csv").write_bytes(text.encode(encoding))
     batch = wb.io.CSVIter(data_csv="x.csv", data_shape=(2,), batch_size=2).next()
     assert (batch.data[0].asnumpy().tolist(), batch.pad) == ([[1, 2.5], [3, 4]], 0)
+
+
+def test_parts_share_out_the_records():
+    write_photos(wb)
+    whole = np.concatenate([batch.data[0].asnumpy() for batch in photos(batch_size=1)])
+    parts = (photos(batch_size=1, num_parts=2, part_index=index, verbose=0) for index in (0, 1))
+    np.testing.assert_array_equal([b.data[0].asnumpy()[0] for part in parts for b in part], whole)
+
+
+def test_random_changes_are_made_or_refused():
+    write_photos(wb)
+    plain = photos(random_h=0, max_random_scale=1).next().data[0].asnumpy()
+    for change in ({"brightness": 0.5}, {"random_resized_crop": True, "min_random_area": 0.2}):
+        assert (photos(**change).next().data[0].asnumpy() != plain).any()
+        assert change.items() <= photos(**change)._loader().items()
+    with pytest.raises(NotImplementedError, match="random_h only as 0, not as 36"):
+        photos(random_h=36)
+    with pytest.raises(TypeError, match="no argument 'rand_mirorr'"):
+        photos(rand_mirorr=True)
+
+
+def test_whole_numbers_come_exactly_or_not_at_all():
+    Path("x.csv").write_text("200000001,2147483648\n", encoding="utf-8")
+    batch = wb.io.CSVIter("x.csv", (2,), 1, dtype="int64").next()
+    assert batch.data[0].asnumpy().tolist() == [[200000001, 2147483648]]
+    with pytest.raises(ValueError, match=r"2147483648.* exactly as int32"):
+        wb.io.CSVIter("x.csv", (2,), 1, dtype="int32")

@@ -52,3 +52,37 @@ def test_mnist_iter(tmp_path, suffix):
     shuffled = wb.io.MNISTIter(*files, flat=True)
     assert shuffled.provide_data == [("data", (128, 256))]
     assert epoch(shuffled) != epoch(shuffled)
+
+
+def test_samples_may_lie_along_another_axis():
+    steps = np.arange(12).reshape(3, 4)
+    iterator = wb.io.NDArrayIter(steps, steps, 2, layout="TN")
+    (desc,) = iterator.provide_data
+    assert (desc.shape, desc.layout) == ((3, 2), "TN")
+    assert [b.data[0].asnumpy().tolist() for b in iterator][1] == steps[:, 2:].tolist()
+
+
+def test_a_source_on_disk_is_read_a_batch_at_a_time():
+    class OnDisk:
+        """As strict as an h5py dataset."""
+
+        shape, read_direct = (5,), None
+
+        def __len__(self):
+            return 5
+
+        def __getitem__(self, rows):
+            assert len(rows) <= 3
+            assert (np.diff(rows) > 0).all()
+            return rows
+
+    iterator = wb.io.NDArrayIter(np.zeros(5), OnDisk(), 3, shuffle=True)
+    order = "".join(map(str, iterator.idx))
+    assert epoch(iterator) == f"{order[:3]} {order[3:]}{order[0]}"
+
+
+def test_its_arrays_are_on_show_in_the_epochs_order():
+    iterator = wb.io.NDArrayIter(np.zeros(9), np.arange(9), 9, shuffle=True)
+    ((name, labels),) = iterator.label
+    assert name == "softmax_label"
+    np.testing.assert_array_equal(labels, next(iterator).label[0])

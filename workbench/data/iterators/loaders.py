@@ -151,7 +151,14 @@ class ImageRecordLoader(Loader):
 
 def augmented(data: Dataset, loader: Any, count: int = 8, seed: int = 0) -> tuple[Any, np.ndarray]:
     """A preview of `count` training samples and their labels, changed at random as the `loader` of
-    a run would change them. They are as from `data.train.arrays`. Another `seed` gives others."""
+    a run would change them. They are as from `data.train.arrays`.
+
+    Args:
+        data: The dataset.
+        loader: A loader's name or its settings, as `Run` takes them.
+        count: The number of samples.
+        seed: Another one gives other changes.
+    """
     check_range("count", count := Setting("count", int).parse(count), at_least=1)
     settings = {"name": loader} if isinstance(loader, str) else dict(loader or {})
     augmentation = LOADERS.build({"name": "NDArrayIter"} | settings).augmentation

@@ -179,7 +179,7 @@ def copyMakeBorder(
         right: The number to its right.
         type: 0 fills in a colour, 1 repeats the edge, 2 mirrors the image, 3 wraps it round, and
             4 mirrors it without repeating the edge.
-        value: The colour's first channel, if there are no `values`.
+        value: The level of all the colour's channels, if there are no `values`.
         values: The colour's channels. As in OpenCV, any that are left out are 0.
         out: An array to fill, in place of a new one.
     """
@@ -187,7 +187,7 @@ def copyMakeBorder(
     mode = _BORDERS[Setting("type", int, choices=(*range(len(_BORDERS)),)).parse(type)]
     framed = np.pad(pixels, [(top, bot), (left, right), (0, 0)], mode)
     if mode == "constant":
-        colour = np.ravel(values) if np.size(values) else [value]
+        colour = np.ravel(values) if np.size(values) else [value] * pixels.shape[2]
         framed[...] = np.pad(colour, (0, pixels.shape[2]))[: pixels.shape[2]]
         framed[top : top + height, left : left + width] = pixels
     return delivered(framed, out)
