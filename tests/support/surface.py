@@ -49,6 +49,7 @@ def _module(module, classes, walked, path=None):
 
 def _members(kind, classes):
     """Inherited members are listed under each public class, so that bases can move."""
+    inspect.getmembers(kind)  # some methods are made when they are first used
     for base in filter(_is_ours, kind.__mro__):
         hints, names = inspect.get_annotations(base), _defined_in(base)
         for name in (*hints, *names):

@@ -10,10 +10,23 @@ _generator = np.random.default_rng()
 _stand_in: ContextVar[np.random.Generator | None] = ContextVar("generator", default=None)
 
 
-def seed(seed_state: int) -> None:
-    """Make `nd.random`, dropout, initializers and shuffling iterators repeat from here on."""
+def seed(seed_state: int, ctx: object = "all") -> None:
+    """Make `nd.random`, dropout, initializers and shuffling iterators repeat from here on.
+
+    Args:
+        seed_state: A whole number.
+        ctx: One generator serves all devices, so naming any of them seeds them all.
+
+    Examples:
+        >>> wb.random.seed(1)
+        >>> first = wb.nd.random.uniform().item()
+        >>> wb.random.seed(1)
+        >>> wb.nd.random.uniform().item() == first
+        True
+    """
     global _generator
-    _generator = np.random.default_rng(seed_state)
+    is_negative = isinstance(seed_state, int | np.integer) and seed_state < 0
+    _generator = np.random.default_rng(int(seed_state) % 2**64 if is_negative else seed_state)
 
 
 def shared_generator() -> np.random.Generator:

@@ -25,6 +25,10 @@ class MXNetIndexError(MXNetError, IndexError):
     """A position that is out of range."""
 
 
+class NotImplementedForSymbol(MXNetTypeError):
+    """A symbol was asked for values, which only an array has."""
+
+
 class Unsupported(MXNetError, NotImplementedError):
     """A part of MXNet that the workbench lacks. The message gives the way round."""
 
@@ -59,5 +63,5 @@ def check_dense(stype: str | None) -> None:
     if stype not in (None, "default"):
         raise Unsupported(
             f"Sparse arrays (stype={stype!r}) are not supported. Leave the storage type out: "
-            "dense arrays hold the same values, in more memory."
+            "dense arrays hold the same values, in more memory. For SciPy's, call toarray()."
         )

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, TypeVar
 
+from workbench.base.errors import Unsupported
+
 T = TypeVar("T")
 
 
@@ -39,9 +41,31 @@ def new_namespace(path: str, about: str, /, **values: Any) -> ModuleType:
     return namespace
 
 
+class _Lacking(Unsupported, AttributeError):
+    """It is an AttributeError, so that `hasattr` still answers."""
+
+
+def lacks(namespace: ModuleType, reason: str, *names: str) -> ModuleType:
+    """Make using one of `names` an error that gives the `reason` and the way round. Without any
+    names, that goes for all that the namespace does not have."""
+    look_further = vars(namespace).get("__getattr__")
+    path = namespace.__name__.replace("workbench", "mx", 1)
+
+    def refuse(name: str) -> Any:
+        if name in names or not (names or name.startswith("__")):
+            raise _Lacking(f"{path}.{name} is not available. {reason}")
+        if look_further is None:
+            raise AttributeError(f"module {namespace.__name__!r} has no attribute {name!r}")
+        return look_further(name)
+
+    vars(namespace)["__getattr__"] = refuse
+    return namespace
+
+
 def make_importable(namespace: ModuleType, path: str) -> None:
-    """Let `import` find each public namespace below `path`, by every name that it has."""
+    """Let `import` find each namespace below `path`, by every name that it has."""
     sys.modules[path] = namespace
-    for name in (*getattr(namespace, "__all__", ()), "_internal"):
-        if isinstance(inner := vars(namespace).get(name), ModuleType):
+    public = vars(namespace).get("__all__", ())
+    for name, inner in vars(namespace).items():
+        if isinstance(inner, ModuleType) and (name in public or inner.__spec__ is None):
             make_importable(inner, f"{path}.{name}")

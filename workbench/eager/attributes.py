@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.backend.devices import cpu
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
 
@@ -56,5 +57,5 @@ def decode(value: Any, arrays: Arrays) -> Any:
         return _MAPPINGS[kind](dict(decode(content, arrays)))
     values = arrays[content].copy()
     if kind == "NDArray":
-        return array(values, dtype=values.dtype)
+        return array(values, cpu(), values.dtype)
     return values[()] if kind == "scalar" else values

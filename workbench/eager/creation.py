@@ -28,6 +28,8 @@ def array(source_array: Any, ctx: Device | None = None, dtype: Any = None) -> ND
         (2, 2)
     """
     device = as_device(ctx)
+    if hasattr(source_array, "tocsr"):
+        check_dense("csr")
     if dtype is None:
         dtype = source_array.dtype if isinstance(source_array, NDArray) else np.float32
     values = copy_to(unwrap(source_array), device, dtype)

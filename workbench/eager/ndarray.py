@@ -4,6 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,13 @@ from workbench.backend.arrays import Array, Shape, is_on_gpu, library_of
 from workbench.backend.cuda_runtime import wait_for_all
 from workbench.backend.devices import Device, as_device, cpu, using, zeros_on
 from workbench.backend.transfers import beside, copy_to, to_host, write
-from workbench.base.errors import MXNetError, MXNetValueError, as_mxnet_error, raises_mxnet_errors
+from workbench.base.errors import (
+    MXNetError,
+    MXNetValueError,
+    as_mxnet_error,
+    check_dense,
+    raises_mxnet_errors,
+)
 from workbench.eager.at_once import run_operator
 from workbench.eager.scopes import is_recording
 from workbench.eager.tape import Leaf, Output, Source, Step, propagate
@@ -42,35 +49,57 @@ def _in_place(function: str, change: Callable[[Array, Array], Array]) -> Callabl
 
 
 class NDArray(Operand):
-    """Made by `nd.array`, `nd.zeros` and the like. As in MXNet, it has at least one axis."""
+    """An array on a device, made by `nd.array`, `nd.zeros` and the like. As in MXNet, it has at
+    least one axis.
+
+    Args:
+        array: The NumPy or CuPy array that holds the values. It is not copied.
+        context: The device that it is on.
+        source: Its place in the record of `autograd`.
+
+    Examples:
+        >>> x = wb.nd.array([1, 2, 3])
+        >>> x.attach_grad()
+        >>> with wb.autograd.record():
+        ...     y = (x * x).sum()
+        >>> y.backward()
+        >>> x.grad.tolist()
+        [2.0, 4.0, 6.0]
+    """
 
     def __init__(self, array: Array, context: Device, source: Source | None = None) -> None:
         self._array, self._context, self._source = array, context, source
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis."""
         return tuple(self._array.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return int(self._array.size)
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def dtype(self) -> Any:
+        """The type of the elements, such as `np.float32`."""
         return self._array.dtype.type
 
     @property
     def context(self) -> Device:
+        """The device that it is on."""
         return self._context
 
     ctx = context
 
     @property
     def T(self) -> "NDArray":
+        """The axes in reverse order."""
         return self.transpose() if self.ndim > 1 else self
 
     @property
@@ -78,8 +107,15 @@ class NDArray(Operand):
         """Where `backward` leaves this array's gradient, after `attach_grad`."""
         return self._like(self._source.gradient) if isinstance(self._source, Leaf) else None
 
-    def attach_grad(self, grad_req: GradReq = "write") -> None:
-        """Ask for this array's gradient. With "add", backward passes add up."""
+    def attach_grad(self, grad_req: GradReq = "write", stype: str | None = None) -> None:
+        """Ask for this array's gradient.
+
+        Args:
+            grad_req: "write" replaces it in each backward pass, "add" adds to it, and "null"
+                asks for none.
+            stype: Only "default", since all arrays are dense.
+        """
+        check_dense(stype)
         check_grad_req(grad_req)
         if self._array.dtype.kind != "f":
             raise TypeError(f"Only floating-point arrays have gradients, not {self._array.dtype}")
@@ -90,8 +126,16 @@ class NDArray(Operand):
         """The same values, not copied, with no record of where they came from."""
         return self._like(self._array)
 
-    def backward(self, out_grad: "NDArray | None" = None, retain_graph: bool = False) -> None:
-        """Differentiate the sum of this array, or its sum weighted by `out_grad`."""
+    def backward(
+        self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
+        """Differentiate the sum of this array.
+
+        Args:
+            out_grad: A weight for each element of that sum.
+            retain_graph: Whether the record is kept for another backward pass.
+            train_mode: Unused: each layer goes back in the mode in which it was recorded.
+        """
         backward([self], [out_grad], retain_graph)
 
     def asnumpy(self) -> np.ndarray:
@@ -117,7 +161,12 @@ class NDArray(Operand):
         wait_for_all()
 
     def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
-        """The values as `dtype`. Without `copy`, this array itself if it has that dtype."""
+        """The values as `dtype`.
+
+        Args:
+            dtype: Such as "int32" or `np.float64`.
+            copy: If False, an array that has that dtype is returned itself.
+        """
         if not copy and np.dtype(dtype) == self.dtype:
             return self
         if is_tracked(self):
@@ -125,30 +174,54 @@ class NDArray(Operand):
         return self._like(copy_to(self._array, self._context, dtype))
 
     def copy(self) -> "NDArray":
+        """A new array with the same values, on the same device."""
         return self.copyto(self._context)
 
     def copyto(self, other: "NDArray | Device") -> "NDArray":
-        """Copy into an array of the same shape, or into a new one on a device."""
+        """Copy into an array of the same shape, or into a new one on a device.
+
+        Args:
+            other: The array or the device.
+        """
         if isinstance(other, Device):
             home = self._context
             step = Step([self._source], lambda arriving: [copy_to(arriving[0], home)])
             source = Output(step, 0) if is_tracked(self) else None
             return NDArray(copy_to(self._array, as_device(other)), other, source)
         if other.shape != self.shape:
-            raise ValueError(f"Cannot copy shape {self.shape} into shape {other.shape}")
+            raise MXNetValueError(f"Cannot copy shape {self.shape} into shape {other.shape}")
         other[:] = self
         return other
 
     def as_in_context(self, context: Device) -> "NDArray":
-        """This array if it is on `context`, or else a copy there."""
+        """This array if it is on `context`, or else a copy there.
+
+        Args:
+            context: A device, such as `wb.gpu()`.
+        """
         return self if context == self._context else self.copyto(context)
 
-    def reshape(self, *sides: Any, shape: Any = None, reverse: bool = False) -> "NDArray":
-        """Another shape, with the codes of `Reshape`. Unless recorded, it is a view."""
+    @raises_mxnet_errors
+    def reshape(
+        self, *sides: Any, shape: Any = None, reverse: bool = False, **naming: Any
+    ) -> "NDArray":
+        """The same values in another shape. Unless it is recorded, it is a view.
+
+        Args:
+            *sides: The new sides, one by one or as a tuple. 0 keeps a side, and -1 takes what is
+                left. `help(wb.nd.Reshape)` has the other codes.
+            shape: The same, by keyword.
+            reverse: Whether the codes are matched to the old sides from the right.
+            **naming: A `name` for error messages.
+
+        Examples:
+            >>> wb.nd.zeros((2, 3, 4)).reshape(0, -1).shape
+            (2, 12)
+        """
         wanted = np.ravel(sides if shape is None else shape).tolist()
+        if naming or is_tracked(self):
+            return self._call("Reshape", tuple(wanted), reverse, **naming)
         reshape = create_operator("Reshape", {"shape": wanted, "reverse": reverse})
-        if is_tracked(self):
-            return self._apply(reshape)
         with using(self._context):
             return self._like(self._array.reshape(reshape.shapes(self.shape)["output"]))
 
@@ -177,8 +250,11 @@ class NDArray(Operand):
     def __copy__(self) -> "NDArray":
         return self.copy()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | ({"_source": None} if isinstance(self._source, Output) else {})
+
     def __bool__(self) -> bool:
-        return bool(self.asscalar())
+        return self.size > 0 and bool(self.asscalar())
 
     def __float__(self) -> float:
         return float(self.item())
@@ -205,9 +281,13 @@ class NDArray(Operand):
 
     __iadd__, __isub__ = _in_place("add", operator.iadd), _in_place("sub", operator.isub)
     __imul__, __itruediv__ = _in_place("mul", operator.imul), _in_place("div", operator.itruediv)
+    __imod__ = _in_place("mod", operator.imod)
+
+    def _as_view(self, copy: "NDArray") -> "NDArray":
+        return self.reshape(copy.shape)
 
     def _apply(self, operator: Operator, *others: "NDArray") -> "NDArray":
-        return _outputs(operator, [self, *others])[0]
+        return outputs_of(operator, [self, *others])[0]
 
     def _combine(self, function: str, other: Any, swap: bool) -> Any:
         # As an input, rather than an attribute, a number that changes needs no new plan.
@@ -263,11 +343,13 @@ def invoke(
         definition = None
     if definition is None:  # a list cannot be a key, and a call at fault gets its error here
         definition, places = _sort_call(operator_name, args, kwargs)
-    results = _outputs(definition, [values[place] for place in places], name)
+    if isinstance(out, NDArray) and not places and vars(definition).get("shape") == ():
+        definition = replace(definition, shape=out.shape)  # type: ignore[type-var]
+    results = outputs_of(definition, [values[place] for place in places], name)
     if out is not None:
         targets = out if isinstance(out, list | tuple) else [out]
         if len(targets) != len(results):
-            raise ValueError(
+            raise MXNetValueError(
                 f"{operator_name} has {len(results)} outputs, but out has {len(targets)}"
             )
         results = list(map(NDArray.copyto, results, targets))
@@ -296,7 +378,13 @@ def _sorted_call(definition: Any, name: str, *key: Any) -> tuple[Operator, list[
     return _sort_call(name, values[:count], dict(zip(names, values[count:], strict=True)))
 
 
-def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> list[NDArray]:
+def forget_calls() -> None:
+    """For when the same call now means another operator."""
+    _sorted_call.cache_clear()
+
+
+def outputs_of(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> list[NDArray]:
+    """Run `operator`, and put it on the record if any of its inputs is there."""
     device = inputs[0]._context if inputs else as_device(vars(operator).get("ctx") or None)
     records, arrays, sources, wanted = is_recording(), [], [], []
     for given, role in zip(inputs, operator.inputs().values(), strict=True):
@@ -310,7 +398,7 @@ def _outputs(operator: Operator, inputs: Sequence[NDArray], name: str = "") -> l
         results, pull = run_operator(operator, arrays, tuple(wanted), device, name or "")
     except Exception as error:
         raise as_mxnet_error(error) from error.__cause__
-    step = Step(sources, pull, len(results), operator) if True in wanted else None
+    step = Step(sources, pull, len(results), operator, arrays) if True in wanted else None
     if len(results) == 1:
         return [NDArray(results[0], device, Output(step, 0) if step else None)]
     return [NDArray(a, device, Output(step, i) if step else None) for i, a in enumerate(results)]
@@ -327,8 +415,24 @@ def backward(
     heads: NDArray | Sequence[NDArray],
     head_grads: NDArray | Sequence[NDArray | None] | None = None,
     retain_graph: bool = False,
+    train_mode: bool = True,
 ) -> None:
-    """Differentiate the sum of several recorded arrays, each weighted by its `head_grads`."""
+    """Differentiate the sum of several recorded arrays. Each array that they were computed from,
+    and that has asked for it, gets its `grad`.
+
+    Args:
+        heads: The recorded array, or a list of them.
+        head_grads: For each of them a weight for each element, or None for ones.
+        retain_graph: Whether the record is kept for another backward pass.
+        train_mode: Unused: each layer goes back in the mode in which it was recorded.
+    """
+    propagate(seeds_of(heads, head_grads), retain_graph)
+
+
+def seeds_of(
+    heads: NDArray | Sequence[NDArray], head_grads: NDArray | Sequence[NDArray | None] | None
+) -> list[tuple[Source, Array]]:
+    """Where a backward pass starts, and with what."""
     heads = [heads] if isinstance(heads, NDArray) else heads
     weights = [head_grads] if isinstance(head_grads, NDArray) else head_grads or [None] * len(heads)
     if len(weights) != len(heads):
@@ -348,7 +452,7 @@ def backward(
             else:
                 seed = copy_to(weight._array, head.context)
         seeds.append((head._source, seed))
-    propagate(seeds, retain_graph)
+    return seeds
 
 
 def is_tracked(value: Any) -> bool:

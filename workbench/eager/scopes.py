@@ -13,6 +13,7 @@ _mode: ContextVar[Mode] = ContextVar("mode", default=_PREDICTING)
 
 
 def is_recording() -> bool:
+    """Whether operations on arrays now go on the record for `backward`."""
     return _recording.get()
 
 
@@ -36,12 +37,20 @@ def scope(recording: bool, mode: Mode) -> Iterator[None]:
 
 
 def record(train_mode: bool = True) -> contextlib.AbstractContextManager[None]:
-    """Within the block, operations are recorded so that `backward` can differentiate them."""
+    """Within the block, operations are recorded so that `backward` can differentiate them.
+
+    Args:
+        train_mode: Whether layers such as Dropout act as they do in training.
+    """
     return _switched(True, train_mode)
 
 
 def pause(train_mode: bool = False) -> contextlib.AbstractContextManager[None]:
-    """Within the block, nothing is recorded."""
+    """Within the block, nothing is recorded.
+
+    Args:
+        train_mode: Whether layers such as Dropout act as they do in training.
+    """
     return _switched(False, train_mode)
 
 
@@ -53,6 +62,28 @@ def train_mode() -> contextlib.AbstractContextManager[None]:
 def predict_mode() -> contextlib.AbstractContextManager[None]:
     """Within the block, layers act as in prediction, recorded or not."""
     return _switched(is_recording(), False)
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Turn recording on or off without a `with` block, and return whether it was on.
+
+    Args:
+        is_recording: Whether to record from here on.
+    """
+    before = _recording.get()
+    _recording.set(bool(is_recording))
+    return before
+
+
+def set_training(train_mode: bool) -> bool:
+    """Choose training or prediction without a `with` block, and return whether it was training.
+
+    Args:
+        train_mode: Whether layers such as Dropout act as they do in training from here on.
+    """
+    before = _mode.get()
+    _mode.set(Mode(bool(train_mode), before.frozen, before.on_moments))
+    return before.is_train
 
 
 def _switched(recording: bool, is_train: bool) -> contextlib.AbstractContextManager[None]:

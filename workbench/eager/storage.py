@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from workbench.backend.devices import cpu
+from workbench.base.errors import raises_mxnet_errors
 from workbench.base.files import PathLike, write_atomically
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
@@ -11,7 +13,12 @@ from workbench.formats.params import bare_name, decode_params, encode_params
 
 
 def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
-    """Write an array, a list of arrays or a dict of them, in MXNet's `.params` format."""
+    """Write an array, a list of arrays or a dict of them, in MXNet's `.params` format.
+
+    Args:
+        fname: The file's path.
+        data: The array, the list, or the dict from names to arrays.
+    """
     names = list(data) if isinstance(data, Mapping) else []
     arrays = list(data.values()) if isinstance(data, Mapping) else data
     arrays = [arrays] if isinstance(arrays, NDArray) else arrays
@@ -22,11 +29,26 @@ def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArr
     write_atomically(Path(fname), encode_params([a.asnumpy() for a in arrays], names))
 
 
+@raises_mxnet_errors
 def load(fname: PathLike) -> list[NDArray] | dict[str, NDArray]:
-    """Read a `.params` file: a dict if its arrays have names, and otherwise a list."""
+    """Read a `.params` file onto the CPU: a dict if its arrays have names, and otherwise a list.
+
+    Args:
+        fname: The file's path.
+    """
     with blaming(fname):
-        values, names = decode_params(Path(fname).read_bytes())
-    arrays = [array(value, dtype=value.dtype) for value in values]
+        return load_frombuffer(Path(fname).read_bytes())
+
+
+@raises_mxnet_errors
+def load_frombuffer(buf: bytes) -> list[NDArray] | dict[str, NDArray]:
+    """Like `load`, for a file that has been read.
+
+    Args:
+        buf: Its bytes.
+    """
+    values, names = decode_params(buf)
+    arrays = [array(value, cpu(), value.dtype) for value in values]
     return dict(zip(names, arrays, strict=True)) if names else arrays
 
 

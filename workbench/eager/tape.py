@@ -36,6 +36,7 @@ class Step:
     pull: Pull | None
     outputs: int = 1
     operator: Operator | None = None
+    inputs: Sequence[Array] = ()  # the operator's, for derivatives of its gradient
     time: int = field(default_factory=_clock.__next__)
 
 
@@ -49,25 +50,34 @@ Source = Leaf | Output
 
 def propagate(seeds: Sequence[tuple[Source, Array]], retain: bool) -> None:
     """Give every leaf behind `seeds` its gradient. Unless `retain`, the steps are then freed."""
-    steps = _steps_behind([source for source, _ in seeds])
-    sums: dict[Any, Array] = {}
     with np.errstate(all="ignore"):
-        for source, seed in seeds:
-            sums[source] = _sum(sums[source], seed) if source in sums else seed
-        for step, pull in steps:
-            # A plain tuple is equal to an `Output`, and quicker to make.
-            count = len(sums)
-            arriving = [sums.pop((step, position), None) for position in range(step.outputs)]
-            if len(sums) < count:
-                for origin, term in zip(step.sources, pull(arriving), strict=True):
-                    if origin is not None and term is not None:
-                        sums[origin] = _sum(sums[origin], term) if origin in sums else term
-            if not retain:
-                step.pull, step.sources = None, ()
-        for leaf, gradient in sums.items():
+        for leaf, gradient in gradients_from(seeds, retain).items():
             if isinstance(leaf, Leaf) and leaf.gradient is not None:
                 overwrite(leaf.gradient, _sum(leaf.gradient, gradient) if leaf.adds else gradient)
                 leaf.is_fresh = True
+
+
+def gradients_from(
+    seeds: Sequence[tuple[Source, Any]],
+    retain: bool,
+    way_back: Callable[[Step], Pull] | None = None,
+) -> dict[Source, Any]:
+    """The gradient at each leaf behind `seeds`. `way_back` may replace each step's own."""
+    steps = _steps_behind([source for source, _ in seeds])
+    sums: dict[Any, Array] = {}
+    for source, seed in seeds:
+        sums[source] = _sum(sums[source], seed) if source in sums else seed
+    for step, own in steps:
+        # A plain tuple is equal to an `Output`, and quicker to make.
+        count, pull = len(sums), own if way_back is None else way_back(step)
+        arriving = [sums.pop((step, position), None) for position in range(step.outputs)]
+        if len(sums) < count:
+            for origin, term in zip(step.sources, pull(arriving), strict=True):
+                if origin is not None and term is not None:
+                    sums[origin] = _sum(sums[origin], term) if origin in sums else term
+        if not retain:
+            step.pull, step.sources, step.inputs = None, (), ()
+    return sums
 
 
 def _sum(first: Array, second: Array) -> Array:

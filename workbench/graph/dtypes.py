@@ -29,12 +29,14 @@ class DTypes(NamedTuple):
     """For each operator's node, those to which its inputs must be converted."""
 
 
-def infer_dtypes(heads: Sequence[Value], given: Mapping[str, Any]) -> DTypes:
+def infer_dtypes(
+    heads: Sequence[Value], given: Mapping[str, Any], usual: np.dtype | None = None
+) -> DTypes:
     """From the dtypes `given` to variables by name. A variable that is neither given nor declared
-    with one is float32, or float64 where it meets that."""
+    with one is float32, or float64 where it meets that, unless there is a `usual` one."""
     nodes = in_order(heads)
     variables = _starting_dtypes(nodes, given)
-    usual = _widest_float(*variables.values())
+    usual = _widest_float(*variables.values()) if usual is None else usual
     values, inputs = DTypes({}, {})
     for node in nodes:
         if (operator := node.operator) is None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.backend.arrays import Array
-from workbench.backend.devices import Device
+from workbench.backend.devices import Device, cpu
 from workbench.backend.program import Program
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.reference import movement
@@ -38,7 +38,15 @@ class Executor:
     """Made by `Symbol.bind` or `Symbol.simple_bind`.
 
     It uses the bound arrays themselves: write into one, as in `w[:] = 2`, and the next pass
-    sees the change.
+    sees the change. `arg_dict`, `grad_dict` and `aux_dict` hold them by name.
+
+    Args:
+        heads: The outputs of the graph.
+        device: Where it runs.
+        arguments: The array of each argument.
+        gradients: An array for each gradient that is wanted.
+        accumulate: The arguments whose gradients are added to, rather than replaced.
+        statistics: The array of each auxiliary state.
     """
 
     def __init__(
@@ -55,8 +63,8 @@ class Executor:
         given = {name: a.shape for name, a in self._variables.items()}
         bound = {name: a.dtype for name, a in self._variables.items()}
         shapes, dtypes = infer(heads, given), infer_dtypes(heads, bound).of_values
-        working = working_bytes(heads, given, gradients, np.float32, bound)
-        require_memory("This graph", device, 0, working, advice)
+        self._working_bytes = working_bytes(heads, given, gradients, np.float32, bound)
+        require_memory("This graph", device, 0, self._working_bytes, advice)
         self.arg_dict = arguments
         self.grad_dict = {name: gradients.get(name) for name in arguments}
         self.aux_dict = statistics
@@ -72,27 +80,46 @@ class Executor:
 
     @property
     def arg_arrays(self) -> list[NDArray]:
+        """The arguments' arrays, in the order of `list_arguments`."""
         return list(self.arg_dict.values())
 
     @property
     def grad_arrays(self) -> list[NDArray | None]:
+        """Their gradients, with None where there is none."""
         return list(self.grad_dict.values())
 
     @property
     def aux_arrays(self) -> list[NDArray]:
+        """The auxiliary states' arrays, in the order of `list_auxiliary_states`."""
         return list(self.aux_dict.values())
 
     @raises_mxnet_errors
     def forward(self, is_train: bool = False, **inputs: Any) -> list[NDArray]:
-        """Copy `inputs` into the arguments of those names, then compute `outputs`."""
+        """Compute `outputs`, and return them.
+
+        Args:
+            is_train: Whether layers such as Dropout act as they do in training.
+            **inputs: Values to copy first into the arguments of those names.
+        """
         _copy_into(self.arg_dict, inputs, allow_extra=False)
         self._forward(Mode(bool(is_train)))
         return self.outputs
 
     @raises_mxnet_errors
-    def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
-        """Compute the gradients of the last forward pass. Outputs that are losses or integers
-        need no entry in `out_grads`."""
+    def backward(
+        self,
+        out_grads: NDArray | Sequence[NDArray] | Mapping[str, NDArray] | None = None,
+        is_train: bool = True,
+    ) -> None:
+        """Compute the gradients of the last forward pass.
+
+        Args:
+            out_grads: The gradient of each output, in a list or by name. Outputs that are losses
+                or integers need none.
+            is_train: Unused: the layers go back in the mode of that pass.
+        """
+        if isinstance(out_grads, Mapping):
+            out_grads = [out_grads[head.output_name] for head in self._heads]
         given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or ())
         if len(given) > len(self.outputs):
             raise ValueError(f"out_grads has {len(given)} arrays for {len(self.outputs)} outputs")
@@ -114,7 +141,13 @@ class Executor:
         aux_params: Mapping[str, NDArray] | None = None,
         allow_extra_params: bool = False,
     ) -> None:
-        """Copy values into the bound arrays of the same names."""
+        """Copy values into the bound arrays of the same names.
+
+        Args:
+            arg_params: Arrays for arguments, by name.
+            aux_params: Arrays for auxiliary states, by name.
+            allow_extra_params: Whether names that the graph lacks are skipped, rather than refused.
+        """
         _copy_into(self.arg_dict, arg_params, allow_extra_params)
         _copy_into(self.aux_dict, aux_params or {}, allow_extra_params)
 
@@ -156,7 +189,7 @@ def _copy_into(bound: Mapping[str, NDArray], values: Mapping[str, Any], allow_ex
     copies = []
     for name, value in values.items():
         if name in bound:
-            source = value if isinstance(value, NDArray) else array(value, dtype=bound[name].dtype)
+            source = value if isinstance(value, NDArray) else array(value, cpu(), bound[name].dtype)
             if source.shape != bound[name].shape:
                 raise ValueError(
                     f"{name} is bound with shape {bound[name].shape}, not {source.shape}"

@@ -84,6 +84,11 @@ def probability_function(operator: Operator | None) -> Literal["sigmoid", "softm
 
 
 def _output_of(loss: Operator) -> Operator:
+    if loss._takes_any_arguments:
+        raise ValueError(
+            "Only its own code knows what a Custom loss outputs, and that needs labels. Give the "
+            "network without it, or train with wb.mod.Module."
+        )
     if isinstance(loss, SoftmaxOutput):
         return create_operator("softmax", {"axis": 1 if loss.multi_output else -1})
     return create_operator("sigmoid" if isinstance(loss, LogisticRegressionOutput) else "_copy", {})

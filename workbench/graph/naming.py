@@ -95,12 +95,18 @@ def name_for(operator: Operator, given: str | None = None) -> str:
     return _managers.get()[-1].get(given, stem)
 
 
-def annotations_for(own: Mapping[str, str] | None) -> dict[str, str]:
+def annotations_for(own: Mapping[str, str] | None, is_operator: bool = False) -> dict[str, str]:
     """A new node's `own`, after those of the scopes around it."""
-    found = _checked(own or {})
+    found = dict(own or {})
     for scope in reversed(_scopes.get()):
         found = scope.get(found)
-    return {marked(key) if key in KNOWN_ANNOTATIONS else key: text for key, text in found.items()}
+    return on_node(found, is_operator)
+
+
+def on_node(attributes: Mapping[str, str], is_operator: bool) -> dict[str, str]:
+    """Under the keys that a node keeps them by."""
+    pairs = _checked(attributes).items()
+    return {marked(k) if is_operator or k in KNOWN_ANNOTATIONS else k: text for k, text in pairs}
 
 
 def is_annotation(keyword: str) -> bool:

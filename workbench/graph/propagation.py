@@ -126,14 +126,14 @@ class Propagation:
 def _pass(node: Node, known: _Shapes) -> bool:
     """Add the shapes of the node's outputs and parameters, unless it has to wait."""
     assert node.operator is not None
-    given = {}
-    for (key, role), source in zip(node.operator.inputs().items(), node.inputs, strict=True):
+    given, sources = {}, dict(zip(node.operator.inputs(), node.inputs, strict=True))
+    for key, source in sources.items():
         if (shape := known.get(key_of(source))) is not None:
             given[key] = shape
-        elif role == "data" or source.inputs:
+        elif source.inputs or key in node.operator._needed_inputs():
             return False
     shapes = _shapes_at(node, given)
-    for key, source in zip(node.operator.inputs(), node.inputs, strict=True):
+    for key, source in sources.items():
         if key not in given:
             known[key_of(source)] = shapes[key]
     for index, key in enumerate(node.operator._output_names()):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from workbench.base.settings import settings_of
 from workbench.formats.graph_json import VARIABLE, Link, NodeRecord, decode_graph, encode_graph
 from workbench.formats.graph_upgrades import for_input, upgraded
 from workbench.graph.node import Node, Value, in_order
@@ -48,11 +47,7 @@ def _value(nodes: Sequence[Node], link: Link) -> Value:
 
 
 def _attributes(node: Node) -> dict[str, str]:
-    if node.operator is None:
-        return {}
-    # Defaults are written too: those of a user's operator may have changed by the next reading.
-    settings = settings_of(type(node.operator)).values()
-    return {s.name: str(getattr(node.operator, s.name)) for s in settings if s.type is not object}
+    return node.operator._stored_settings() if node.operator else {}
 
 
 def _node(record: NodeRecord, inputs: tuple[Value, ...]) -> Node:

@@ -1,5 +1,6 @@
 """Symbol: a network described before any data exists."""
 
+import builtins
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +10,12 @@ import numpy as np
 
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device
-from workbench.base.errors import MXNetValueError, raises_mxnet_errors
+from workbench.base.errors import (
+    MXNetValueError,
+    NotImplementedForSymbol,
+    check_dense,
+    raises_mxnet_errors,
+)
 from workbench.base.files import PathLike, write_atomically
 from workbench.base.notes import warn
 from workbench.eager.creation import zeros
@@ -18,7 +24,7 @@ from workbench.graph.display import graph_html
 from workbench.graph.dtypes import checked_dtype, infer_dtypes
 from workbench.graph.executor import Executor, advice
 from workbench.graph.footprint import require_memory, working_bytes
-from workbench.graph.naming import annotations_for, is_annotation, marked, name_for
+from workbench.graph.naming import annotations_for, is_annotation, name_for
 from workbench.graph.node import Node, Value, in_order, variable_roles
 from workbench.graph.serialize import to_json
 from workbench.graph.shapes import infer
@@ -32,7 +38,16 @@ ByName = Mapping[str, T] | Sequence[T]
 
 
 class Symbol(Operand):
-    """One or more outputs of a graph. Made by `sym.Variable`, the operators and `sym.load`."""
+    """One or more outputs of a graph. Made by `sym.Variable`, the operators and `sym.load`.
+
+    Args:
+        heads: The values of the graph that are its outputs.
+
+    Examples:
+        >>> net = wb.sym.FullyConnected(wb.sym.Variable("data"), num_hidden=4, name="fc")
+        >>> net.list_arguments()
+        ['data', 'fc_weight', 'fc_bias']
+    """
 
     def __init__(self, heads: Sequence[Value]) -> None:
         self._heads = tuple(heads)
@@ -65,19 +80,29 @@ class Symbol(Operand):
     def infer_shape(
         self, *args: Shape | None, **kwargs: Shape
     ) -> tuple[list[Shape], list[Shape], list[Shape]]:
-        """The shapes of the arguments, outputs and auxiliary states, from those of the data."""
-        positional = zip(self.list_arguments(), args, strict=False)
-        given = {name: shape for name, shape in positional if shape is not None} | kwargs
-        return self._listed(infer(self._heads, given))
+        """The shapes of the arguments, outputs and auxiliary states, from those of the data.
+
+        Args:
+            *args: Shapes in the order of the arguments, with None for unknown.
+            **kwargs: Shapes by name.
+
+        Examples:
+            >>> net = wb.sym.FullyConnected(wb.sym.Variable("data"), num_hidden=4)
+            >>> net.infer_shape(data=(8, 3))
+            ([(8, 3), (4, 3), (4,)], [(8, 4)], [])
+        """
+        return self._listed(infer(self._heads, self._given(args, kwargs)))
 
     @raises_mxnet_errors
     def infer_type(self, *args: Any, **kwargs: Any) -> tuple[list[Any], list[Any], list[Any]]:
-        """The dtypes of the arguments, outputs and auxiliary states. Give those of some variables
-        by name, or in the order of the arguments with None for unknown. The others are as they
-        were declared, or else float32, or float64 where they meet that."""
-        positional = zip(self.list_arguments(), args, strict=False)
-        given = {name: dtype for name, dtype in positional if dtype is not None} | kwargs
-        dtypes = infer_dtypes(self._heads, given).of_values
+        """The dtypes of the arguments, outputs and auxiliary states. A variable that is given
+        none is as it was declared, or else float32, or float64 where it meets that.
+
+        Args:
+            *args: Dtypes in the order of the arguments, with None for unknown.
+            **kwargs: Dtypes by name.
+        """
+        dtypes = infer_dtypes(self._heads, self._given(args, kwargs)).of_values
         return self._listed({value: dtype.type for value, dtype in dtypes.items()})
 
     @raises_mxnet_errors
@@ -86,10 +111,33 @@ class Symbol(Operand):
         ctx: Device,
         grad_req: str | ByName[str] = "write",
         type_dict: Mapping[str, Any] | None = None,
+        stype_dict: Mapping[str, str] | None = None,
+        group2ctx: Mapping[str, Device] | None = None,
+        shared_arg_names: Collection[str] | None = None,
+        shared_exec: Executor | None = None,
+        shared_buffer: Mapping[str, NDArray] | None = None,
         **shapes: Shape,
     ) -> Executor:
-        """Bind to new arrays of zeros, sized from the data's `shapes`. `type_dict` gives variables
-        their dtypes by name, and `infer_type` the rest. `grad_req` is as for `bind`."""
+        """Bind to new arrays of zeros.
+
+        Args:
+            ctx: The device.
+            grad_req: "write", "add" or "null", for all arguments or for each in a dict or a list.
+            type_dict: Dtypes of variables by name. `infer_type` gives the rest.
+            stype_dict: Storage types by name. Only "default", since all arrays are dense.
+            group2ctx: Unused: the whole graph runs on `ctx`.
+            shared_arg_names: The arguments that take the arrays and gradients of `shared_exec`.
+            shared_exec: An executor whose auxiliary states, and those arguments, are shared.
+            shared_buffer: Unused. It is a hint for saving memory.
+            **shapes: The shapes of the data by name, from which the others follow.
+
+        Examples:
+            >>> executor = (wb.sym.var("x") * 2).simple_bind(wb.cpu(), x=(2,))
+            >>> executor.forward(x=[1, 2])[0].tolist()
+            [2.0, 4.0]
+        """
+        for stype in (stype_dict or {}).values():
+            check_dense(stype)
         argument_shapes, _, statistic_shapes = self.infer_shape(**shapes)
         requests = self._requests(grad_req)
         names = *self.list_arguments(), *self.list_auxiliary_states()
@@ -106,16 +154,18 @@ class Symbol(Operand):
             requests,
             dict(zip(names, argument_types + statistic_types, strict=True)),
         )
-        arguments = [zeros(s, ctx, t) for s, t in zip(argument_shapes, argument_types, strict=True)]
-        gradients = {
-            name: argument.copy()
-            for name, argument in zip(self.list_arguments(), arguments, strict=True)
-            if name in requests
-        }
-        statistics = [
-            zeros(s, ctx, t) for s, t in zip(statistic_shapes, statistic_types, strict=True)
-        ]
-        return self.bind(ctx, arguments, gradients, grad_req, statistics)
+        layouts = zip(
+            argument_shapes + statistic_shapes, argument_types + statistic_types, strict=True
+        )
+        arrays = {n: zeros(s, ctx, t) for n, (s, t) in zip(names, layouts, strict=True)}
+        gradients: dict[str, NDArray | None] = {name: arrays[name].copy() for name in requests}
+        if shared_exec is not None:
+            arrays |= shared_exec.aux_dict
+            for name in shared_exec.arg_dict.keys() & set(shared_arg_names or ()):
+                arrays[name] = shared_exec.arg_dict[name]
+                if shared_exec.grad_dict[name] is not None:
+                    gradients[name] = shared_exec.grad_dict[name]
+        return self.bind(ctx, arrays, gradients, grad_req, arrays)
 
     @raises_mxnet_errors
     def bind(
@@ -125,9 +175,20 @@ class Symbol(Operand):
         args_grad: ByName[NDArray | None] | None = None,
         grad_req: str | ByName[str] = "write",
         aux_states: ByName[NDArray] | None = None,
+        group2ctx: Mapping[str, Device] | None = None,
+        shared_exec: Executor | None = None,
     ) -> Executor:
-        """Bind to the caller's arrays, each in its own dtype. `grad_req` is "write", "add" or
-        "null". The gradient of integers is 0."""
+        """Bind to the caller's arrays, each in its own dtype.
+
+        Args:
+            ctx: The device, which all the arrays must be on.
+            args: An array for each argument, in a dict or a list.
+            args_grad: Arrays for the gradients that are wanted. That of integers is 0.
+            grad_req: "write", "add" or "null", for all arguments or for each in a dict or a list.
+            aux_states: An array for each auxiliary state, in a dict or a list.
+            group2ctx: Unused: the whole graph runs on `ctx`.
+            shared_exec: Unused. It is a hint for saving memory.
+        """
         device, names = as_device(ctx), self.list_arguments()
         arguments = _arrays("args", args, names, device)
         statistics = _arrays("aux_states", aux_states or {}, self.list_auxiliary_states(), device)
@@ -147,9 +208,16 @@ class Symbol(Operand):
         return to_json(self._heads)
 
     def save(self, fname: PathLike) -> None:
+        """Write the graph in MXNet's format.
+
+        Args:
+            fname: The file's path, which usually ends in "-symbol.json".
+        """
         write_atomically(Path(fname), self.tojson().encode())
 
-    def __getitem__(self, index: int | str) -> "Symbol":
+    def __getitem__(self, index: int | str | builtins.slice) -> "Symbol":
+        if isinstance(index, slice):
+            return Symbol(self._heads[index])
         if isinstance(index, str):
             names = self.list_outputs()
             if names.count(index) != 1:
@@ -170,7 +238,7 @@ class Symbol(Operand):
         return graph_html(self._heads)
 
     def __bool__(self) -> bool:
-        raise TypeError("A symbol has no values yet, so it is neither true nor false")
+        raise NotImplementedForSymbol("A symbol has no values yet, so it is neither true nor false")
 
     def __getstate__(self) -> dict[str, Any]:
         # With each node after its inputs, pickle never has to recurse through a deep graph.
@@ -189,6 +257,10 @@ class Symbol(Operand):
 
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> "Symbol":
         return compose(name, self, *args, **kwargs)
+
+    def _given(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        given = {**dict(zip(self.list_arguments(), args, strict=False)), **kwargs}
+        return {name: value for name, value in given.items() if value is not None}
 
     def _listed(self, found: Mapping[Value, T]) -> tuple[list[T], list[T], list[T]]:
         """What was `found` for the arguments, the outputs and the auxiliary states."""
@@ -251,7 +323,7 @@ def _joined(
     attr: Mapping[str, str] | None = None,
 ) -> Symbol:
     name = name_for(operator, name)
-    notes = {marked(key): text for key, text in annotations_for(attr).items()}
+    notes = annotations_for(attr, is_operator=True)
     inputs = []
     for key in operator.inputs():
         variable = Node(f"{name}_{key}", annotations={**operator._annotations(key), **notes})

@@ -126,7 +126,11 @@ def reshaped(plan: Plan, array: Array, shape: Shape) -> Array:
 
 
 def register(definition: Definition) -> Definition:
-    """Offer a subclass of `Operator` as `nd.Name` and `sym.Name`, replacing any of that name."""
+    """Offer a subclass of `Operator` as `nd.Name` and `sym.Name`, replacing any of that name.
+
+    Args:
+        definition: The class, so that this serves as its decorator.
+    """
     if not (isinstance(definition, type) and issubclass(definition, Operator)):
         raise TypeError(f"Register a subclass of wb.operator.Operator, not {definition!r}")
     if "__init__" in vars(definition) and "__dataclass_fields__" not in vars(definition):

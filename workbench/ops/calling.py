@@ -17,8 +17,8 @@ from workbench.ops.signatures import manual_of, possible_inputs, signature_of
 T = TypeVar("T")
 
 _EXTRAS = {
-    "nd": {"out": "An array to write the result into", "name": "A name for error messages"},
-    "sym": {"name": "The name of the node", "attr": "A dict of texts to keep with the node"},
+    "nd": {"out": "An array to write the result into.", "name": "A name for error messages."},
+    "sym": {"name": "The name of the node.", "attr": "A dict of texts to keep with the node."},
 }
 
 
@@ -54,8 +54,10 @@ def split_arguments(
     optional = {key for key, setting in settings.items() if setting.allows_none}
     meant = {k: v for k, v in attributes.items() if v is not None or k in optional}
     operator = create_operator(name, meant)
-    expected = list(operator.inputs())
-    for position, value in enumerate(args[:leading]):
+    expected, positional = list(operator.inputs()), args[:leading]
+    if leading > len(expected):  # so None stands for inputs that these settings leave out
+        positional = tuple(value for value in positional if value is not None)
+    for position, value in enumerate(positional):
         if value is not None:
             if position >= len(expected) or expected[position] in given:
                 raise TypeError(f"{name} got too many inputs; it takes {', '.join(expected)}")

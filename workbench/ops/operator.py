@@ -10,6 +10,7 @@ import numpy as np
 from workbench.backend.arrays import Array, Shape
 from workbench.base.errors import raises_mxnet_errors
 from workbench.base.registry import Registry
+from workbench.base.settings import settings_of
 from workbench.ops.plan import Plan
 
 Role = Literal["data", "label", "weight", "bias", "gamma", "beta", "slope", "mean", "variance"]
@@ -34,6 +35,7 @@ class Operator(ABC):
     _takes_integers: ClassVar[bool] = False
     _moves_values: ClassVar[bool] = False  # its outputs hold only values of its operands
     _is_elementwise: ClassVar[bool] = False  # it pairs the elements of its inputs
+    _takes_any_arguments: ClassVar[bool] = False  # as pairs of texts, in its setting `arguments`
     _selectors: ClassVar[tuple[str, ...]] = ()  # inputs that are no operands, and of any dtype
     _is_plannable: ClassVar[bool] = False  # equal ones launch the same kernels, so may share a plan
 
@@ -71,6 +73,20 @@ class Operator(ABC):
     def _output_names(self) -> tuple[str, ...]:
         """The keys of the outputs in `shapes`."""
         return ("output",)
+
+    def _needed_inputs(self) -> list[str]:
+        """Those whose shapes must be known before it can tell the others."""
+        return [name for name, role in self.inputs().items() if role == "data"]
+
+    def _shapes_from(self, known: Mapping[str, Shape]) -> dict[str, Shape]:
+        return self.shapes(*(known[name] for name in self._needed_inputs()))
+
+    def _stored_settings(self) -> dict[str, str]:
+        """As a graph file holds them. Defaults are among them, since those of a user's operator
+        may have changed by the next reading."""
+        settings = settings_of(type(self)).values()
+        own = {s.name: str(getattr(self, s.name)) for s in settings if s.type is not object}
+        return own | dict(vars(self)["arguments"] if self._takes_any_arguments else ())
 
     def _also_accepts(self, given: Shape, shapes: Mapping[str, Shape]) -> bool:
         """Whether the label or the slope may have the `given` shape, and not that in `shapes`."""
@@ -127,18 +143,21 @@ def declare(definition: type[Operator]) -> None:
 def create_operator(name: str, attributes: Mapping[str, Any]) -> Operator:
     """Make an operator from attributes given as Python values or as MXNet's strings."""
     kept = {key: value for key, value in attributes.items() if key not in _TUNING_HINTS}
+    if getattr(definition := OPERATORS[name], "_takes_any_arguments", False):
+        own = settings_of(definition).keys() - {"arguments"}
+        others = tuple((key, str(value)) for key, value in attributes.items() if key not in own)
+        kept = {key: attributes[key] for key in own & attributes.keys()} | {"arguments": others}
     return OPERATORS.create(name, **kept)
 
 
 def infer_shapes(operator: Operator, known: Mapping[str, Shape]) -> dict[str, Shape]:
     """The shapes of all inputs and outputs, checked against the `known` inputs."""
-    roles = operator.inputs()
-    data = [known[name] for name, role in roles.items() if role == "data"]
-    shapes = operator.shapes(*data)
+    roles, shapes = operator.inputs(), operator._shapes_from(known)
     for name, shape in known.items():
         if shapes.setdefault(name, shape) != shape:
             if not (roles[name] in ("label", "slope") and operator._also_accepts(shape, shapes)):
-                needer = f"data of shape {data[0]}" if data else "it"
+                data = operator._needed_inputs()
+                needer = f"data of shape {known[data[0]]}" if data else "it"
                 raise ValueError(f"its {name} has shape {shape}, but {needer} needs {shapes[name]}")
             shapes[name] = shape
     return shapes

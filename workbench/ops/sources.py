@@ -128,7 +128,7 @@ class Linspace(_Table):
     dtype: DType = "float32"
 
     def __post_init__(self) -> None:
-        check_range("num", self.num, at_least=1)
+        check_range("num", self.num, at_least=0)
 
     def _shape(self) -> Shape:
         return (self.num,)

@@ -1,5 +1,33 @@
 """MXNet's further names for arrays, symbols, executors, contexts and autograd."""
 
-from workbench.compat.arrays import families, making, scopes
+from workbench.compat.arrays import (
+    custom_operator,
+    exchange,
+    executors,
+    families,
+    functions,
+    gradients,
+    lacking,
+    making,
+    sampling,
+    scopes,
+    symbols,
+    testing,
+    visualization,
+)
 
-__all__ = ["families", "making", "scopes"]
+__all__ = [
+    "custom_operator",
+    "exchange",
+    "executors",
+    "families",
+    "functions",
+    "gradients",
+    "lacking",
+    "making",
+    "sampling",
+    "scopes",
+    "symbols",
+    "testing",
+    "visualization",
+]

@@ -5,7 +5,7 @@ import numpy as np
 import workbench
 from workbench import base
 from workbench.backend.devices import Device, cpu, current_context, gpu, num_gpus
-from workbench.base.errors import MXNetError
+from workbench.base.errors import MXNetError, NotImplementedForSymbol
 from workbench.compat.namespaces import add, new_namespace
 from workbench.graph.naming import AttrScope, NameManager, Prefix
 
@@ -30,6 +30,7 @@ add(
 add(
     base,
     MXNetError=MXNetError,
+    NotImplementedForSymbol=NotImplementedForSymbol,
     integer_types=(int, np.int32, np.int64),
     numeric_types=(float, int, np.generic),
     string_types=(str,),
