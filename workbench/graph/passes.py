@@ -100,7 +100,9 @@ class _GradientSums:
 
 def _wanted(node: Node, needed: Collection[Key]) -> list[bool]:
     """For each input, whether its gradient both exists and is needed."""
-    roles = node.operator.inputs().values() if node.operator else ()
+    if node.operator is None or node.operator._stops_gradients:
+        return [False] * len(node.inputs)
+    roles = node.operator.inputs().values()
     return [
         has_gradient(role) and key_of(source) in needed
         for source, role in zip(node.inputs, roles, strict=True)

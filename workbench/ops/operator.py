@@ -35,6 +35,7 @@ class Operator(ABC):
     _takes_integers: ClassVar[bool] = False
     _moves_values: ClassVar[bool] = False  # its outputs hold only values of its operands
     _is_elementwise: ClassVar[bool] = False  # it pairs the elements of its inputs
+    _stops_gradients: ClassVar[bool] = False  # so a graph computes none for what lies before it
     _takes_any_arguments: ClassVar[bool] = False  # as pairs of texts, in its setting `arguments`
     _selectors: ClassVar[tuple[str, ...]] = ()  # inputs that are no operands, and of any dtype
     _is_plannable: ClassVar[bool] = False  # equal ones launch the same kernels, so may share a plan

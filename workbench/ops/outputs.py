@@ -105,6 +105,8 @@ class BlockGrad(Head):
     _takes_integers = True
     _moves_values = True
 
+    _stops_gradients = True
+
     def apply(self, plan: Plan, out: Array, data: Array) -> Backward:
         plan.launch(movement.copy, out, data)
         return lambda _, d_data: plan.launch(movement.fill, d_data, 0.0)

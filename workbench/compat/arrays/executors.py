@@ -68,3 +68,4 @@ def _resized(array: NDArray, shape: Shape) -> NDArray:
 
 add(Executor, output_dict=property(_output_dict))
 add(workbench, executor=new_namespace("executor", "Symbols bound to arrays.", Executor=Executor))
+add(Executor, _ctx=property(lambda executor: executor._device))  # as MXNet's own helpers call it
