@@ -40,7 +40,7 @@ class Readings(Record):
 
     @property
     def error(self) -> RunError | None:
-        """Why the state is "failed"."""
+        """The error that made the run fail, or else None."""
         return self._controller.error
 
     @property
@@ -74,12 +74,12 @@ class Readings(Record):
 
     @property
     def choice(self) -> str | None:
-        """If it was made by "auto", what that chose, in words. `config` has the details."""
+        """What the model "auto" chose, in words, or else None. `config` has the details."""
         return self._controller.manifest.choice
 
     @property
     def data_arguments(self) -> dict[str, Any]:
-        """`data.arguments`, without loading the data."""
+        """The arguments of `datasets.load` that gave its data. Asking loads nothing."""
         data = self._controller.data
         return data.arguments if data else load_arguments(self._controller.manifest.data.asked)
 
@@ -90,7 +90,7 @@ class Readings(Record):
 
     @property
     def symbol(self) -> Symbol:
-        """The network."""
+        """The network, as a Symbol."""
         return self._controller.learner.model.symbol
 
     @property
@@ -100,7 +100,7 @@ class Readings(Record):
 
     @property
     def classes(self) -> list[str]:
-        """The names of the columns of `predict`; none for regression."""
+        """The classes' names, in the order of the columns of `predict`. Regression has none."""
         return list(self._controller.manifest.data.classes)
 
     @property
@@ -110,43 +110,43 @@ class Readings(Record):
 
     @property
     def vocabulary(self) -> Vocabulary | None:
-        """If it takes texts, the numbers that their tokens have."""
+        """For a run on texts, the tokens and their numbers. Any other run has None."""
         return self._controller.manifest.data.intake.text
 
     @property
     def columns(self) -> list[Column]:
-        """Those that `predict` needs of a table, each with its name, kind and categories."""
+        """The columns that `predict` needs in a table, with their kinds and categories."""
         schema = self._controller.manifest.data.intake.table
         return list(schema.columns) if schema and not schema.has_pixels else []
 
     @property
     def inputs(self) -> dict[str, tuple[int, ...]]:
-        """The name and the shape of each input that `predict` needs. An only one may be "data"."""
+        """The name and the shape of each input. One without a name is called "data"."""
         return {n: own.intake.shape for n, own in self._controller.manifest.data.inputs.items()}
 
     @property
     def sample_shape(self) -> tuple[int, ...]:
-        """Of several inputs, that of the main one."""
+        """The shape of one sample. Of several inputs, it is that of the largest."""
         return self._controller.manifest.data.intake.shape
 
     @property
     def task(self) -> str:
-        """Its name in `catalog("task")`, such as "multiclass", "binary" or "regression"."""
+        """The kind of problem that it learns, such as "multiclass" or "regression"."""
         return self._controller.manifest.data.task
 
     @property
     def main_metric(self) -> str:
-        """The one that its task is judged by at a glance, such as "accuracy", or else "loss"."""
+        """The metric that its task is usually judged by, such as "accuracy", or "loss"."""
         return self._controller.manifest.data.bound_task.main_metric
 
     @property
     def pictures(self) -> tuple[str, ...]:
-        """The kinds that suit its task, as in `Mistakes.pictures`."""
+        """The kinds of picture that can show its mistakes, as in `Mistakes.pictures`."""
         return self._controller.manifest.data.bound_task.pictures
 
     @property
     def usual_network(self) -> str | None:
-        """That of the zoo which is made for its task, if the task needs one of its own."""
+        """The name of the zoo's network for its task, if the task needs one of its own."""
         return self._controller.manifest.data.bound_task.network
 
     @property
@@ -158,13 +158,16 @@ class Readings(Record):
 
     @property
     def transfer(self) -> Transfer | None:
-        """If it started from another network: which arrays were loaded, skipped or new."""
+        """If it started from a trained model, which arrays were loaded, skipped or new."""
         stored = self._controller.manifest.transfer
         return None if stored is None else Transfer(**copy.deepcopy(stored))
 
     @property
     def history(self) -> list[dict[str, Any]]:
-        """One dict per finished epoch: epoch, samples_per_sec, and train_ and val_ metrics."""
+        """The scores of each finished epoch, as a list of dicts.
+
+        Each has "epoch", "samples_per_sec", and keys such as "train_loss" and "val_accuracy".
+        """
         return [dict(row) for row in self._controller.position.history]
 
     @property
@@ -174,6 +177,7 @@ class Readings(Record):
 
     @property
     def progress(self) -> Progress:
+        """How far the run has come, in steps, epochs and seconds, and how long it has left."""
         return self._controller.progress()
 
     @property

@@ -65,17 +65,71 @@ _OPTIMIZER, _EPOCHS, _FROZEN = usual("adam"), usual(10), usual(())
 
 
 class Run(Readings):
-    """Trains `model` on `data`. Any method may be called from any thread.
+    """Trains a model on a dataset, and keeps its curves and checkpoints in a folder.
 
-        run = Run("lenet", "fashion-sample", epochs=3).fit()
-        print(run.history[-1]["val_accuracy"])
+    Making a run checks the arguments and trains nothing yet. `fit` trains until the end, and
+    `start` trains in the background. Any method may be called from any thread.
 
-    `model` is "auto", which chooses whatever else is not given, or a network's name, a Symbol,
-    a Block, or a trained model or its path. `data` is a dataset, an iterator or a (training,
-    validation) pair of them, or anything that `datasets.load` takes, which gets `label` and any
-    other `loading` arguments. Whatever comes from a registry may be given as a name, as
-    `{"name": ..., **settings}`, or as an instance. `loss` may also be a function of (output, label)
-    that gives one value a sample. docs/runs.md explains each argument.
+    An optimizer, a schedule, an initializer or a metric may be given by its name, as
+    `{"name": ..., **settings}`, or as an instance. `wb.catalog` lists those of each kind.
+
+    Args:
+        model: The name of a network such as "mlp" or "lenet", a Symbol, a Gluon Block, or a
+            trained model or its path. "auto" chooses a network, and whatever else you leave open.
+        data: A dataset, or anything that `datasets.load` takes, such as a name, a file, a folder
+            or a pair of arrays. It may also be an iterator, or one for training and one for
+            validation.
+        optimizer: How the gradients change the weights, such as "adam" or "sgd".
+        lr: The learning rate. This and the next three default to the optimizer's own.
+        momentum: The share of the last update that carries over into the next.
+        wd: The weight decay, which draws the weights towards zero.
+        clip_gradient: The largest size that any one value of a gradient may have.
+        clip_norm: The largest norm that the whole gradient may have.
+        optimizer_params: The optimizer's other settings, such as `{"beta1": 0.8}`.
+        wd_on: Whether only the weights and BatchNorm's gammas decay, or all parameters.
+        groups: Own settings for some layers, such as `[{"params": ["fc2"], "lr": 0.01}]`.
+        frozen: The names of layers or parameters that do not learn.
+        schedule: How the learning rate changes from batch to batch, such as "cosine".
+        initializer: How the starting weights are drawn.
+        initializer_for: Exceptions by a parameter's name or role, such as `{"bias": "uniform"}`.
+        params: Starting values for some or all parameters: a dict of arrays, or a trained model
+            or its path.
+        new_head: Whether a trained model's last layer starts anew. By default it does if the
+            classes differ.
+        loss: A name, a Gluon loss, or a function of (output, label) that gives one value for each
+            sample. By default it is the model's own, or the usual one for the task.
+        reduction: Whether the gradient is that of a batch's mean loss, or of its sum.
+        class_weights: What each class counts in the loss: a list, a dict by name, or "balanced".
+        metrics: Further metrics to count beside the task's usual ones, such as `["f1"]`.
+        positive: The class that F1, ROC AUC and `threshold` refer to.
+        threshold: Of two classes, the positive one is answered above this probability.
+        loader: Settings for shuffling, scaling and augmenting the samples, as a dict.
+        batch_size: The number of samples in one step. By default it is 128, or the iterator's.
+        sub_batches: Into how many parts a batch is cut, so that it needs less memory.
+        epochs: How many times training goes through the data.
+        patience: Stop early after this many epochs without a lower loss.
+        min_score: The run fails if its accuracy in the end is below this.
+        seed: Decides the starting weights, the order of the samples, dropout and augmentation.
+        device: "cpu", "gpu", a list of devices or "all". "auto" takes a GPU if one works.
+        precision: "bfloat16" multiplies more coarsely, which is quicker on recent hardware.
+        tf32: Whether a GPU may multiply more coarsely and quickly.
+        threads: How many CPU threads train. By default there is one for each usable core.
+        checkpoint_seconds: The longest time between two checkpoints. With None, the clock
+            causes none.
+        checkpoint_bytes: Once the checkpoints take more than this, old ones are deleted.
+        dir: The run's folder, which must be absent or empty. By default it is new, under ./runs.
+        keep_best: Whether the run predicts with its best epoch instead of its last. By default
+            only "auto" does.
+        exclude: Training samples to leave out, by their positions in `data.train`.
+        relabel: New labels for some training samples, by the same positions.
+        **loading: Arguments for `datasets.load`, such as `label="price"` or `val=0.1`.
+
+    Examples:
+        >>> run = wb.Run("mlp", "moons", epochs=5).fit(progress=False)
+        >>> run.history[-1]["val_accuracy"] > 0.85
+        True
+        >>> run.predict([[0.0, 1.0]]).shape
+        (1, 2)
     """
 
     def __init__(
@@ -130,7 +184,13 @@ class Run(Readings):
 
     @classmethod
     def from_recipe(cls, name: str, data: Any = None, **changes: Any) -> Self:
-        """A reference program of the zoo, with `changes` to any of its arguments."""
+        """Make a run with the settings of one of the zoo's reference programs.
+
+        Args:
+            name: The recipe's name, such as "gluon-mlp". `wb.catalog("recipe")` lists them.
+            data: What to train on, in place of the recipe's own data.
+            **changes: Arguments of `Run` that replace the recipe's.
+        """
         arguments = recipe(name) | ({} if data is None else {"data": data})
         if "data" not in arguments:
             raise TypeError(f"The recipe {name} has no data of its own; give it some")
@@ -140,11 +200,20 @@ class Run(Readings):
 
     @classmethod
     def open(cls, dir: PathLike, *, data: Any = None, model: Any = None, loss: Any = None) -> Self:
-        """The run in `dir`, at its newest intact checkpoint.
+        """Open a run from its folder, at its newest intact checkpoint.
 
-        Reading and predicting need no data. Training loads it again; pass `data` if it was in
-        memory or has moved. `model` stands in for the folder's own graph, and `loss` for a
-        function that could not be traced.
+        Reading and predicting need no data. To train on, the run loads its data again by itself.
+
+        Args:
+            dir: The run's folder, such as "runs/run-001".
+            data: The same data again, if it was in memory or has moved.
+            model: The same network again, to stand in for the graph in the folder.
+            loss: The same loss function again, if it could not be stored as a graph.
+
+        Examples:
+            >>> folder = wb.Run("mlp", "moons", epochs=2).fit(progress=False).dir
+            >>> len(wb.Run.open(folder).history)
+            2
         """
         folder = RunFolder(dir)
         manifest = folder.manifest
@@ -162,11 +231,17 @@ class Run(Readings):
         model: Any = None,
         loss: Any = None,
     ) -> Self:
-        """The run that `pack` wrote to `file`, in the new folder `dir` or the next under runs/.
+        """Restore a run from the file that `pack` wrote. It goes on exactly as the original would.
 
-        It goes on exactly as the original would. `data`, `model` and `loss` are as in `open`.
-        Raises ValueError if `file` is no intact zip file of a run.
-        Nothing is left behind by a failure.
+        Args:
+            file: The zip file.
+            dir: A new folder for the run. By default it is the next one under ./runs.
+            data: The same data again, if it was in memory or has moved.
+            model: The same network again, to stand in for the stored graph.
+            loss: The same loss function again, if it could not be stored as a graph.
+
+        Raises:
+            ValueError: If `file` is not an intact zip file of a run. Nothing is left behind.
         """
         with packed_run(file) as packed:
             manifest = packed.manifest
@@ -178,15 +253,33 @@ class Run(Readings):
 
     @classmethod
     def settings(cls) -> dict[str, Setting]:
-        """The arguments of `Run`, described as `catalog` describes a registry's."""
+        """Describe each argument of `Run`, with its type, its default and its choices."""
         return {**settings_of(Run), "batch_size": Setting("batch_size", int, DEFAULT_BATCH_SIZE)}
 
     def fit(
         self, epochs: int | None = None, *, steps: int | None = None, progress: bool = True
     ) -> Self:
-        """Train on this thread until `epochs` epochs in all are done, or until paused or stopped.
+        """Train until the last epoch, or until the run is paused or stopped.
 
-        An interrupt pauses the run, as does reaching `steps` in all. A failure raises `RunError`.
+        Interrupting it, as with Ctrl-C, pauses the run with a checkpoint. Call it again to go on.
+
+        Args:
+            epochs: A new total of epochs, which includes those that are done.
+            steps: Pause once the run has trained on this many batches in all.
+            progress: Whether to print the progress and the scores.
+
+        Returns:
+            The run itself.
+
+        Raises:
+            RunError: If the run fails, as when its loss is no longer a number.
+
+        Examples:
+            >>> run = wb.Run("mlp", "moons", epochs=2)
+            >>> run.fit(steps=10, progress=False).state
+            'paused'
+            >>> run.fit(progress=False).state
+            'finished'
         """
         steps = Setting("steps", int, allows_none=True).parse(steps)
         console = Console(lambda: self.progress, sys.stdout)
@@ -203,7 +296,14 @@ class Run(Readings):
         return self
 
     def start(self) -> None:
-        """Train in the background, from wherever the run stands."""
+        """Train in the background, from wherever the run stands, and return at once.
+
+        Examples:
+            >>> run = wb.Run("mlp", "moons", epochs=2)
+            >>> run.start()
+            >>> run.wait(), run.state
+            (True, 'finished')
+        """
         self._driver.start()
 
     resume = start
@@ -213,7 +313,7 @@ class Run(Readings):
         self._driver.halt("paused")
 
     def step(self) -> None:
-        """Train on one batch, and be paused."""
+        """Train on one batch, and then stay paused."""
         self._driver.command(self._controller.single_step)
 
     def stop(self) -> None:
@@ -221,21 +321,36 @@ class Run(Readings):
         self._driver.halt("stopped")
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Block until the run is no longer running. False if `timeout` seconds came first."""
+        """Wait until the run is no longer running. Look at `state` and `error` afterwards.
+
+        Args:
+            timeout: The most seconds to wait.
+
+        Returns:
+            False if the time ran out first, and otherwise True.
+        """
         return self._driver.wait(timeout)
 
     def save(self) -> Checkpoint:
-        """Write a checkpoint that is never pruned."""
+        """Write a checkpoint that is kept however many follow it, and return it."""
         return self._driver.command(self._controller.save)
 
     def set(self, **changes: Any) -> None:
-        """Change settings that are `changeable`, such as lr, frozen or device, from the next batch.
+        """Change settings from the next batch on, even while the run trains.
 
         A new `lr` scales any schedule, and the groups' rates. A new `schedule` counts from the
         run's first step; without `max_update` it spans the `epochs`, also those given with it.
+        `frozen`, `exclude` and `relabel` each replace what was set before.
 
-        `exclude` lists the training samples to leave out, and `relabel` maps others to new labels,
-        all by their positions in `data.train`. Each replaces what was set before.
+        Args:
+            **changes: New values for arguments of `Run`, such as `lr`, `epochs` or `device`.
+                `changeable` lists those that this run allows.
+
+        Examples:
+            >>> run = wb.Run("mlp", "moons", epochs=1).fit(progress=False)
+            >>> run.set(lr=0.0001, epochs=2)
+            >>> len(run.fit(progress=False).history)
+            2
         """
         self._driver.command(lambda: self._controller.set(changes))
         if "precision" in changes:
@@ -244,9 +359,17 @@ class Run(Readings):
     def fork(
         self, at: Moment | None = None, *, dir: PathLike | None = None, **changes: Any
     ) -> Self:
-        """A new run that goes on from a checkpoint, by default the newest; this one is untouched.
+        """Make a new run that goes on from a checkpoint. This run stays as it is.
 
-        It has the settings of that moment, but for `changes`, which are those of `set`.
+        Args:
+            at: One of `checkpoints`, an epoch's number or "best". By default it is the newest.
+            dir: The new run's folder. By default it is a new one beside this run's.
+            **changes: Settings that differ from those of that moment, as `set` takes them.
+
+        Examples:
+            >>> run = wb.Run("mlp", "moons", epochs=3).fit(progress=False)
+            >>> run.fork(at=1, lr=0.01).progress.epoch
+            1.0
         """
         controller = self._controller
         making = self._driver.command(
@@ -261,8 +384,13 @@ class Run(Readings):
         return fork
 
     def recover(self, factor: float = 0.1, *, dir: PathLike | None = None) -> Self:
-        """A fork from the last checkpoint whose loss was still good, with `factor` times the rate,
-        or less if that is still above any that has worked."""
+        """Fork a diverging run from its last good checkpoint, with a lower learning rate.
+
+        Args:
+            factor: What the learning rate is multiplied by. The rate is lowered further if it
+                would still be above any that has worked.
+            dir: The new run's folder. By default it is a new one beside this run's.
+        """
         check_range("factor", factor, above=0, below=1)
 
         def fork() -> Any:  # one command, so that the checkpoint is not pruned meanwhile
@@ -279,8 +407,11 @@ class Run(Readings):
         self._driver.command(self._controller.delete)
 
     def refresh(self) -> bool:
-        """Catch up with another process that trains this folder; subscribers get its events.
-        Returns whether such a writer is still there."""
+        """Catch up with another process that trains in this folder. Subscribers get its events.
+
+        Returns:
+            Whether that process is still there.
+        """
         return self._driver.command(self._controller.refresh)
 
     def recalibrate_batchnorm(
@@ -294,8 +425,13 @@ class Run(Readings):
     ) -> Checkpoint:
         """Measure BatchNorm's statistics anew on all the training data, and save a checkpoint.
 
-        "population" gives the exact variance. "matconvnet" averages the batches' sigmas, which
-        leaves out the variance between batches. The other settings default to the run's.
+        Args:
+            method: "population" gives the exact variance. "matconvnet" averages the batches'
+                standard deviations, which leaves out the variance between batches.
+            batch_size: The number of samples in one batch. By default it is the run's.
+            sub_batches: Into how many parts a batch is cut. By default it is as in training.
+            device: Where to compute. By default it is where the run trains.
+            prefetch: Whether to read the next samples on a thread meanwhile.
         """
         batching = {"batch_size": batch_size, "sub_batches": sub_batches, "device": device}
         how = Recalibration.of(self._controller.manifest.config, method, batching, prefetch)
@@ -304,24 +440,50 @@ class Run(Readings):
     def subscribe(
         self, on_event: Callable[[Event], object], *, every: int | None = None
     ) -> Callable[[], None]:
-        """Call `on_event` with each new `Event`, or instead after every `every` steps exactly.
+        """Have a function called with each new `Event`, such as the end of an epoch.
 
-        The next batch waits for it, so it may steer the run. If it raises, there is a warning and
-        the run goes on. Returns what unsubscribes it.
+        The next batch waits for the function, so it may steer the run. If it raises an error,
+        there is a warning and the run goes on.
+
+        Args:
+            on_event: The function, which takes the event.
+            every: Call it instead after every so many steps exactly.
+
+        Returns:
+            A function that ends the subscription.
+
+        Examples:
+            >>> run, steps = wb.Run("mlp", "moons"), []
+            >>> unsubscribe = run.subscribe(lambda event: steps.append(event.step), every=10)
+            >>> run = run.fit(steps=25, progress=False)
+            >>> steps
+            [10, 20]
         """
         every = Setting("every", int, allows_none=True).parse(every)
         check_range("every", every, at_least=1)
         return self._controller.journal.subscribers.add(on_event, every)
 
     def inspect(self, at: Moment | None = None) -> Inspection:
-        """A copy of the network that `predict` would use with this `at`: its mistakes, its scores
-        and its insides."""
+        """Take a copy of the network, to look at its mistakes, its scores and its insides.
+
+        Args:
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
+                By default it is the one that `predict` uses.
+        """
         return Inspection(self._snapshot(self._meant(at)))
 
     def suspects(self, count: int = 50) -> Any:
-        """A DataFrame of the `count` training samples whose labels are likeliest to be wrong, by
-        their positions in `data.train`. Those come first that have had the highest loss and the
-        lowest margin, on average over all epochs. See `set` to mend them."""
+        """List the training samples whose labels are likeliest to be wrong. `set` can mend them.
+
+        Those come first that have had the highest loss and the lowest margin, on average over
+        all epochs.
+
+        Args:
+            count: How many samples to list.
+
+        Returns:
+            A DataFrame, indexed by the samples' positions in `data.train`.
+        """
         return suspects(self._snapshot(None), count)
 
     def corrections_table(self) -> Any:
@@ -329,28 +491,45 @@ class Run(Readings):
         return corrections(self.data, self._controller.manifest.config)
 
     def corrections_csv(self, path: PathLike | None = None) -> str:
-        """`corrections_table` as CSV text, which is also written to `path` if that is given."""
+        """The `corrections_table` as CSV text.
+
+        Args:
+            path: A file to write the text to as well.
+        """
         return as_csv(self.corrections_table().reset_index(), path)
 
     def find_lr(
         self, start: float = 1e-6, end: float = 10.0, steps: int = 100, *, at: Moment | None = None
     ) -> RangeTest:
-        """Train a copy for `steps`, while the rate rises from `start` to `end`, and suggest one."""
+        """Suggest a learning rate, by training a copy of the network while the rate rises.
+
+        Args:
+            start: The first and lowest rate.
+            end: The last and highest rate. The search ends sooner if the loss blows up.
+            steps: The number of batches on the way from `start` to `end`.
+            at: A checkpoint or an epoch's number to begin at, instead of the present state.
+
+        Returns:
+            The `rates`, their `losses`, and a `suggestion` that you can give to `set(lr=...)`.
+        """
         return range_test(self._snapshot(at), start, end, Setting("steps", int).parse(steps))
 
     def layer_history(self) -> Any:
-        """`Inspection.layers` over time: now, at each earlier call, and at some checkpoints."""
+        """A DataFrame of how each layer's weights and gradients have changed.
+
+        It has the rows of `inspect().layers()` for now, each earlier call and some checkpoints.
+        """
         import pandas
 
         rows = self._sizes.until(self._snapshot(None), self.checkpoints, self._snapshot)
         return pandas.DataFrame(rows)
 
     def hints(self) -> list[Hint]:
-        """The symptoms that the run now shows, each with its figures and what to try."""
+        """The problems that the run now shows, such as overfitting, each with what to try."""
         return hints(self._controller, self._curves, lambda: self._snapshot(None))
 
     def to_code(self) -> str:
-        """A script that trains this run again, with every change, to bit-identical parameters."""
+        """A script that trains this run again, with every change, to the very same weights."""
         return script_of(self._controller, self.settings())
 
     def predict(
@@ -361,19 +540,30 @@ class Run(Readings):
         skip_damaged: bool = False,
         **reading: Unpack[Reading],
     ) -> Any:
-        """For each raw sample, one probability per class, or for regression its targets; for other
-        tasks, see docs/tasks.md. If the run's loss is a function, it is the network's output as it
-        is, or a list if there are several.
+        """The network's answers for raw samples, which the run prepares as it did in training.
 
-        `x` is an array, a dict of named fields, a DataFrame or a table's file, texts, or photos: a
-        path or a PIL image, a list of those, or a folder.
-        The run's own preprocessing is applied. `at` names a checkpoint. By default it is the
-        present state, which is also called "last", or with `keep_best` the best epoch.
+        Args:
+            x: The samples: an array, a dict of named fields, a DataFrame or a table's file, texts,
+                or photos. Photos are a path or a PIL image, a list of those, or a folder.
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
+                By default it is the present state, or with `keep_best` the best epoch.
+            skip_damaged: Whether to leave out photos that cannot be read. Without it, such a photo
+                gets a row of NaN if training skipped damaged ones, and is otherwise an error.
+            **reading: How a table is written: `sheet`, `header`, `separator`, `decimal`,
+                `day_first`, `encoding` and `as_is`, as in `datasets.load`. By default the choices
+                for the training data hold, where they fit.
 
-        `reading` takes `sheet`, `header`, `separator`, `decimal`, `day_first`, `encoding` and
-        `as_is`, as `datasets.load` does. By default the choices made for the training data hold,
-        where they fit. If that skipped damaged photos, such a photo gets a row of NaN.
-        `skip_damaged` leaves it out instead.
+        Returns:
+            For each sample, a probability for each of `classes`, or in regression its targets.
+            Other tasks give their own answers, such as masks. If the loss is a function of your
+            own, it is the network's output as it is, or a list if there are several.
+
+        Examples:
+            >>> x = np.linspace(-1, 1, 200).reshape(-1, 1)
+            >>> y = np.where(x[:, 0] > 0, "right", "left")
+            >>> run = wb.Run("mlp", (x, y), epochs=30).fit(progress=False)
+            >>> [run.classes[best] for best in run.predict([[-0.8], [0.8]]).argmax(axis=1)]
+            ['left', 'right']
         """
         inputs = inputs_for(self._card, x, skip_damaged, reading)
         readout, outputs = self._outputs(inputs, at)
@@ -389,10 +579,15 @@ class Run(Readings):
         top_k: int | None = None,
         at: Moment | None = None,
     ) -> str:
-        """`prompt` and `length` more characters, which a language model draws one by one.
+        """Have a language model go on with a text, one character at a time.
 
-        A `temperature` below 1 favours the likely ones, and 0 always takes the likeliest. `top_k`
-        draws only from so many. The same `seed` gives the same text. `at` names a checkpoint.
+        Args:
+            prompt: The text to begin with. The result begins with it too.
+            length: How many characters to add.
+            temperature: Below 1 it favours the likely characters, and 0 always takes the likeliest.
+            seed: The same seed gives the same text.
+            top_k: Draw only from this many of the likeliest characters.
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
         """
         return self.inspect(at).generate(prompt, length, temperature, seed, top_k=top_k)
 
@@ -405,11 +600,18 @@ class Run(Readings):
         with_inputs: bool = False,
         **reading: Unpack[Reading],
     ) -> Any:
-        """Like `predict`, as a DataFrame with each sample's name, label and probabilities. It has
-        the index of a DataFrame that is given, and a column "problem" if some row has no answer.
+        """A DataFrame of the answers, with each sample's name, label and probabilities.
 
-        `with_inputs` puts the table's own columns, or the photos' files, in place of the names,
-        and keeps the row of every skipped photo. `attrs["answers"]` lists the other columns.
+        It keeps the index of a DataFrame that is given, and has a column "problem" if some row
+        has no answer. Its `attrs["answers"]` lists the columns that are not inputs.
+
+        Args:
+            x: The samples, as for `predict`.
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
+            skip_damaged: Whether to leave out photos that cannot be read.
+            with_inputs: Whether to put the table's own columns, or the photos' files, in place of
+                the names. A skipped photo then keeps its row.
+            **reading: How a table is written, as for `predict`.
         """
         inputs = inputs_for(self._card, x, skip_damaged, reading, with_inputs)
         readout, outputs = self._outputs(inputs, at)
@@ -418,8 +620,14 @@ class Run(Readings):
     def predict_csv(
         self, x: Any, path: PathLike | None = None, *, at: Moment | None = None, **options: Any
     ) -> str:
-        """`predict_table` of `x` with its inputs, as CSV text in which a spreadsheet finds no
-        formula. It is also written to `path`, if given. `at` and `options` are passed on."""
+        """The samples and their answers as CSV text, in which a spreadsheet finds no formula.
+
+        Args:
+            x: The samples, as for `predict`.
+            path: A file to write the text to as well.
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
+            **options: Further arguments of `predict_table`.
+        """
         options.setdefault("with_inputs", True)
         table = self.predict_table(x, at=at, **options)
         ids = [name for name in table.index.names if name and name not in table.columns]
@@ -433,9 +641,23 @@ class Run(Readings):
         skip_damaged: bool = False,
         **reading: Unpack[Reading],
     ) -> dict[str, float]:
-        """The loss and metrics on a source's validation split, with a warning that says so, or
-        without one on all of it. `source` may also be a dataset's `train` or `val`. The other
-        arguments are as in `predict`."""
+        """Score the network on labelled data.
+
+        Args:
+            source: A split such as `run.data.val`, or anything that `datasets.load` takes. If it
+                has a validation split of its own, only that is scored, and a warning says so.
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
+            skip_damaged: Whether to leave out photos that cannot be read.
+            **reading: How a table is written, as for `predict`.
+
+        Returns:
+            The loss and each metric, by name.
+
+        Examples:
+            >>> run = wb.Run("mlp", "moons", epochs=5).fit(progress=False)
+            >>> run.evaluate(run.data.val)["accuracy"] > 0.85
+            True
+        """
         options = self._card.options(skip_damaged, reading)
         split = to_evaluate(source, self._controller.manifest.data, options)
         return self._with_learner(at, lambda learner: evaluate(learner, split))
@@ -448,11 +670,17 @@ class Run(Readings):
         at: Moment | None = None,
         preprocessing: bool = False,
     ) -> list[Path]:
-        """Write the network as "mxnet", "safetensors" or "onnx" files whose names start with
-        `path`, with its classes and preprocessing in PATH-info.json. Lists the files.
+        """Write the network as files for other programs, and return their paths.
 
-        `at` is as in `predict`. With `preprocessing`, an ONNX model takes raw columns or pixels,
-        and gives what `predict` does and the classes' names."""
+        Its classes and its preprocessing go into PATH-info.json. `pack` writes one file instead.
+
+        Args:
+            path: What the files' names begin with.
+            format: "mxnet", "safetensors" or "onnx". It can be left out if the suffix tells it.
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
+            preprocessing: Whether an ONNX model takes raw columns or pixels. It then gives what
+                `predict` does, and the classes' names.
+        """
         params = values_in(self._snapshot(self._meant(at)).arrays)
         return write_model(path, format, self.symbol, params, self._card, (), preprocessing)
 
@@ -466,12 +694,21 @@ class Run(Readings):
     ) -> Path:
         """Write one file that `model.load` reads with no further arguments, and return its path.
 
-        `format` "run" is a zip file of the run's folder, from which `unpack` goes on training.
-        "safetensors", "onnx" and "mxnet" (a zip file) hold the network, its classes and its
-        preprocessing. `path` is a file, which gets the suffix if it lacks it, or a folder, in which
-        the file is named after the run and the step. `at` is as in `predict`, but "run"
-        goes by default up to the present state, which it saves first if no checkpoint has it.
-        `preprocessing` is as in `export`.
+        Args:
+            path: A file, which gets the suffix if it lacks it. Or a folder, in which the file is
+                named after the run and the step.
+            format: "run" is a zip file of the run's folder, from which `unpack` goes on training.
+                "safetensors", "onnx" and "mxnet" (a zip file) hold only the network, its classes
+                and its preprocessing.
+            at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
+                By default it is as for `predict`, but a "run" goes up to the present state.
+            preprocessing: Whether an ONNX model takes raw columns or pixels, as for `export`.
+
+        Examples:
+            >>> run = wb.Run("mlp", "moons", epochs=1).fit(progress=False)
+            >>> model = wb.model.load(run.pack("moons.safetensors", "safetensors"))
+            >>> model.classes == run.classes
+            True
         """
         Setting("format", str, choices=tuple(ENDINGS)).parse(format)
         if format == "run" and not preprocessing:

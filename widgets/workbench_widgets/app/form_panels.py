@@ -25,7 +25,7 @@ class FormPanel(Panel):
 
 
 class DataPanel(FormPanel):
-    """A source and an iterator, with a preview of what was understood."""
+    """A form for choosing data, with a preview of how it was read. `settings` has the choice."""
 
     def __init__(self) -> None:
         super().__init__(DataSection, {})
@@ -38,7 +38,13 @@ class DataPanel(FormPanel):
 
 
 class ModelPanel(FormPanel):
-    """A network with its layers, shapes and parameter count, as it would be for `data`."""
+    """A form for choosing a network, which shows its layers. `settings` has the choice.
+
+    The shapes and the number of parameters are those that the network would have for `data`.
+
+    Args:
+        data: A dataset, or anything that `wb.datasets.load` takes.
+    """
 
     def __init__(self, data: Any = "fashion-sample") -> None:
         super().__init__(ModelSection, {} if data is None else data_values(data, {}))
@@ -52,7 +58,14 @@ class ModelPanel(FormPanel):
 
 
 class HyperparameterPanel(FormPanel):
-    """The optimizer with its own settings, the schedule, the initializer, and a run's basics."""
+    """A form for the optimizer, the schedule, the initializer, the epochs and the batch size.
+
+    Examples:
+        >>> from workbench_widgets import HyperparameterPanel
+        >>> form = HyperparameterPanel()  # show it, and fill it in
+        >>> wb.Run("mlp", "moons", **form.settings).config["batch_size"]
+        128
+    """
 
     def __init__(self) -> None:
         super().__init__(HyperparameterSection, {})
@@ -83,7 +96,13 @@ class HyperparameterPanel(FormPanel):
 
 
 class ScoringPanel(FormPanel):
-    """The loss, further metrics, and for imbalanced `data` class weights and a threshold."""
+    """A form for the loss and the metrics. `settings` has the choices.
+
+    For imbalanced `data`, it also has class weights and a threshold.
+
+    Args:
+        data: A dataset, or anything that `wb.datasets.load` takes.
+    """
 
     def __init__(self, data: Any = "fashion-sample") -> None:
         super().__init__(ScoringSection, {} if data is None else data_values(data, {}))

@@ -48,13 +48,24 @@ class RunPanel(Panel):
 
     @property
     def run(self) -> Shown | None:
-        """The run on show, or the watch."""
+        """The run or the watch on show, or None if there is none yet."""
         return self._workspace.stage.shown
 
 
 class ChartPanel(RunPanel):
-    """Live training and validation curves of `run`: its loss, and a metric of your choice.
-    For a watch, all that its loop logs."""
+    """Live training and validation curves of the loss, and of a metric that you choose.
+
+    For a watched loop, it draws all that the loop logs.
+
+    Args:
+        run: The `wb.Run` to show, or what `wb.watch` gave.
+
+    Examples:
+        >>> from workbench_widgets import ChartPanel
+        >>> charts = ChartPanel(wb.Run("mlp", "moons", epochs=2))  # show it, and then train
+        >>> charts.run.fit(progress=False).state
+        'finished'
+    """
 
     _for_watches = (WatchCurves,)
 
@@ -65,7 +76,11 @@ class ChartPanel(RunPanel):
 
 
 class CheckpointPanel(RunPanel):
-    """The checkpoints of `run`, to save, load and download, and a menu of the runs beside it."""
+    """A run's checkpoints, to save, load and download, and a menu of the runs beside it.
+
+    Args:
+        run: The `wb.Run` to show, or what `wb.watch` gave.
+    """
 
     _for_watches = (WatchCheckpoints,)
 
@@ -79,7 +94,11 @@ class CheckpointPanel(RunPanel):
 
 
 class CodePanel(RunPanel):
-    """The script that trains `run` again, to read and to download."""
+    """The script that trains a run again, to read and to download.
+
+    Args:
+        run: The `wb.Run` to show.
+    """
 
     def __init__(self, run: wb.Run | None = None) -> None:
         super().__init__(run)
@@ -88,8 +107,12 @@ class CodePanel(RunPanel):
 
 
 class ComparePanel(RunPanel):
-    """A sortable table and overlaid curves of the runs in `folder`. By default, that is the one
-    around `run`, or ./runs."""
+    """The runs of a folder, as a table to sort and as curves in one chart.
+
+    Args:
+        run: The `wb.Run` to show, or what `wb.watch` gave.
+        folder: The folder that holds the runs. By default it is the one around `run`, or ./runs.
+    """
 
     _for_watches = (Runs,)
 
@@ -107,8 +130,14 @@ class ComparePanel(RunPanel):
 
 
 class ControlPanel(RunPanel):
-    """Start, Pause, Step and Stop for `run`, with its progress and hints. Once that is over, Start
-    begins the run that `new_run` makes, if that is given. For a watch, it also sets the rate."""
+    """The buttons Start, Pause, Step and Stop, with a run's progress and hints.
+
+    For a watched loop, it also sets the learning rate.
+
+    Args:
+        run: The `wb.Run` to show, or what `wb.watch` gave.
+        new_run: A function that makes a `wb.Run`. Start calls it if there is no run to go on with.
+    """
 
     _for_watches = (WatchControls,)
 
@@ -122,7 +151,11 @@ class ControlPanel(RunPanel):
 
 
 class InsidePanel(RunPanel):
-    """Hints on `run`, and its decision boundary, weights, filters or feature maps."""
+    """A network's decision boundary, weights, filters or feature maps, with hints on its run.
+
+    Args:
+        run: The `wb.Run` to show.
+    """
 
     def __init__(self, run: wb.Run | None = None) -> None:
         super().__init__(run)
@@ -132,7 +165,11 @@ class InsidePanel(RunPanel):
 
 
 class MistakesPanel(RunPanel):
-    """The confusion matrix or the residuals of `run`, and its samples with the highest loss."""
+    """A run's confusion matrix or residuals, and the samples with the highest loss.
+
+    Args:
+        run: The `wb.Run` to show.
+    """
 
     def __init__(self, run: wb.Run | None = None) -> None:
         super().__init__(run)
@@ -141,7 +178,11 @@ class MistakesPanel(RunPanel):
 
 
 class PredictPanel(RunPanel):
-    """The answers of `run` for a picture, a folder, a table or a typed row."""
+    """A run's answers for a picture, a folder, a table or a row that you type.
+
+    Args:
+        run: The `wb.Run` to show.
+    """
 
     def __init__(self, run: wb.Run | None = None) -> None:
         super().__init__(run)
@@ -150,8 +191,12 @@ class PredictPanel(RunPanel):
 
 
 class SteerPanel(RunPanel):
-    """The settings of `run` that can change between two batches, and a search for its learning
-    rate. Without a run, the search takes the one that `new_run` makes, if that is given."""
+    """The settings that can change while a run trains, and a search for its learning rate.
+
+    Args:
+        run: The `wb.Run` to show, or what `wb.watch` gave.
+        new_run: A function that makes a `wb.Run`. The search calls it if no run is on show.
+    """
 
     _for_watches = WatchControls, WatchCurves
 
@@ -169,10 +214,14 @@ class SteerPanel(RunPanel):
 
 
 class SweepPanel(RunPanel):
-    """Sets ranges and follows a sweep, or shows a given `sweep`. An opened trial becomes `run`.
+    """Set ranges for hyperparameters, start a sweep over them, and follow its trials.
 
-    `settings` are the arguments of `wb.Run` that trials share, or a function that gives them.
-    With a Dask `client`, they train on its cluster.
+    A trial that you open becomes the panel's `run`.
+
+    Args:
+        sweep: A `wb.Sweep` to show.
+        settings: The arguments of `wb.Run` that all trials share, or a function that gives them.
+        client: A Dask client, on whose cluster the trials then train.
     """
 
     def __init__(
@@ -195,7 +244,7 @@ class SweepPanel(RunPanel):
 
     @property
     def sweep(self) -> wb.Sweep | None:
-        """The sweep on show."""
+        """The sweep on show, or None if there is none yet."""
         return self._sweeping.sweep
 
     def close(self) -> None:

@@ -40,15 +40,26 @@ _open: list["Workbench"] = []
 
 
 class Workbench(RunPanel):
-    """Choose data, a model and hyperparameters, press Start, and watch. Or show a given `run`,
-    or what `wb.watch` gave; that appears by itself if its loop begins in the same cell.
+    """Choose data, a model and hyperparameters, press Start, and watch the network learn.
 
-    `recipe` and any `settings` fill in the form. They are arguments of `wb.Run`, and those of
-    `wb.datasets.load` for the data, as in `Workbench(data=frame, label="price")`. For a lesson,
-    `hide` names sections, tabs and controls as they are labelled, and `only` the fields that stay.
+    Put it on a cell's last line to show it. The run trains in the background, and `run` gives it
+    to your code. When the cell runs again, the new workbench takes over a run or a sweep that is
+    under way. If it is given another run, it stops the old one, so that none trains unseen.
 
-    When its cell runs again, the new one takes over a run or a sweep that is under way. If it is
-    given another run, it stops that one instead, so that none trains unseen.
+    Args:
+        run: A `wb.Run` to show and steer, or what `wb.watch` gave. With a watch, the workbench
+            appears by itself if the loop begins in the same cell.
+        recipe: The name of one of the zoo's recipes, which fills in the form.
+        hide: Sections, tabs and controls to leave out for a lesson, named as they are labelled.
+        only: The only fields that the form shows.
+        **settings: The form's first values. They are arguments of `wb.Run` and of
+            `wb.datasets.load`, as in `Workbench(data=frame, label="price")`.
+
+    Examples:
+        >>> from workbench_widgets import Workbench
+        >>> bench = Workbench(model="mlp", data="moons", only=["lr", "epochs"])
+        >>> bench.run is None  # until Start is pressed
+        True
     """
 
     _for_watches = WatchControls, WatchCurves, WatchCheckpoints

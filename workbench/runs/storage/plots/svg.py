@@ -43,7 +43,7 @@ def _parts(chart: Chart) -> Iterator[Html]:
         yield tag("path", d=f"M{_LEFT} {up(tick)}H{_RIGHT}", stroke=_INK, opacity=0.25)
         yield tag("text", f"{tick:g}", x=_LEFT - 6, y=round(up(tick) + 4), text_anchor="end")
     for change in chart.changes[-_MOST_CHANGES:]:
-        if change <= x_axis.high:
+        if 0 < change <= x_axis.high:
             course = f"M{across(change)} {_TOP}V{_BOTTOM}"
             yield tag("path", d=course, stroke=_GREEN, stroke_dasharray="5 4")
     for split, curve in chart.curves.items():
