@@ -49,6 +49,8 @@ ROWS = {
     **by_hand("mlp"),
     **by_hand("lenet"),
     **by_hand("cell"),
+    "mlp-module": Row("mlp", ["module"], ["mxnet_module"], 1.5),
+    "lenet-module": Row("lenet", ["module"], ["mxnet_module"], 1.5),
     "gpt": Row("gpt", RUN, pytorch("compiled"), 1.5),
     "lstm": Row("lstm", RUN, pytorch(), 1.2),  # torch.compile leaves nn.LSTM as it is
     "unet": Row("unet", RUN, pytorch("compiled", "channels-last"), 1.2),

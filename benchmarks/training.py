@@ -39,7 +39,7 @@ def raced(row, options):
     """Our contenders and the peers, after their turns."""
     network = ALL_NETWORKS[row.network]
     pythons = dict.fromkeys(("pytorch", "pytorch_loop", "jax"), options.peers)
-    pythons["mxnet"] = options.mxnet
+    pythons |= dict.fromkeys(("mxnet", "mxnet_module"), options.mxnet)
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
         prepare(network, Path(folder), row.exports)
         ours, peers, setup = [], [], (folder, network.batch_size, usable_cpus())
@@ -79,6 +79,9 @@ def is_met(name, options, peak):
     print(f"\n{name}{batch}, {'×'.join(map(str, network.shape))}", flush=True)
     if "bfloat16" in " ".join(row.ours) and not has_bfloat16():
         print(f"== {name}: unmeasured, as this processor has no bfloat16 instructions")
+        return True
+    if not options.mxnet and all(peer.startswith("mxnet") for peer in row.peers):
+        print(f"== {name}: unmeasured, as its only peer is MXNet")
         return True
     try:
         ours, peers = raced(row, options)

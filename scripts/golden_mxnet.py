@@ -9,6 +9,7 @@ from pathlib import Path
 
 # MKL-DNN's average pooling treats a last window's overhang otherwise than MXNet's own kernel.
 os.environ |= {"MXNET_MKLDNN_ENABLED": "0", "MXNET_SUBGRAPH_BACKEND": "NONE"}
+os.environ |= {"MXNET_USE_MKLDNN_RNN": "0"}
 os.environ |= {"MXNET_STORAGE_FALLBACK_LOG_VERBOSE": "0", "MXNET_SUBGRAPH_VERBOSE": "0"}
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 

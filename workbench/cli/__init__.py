@@ -57,6 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if options.command == "lab":
             return lab.run(options, extra)
+        if options.command == "run":  # a script's warnings keep their usual form
+            return run.run(parser.parse_args(argv))
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
             return int(_COMMANDS[options.command].run(parser.parse_args(argv)))

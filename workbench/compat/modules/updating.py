@@ -68,7 +68,8 @@ class Updating:
                 self._state_of(name, weights.values[name][0])  # refuses a misfit now
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_steps": None, "_planned_states": None}  # plans hold addresses
+        """Without the plans, which hold the addresses of these arrays."""
+        return vars(self) | dict.fromkeys(("_steps", "_planned_states", "_pool"))
 
     def _forget_steps(self) -> None:
         self._steps = weakref.WeakKeyDictionary[ExecutorGroup, BoundStep | None]()
