@@ -10,7 +10,7 @@ import workbench as wb
 from support.modules import MOMENTUM, X, Y, batches, network, ready, train_by_calls, values
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adam", "nadam"])
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "rmsprop"])
 def test_fit_gives_the_bits_of_the_low_level_calls(optimizer):
     def trained(train):
         schedule = wb.lr_scheduler.FactorScheduler(2, 0.5)
