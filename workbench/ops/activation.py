@@ -25,7 +25,17 @@ class Increasing(Operator):
 
 @defines("Activation")
 class Activation(Increasing):
-    """Applies an increasing function to every element."""
+    """Applies an increasing function to every element.
+
+    Args:
+        data: The values.
+        act_type: "relu", "sigmoid", "tanh", "softrelu" for ln(1 + eˣ), or "softsign" for x/(1 +
+            |x|).
+
+    Examples:
+        >>> wb.nd.Activation(wb.nd.array([-1, 2]), act_type="relu").tolist()
+        [0.0, 2.0]
+    """
 
     act_type: Kind
 

@@ -19,6 +19,19 @@ class Attention(Operator):
     `use_mask` adds one of (batch, keys) or (batch, queries, keys), whose zeros hide keys, and whose
     batch may be 1. A query that sees no key gives zeros. Training drops a share `p` of the weights.
     `output_weights` adds them as an output of (batch, heads, queries, keys), before the dropout.
+
+    Args:
+        query: What each step looks for.
+        key: What each step offers to be found by.
+        value: What each step gives when it is found.
+        valid_length: Each sample's number of keys.
+        mask: Zeros for the keys to hide.
+        num_heads: The number of heads, which must divide the widths.
+        causal: Whether later keys are hidden.
+        p: The share of the weights that training drops.
+        use_valid_length: Whether there is a `valid_length`.
+        use_mask: Whether there is a `mask`.
+        output_weights: Whether the weights are a second output.
     """
 
     _selectors = "valid_length", "mask"

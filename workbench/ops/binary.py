@@ -153,7 +153,13 @@ for _name, _rule in _RULES.items():
 
 @defines("where")
 class Where(FormulaOperator):
-    """x where `condition` is not 0, and y elsewhere. A vector of conditions picks whole rows."""
+    """x where `condition` is not 0, and y elsewhere. A vector of conditions picks whole rows.
+
+    Args:
+        condition: An array in the shape of x, or a number for each of its rows.
+        x: The values for where it holds.
+        y: The values for where it does not, in the same shape.
+    """
 
     _selectors = ("condition",)
 

@@ -12,7 +12,21 @@ from workbench.ops.plan import Plan
 
 @defines("FullyConnected")
 class FullyConnected(Operator):
-    """y = x·Wᵀ + b, over each flattened sample, or with `flatten=False` over the last axis."""
+    """y = x·Wᵀ + b, over each flattened sample, or with `flatten=False` over the last axis.
+
+    Args:
+        data: The values x.
+        weight: W, with a row for each output.
+        bias: b, with a number for each output.
+        num_hidden: The number of outputs.
+        no_bias: Whether there is no `bias`.
+        flatten: Whether each sample is made one row first.
+
+    Examples:
+        >>> layer = wb.sym.FullyConnected(wb.sym.var("data"), num_hidden=10)
+        >>> layer.infer_shape(data=(32, 1, 28, 28))[1]
+        [(32, 10)]
+    """
 
     num_hidden: int
     no_bias: bool = False

@@ -15,7 +15,11 @@ from workbench.ops.reshaping import Copy
 class Dropout(Operator):
     """In training, zeroes each value with probability p, and scales the rest by 1/(1 − p).
 
-    Values along `axes` share one draw.
+    Args:
+        data: The values.
+        p: The chance of each to become 0.
+        mode: With "always", it also drops values outside training.
+        axes: The axes along which values are kept or dropped together.
     """
 
     p: float = 0.5

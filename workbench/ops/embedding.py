@@ -18,7 +18,15 @@ class Embedding(Operator):
     """For each index in the data, that row of the weight, which is (input_dim, output_dim).
 
     Indices are integers, or floats whose fractions are dropped. One out of range means the first
-    or the last row. `dtype` is that of a weight that a graph is not told the dtype of.
+    or the last row.
+
+    Args:
+        data: The indices, in any shape.
+        weight: The table.
+        input_dim: Its number of rows, such as the size of a vocabulary.
+        output_dim: The length of each row.
+        dtype: That of the weight, unless a graph is told another.
+        sparse_grad: Only False, as there are no sparse arrays.
     """
 
     _takes_integers = True

@@ -19,6 +19,10 @@ class Ensemble(Operator):
     Members that learn from the loss of their mean come to rely on each other, and lose what makes
     an ensemble good. Their own losses exceed that one by a disagreement that needs no label, so
     naming the `loss` that follows adds its gradient, and each member learns as if alone.
+
+    Args:
+        data: Each member's outputs.
+        loss: The kind of loss that follows, or "none" for the gradient of a plain mean.
     """
 
     loss: Literal["none", "softmax", "sigmoid", "mse"] = "none"

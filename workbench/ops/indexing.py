@@ -65,7 +65,14 @@ class Indexing(Viewing):
 
 @defines("slice", "crop")
 class Slice(Indexing):
-    """begin:end:step for each leading axis, where None has its meaning in Python."""
+    """begin:end:step for each leading axis, where None has its meaning in Python.
+
+    Args:
+        data: The array.
+        begin: The start along each leading axis.
+        end: The position before which each stops.
+        step: The step along each, by default 1.
+    """
 
     begin: Positions
     end: Positions
@@ -77,7 +84,14 @@ class Slice(Indexing):
 
 @defines("slice_axis")
 class SliceAxis(Indexing):
-    """begin:end along one axis."""
+    """begin:end along one axis.
+
+    Args:
+        data: The array.
+        axis: The axis to cut.
+        begin: The start.
+        end: The position before which it stops, or None for the end.
+    """
 
     axis: int
     begin: int
@@ -89,7 +103,19 @@ class SliceAxis(Indexing):
 
 @defines("pick")
 class Pick(ArrayOperator):
-    """One element along `axis` for each index. An index out of range is clipped or wrapped."""
+    """One element along `axis` for each index. An index out of range is clipped or wrapped.
+
+    Args:
+        data: The array.
+        index: The positions, in the shape of the data without `axis`.
+        axis: The axis to pick along.
+        keepdims: Whether that axis stays, with a length of 1.
+        mode: "clip" or "wrap".
+
+    Examples:
+        >>> wb.nd.pick(wb.nd.array([[1, 2], [3, 4]]), wb.nd.array([1, 0])).tolist()
+        [2.0, 3.0]
+    """
 
     _moves_values = True
     _selectors = ("index",)
@@ -146,6 +172,12 @@ class Take(ArrayOperator):
 
     An index out of range is clipped or wrapped. With mode "raise" it is an error, and one below 0
     counts from the end.
+
+    Args:
+        a: The array.
+        indices: The positions, in any shape.
+        axis: The axis that they count along.
+        mode: "clip", "wrap" or "raise".
     """
 
     _moves_values = True
@@ -201,7 +233,19 @@ def _within(indices: Array, count: int, wraps: bool) -> Array:
 
 @defines("one_hot")
 class OneHot(Stepwise):
-    """Adds a last axis of length `depth`, which is `on_value` at each index."""
+    """Adds a last axis of length `depth`, which is `on_value` at each index.
+
+    Args:
+        indices: The positions. One that is out of range gives no `on_value`.
+        depth: The number of classes.
+        on_value: The value at each index.
+        off_value: The value everywhere else.
+        dtype: That of the result.
+
+    Examples:
+        >>> wb.nd.one_hot(wb.nd.array([2]), 3).tolist()
+        [[0.0, 0.0, 1.0]]
+    """
 
     _selectors = ("indices",)
 

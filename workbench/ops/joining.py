@@ -32,7 +32,15 @@ class _Variadic(Operator):
 
 @defines("Concat", "concat")
 class Concat(_Variadic):
-    """Joins its inputs along the axis `dim`."""
+    """Joins its inputs along the axis `dim`.
+
+    Args:
+        dim: The axis to join along. All other sides must be equal.
+
+    Examples:
+        >>> wb.nd.concat(wb.nd.ones((2, 3)), wb.nd.ones((2, 1)), dim=1).shape
+        (2, 4)
+    """
 
     _moves_values = True
 
@@ -147,7 +155,11 @@ def numbered_outputs(count: int) -> tuple[str, ...]:
 
 @defines("stack")
 class Stack(_Variadic, ArrayOperator):
-    """Joins inputs of one shape along a new axis."""
+    """Joins inputs of one shape along a new axis.
+
+    Args:
+        axis: Where the new axis is in the result.
+    """
 
     _moves_values = True
 

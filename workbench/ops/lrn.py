@@ -9,7 +9,15 @@ from workbench.ops.windows import image_size
 
 @defines("LRN")
 class LRN(Operator):
-    """y = x·(knorm + alpha/nsize · Σx²)^−beta, summed over `nsize` neighbouring channels."""
+    """y = x·(knorm + alpha/nsize · Σx²)^−beta, summed over `nsize` neighbouring channels.
+
+    Args:
+        data: The values x, as (N, C, H, W) images.
+        alpha: The weight of the neighbours' squares.
+        beta: The power of the divisor.
+        knorm: What is added to the divisor before that.
+        nsize: The number of channels in a neighbourhood, which is odd.
+    """
 
     alpha: float = 1e-4
     beta: float = 0.75

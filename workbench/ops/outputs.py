@@ -53,19 +53,37 @@ class _Regression(Head):
 
 @defines("LinearRegressionOutput")
 class LinearRegressionOutput(_Regression):
-    """Outputs its data. Its gradient is that of half the squared error."""
+    """Outputs its data. Its gradient is that of half the squared error.
+
+    Args:
+        data: The predictions.
+        label: The targets, as many for each sample.
+        grad_scale: What the gradient is multiplied by.
+    """
 
 
 @defines("MAERegressionOutput")
 class MAERegressionOutput(_Regression):
-    """Outputs its data. Its gradient is that of the absolute error."""
+    """Outputs its data. Its gradient is that of the absolute error.
+
+    Args:
+        data: The predictions.
+        label: The targets, as many for each sample.
+        grad_scale: What the gradient is multiplied by.
+    """
 
     _sign_only = True
 
 
 @defines("LogisticRegressionOutput")
 class LogisticRegressionOutput(_Regression):
-    """Outputs p = sigmoid(data). Its gradient is that of the binary cross-entropy: p − label."""
+    """Outputs p = sigmoid(data). Its gradient is that of the binary cross-entropy: p − label.
+
+    Args:
+        data: The scores.
+        label: The targets from 0 to 1, as many for each sample.
+        grad_scale: What the gradient is multiplied by.
+    """
 
     def _predict(self, plan: Plan, out: Array, data: Array) -> None:
         plan.launch(activation.forward, out, data, "sigmoid")

@@ -52,6 +52,13 @@ class SequenceMask(_Padded):
     """With `use_sequence_length`, puts `value` in each sequence's steps from its length on.
 
     The data is (steps, batch, ...), or with `axis=1` (batch, steps, ...).
+
+    Args:
+        data: The padded sequences.
+        sequence_length: Each one's number of steps.
+        use_sequence_length: Whether there is a `sequence_length`.
+        value: What the padding becomes.
+        axis: The axis of the steps, 0 or 1.
     """
 
     use_sequence_length: bool = False
@@ -76,6 +83,12 @@ class SequenceLast(_Padded):
     of an empty sequence is 0.
 
     The data is (steps, batch, ...), or with `axis=1` (batch, steps, ...).
+
+    Args:
+        data: The padded sequences.
+        sequence_length: Each one's number of steps.
+        use_sequence_length: Whether there is a `sequence_length`.
+        axis: The axis of the steps, 0 or 1.
     """
 
     _moves_values = True
@@ -99,7 +112,14 @@ class SequenceLast(_Padded):
 @defines("SequenceReverse")
 class SequenceReverse(_Padded):
     """Reverses the steps of (steps, batch, ...) data. With `use_sequence_length`, each sequence's
-    padding stays where it is."""
+    padding stays where it is.
+
+    Args:
+        data: The padded sequences.
+        sequence_length: Each one's number of steps.
+        use_sequence_length: Whether there is a `sequence_length`.
+        axis: The axis of the steps, which must be 0.
+    """
 
     _moves_values = True
 

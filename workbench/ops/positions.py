@@ -12,7 +12,15 @@ from workbench.ops.viewing import Viewing
 @defines("_contrib_arange_like", "arange_like")
 class ArangeLike(Stepwise):
     """start, start + step and so on: a vector as long as `axis` of the data, or without an axis an
-    array of its shape."""
+    array of its shape.
+
+    Args:
+        data: The array whose shape counts.
+        start: The first number.
+        step: The difference from each number to the next.
+        repeat: How many times in a row each number comes.
+        axis: The axis whose length the result has.
+    """
 
     start: float = 0.0
     step: float = 1.0
@@ -33,7 +41,13 @@ class ArangeLike(Stepwise):
 
 @defines("slice_like")
 class SliceLike(Viewing):
-    """The start of the data, as long as `shape_like` along `axes`, or by default along all."""
+    """The start of the data, as long as `shape_like` along `axes`, or by default along all.
+
+    Args:
+        data: The array to cut.
+        shape_like: The array whose shape counts.
+        axes: The axes to cut.
+    """
 
     _selectors = ("shape_like",)
 

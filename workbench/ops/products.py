@@ -39,7 +39,19 @@ class _Product(Operator):
 
 @defines("dot")
 class Dot(_Product):
-    """Sums over the last axis of lhs and the first of rhs; transposing picks the other end."""
+    """Sums over the last axis of lhs and the first of rhs; transposing picks the other end.
+
+    Args:
+        lhs: The left factor.
+        rhs: The right factor.
+        transpose_a: Whether to sum over the first axis of lhs instead.
+        transpose_b: Whether to sum over the last axis of rhs instead.
+        forward_stype: Only "default", as there are no sparse arrays.
+
+    Examples:
+        >>> wb.nd.dot(wb.nd.ones((2, 3)), wb.nd.ones((3, 4))).shape
+        (2, 4)
+    """
 
     def shapes(self, lhs: Shape, rhs: Shape) -> dict[str, Shape]:
         a = (*lhs[1:], lhs[0]) if self.transpose_a else lhs
@@ -56,7 +68,15 @@ class Dot(_Product):
 
 @defines("batch_dot")
 class BatchDot(_Product):
-    """One matrix product for each entry of the leading axes."""
+    """One matrix product for each entry of the leading axes.
+
+    Args:
+        lhs: The left matrices, along the last two axes.
+        rhs: The right matrices, with the same leading axes.
+        transpose_a: Whether to transpose each left matrix first.
+        transpose_b: Whether to transpose each right matrix first.
+        forward_stype: Only "default", as there are no sparse arrays.
+    """
 
     def shapes(self, lhs: Shape, rhs: Shape) -> dict[str, Shape]:
         a = lhs[:-2] + lhs[-2:][::-1] if self.transpose_a else lhs
@@ -73,7 +93,12 @@ class BatchDot(_Product):
 @defines("_npi_matmul", "matmul")
 class MatMul(ArrayOperator):
     """a @ b, as in NumPy: a vector is a row on the left and a column on the right, and the leading
-    axes of stacks of matrices broadcast."""
+    axes of stacks of matrices broadcast.
+
+    Args:
+        a: The left factor.
+        b: The right factor.
+    """
 
     _stem = "matmul"
 

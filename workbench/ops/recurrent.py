@@ -142,15 +142,15 @@ Args:
                 plan.empty(memory.shape, out.dtype),
                 (given.get(h2r), self.limits),
             )
-            arguments = *variety, *saved, bias, *how, *states
-            plan.launch(varied_lstm.forward, out, unprojected, *arguments)
+            results = out, unprojected
+            plan.launch(varied_lstm.forward, *results, *variety, *saved, bias, *how, *states)
         else:
             plan.launch(recurrent.forward, out, *saved, bias, *how, *states)
 
         def backward(d_x: Array, d_out: Array, d: Arrays, d_states: list[Array]) -> None:
             d_gates = plan.empty(gates.shape, out.dtype)
             d_recurrent = plan.empty(gates.shape, out.dtype) if self.mode == "gru" else d_gates
-            known = *saved, *how, *d_states
+            known: tuple[Array, ...] = *saved, *how, *d_states
             if self.is_varied:
                 d_projected = plan.empty(before.shape, out.dtype)
                 plan.launch(varied_lstm.gradient, d_gates, d_projected, d_out, *variety, *known)

@@ -170,7 +170,13 @@ class Norm(_Reducing):
 
 @defines("argmax")
 class Argmax(Stepwise, _Reducing):
-    """Positions of the first maxima, in the data's own dtype."""
+    """Positions of the first maxima, in the data's own dtype.
+
+    Args:
+        data: The values.
+        axis: The axis to search along. Without one, the values are flattened.
+        keepdims: Whether that axis stays, with a length of 1.
+    """
 
     axis: int | None = None
     keepdims: bool = False
@@ -184,7 +190,13 @@ class Argmax(Stepwise, _Reducing):
 
 @defines("argmin")
 class Argmin(Argmax):
-    """Positions of the first minima, in the data's own dtype."""
+    """Positions of the first minima, in the data's own dtype.
+
+    Args:
+        data: The values.
+        axis: The axis to search along. Without one, the values are flattened.
+        keepdims: Whether that axis stays, with a length of 1.
+    """
 
     def _reduce(self, data: Array, axes: Shape) -> Array:
         return data.argmin(self.axis)

@@ -39,7 +39,12 @@ class Repeating(ArrayOperator):
 
 @defines("tile")
 class Tile(Repeating):
-    """The whole array, `reps` times along each of the last axes. More `reps` add leading axes."""
+    """The whole array, `reps` times along each of the last axes. More `reps` add leading axes.
+
+    Args:
+        data: The array.
+        reps: The number of copies along each axis.
+    """
 
     reps: Shape
 
@@ -55,7 +60,13 @@ class Tile(Repeating):
 
 @defines("repeat")
 class Repeat(Repeating):
-    """Each element `repeats` times in a row along `axis`, or by default of the flattened data."""
+    """Each element `repeats` times in a row along `axis`, or by default of the flattened data.
+
+    Args:
+        data: The array.
+        repeats: The number of copies.
+        axis: The axis along which they follow one another.
+    """
 
     repeats: int
     axis: int | None = None
@@ -74,7 +85,12 @@ class Repeat(Repeating):
 
 @defines("broadcast_to")
 class BroadcastTo(Repeating):
-    """Stretches sides of 1 to those of `shape`, in which 0 keeps a side."""
+    """Stretches sides of 1 to those of `shape`, in which 0 keeps a side.
+
+    Args:
+        data: The array.
+        shape: That of the result.
+    """
 
     shape: Shape
 

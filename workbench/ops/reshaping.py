@@ -50,11 +50,23 @@ class Flatten(Copying):
 @defines("Reshape", "reshape")
 class Reshape(Copying):
     """In `shape`, 0 keeps a side, −1 infers one, −2 keeps the rest, −3 merges two, and −4 splits
-    one into the next two. `reverse` reads from the right."""
+    one into the next two.
+
+    Args:
+        data: The values, which keep their order.
+        shape: The new sides, or those codes.
+        reverse: Whether the codes are matched with the data's sides from the right.
+        target_shape: What old programs give in place of `shape`. There, 0 infers a side.
+        keep_highest: Whether the first side stays, whatever `target_shape` says.
+
+    Examples:
+        >>> wb.nd.reshape(wb.nd.ones((2, 3, 4)), shape=(0, -1)).shape
+        (2, 12)
+    """
 
     shape: Shape = ()
     reverse: bool = False
-    target_shape: Shape = ()  # in old files; there, 0 infers a side
+    target_shape: Shape = ()
     keep_highest: bool = False
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
@@ -104,7 +116,12 @@ class ReshapeLike(Copying):
 
 @defines("expand_dims")
 class ExpandDims(Copying):
-    """Inserts an axis of length 1."""
+    """Inserts an axis of length 1.
+
+    Args:
+        data: The array.
+        axis: Where the new axis is in the result.
+    """
 
     axis: int
 
@@ -115,7 +132,12 @@ class ExpandDims(Copying):
 
 @defines("squeeze")
 class Squeeze(Copying):
-    """Removes the given axes of length 1, or by default all of them."""
+    """Removes the given axes of length 1, or by default all of them.
+
+    Args:
+        data: The array.
+        axis: An axis of length 1, or several.
+    """
 
     axis: Shape | None = None
 
@@ -129,7 +151,12 @@ class Squeeze(Copying):
 
 @defines("transpose")
 class Transpose(Viewing):
-    """Puts the axes in the order `axes`, or by default reverses them."""
+    """Puts the axes in the order `axes`, or by default reverses them.
+
+    Args:
+        data: The array.
+        axes: For each axis of the result, the one of the data that it is.
+    """
 
     axes: Shape = ()
 
@@ -148,7 +175,13 @@ class Transpose(Viewing):
 
 @defines("SwapAxis", "swapaxes")
 class SwapAxis(Viewing):
-    """Exchanges two axes."""
+    """Exchanges two axes.
+
+    Args:
+        data: The array.
+        dim1: One axis.
+        dim2: The other.
+    """
 
     dim1: int = 0
     dim2: int = 0

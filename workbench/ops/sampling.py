@@ -30,7 +30,13 @@ class _Noise(Operator):
 
 @defines("_random_uniform_like")
 class UniformLike(_Noise):
-    """Values spread evenly from `low` to `high`, in the shape of the data."""
+    """Values spread evenly from `low` to `high`, in the shape of the data.
+
+    Args:
+        data: The array whose shape counts.
+        low: The least value.
+        high: The value that all stay below.
+    """
 
     _stem = "uniform_like"
 
@@ -46,7 +52,13 @@ class UniformLike(_Noise):
 
 @defines("_random_normal_like")
 class NormalLike(_Noise):
-    """Gaussian values with mean `loc` and standard deviation `scale`, in the shape of the data."""
+    """Gaussian values with mean `loc` and standard deviation `scale`, in the shape of the data.
+
+    Args:
+        data: The array whose shape counts.
+        loc: The mean.
+        scale: The standard deviation.
+    """
 
     _stem = "normal_like"
 
@@ -82,7 +94,14 @@ class Shuffle(Operator):
 class Multinomial(Operator):
     """Draws a position along the last axis, which holds probabilities, or an array of `shape` of
     them. With `get_prob`, a second output has the logarithms of the probabilities that were drawn,
-    and a gradient."""
+    and a gradient.
+
+    Args:
+        data: The probabilities, along the last axis.
+        shape: That of the draws from each row, by default one.
+        get_prob: Whether there is that second output.
+        dtype: That of the positions.
+    """
 
     _stem = "sample_multinomial"
 

@@ -17,6 +17,20 @@ class SoftmaxOutput(Operator):
 
     The label holds class numbers, or if it is shaped like p the target itself. Above two axes,
     the classes are axis 1 with `multi_output`, and the last axis with `preserve_shape`.
+
+    Args:
+        data: The scores.
+        label: The class numbers or the targets.
+        grad_scale: What the gradient is multiplied by.
+        ignore_label: The label of samples to leave out, with `use_ignore`.
+        multi_output: Whether the classes are axis 1, with a label for each position after it.
+        use_ignore: Whether samples with `ignore_label` get no gradient.
+        preserve_shape: Whether the classes are the last axis, with a label for each position before
+            it.
+        normalization: What the gradient is divided by: nothing ("null"), the "batch" size, or the
+            number of "valid" labels.
+        out_grad: Only False: the gradient that arrives is disregarded.
+        smooth_alpha: The share of the target that is spread over the wrong classes.
     """
 
     grad_scale: float = 1.0

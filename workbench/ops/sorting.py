@@ -100,6 +100,18 @@ class TopK(_Sorting):
 
     `ret_typ` asks for their "indices" of `dtype`, their "value", "both" as values and indices, or
     a "mask" that is 1 where they are. With `axis=None`, the data is flattened.
+
+    Args:
+        data: The values.
+        axis: The axis to search along.
+        k: How many to find.
+        ret_typ: What to give of them.
+        is_ascend: Whether to find the smallest.
+        dtype: That of the indices.
+
+    Examples:
+        >>> wb.nd.topk(wb.nd.array([5, 9, 7]), k=2).tolist()
+        [1.0, 2.0]
     """
 
     axis: int | None = -1
@@ -111,7 +123,13 @@ class TopK(_Sorting):
 
 @defines("sort")
 class Sort(_Sorting):
-    """The values in order along `axis`. With `axis=None`, the data is flattened."""
+    """The values in order along `axis`. With `axis=None`, the data is flattened.
+
+    Args:
+        data: The values.
+        axis: The axis to sort along.
+        is_ascend: Whether the smallest comes first.
+    """
 
     ret_typ = "value"
 
@@ -121,7 +139,14 @@ class Sort(_Sorting):
 
 @defines("argsort")
 class Argsort(_Sorting):
-    """The positions that put the values in order along `axis`, as `dtype`."""
+    """The positions that put the values in order along `axis`, as `dtype`.
+
+    Args:
+        data: The values.
+        axis: The axis to sort along.
+        is_ascend: Whether the smallest comes first.
+        dtype: That of the positions.
+    """
 
     ret_typ = "indices"
 

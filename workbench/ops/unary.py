@@ -65,7 +65,13 @@ for _name, _row in _FUNCTIONS.items():
 
 @defines("clip")
 class Clip(FormulaOperator):
-    """Limits each element to a range. The gradient passes at both bounds, and at NaN."""
+    """Limits each element to a range. The gradient passes at both bounds, and at NaN.
+
+    Args:
+        data: The values.
+        a_min: The least result.
+        a_max: The greatest result.
+    """
 
     a_min: Unbounded
     a_max: Unbounded
@@ -82,7 +88,12 @@ class Clip(FormulaOperator):
 
 @defines("Cast", "cast")
 class Cast(ArrayOperator):
-    """Converts to `dtype`. The gradient passes straight through, even where it rounds."""
+    """Converts to `dtype`. The gradient passes straight through, even where it rounds.
+
+    Args:
+        data: The values.
+        dtype: That of the result. Integers drop fractions.
+    """
 
     _moves_values = True
 

@@ -21,6 +21,14 @@ class UpSampling(Operator):
     "nearest" repeats each pixel. Any further inputs are brought to the same size, and joined along
     the channels or summed. "bilinear" is a transposed convolution of each of the `num_filter`
     channels, whose weight starts from `init.Bilinear`.
+
+    Args:
+        data: The images.
+        weight: For "bilinear", a filter for each channel.
+        scale: The factor for both sides.
+        num_filter: For "bilinear", the number of channels.
+        sample_type: "nearest" or "bilinear".
+        multi_input_mode: Whether several inputs are joined ("concat") or added ("sum").
     """
 
     scale: int

@@ -57,7 +57,7 @@ class Pad(ArrayOperator):
         return lambda d_out, d_data: plan.launch(movement.read_view, d_data, d_out, self._interior)
 
     def forward(self, data: Array) -> Array:
-        return np.pad(data, self._widths(), self.mode)  # type: ignore[arg-type]
+        return np.pad(data, self._widths(), self.mode)
 
     def backward(self, d_out: Array, out: Array, data: Array) -> Array:
         sums = d_out.copy()
