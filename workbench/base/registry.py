@@ -52,7 +52,11 @@ class Registry(Generic[T]):
         _REGISTRIES[kind] = self
 
     def register(self, factory: Factory) -> Factory:
-        """Add a class or function under its lower-case name, replacing any of that name."""
+        """Add a class or function under its lower-case name, replacing any of that name.
+
+        Args:
+            factory: The class or function, which is returned, so that this works as a decorator.
+        """
         return self.named(factory.__name__.lower())(factory)
 
     def named(
@@ -92,7 +96,13 @@ class Registry(Generic[T]):
         return self._aliases[self._fold(name)]
 
     def create(self, name: str, /, *args: Any, **values: Any) -> T:
-        """Make the entry called `name` with checked settings."""
+        """Make an entry, with checked settings.
+
+        Args:
+            name: Its name, in any case. `catalog` lists the usual ones.
+            *args: Arguments for its class or function.
+            **values: Its settings.
+        """
         return self[name](*args, **self._parse(name, values))
 
     def build(self, spec: Mapping[str, Any], *args: Any) -> T:

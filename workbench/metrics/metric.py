@@ -129,7 +129,7 @@ class ArrayMetric(EvalMetric):
         self._whole = None
 
     def reset_local(self) -> None:
-        whole = self._whole or copy.deepcopy(self)
+        whole: Any = self._whole or copy.deepcopy(self)
         totals = self.global_sum_metric, self.global_num_inst
         self.reset()
         self.global_sum_metric, self.global_num_inst = totals
@@ -196,4 +196,8 @@ def as_list(value: Any) -> Sequence[Any]:
 
 
 def _pairs(names: Any, values: Any) -> list[tuple[str, float]]:
-    return list(zip(as_list(names), as_list(values), strict=True))
+    return (
+        list(zip(names, as_list(values), strict=True))
+        if isinstance(names, list | tuple)
+        else [(names, values)]
+    )

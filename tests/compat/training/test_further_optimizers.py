@@ -9,7 +9,7 @@ NAMES = ["adamax", "nadam", "ftml", "ftrl", "signum", "dcasgd", "lamb", "lars"]
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_run_learns_with_it_and_resumes_exactly(name):
-    lr, own = {"lars": (50, {"momentum": 0.9}), "dcasgd": (2, {})}.get(name, (0.5, {}))
+    lr, own = {"lars": (0.5, {"momentum": 0.5, "eta": 0.5}), "dcasgd": (2, {})}.get(name, (0.5, {}))
     settings = {"optimizer": {"name": name} | own, "lr": lr, "schedule": "cosine", "epochs": 1}
     whole, cut = (wb.Run("linear", "positive-sum", batch_size=50, **settings) for _ in range(2))
     for _ in range(7):

@@ -220,6 +220,9 @@ class SGLD(_PerArray):
 
     _state_arrays = 0
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
     def update(self, index: Hashable, weight: NDArray, grad: NDArray, state: Any) -> None:
         super().update(index, weight, grad, state)
         spread = math.sqrt(self._get_lr(index))

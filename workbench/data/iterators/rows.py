@@ -20,6 +20,8 @@ class RowIter(DataIter, ABC):
     epoch ("roll_over"). With "round" it is filled, and the next epoch starts after those rows.
     """
 
+    _waiting: np.ndarray
+    _borrowed: int
     _divisor: float = 1
     _dtype: Any = np.float32
     _layout = "NCHW"
@@ -71,8 +73,7 @@ class RowIter(DataIter, ABC):
 
     def hard_reset(self) -> None:
         """Like `reset`, but nothing of the last epoch rolls over."""
-        self._waiting: np.ndarray = np.zeros(0, np.int64)
-        self._borrowed = 0
+        self._waiting, self._borrowed = np.zeros(0, np.int64), 0
         self.reset()
 
     def iter_next(self) -> bool:

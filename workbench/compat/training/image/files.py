@@ -63,7 +63,7 @@ def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None =
 
 def delivered(pixels: np.ndarray, out: NDArray | None) -> NDArray:
     if out is None:
-        return NDArray(np.require(pixels, requirements="CW"), cpu())
+        return NDArray(np.require(pixels, requirements=["C", "W"]), cpu())
     if out.shape != pixels.shape:
         raise ValueError(f"out has shape {out.shape}, but the image {pixels.shape}")
     out[:] = pixels
