@@ -138,12 +138,11 @@ Args:
         saved, how = (gates, before, memory, weight), (given.get("sequence_length"), sweep)
         h2r = f"{side}{layer}_h2r_weight"
         if self.is_varied:
-            unprojected, variety = (
-                plan.empty(memory.shape, out.dtype),
-                (given.get(h2r), self.limits),
+            unprojected = plan.empty(memory.shape, out.dtype)
+            variety = given.get(h2r), self.limits
+            plan.launch(
+                varied_lstm.forward, out, unprojected, *variety, *saved, bias, *how, *states
             )
-            results = out, unprojected
-            plan.launch(varied_lstm.forward, *results, *variety, *saved, bias, *how, *states)
         else:
             plan.launch(recurrent.forward, out, *saved, bias, *how, *states)
 

@@ -57,6 +57,7 @@ def moving_cases():
         ),
         *cases("Crop", [IMAGES], {"h_w": (3, 2), "offset": (1, 2)}),
         *cases("Crop", [IMAGES, (1, 1, 3, 2)], {"center_crop": True}),
+        *cases("cast_storage", [ROWS], {"stype": "default"}),
         *cases("reverse", [CUBE], {"axis": 1}, {"axis": (0, 2)}),
         *cases("broadcast_axis", [(1, 3, 1)], {"axis": (0, 2), "size": (2, 4)}),
         *cases("depth_to_space", [(2, 8, 2, 3)], {"block_size": 2}),

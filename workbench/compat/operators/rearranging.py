@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench import nd, sym
 from workbench.backend.arrays import Array, Shape, library_of
+from workbench.base.errors import check_dense
 from workbench.base.settings import check_range
 from workbench.compat.namespaces import adds_to
 from workbench.ops.array_operator import ArrayOperator, Stepwise
@@ -16,6 +17,7 @@ from workbench.ops.joining import MOST_PARTS, Splitting, equal_lengths, numbered
 from workbench.ops.operand import Operand
 from workbench.ops.operator import axis_in, defines
 from workbench.ops.repeating import Repeating, broadcasting
+from workbench.ops.reshaping import Copy
 from workbench.ops.windows import image_size
 
 
@@ -220,3 +222,18 @@ class SizeArray(ShapeArray):
 
     def forward(self, data: Array) -> Array:
         return library_of(data).array([data.size])
+
+
+@defines("cast_storage")
+class CastStorage(Copy):
+    """A copy, since all arrays are stored in one way.
+
+    Args:
+        data: The array.
+        stype: Only "default", as there are no sparse arrays.
+    """
+
+    stype: str
+
+    def __post_init__(self) -> None:
+        check_dense(self.stype)
