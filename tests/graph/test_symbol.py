@@ -54,7 +54,7 @@ def test_json_round_trip_keeps_annotations(tmp_path):
     ("old", "new", "message"),
     [
         ('"heads"', '"tails"', "'heads' is missing"),
-        ('"FullyConnected"', '"Mystery"', "Node 3 .*Unknown operator 'Mystery'"),
+        ('"FullyConnected"', '"Mystery"', "lacks: Mystery"),
         ('"no_bias": "False"', '"no_bias": "1"', "takes 2 inputs, not 3"),
         ("[[0, 0, 0]", "[[7, 0, 0]", "not the output of an earlier node"),
         ("{", "[", "Not a symbol graph"),

@@ -27,8 +27,6 @@ def upgraded(records: list[NodeRecord], heads: list[Link]) -> tuple[list[NodeRec
             if node in states:
                 nodes += _zeros_for_batch(records[node], inputs[0], len(nodes))
                 inputs[slot] = Link(len(nodes) - 1)
-        if record.op == "_rnn_param_concat":
-            record = replace(record, op="Concat")
         if record.op in ("BatchNorm", "BatchNorm_v1") and len(inputs) == 3:
             inputs += Link(len(nodes)), Link(len(nodes) + 1)
             nodes += (NodeRecord(VARIABLE, f"{record.name}_{s}", {}, ()) for s in _STATISTICS)
@@ -67,6 +65,8 @@ def _attributes(record: NodeRecord) -> dict[str, str]:
     given = {f"__{k}__" if k in _ANNOTATIONS else k: v for k, v in record.attributes.items()}
     if record.op in ("argmax", "argmin") and record.version < _FIRST_WITH_NEGATIVE_AXES:
         given = {key: value for key, value in given.items() if (key, value) != ("axis", "-1")}
+    if record.op in ("zeros_like", "ones_like"):
+        given.pop("dtype", None)  # GluonCV writes one, which MXNet disregards
     if record.op == "Pooling" and record.has_param and "pooling_convention" not in given:
         if "global_pool" in given:
             return given | {MAY_ROUND_UP: "True"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from workbench.base.errors import MXNetValueError
 from workbench.formats.graph_json import VARIABLE, Link, NodeRecord, decode_graph, encode_graph
 from workbench.formats.graph_upgrades import for_input, upgraded
 from workbench.graph.node import Node, Value, in_order
@@ -24,6 +25,12 @@ def to_json(heads: Sequence[Value]) -> str:
 
 def from_json(text: str | bytes) -> list[Value]:
     records, heads = upgraded(*decode_graph(text))
+    if unknown := _unknown(records):
+        listed = ", ".join(f"{op} (node {name!r})" for op, name in unknown.items())
+        raise MXNetValueError(
+            f"The graph uses operators that the workbench lacks: {listed}. "
+            "wb.operator.register can add each under its name."
+        )
     nodes: list[Node] = []
     for record in records:
         try:
@@ -35,7 +42,10 @@ def from_json(text: str | bytes) -> list[Value]:
 
 def unknown_operators(text: str | bytes) -> dict[str, str]:
     """Those in a graph that are not registered, each with the name of a node that uses it."""
-    records, _ = decode_graph(text)
+    return _unknown(decode_graph(text)[0])
+
+
+def _unknown(records: Sequence[NodeRecord]) -> dict[str, str]:
     return {r.op: r.name for r in records if r.op != VARIABLE and r.op not in OPERATORS}
 
 

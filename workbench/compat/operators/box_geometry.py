@@ -28,9 +28,14 @@ def converted(boxes: Array, given: Format, wanted: Format) -> Array:
 
 def overlap(first: Array, second: Array) -> Array:
     """Intersection over union, with broadcasting."""
-    low = np.maximum(first[..., :2], second[..., :2])
-    shared = _area(low, np.minimum(first[..., 2:], second[..., 2:]))
-    union = sum(_area(boxes[..., :2], boxes[..., 2:]) for boxes in (first, second)) - shared
+    sides = [
+        np.minimum(first[..., i + 2], second[..., i + 2])
+        - np.maximum(first[..., i], second[..., i])
+        for i in (0, 1)
+    ]
+    shared = _area(*sides)
+    areas = (_area(b[..., 2] - b[..., 0], b[..., 3] - b[..., 1]) for b in (first, second))
+    union = sum(areas) - shared
     return shared / np.where(union > 0, union, 1)
 
 
@@ -59,14 +64,17 @@ def unsuppressed(
     """Non-maximum suppression: the positions of the first `limit` boxes that no earlier one of
     their class overlaps by more than `most_overlap`, unless that one was itself suppressed."""
     kept: list[int] = []
-    waiting = np.arange(len(boxes))
-    while len(waiting) and len(kept) != limit:
-        best, waiting = waiting[0], waiting[1:]
-        kept.append(best)
-        clashes = overlap(boxes[best], boxes[waiting]) > most_overlap
-        if classes is not None:
-            clashes &= classes[waiting] == classes[best]
-        waiting = waiting[~clashes]
+    boxes = np.asfortranarray(boxes)  # so that each coordinate is read in one sweep
+    is_suppressed = np.zeros(len(boxes), bool)
+    for best in range(len(boxes)):
+        if len(kept) == limit:
+            break
+        if not is_suppressed[best]:
+            kept.append(best)
+            clashes = overlap(boxes[best], boxes[best:]) > most_overlap
+            if classes is not None:
+                clashes &= classes[best:] == classes[best]
+            is_suppressed[best:] |= clashes
     return np.array(kept, np.int64)
 
 
@@ -84,6 +92,5 @@ def greedy_pairs(scores: np.ndarray, above: float, limit: int = -1) -> tuple[Arr
     return rows, columns
 
 
-def _area(low: Array, high: Array) -> Array:
-    sides = np.maximum(high - low, 0)
-    return sides[..., 0] * sides[..., 1]
+def _area(width: Array, height: Array) -> Array:
+    return np.maximum(width, 0) * np.maximum(height, 0)

@@ -28,9 +28,7 @@ class Routine(ArrayOperator):
     def backward(self, d_out: Array, out: Array, *inputs: Any, **unused: Any) -> Any:
         return None
 
-    def apply(self, plan: Plan, *arrays: Array) -> Backward:
-        if len(self._output_names()) == 1:
-            return super().apply(plan, *arrays)
+    def apply(self, plan: Plan, *arrays: Any, **unused: Any) -> Backward:
         plan.launch(self._fill_outputs, *arrays)
         return lambda *gradients: plan.launch(self._fill_from_outputs, *arrays, *gradients)
 
@@ -39,8 +37,11 @@ class Routine(ArrayOperator):
 
     def _fill_outputs(self, *arrays: Array) -> None:
         count = len(self._output_names())
-        results = self.forward(*self._handed(*arrays[count:]))
-        for out, result in zip(arrays[:count], results, strict=True):
+        try:
+            results = self.forward(*self._handed(*arrays[count:]))
+        except np.linalg.LinAlgError as error:
+            raise ValueError(f"{self.op_name}: {error}") from None
+        for out, result in zip(arrays[:count], results if count > 1 else [results], strict=True):
             write(out, result.reshape(out.shape))
 
     def _fill_from_outputs(self, *both: Array) -> None:
@@ -48,7 +49,8 @@ class Routine(ArrayOperator):
         outs, inputs, arriving = both[:count], both[count:half], both[half : half + count]
         pairs = zip(outs, arriving, strict=True)
         d_outs = tuple(np.zeros_like(out) if d_out is None else d_out for out, d_out in pairs)
-        self._fill_gradients(d_outs, outs, *inputs, *both[half + count :])
+        d_out, out = (d_outs, outs) if count > 1 else (d_outs[0], outs[0])
+        self._fill_gradients(d_out, out, *inputs, *both[half + count :])
 
     def _handed(self, *arrays: Array) -> Iterable[Array]:
         if not self._on_host:
