@@ -177,8 +177,10 @@ class Block:
         """
         for parameter in self.collect_params().values():
             parameter._check_dtype(dtype)
-        for part in (*self._children.values(), *self._own_by_name().values()):
-            part.cast(dtype)
+        for child in self._children.values():
+            child.cast(dtype)
+        for parameter in self._own_by_name().values():
+            parameter.cast(dtype)
 
     def save_parameters(self, filename: PathLike, deduplicate: bool = False) -> None:
         """Write the parameters, under names that are paths such as "0.weight".

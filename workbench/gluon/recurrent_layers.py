@@ -1,6 +1,7 @@
 """Recurrent layers, each of which is one operator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, Literal
 
 from workbench.eager.creation import zeros
@@ -12,6 +13,8 @@ Layout = Literal["TNC", "NTC"]
 
 class _RecurrentLayer(Layer):
     _mode: str
+    _variety: Mapping[str, Any] = MappingProxyType({})  # further attributes of the operator
+    _h2r_initializer: Any = None
 
     def __init__(
         self,
@@ -25,18 +28,18 @@ class _RecurrentLayer(Layer):
         h2h_weight_initializer: Any = None,
         i2h_bias_initializer: Any = "zeros",
         h2h_bias_initializer: Any = "zeros",
-        *,
         dtype: Any = "float32",
         use_sequence_length: bool = False,
         **naming: Any,
     ) -> None:
         sizes = {"state_size": hidden_size, "num_layers": num_layers}
         kind = {"mode": self._mode, "bidirectional": bidirectional, "layout": layout, "p": dropout}
-        super().__init__("Recurrent", sizes | kind, **naming)
+        super().__init__("Recurrent", {**sizes, **kind, **self._variety}, **naming)
         self._stack, self._needs_lengths = Recurrent(**self._attributes), use_sequence_length
         starts = {
             "i2h_weight": i2h_weight_initializer,
             "h2h_weight": h2h_weight_initializer,
+            "h2r_weight": self._h2r_initializer,
             "i2h_bias": i2h_bias_initializer,
             "h2h_bias": h2h_bias_initializer,
         }
@@ -50,9 +53,8 @@ class _RecurrentLayer(Layer):
         Args:
             batch_size: The number of samples.
         """
-        shape = self._stack.state_shape(batch_size)
-        dtype = self._own["l0_h2h_weight"].dtype
-        return [{"shape": shape, "dtype": dtype} for _ in self._stack.states]
+        shapes = (self._stack.state_shape(batch_size, state) for state in self._stack.states)
+        return [{"shape": shape, "dtype": self._own["l0_h2h_weight"].dtype} for shape in shapes]
 
     def begin_state(
         self, batch_size: int = 0, func: Callable[..., Any] = zeros, **kwargs: Any
@@ -123,14 +125,7 @@ class RNN(_RecurrentLayer):
         stack = hidden_size, num_layers, layout, dropout, bidirectional, input_size
         weights = i2h_weight_initializer, h2h_weight_initializer
         biases = i2h_bias_initializer, h2h_bias_initializer
-        super().__init__(
-            *stack,
-            *weights,
-            *biases,
-            dtype=dtype,
-            use_sequence_length=use_sequence_length,
-            **naming,
-        )
+        super().__init__(*stack, *weights, *biases, dtype, use_sequence_length, **naming)
 
 
 class LSTM(_RecurrentLayer):
@@ -149,6 +144,10 @@ class LSTM(_RecurrentLayer):
         input_size: The number of features, or 0 to take it from the first input.
         i2h_weight_initializer, i2h_bias_initializer: Those of the arrays that meet the input.
         h2h_weight_initializer, h2h_bias_initializer: Those of the arrays that meet the state.
+        projection_size: If given, a learned matrix shrinks h, and so the output, to that size.
+        h2r_weight_initializer: That of this matrix.
+        state_clip_min, state_clip_max: The limits of c, if it is to have any.
+        state_clip_nan: Whether clipping also turns NaN into the lower limit.
         dtype: The type of the arrays.
         use_sequence_length: Whether a call must give `sequence_length`.
         **naming: `prefix` and `params`, as for `Block`.
@@ -161,6 +160,39 @@ class LSTM(_RecurrentLayer):
     """
 
     _mode = "lstm"
+
+    def __init__(
+        self,
+        hidden_size: int,
+        num_layers: int = 1,
+        layout: Layout = "TNC",
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        input_size: int = 0,
+        i2h_weight_initializer: Any = None,
+        h2h_weight_initializer: Any = None,
+        i2h_bias_initializer: Any = "zeros",
+        h2h_bias_initializer: Any = "zeros",
+        projection_size: int | None = None,
+        h2r_weight_initializer: Any = None,
+        state_clip_min: float | None = None,
+        state_clip_max: float | None = None,
+        state_clip_nan: bool = False,
+        dtype: Any = "float32",
+        use_sequence_length: bool = False,
+        **naming: Any,
+    ) -> None:
+        self._h2r_initializer = h2r_weight_initializer
+        self._variety = {
+            "projection_size": projection_size,
+            "lstm_state_clip_min": state_clip_min,
+            "lstm_state_clip_max": state_clip_max,
+            "lstm_state_clip_nan": state_clip_nan,
+        }
+        stack = hidden_size, num_layers, layout, dropout, bidirectional, input_size
+        weights = i2h_weight_initializer, h2h_weight_initializer
+        biases = i2h_bias_initializer, h2h_bias_initializer
+        super().__init__(*stack, *weights, *biases, dtype, use_sequence_length, **naming)
 
 
 class GRU(_RecurrentLayer):

@@ -49,7 +49,8 @@ class RandomSampler(Sampler):
         self._length = length
 
     def __iter__(self) -> Iterator[int]:
-        return iter(shared_generator().permutation(self._length).tolist())
+        rows: list[int] = shared_generator().permutation(self._length).tolist()
+        return iter(rows)
 
     def __len__(self) -> int:
         return self._length

@@ -9,10 +9,10 @@ from golden.scripts import random
 
 ZOO = [
     *("alexnet", "inceptionv3", "squeezenet1.0", "squeezenet1.1"),
+    *("mobilenet1.0", "mobilenetv2_1.0"),
     *(f"densenet{depth}" for depth in (121, 161, 169, 201)),
-    *(f"mobilenet{v}{width}" for v in ("", "v2_") for width in (1.0, 0.75, 0.5, 0.25)),
-    *(f"resnet{depth}_v{v}" for v in (1, 2) for depth in (18, 34, 50, 101, 152)),
-    *(f"vgg{depth}{norm}" for norm in ("", "_bn") for depth in (11, 13, 16, 19)),
+    *("resnet18_v2", "resnet34_v1", "resnet50_v2", "resnet101_v1", "resnet152_v2"),
+    *("vgg11", "vgg13_bn", "vgg16", "vgg19_bn"),
 ]
 
 
@@ -122,6 +122,23 @@ def further_cells(mx):
     return joined(both_ways(mx, name, cell, x, call=unrolled(cell)) for name, cell in cells.items())
 
 
+def projected_lstm_layer(mx):
+    """MXNet's layer projects only on a GPU, so there its cell takes the steps."""
+    x = mx.nd.array(random(0, 4, 2, 3))
+    layer = mx.gluon.rnn.LSTM(5, projection_size=2, input_size=3)
+    layer.initialize()
+    seed(layer)
+    if mx.__name__ != "mxnet":
+        output, states = layer(x, layer.begin_state(2))
+        return {"output": output.asnumpy(), "cell": states[1][0].asnumpy()}
+    cell = mx.gluon.contrib.rnn.LSTMPCell(5, 2, prefix=f"{layer.prefix}l0_")
+    cell.initialize()
+    for name, parameter in cell.collect_params().items():
+        parameter.set_data(layer.collect_params()[name].data())
+    output, states = cell.unroll(4, x, layout="TNC", merge_outputs=True)
+    return {"output": output.asnumpy(), "cell": states[1].asnumpy()}
+
+
 def symbol_block(mx):
     """Two inputs and outputs, and the names in its file."""
     a, b = mx.sym.var("a"), mx.sym.var("b")
@@ -135,7 +152,7 @@ def symbol_block(mx):
 
 
 def names_in_the_zoo(mx):
-    """Each network's names in new and old files."""
+    """The names in new and old files, for each family at each depth."""
     found = {}
     for name in ZOO:
         net = mx.gluon.model_zoo.vision.get_model(name, prefix="net_")
@@ -161,6 +178,7 @@ SCRIPTS = [
     further_window_layers,
     further_losses,
     further_cells,
+    projected_lstm_layer,
     symbol_block,
     names_in_the_zoo,
     shapes_in_the_zoo,

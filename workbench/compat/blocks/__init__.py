@@ -2,8 +2,6 @@
 
 from workbench import gluon
 from workbench.compat.blocks import (
-    cells,
-    contrib_layers,
     dataloader,
     dataset,
     downloads,
@@ -13,24 +11,16 @@ from workbench.compat.blocks import (
     summary,
     volume_layers,
 )
+from workbench.compat.blocks.contrib import contrib
 from workbench.compat.blocks.methods import Constant
 from workbench.compat.blocks.symbol_block import SymbolBlock
-from workbench.compat.namespaces import add, new_namespace
+from workbench.compat.namespaces import add
 from workbench.gluon import sampler
 from workbench.gluon.hooks import HookHandle
 
 __all__ = ["downloads", "layers", "losses", "summary", "volume_layers"]
 
-_contrib = new_namespace(
-    "gluon.contrib",
-    "Layers and cells that MXNet kept apart from the others.",
-    nn=contrib_layers,
-    rnn=new_namespace(
-        "gluon.contrib.rnn", "Further cells.", VariationalDropoutCell=cells.VariationalDropoutCell
-    ),
-)
-
-add(gluon, Constant=Constant, SymbolBlock=SymbolBlock, contrib=_contrib, model_zoo=model_zoo)
+add(gluon, Constant=Constant, SymbolBlock=SymbolBlock, contrib=contrib, model_zoo=model_zoo)
 add(gluon.block, HybridBlock=gluon.HybridBlock, SymbolBlock=SymbolBlock)
 add(gluon.data, dataloader=dataloader, dataset=dataset, sampler=sampler)
 add(gluon.nn, SymbolBlock=SymbolBlock)

@@ -1,4 +1,4 @@
-"""`gluon.contrib.nn`: branches, pixel shuffling and synchronized normalization."""
+"""The layers of `gluon.contrib.nn`: branches, pixel shuffling and synchronized normalization."""
 
 import numbers
 from collections.abc import Sequence

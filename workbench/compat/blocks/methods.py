@@ -14,7 +14,7 @@ from workbench.gluon.block import Block
 from workbench.gluon.parameter import Devices, Parameter
 from workbench.gluon.parameter_dict import ParameterDict
 from workbench.gluon.trainer import Trainer
-from workbench.optim.initializers import Values
+from workbench.optim import initializers
 
 
 class Constant(Parameter):
@@ -30,7 +30,8 @@ class Constant(Parameter):
 
     def __init__(self, name: str, value: Any) -> None:
         self.value = value if isinstance(value, NDArray) else array(value)
-        shape, dtype, start = self.value.shape, self.value.dtype, Values(self.value.asnumpy())
+        values: Any = self.value.asnumpy()
+        shape, dtype, start = values.shape, self.value.dtype, initializers.Constant(values)
         super().__init__(name, "null", shape, dtype, init=start, differentiable=False)
 
     def _start(self) -> np.ndarray:

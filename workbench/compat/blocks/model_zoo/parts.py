@@ -44,9 +44,11 @@ def branches(*parts: Block) -> HybridConcurrent:
     return found
 
 
-def conv(channels: int, size: int = 1, stride: int = 1, **settings: Any) -> nn.Conv2D:
-    """Without a bias, and padded so that only the stride shrinks the image."""
-    return nn.Conv2D(channels, size, stride, size // 2, **{"use_bias": False} | settings)
+def conv(
+    channels: int, size: int = 1, stride: int = 1, use_bias: bool = False, **settings: Any
+) -> nn.Conv2D:
+    """It is padded, so that only the stride shrinks the image."""
+    return nn.Conv2D(channels, size, stride, size // 2, use_bias=use_bias, **settings)
 
 
 def relu() -> nn.Activation:
