@@ -54,7 +54,9 @@ def test_fit_is_paused_steered_and_stopped():
     wait_until(lambda: watch.progress.step == 1)
     watch.set(lr=0)
     before = values(module)["fc2_weight"]
-    velocity = module._updater.states[module._param_names.index("fc2_weight")][0].asnumpy()
+    velocity = module._updater.states[module._exec_group.param_names.index("fc2_weight")][
+        0
+    ].asnumpy()
     watch.step_once()
     wait_until(lambda: watch.progress.step == 2)
     watch.stop()

@@ -11,15 +11,10 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device
 from workbench.base.files import PathLike
-from workbench.compat.modules.base import (
-    USUAL_INITIALIZER,
-    USUAL_SETTINGS,
-    BaseModule,
-    Shapes,
-    read_params,
-)
+from workbench.compat.modules.base import BaseModule
+from workbench.compat.modules.interface import USUAL_INITIALIZER, USUAL_SETTINGS, Shapes
 from workbench.compat.modules.module import Module
-from workbench.compat.modules.weights import Arrays
+from workbench.compat.modules.weights import Arrays, read_params
 from workbench.data.iterators.protocol import DataDesc
 from workbench.eager import storage
 from workbench.eager.creation import array
@@ -182,12 +177,11 @@ class BucketingModule(BaseModule):
             if data_shapes is None:
                 raise ValueError(f"The first batch of bucket {bucket_key!r} needs provide_data")
             default, (symbol, *names) = self._default, self._graph_for(bucket_key)
-            fixed = [name for name in default._fixed_param_names if name in symbol.list_arguments()]
+            fixed = [name for name in default._variables.fixed if name in symbol.list_arguments()]
             module = self._new_module(symbol, *names, fixed_param_names=fixed)
             purposes = self.for_training, self.inputs_need_grad
             module.bind(data_shapes, label_shapes, *purposes, False, default, default._grad_req)
-            if default._monitor is not None:
-                module.install_monitor(default._monitor)
+            module.install_monitor(default._bound.monitor)
             self._buckets[bucket_key] = module
         self._curr_module = self._buckets[bucket_key]
 

@@ -84,13 +84,12 @@ class ExecutorGroup:
     def gradients(self, names: Collection[str]) -> list[list[Any]]:
         return [[executor.grad_dict[name] for executor in self.execs] for name in names]
 
-    def load(self, descs: Sequence[DataDesc], arrays: Sequence[Any]) -> None:
-        """Give each executor its part of each array, unless the graph has no use for that."""
-        for desc, whole in zip(descs, arrays, strict=False):
-            if desc.name in self.execs[0].arg_dict:
-                for number, executor in enumerate(self.execs):
-                    part = self._part(unwrap(whole), self._axes[desc.name], number)
-                    overwrite(unwrap(executor.arg_dict[desc.name]), part)
+    def load(self, arrays: Sequence[Any]) -> None:
+        """Give each executor its part of the data and any labels, if the graph uses them."""
+        for name, whole in zip(self.fed, arrays, strict=False):
+            for number, executor in enumerate(self.execs):
+                if (target := executor.arg_dict.get(name)) is not None:
+                    overwrite(unwrap(target), self._part(unwrap(whole), self._axes[name], number))
 
     def backward(self, out_grads: Sequence[NDArray]) -> None:
         if len(self.execs) == 1:

@@ -9,14 +9,9 @@ import numpy as np
 from workbench.backend.devices import Device, current_context
 from workbench.backend.transfers import to_host
 from workbench.base.files import PathLike
-from workbench.compat.modules.base import (
-    USUAL_INITIALIZER,
-    BaseModule,
-    BatchEndParam,
-    Callbacks,
-    call_all,
-)
+from workbench.compat.modules.base import BaseModule, BatchEndParam, Callbacks, call_all
 from workbench.compat.modules.bucketing import BucketingModule
+from workbench.compat.modules.interface import USUAL_INITIALIZER
 from workbench.compat.modules.module import Module
 from workbench.data.iterators.in_memory import NDArrayIter
 from workbench.eager.ndarray import NDArray

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from workbench.compat.modules.base import USUAL_INITIALIZER, USUAL_SETTINGS, BaseModule, Shapes
+from workbench.compat.modules.base import BaseModule
+from workbench.compat.modules.interface import USUAL_INITIALIZER, USUAL_SETTINGS, Shapes
 from workbench.compat.modules.weights import Arrays
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray

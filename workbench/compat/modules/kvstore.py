@@ -12,8 +12,7 @@ from workbench.optim.updater import Updater
 
 __all__ = ["KVStore", "create"]
 
-_LOCAL = "local", "device", "nccl", "local_update_cpu", "local_allreduce_cpu"
-_LOCAL += ("local_allreduce_device",)
+_LOCAL = "local", "device", "nccl"  # older names, such as "local_allreduce_cpu", begin so too
 
 
 class KVStore:
@@ -45,7 +44,7 @@ class KVStore:
                 "process. Use 'local' with a list of devices, or wb.sweep to share many runs among "
                 "a cluster."
             )
-        if name.lower() not in _LOCAL:
+        if name.lower().split("_")[0] not in _LOCAL:
             raise ValueError(f"There is no kvstore {name!r}; use 'local' or 'device'")
         self.type = name.lower()
         self._values: dict[Hashable, NDArray] = {}

@@ -2,37 +2,35 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from operator import index
 from pathlib import Path
 from typing import Any, Self
 
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device, cpu, current_context
-from workbench.backend.transfers import write
 from workbench.base.files import PathLike, write_atomically
 from workbench.base.notes import warn
-from workbench.base.recent import Recent
 from workbench.compat.modules import kvstore as stores
-from workbench.compat.modules.base import USUAL_INITIALIZER, USUAL_SETTINGS, BaseModule, Shapes
+from workbench.compat.modules.base import BaseModule
+from workbench.compat.modules.binding import Binding, described
 from workbench.compat.modules.executor_group import (
     ExecutorGroup,
     Layout,
     joined,
     split,
 )
+from workbench.compat.modules.interface import USUAL_INITIALIZER, USUAL_SETTINGS, Shapes
 from workbench.compat.modules.updating import Updating
+from workbench.compat.modules.variables import Variables
 from workbench.compat.modules.weights import Arrays, Weights
 from workbench.data.iterators.protocol import DataDesc
 from workbench.eager.creation import zeros
-from workbench.eager.ndarray import NDArray, unwrap
+from workbench.eager.ndarray import NDArray
 from workbench.graph.checkpoint_files import load_checkpoint, save_checkpoint
-from workbench.graph.node import in_order, variable_roles
-from workbench.graph.symbol import Symbol, heads_of
+from workbench.graph.symbol import Symbol
 from workbench.optim.initializers import InitDesc
 from workbench.optim.optimizer import OPTIMIZERS, Optimizer
 from workbench.optim.updater import Updater
 
-_MOST_SHAPES = 8  # of batches, for which the executors are kept
 _READY = "binded", "params_initialized"
 
 
@@ -82,35 +80,19 @@ class Module(BaseModule):
         if not isinstance(symbol, Symbol):
             raise TypeError(f"A Module takes a symbol, not {type(symbol).__name__}")
         stores.refuse_compression(compression_params)
-        self._symbol, names = symbol, symbol.list_arguments()
+        self._symbol = symbol
+        self._variables = Variables(symbol, data_names, label_names, state_names, fixed_param_names)
         self._context = (
             list(context) if isinstance(context, Sequence) else [context or current_context()]
         )
         self._shares = list(work_load_list or [1] * len(self._context))
         if not self._context or len(self._shares) != len(self._context):
             raise ValueError(f"work_load_list needs a share for each device of {self._context}")
-        roles = variable_roles(heads_of(symbol))
-        self._label_names = _listed(label_names)
-        self._data_names, self._state_names = _listed(data_names), _listed(state_names)
-        self._fixed_param_names = _listed(fixed_param_names)
-        for kind in ("data", "state", "fixed_param"):
-            for name in (n for n in getattr(self, f"_{kind}_names") if n not in names):
-                inputs = [n for n in names if roles[n] in ("data", "label")]
-                raise ValueError(
-                    f"{kind}_names has {name!r}, but the symbol has no such argument. Apart from "
-                    f"its layers' parameters, it has: {', '.join(inputs)}"
-                )
-        self._graph_labels = [name for name in names if roles[name] == "label"]
-        others = {*self._data_names, *self._label_names, *self._graph_labels, *self._state_names}
-        self._param_names = [name for name in names if name not in others]
-        self._aux_names = symbol.list_auxiliary_states()
         self._arg_params: Arrays = {}
         self._aux_params: Arrays = {}
-        self._label_shapes: list[DataDesc] | None = None
-        self._weights: Weights | None = None
+        self._binding: Binding | None = None
         self._updating: Updating | None = None
         self._kvstore: Any = None
-        self._monitor: Any = None
         self._waiting_states: bytes | None = None  # for the optimizer that is yet to come
 
     @classmethod
@@ -155,12 +137,12 @@ class Module(BaseModule):
     @property
     def data_names(self) -> list[str]:
         """The names of the inputs."""
-        return self._data_names
+        return self._variables.data
 
     @property
     def label_names(self) -> list[str]:
         """The names of the labels."""
-        return self._label_names
+        return self._variables.labels
 
     @property
     def output_names(self) -> list[str]:
@@ -170,19 +152,16 @@ class Module(BaseModule):
     @property
     def data_shapes(self) -> list[DataDesc]:
         """The inputs for which it is now bound."""
-        self._require("binded")
         return list(self._exec_group.data)
 
     @property
     def label_shapes(self) -> list[DataDesc] | None:
         """The labels for which it is now bound, if any."""
-        self._require("binded")
         return list(self._exec_group.labels) or None
 
     @property
     def output_shapes(self) -> list[tuple[str, Shape]]:
         """The name and the shape of each output."""
-        self._require("binded")
         shapes = (output.shape for output in self._exec_group.merged_outputs())
         return list(zip(self.output_names, shapes, strict=True))
 
@@ -200,26 +179,17 @@ class Module(BaseModule):
             return
         if inputs_need_grad and not for_training:
             raise ValueError("inputs_need_grad needs for_training")
-        data, labels = self._described(data_shapes, label_shapes)
-        if shared_module is not None:
-            shared_module._require(*_READY)
-        weights = self._weights if self.params_initialized else None
-        weights = shared_module._weights if shared_module else weights
-        weights = weights or Weights(list(map(as_device, self._context)))
-        if list(weights.devices[: len(self._context)]) != self._context:
-            raise ValueError(f"The shared module is on {weights.devices}, not on {self._context}")
-        labelled = {desc.name for desc in labels}
-        learned = [n for n in self._param_names if n not in labelled]
-        requests = self._requests(grad_req if for_training else "null", learned, inputs_need_grad)
-        layout = Layout(self._symbol, self._context, self._shares, learned, requests)
-        group = ExecutorGroup(layout, weights, data, labels)
-        self._param_names = learned
+        variables, data, labels = self._variables, described(data_shapes), described(label_shapes)
+        variables.check_data(data)
+        variables.params = [name for name in variables.params if name not in dict(labels)]
+        requests = variables.requests(grad_req if for_training else "null", inputs_need_grad)
+        layout = Layout(self._symbol, self._context, self._shares, variables.params, requests)
+        group = ExecutorGroup(layout, weights := self._weights_for(shared_module), data, labels)
         if self.params_initialized and not weights.is_complete:  # they were loaded
-            weights.assign(self._chosen(self._arg_params, self._aux_params, allow_missing=False))
-        self._weights, weights.is_complete = weights, True
+            weights.assign(variables.chosen(self._arg_params, self._aux_params, False))
+        weights.is_complete = True
         self._arg_params, self._aux_params = weights.on_host()
-        self._groups, self._label_shapes = Recent[ExecutorGroup](_MOST_SHAPES), labels or None
-        self._exec_group = self._groups.get((*data, None, *labels), lambda: self._monitored(group))
+        self._binding = Binding(group, variables.states, self._binding and self._binding.monitor)
         self.for_training, self.inputs_need_grad = for_training, inputs_need_grad
         self.binded, self._grad_req = True, grad_req
         if shared_module is not None:
@@ -234,21 +204,14 @@ class Module(BaseModule):
             data_shapes: A name and a shape for each input.
             label_shapes: The same for the labels.
         """
-        self._require("binded")
-        data, labels = self._described(data_shapes, label_shapes)
-        old, self._label_shapes = self._exec_group, labels or self._label_shapes
-        self._exec_group = new = self._groups.get(
-            (*data, None, *labels),
-            lambda: self._monitored(ExecutorGroup(old.layout, old.weights, data, labels)),
-        )
-        for before, after in zip(old.execs, new.execs, strict=True):
-            for name in self._state_names:
-                if before.arg_dict[name].shape == after.arg_dict[name].shape:
-                    write(unwrap(after.arg_dict[name]), unwrap(before.arg_dict[name]))
+        self._variables.check_data(data := described(data_shapes))
+        self._bound.reshape(data, described(label_shapes))
 
     def get_params(self) -> tuple[Arrays, Arrays]:
         self._require("params_initialized")
-        return self._weights.on_host() if self._weights else (self._arg_params, self._aux_params)
+        if self.binded:
+            self._exec_group.weights.on_host()
+        return self._arg_params, self._aux_params
 
     def init_params(
         self,
@@ -262,22 +225,18 @@ class Module(BaseModule):
         if self.params_initialized and not force_init:
             warn("The module has parameters, and keeps them. To replace them, use force_init=True.")
             return
-        self._require("binded")
-        weights = self._exec_group.weights
+        weights, variables = self._exec_group.weights, self._variables
         if initializer is None:
             arg_params, aux_params = arg_params or {}, aux_params or {}
             if allow_missing and not allow_extra:
-                known = {*self._symbol.list_arguments(), *self._aux_names}
-                for name in (name for name in (*arg_params, *aux_params) if name not in known):
-                    raise ValueError(f"The symbol has no {name!r}; allow_extra=True passes over it")
-        values = self._chosen(arg_params, aux_params, allow_missing)
+                variables.check_known(*arg_params, *aux_params)
+        values = variables.chosen(arg_params, aux_params, allow_missing)
         if initializer is not None:
-            annotations = {n.name: n.annotations for n in in_order(heads_of(self._symbol))}
-            for name in (*sorted(self._param_names), *sorted(self._aux_names)):
+            for name in (*sorted(variables.params), *sorted(variables.statistics)):
                 if name not in values:
                     like = weights.values[name][0]
                     values[name] = zeros(like.shape, cpu(), like.dtype)
-                    initializer(InitDesc(name, dict(annotations[name])), values[name])
+                    initializer(InitDesc(name, dict(variables.annotations[name])), values[name])
         weights.assign(values)
         weights.on_host()
         self.params_initialized = True
@@ -293,7 +252,7 @@ class Module(BaseModule):
         if self._is_done("optimizer_initialized", force_init):
             return
         store = stores.for_module(kvstore, len(self._context))
-        names, rescale = dict(enumerate(self._param_names)), 1 / self._exec_group.batch_size
+        names, rescale = dict(enumerate(self._variables.params)), 1 / self._exec_group.batch_size
         if isinstance(optimizer, str):
             given = {"rescale_grad": rescale, **dict(optimizer_params)}
             optimizer = OPTIMIZERS.create(
@@ -307,7 +266,7 @@ class Module(BaseModule):
                 f"gradient of a batch, it would be 1/{self._exec_group.batch_size}."
             )
         optimizer.idx2name = optimizer.idx2name or names
-        updating = Updating(optimizer, self._param_names)
+        updating = Updating(optimizer, self._variables.params)
         if self._waiting_states is not None:
             updating.set_states(self._waiting_states, self._exec_group.weights)
         if store is not None:
@@ -343,11 +302,12 @@ class Module(BaseModule):
         self._take_states(Path(fname).read_bytes())
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
-        group = self._load(data_batch)
+        self._require(*_READY)
+        group = self._bound.load(data_batch)
         is_train = self.for_training if is_train is None else is_train
         for executor in group.execs:
             executor.forward(is_train)
-        group.weights.is_ahead |= bool(is_train and self._aux_names)
+        group.weights.is_ahead |= bool(is_train and self._variables.statistics)
 
     def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         self._require(*_READY)
@@ -377,16 +337,20 @@ class Module(BaseModule):
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
         self._require(*_READY)
-        states = self._exec_group.arguments(self._state_names)
-        return list(map(joined, states, self._state_axes())) if merge_multi_context else states
+        states = self._exec_group.arguments(self._variables.states)
+        return (
+            list(map(joined, states, self._variables.state_axes)) if merge_multi_context else states
+        )
 
     def set_states(self, states: Sequence[Any] | None = None, value: float | None = None) -> None:
         if (states is None) == (value is None):
             raise ValueError("set_states takes either states or value")
         targets = self.get_states(merge_multi_context=False)
         if states is not None and len(states) < len(targets):
-            raise ValueError(f"set_states needs an array for each of {self._state_names}")
-        for number, (parts, axis) in enumerate(zip(targets, self._state_axes(), strict=True)):
+            raise ValueError(f"set_states needs an array for each of {self._variables.states}")
+        for number, (parts, axis) in enumerate(
+            zip(targets, self._variables.state_axes, strict=True)
+        ):
             if states is None:
                 for part in parts:
                     part[:] = value
@@ -398,7 +362,7 @@ class Module(BaseModule):
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
         group, labels = self._exec_group, labels or []
-        names = [desc.name for desc in self._label_shapes or ()] or self._label_names
+        names = [desc.name for desc in self._label_shapes or ()] or self.label_names
         names = names or [f"label{n}" for n in range(len(labels[0] if pre_sliced else labels))]
         by_device = labels if pre_sliced else group.labels_by_device(names, labels)
         for own, executor in zip(by_device, group.execs, strict=True):
@@ -406,10 +370,27 @@ class Module(BaseModule):
             eval_metric.update_dict(dict(zip(names, own, strict=False)), outputs)
 
     def install_monitor(self, mon: Any) -> None:
+        self._bound.show_to(mon)
+
+    @property
+    def _bound(self) -> Binding:
         self._require("binded")
-        self._monitor, group = mon, self._exec_group
-        self._groups = Recent[ExecutorGroup](_MOST_SHAPES)
-        self._groups.get((*group.data, None, *group.labels), lambda: self._monitored(group))
+        assert self._binding is not None
+        return self._binding
+
+    # Programs written for MXNet read the next three, although they are private.
+
+    @property
+    def _exec_group(self) -> ExecutorGroup:
+        return self._bound.group
+
+    @property
+    def _label_shapes(self) -> Sequence[DataDesc] | None:
+        return (self._binding and self._binding.labels) or None
+
+    @property
+    def _optimizer(self) -> Optimizer | None:
+        return self._updating.updater.optimizer if self._updating else None
 
     @property
     def _updater(self) -> Updater:
@@ -417,87 +398,29 @@ class Module(BaseModule):
         assert self._updating is not None
         return self._updating.updater
 
-    @property
-    def _optimizer(self) -> Optimizer | None:
-        """Programs change the rate through this."""
-        return self._updating.updater.optimizer if self._updating else None
-
     def _step(self, batch: Any) -> None:
         assert self._updating is not None
-        group = self._load(batch)
+        group = self._bound.load(batch)
         self._check_trainable()
-        if self._monitor is None and (step := self._updating.step_for(group)):
+        if self._bound.monitor is None and (step := self._updating.step_for(group)):
             group.weights.is_ahead = True
             step.take()
         else:
             self._step_by_calls(batch)
 
-    def _load(self, batch: Any) -> ExecutorGroup:
-        """Put a batch into the executors for its shapes."""
-        self._require(*_READY)
-        group, label_descs = self._exec_group, self._label_shapes or []
-        if isinstance(batch, list):  # one for each device
-            data = _rejoined([part.data for part in batch], group.data)
-            labels = _rejoined([part.label or () for part in batch], label_descs)
-        else:
-            data, labels = batch.data, getattr(batch, "label", None) or ()
-        if len(data) < len(group.data):
-            raise ValueError(f"The batch has {len(data)} arrays for the inputs {self._data_names}")
-        data, labels = data[: len(group.data)], labels[: len(label_descs)]
-        shapes = [array.shape for array in (*data, *labels)]
-        if shapes != group.shapes[: len(shapes)]:
-            self.reshape(_resized(group.data, data), _resized(label_descs, labels))
-            group = self._exec_group
-        group.load(group.data, data)
-        group.load(group.labels, labels)
-        return group
-
     def _check_trainable(self) -> None:
         if not self.for_training:
             raise RuntimeError("For gradients, bind with for_training=True and force_rebind=True")
-        for name in self._graph_labels:
-            if name not in self._exec_group.fed and name not in self._state_names:
-                raise ValueError(
-                    f"The loss needs the label {name!r}, but the module is bound for "
-                    f"{', '.join(self._exec_group.fed)}. Give it that name in label_shapes, or as "
-                    "the iterator's label_name."
-                )
+        self._variables.check_labels(self._exec_group.fed)
 
-    def _described(
-        self, data_shapes: Shapes, label_shapes: Shapes | None
-    ) -> tuple[list[DataDesc], list[DataDesc]]:
-        data, labels = (list(map(_desc, shapes or ())) for shapes in (data_shapes, label_shapes))
-        if sorted(names := [desc.name for desc in data]) != sorted(self._data_names):
-            raise ValueError(f"The data is called {names}, but data_names is {self._data_names}")
-        return data, labels
-
-    def _requests(self, grad_req: Any, learned: list[str], of_inputs: bool) -> dict[str, str]:
-        names = self._symbol.list_arguments()
-        if isinstance(grad_req, list | tuple):
-            if len(grad_req) != len(names):
-                raise ValueError(f"grad_req needs an entry for each of {names}")
-            return dict(zip(names, grad_req, strict=True))
-        usual, own = (grad_req, {}) if isinstance(grad_req, str) else ("write", dict(grad_req))
-        wanted = {*learned, *self._data_names * of_inputs} - {*self._fixed_param_names}
-        return {name: own.get(name, usual if name in wanted else "null") for name in names}
-
-    def _chosen(
-        self,
-        arg_params: Mapping[str, Any] | None,
-        aux_params: Mapping[str, Any] | None,
-        allow_missing: bool,
-    ) -> dict[str, Any]:
-        """Those of the given arrays that the graph uses."""
-        chosen = {}
-        for names, given in ((self._param_names, arg_params), (self._aux_names, aux_params)):
-            if given is not None:
-                if not allow_missing and (missing := [n for n in names if n not in given]):
-                    raise RuntimeError(
-                        f"There is no value for {', '.join(missing)}. If that is meant, use "
-                        "allow_missing=True."
-                    )
-                chosen |= {name: given[name] for name in names if name in given}
-        return chosen
+    def _weights_for(self, shared_module: "Module | None") -> Weights:
+        """Those of a shared module, or its own so far, or new ones."""
+        if shared_module is None and not (self.binded and self.params_initialized):
+            return Weights(list(map(as_device, self._context)))
+        (owner := shared_module or self)._require(*_READY)
+        if owner._context[: len(self._context)] != self._context:
+            raise ValueError(f"The shared module is on {owner._context}, not on {self._context}")
+        return owner._exec_group.weights
 
     def _take_values(self, arg_params: Arrays, aux_params: Arrays) -> None:
         """Now, or when it is bound."""
@@ -514,40 +437,6 @@ class Module(BaseModule):
         else:
             self._updating.set_states(states, self._exec_group.weights)
 
-    def _monitored(self, group: ExecutorGroup) -> ExecutorGroup:
-        for executor in group.execs if self._monitor is not None else ():
-            self._monitor.install(executor)
-        return group
-
-    def _state_axes(self) -> list[int]:
-        annotations = {node.name: node.annotations for node in in_order(heads_of(self._symbol))}
-        return [
-            DataDesc.get_batch_axis(annotations[name].get("__layout__"))
-            for name in self._state_names
-        ]
-
-
-def _listed(names: Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
-
 
 def _states_file(prefix: PathLike, epoch: int) -> Path:
     return Path(f"{prefix}-{epoch:04d}.states")
-
-
-def _desc(given: Any) -> DataDesc:
-    desc = given if isinstance(given, DataDesc) else DataDesc(*given)
-    if isinstance(desc.shape, NDArray):
-        raise TypeError(f"The shape of {desc.name} must be whole numbers, not an NDArray")
-    return DataDesc(desc.name, tuple(map(index, desc.shape)), desc.dtype, desc.layout)
-
-
-def _resized(descs: Sequence[DataDesc], arrays: Sequence[Any]) -> list[DataDesc]:
-    return [
-        DataDesc(d.name, a.shape, d.dtype, d.layout) for d, a in zip(descs, arrays, strict=False)
-    ]
-
-
-def _rejoined(parts: Sequence[Sequence[NDArray]], descs: Sequence[DataDesc]) -> list[NDArray]:
-    axes = (DataDesc.get_batch_axis(desc.layout) for desc in descs)
-    return list(map(joined, zip(*parts, strict=True), axes))

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from workbench.compat.modules.base import USUAL_INITIALIZER, USUAL_SETTINGS, BaseModule, Shapes
+from workbench.compat.modules.base import BaseModule
+from workbench.compat.modules.interface import USUAL_INITIALIZER, USUAL_SETTINGS, Shapes
 from workbench.compat.modules.weights import Arrays
 from workbench.data.iterators.protocol import DataBatch
 from workbench.eager.ndarray import NDArray

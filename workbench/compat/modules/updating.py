@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench.backend.arrays import Array
 from workbench.backend.devices import new_pool, zeros_on
+from workbench.backend.memory import Pool
 from workbench.backend.randomness import draw_seed, shared_generator
 from workbench.backend.reference import movement
 from workbench.backend.transfers import write
@@ -73,7 +74,8 @@ class Updating:
 
     def _forget_steps(self) -> None:
         self._steps = weakref.WeakKeyDictionary[ExecutorGroup, BoundStep | None]()
-        self._planned_states, self._pool = self.updater.states, None
+        self._planned_states = self.updater.states
+        self._pool: Pool | None = None
 
     def _state_of(self, name: str, weight: Any) -> Any:
         states, index = self.updater.states, self.index_of(name)

@@ -6,11 +6,12 @@ from typing import Any
 import safetensors.numpy
 
 from workbench.backend.arrays import Shape
-from workbench.compat.modules.base import BaseModule, labelled, unlabelled
+from workbench.compat.modules.base import BaseModule
 from workbench.compat.modules.bucketing import BucketingModule
 from workbench.compat.modules.in_python import PythonModule
 from workbench.compat.modules.module import Module
 from workbench.compat.modules.sequential import SequentialModule
+from workbench.compat.modules.weights import labelled, unlabelled
 from workbench.eager.creation import array
 from workbench.watching.parts import Part, Slot, State, UpdaterPart
 from workbench.watching.subject import part_for
@@ -30,7 +31,7 @@ class ModulePart(Part):
         self._module._watch = watch
 
     def state(self) -> State:
-        state = {}
+        state: State = {}
         for place, member in enumerate(self._members):
             if member.params_initialized:
                 state |= {n: a.asnumpy() for n, a in labelled(*member.get_params()).items()}
@@ -57,7 +58,7 @@ class ModulePart(Part):
         shapes: dict[str, Shape | None] = {}
         for member in self._members:
             held = member._arg_params | member._aux_params
-            for name in (*member._param_names, *member._aux_names):
+            for name in (*member._variables.params, *member._variables.statistics):
                 shapes[name] = held[name].shape if name in held else None
         return shapes
 

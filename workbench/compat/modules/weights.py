@@ -8,6 +8,8 @@ import numpy as np
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, cpu, using
 from workbench.backend.transfers import to_device, to_host, write
+from workbench.base.files import PathLike
+from workbench.eager import storage
 from workbench.eager.creation import zeros
 from workbench.eager.ndarray import NDArray, unwrap
 
@@ -88,3 +90,25 @@ class Weights:
         first, *others = self.values[name]
         for other in others:
             write(unwrap(other), unwrap(first))
+
+
+def labelled(arg_params: Mapping[str, Any], aux_params: Mapping[str, Any]) -> dict[str, Any]:
+    """Under their names in a `.params` file."""
+    both = {"arg": arg_params, "aux": aux_params}
+    return {f"{kind}:{name}": a for kind, arrays in both.items() for name, a in arrays.items()}
+
+
+def unlabelled(arrays: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The inverse of `labelled`."""
+    args, auxs = (
+        {name.removeprefix(kind): a for name, a in arrays.items() if name.startswith(kind)}
+        for kind in ("arg:", "aux:")
+    )
+    return args, auxs
+
+
+def read_params(fname: PathLike) -> tuple[Arrays, Arrays]:
+    arrays = storage.load(fname) or {}
+    if not isinstance(arrays, dict) or sum(map(len, found := unlabelled(arrays))) < len(arrays):
+        raise ValueError(f"{fname} is no module's: each name must begin with 'arg:' or 'aux:'")
+    return found

@@ -67,6 +67,8 @@ class ZoneoutCell(ModifierCell):
         zoneout_states: The share of the states' values that stay.
     """
 
+    _previous: Symbol | None
+
     def __init__(
         self, base_cell: BaseRNNCell, zoneout_outputs: float = 0.0, zoneout_states: float = 0.0
     ) -> None:
@@ -82,7 +84,7 @@ class ZoneoutCell(ModifierCell):
 
     def reset(self) -> None:
         super().reset()
-        self._previous: Symbol | None = None
+        self._previous = None
 
 
 class ResidualCell(ModifierCell):
