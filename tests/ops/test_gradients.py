@@ -39,3 +39,12 @@ def test_the_checker_catches_a_planted_error(monkeypatch):
     symbol = wb.sym.Activation(wb.sym.var("x"), act_type="tanh")
     with pytest.raises(AssertionError):
         check_gradients(symbol, random_arguments(symbol, x=(3, 4)))
+
+
+def test_an_output_that_is_a_step_needs_no_gradient():
+    x = wb.sym.var("x")
+    net = wb.sym.Group([wb.sym.argmax(x), x > 0, x == x, x.floor(), wb.sym.MakeLoss(3 * x)])
+    executor = net.simple_bind(wb.cpu(), x=(2,))
+    executor.forward(is_train=True)
+    executor.backward()
+    assert executor.grad_dict["x"].tolist() == [3, 3]

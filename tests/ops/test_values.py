@@ -261,3 +261,8 @@ def test_none_is_a_setting_by_name_and_by_position():
     x = wb.nd.array([[1, 4], [3, 2]])
     assert x.topk(None, 1).tolist() == x.topk(axis=None).tolist() == [1]
     assert x.sum(None, True).tolist() == [[10]]
+
+
+def test_only_an_activation_that_loses_nothing_stays_in_float16():
+    x = wb.sym.var("x", dtype="float16")
+    assert wb.sym.Group([x.relu(), x.tanh()]).infer_type()[1] == [np.float16, np.float32]

@@ -71,7 +71,7 @@ class Executor:
         self.outputs = [zeros(shapes[head], device, dtypes[head]) for head in heads]
         self._head_gradients = [
             None
-            if head.is_loss or dtypes[head].kind != "f"
+            if _disregards_gradient(head) or dtypes[head].kind != "f"
             else unwrap(zeros(shapes[head], device, gradient_dtype(dtypes[head])))
             for head in heads
         ]
@@ -114,8 +114,8 @@ class Executor:
         """Compute the gradients of the last forward pass.
 
         Args:
-            out_grads: The gradient of each output, in a list or by name. Outputs that are losses
-                or integers need none.
+            out_grads: The gradient of each output, in a list or by name. Losses and integers need
+                none, nor do steps such as comparisons and `argmax`.
             is_train: Unused: the layers go back in the mode of that pass.
         """
         if isinstance(out_grads, Mapping):
@@ -179,6 +179,10 @@ class Executor:
         forward.backward(self._gradients, self._head_gradients, self._accumulate)
         there, back = trace.build()
         return _Passes(there, back, trace.seed)
+
+
+def _disregards_gradient(head: Value) -> bool:
+    return head.operator is not None and (head.is_loss or head.operator._is_stepwise)
 
 
 def _unwrapped(arrays: Mapping[str, NDArray]) -> dict[str, Array]:

@@ -2,6 +2,8 @@
 
 from typing import Literal, get_args
 
+import numpy as np
+
 from workbench.backend.arrays import Array, Shape
 from workbench.backend.reference import activation
 from workbench.ops.operator import Backward, Operator, defines
@@ -21,6 +23,9 @@ class Increasing(Operator):
         return lambda d_out, d_data: plan.launch(
             activation.gradient, d_data, d_out, out, self.act_type
         )
+
+    def _is_exact_in(self, dtype: np.dtype) -> bool:
+        return self.act_type == "relu" and dtype == np.float16
 
 
 @defines("Activation")

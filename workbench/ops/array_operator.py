@@ -78,6 +78,8 @@ class ArrayOperator(Operator):
 class Stepwise(ArrayOperator):
     """An operator whose gradient is zero wherever it has one."""
 
+    _is_stepwise = True
+
     def backward(self, d_out: Array, out: Array, *inputs: Array) -> None:
         return None
 

@@ -78,6 +78,8 @@ def _define_pairwise(rule: Rule, broadcasts: bool, *names: str) -> None:
         __doc__ = f"For each a and b{', after broadcasting' * broadcasts}: {rule.meaning}."
         __doc__ += _PAIR_ARGS
 
+        _is_stepwise = rule.slope_a is None
+
         def inputs(self) -> dict[str, Role]:
             return {"lhs": "data", "rhs": "data"}
 
@@ -105,6 +107,8 @@ def _define_scalar(rule: Rule, number_first: bool, *names: str) -> None:
     @defines(*names)
     class WithNumber(FormulaOperator):
         __doc__ = f"With `scalar` as {'a' if number_first else 'b'}: {rule.meaning}.{_SCALAR_ARGS}"
+
+        _is_stepwise = slope is None
 
         scalar: Unbounded
         is_int: bool = False

@@ -49,6 +49,8 @@ def define_unary(name: str, meaning: str, value: Callable[[Array], Array], slope
     class Unary(FormulaOperator):
         __doc__ = f"For each element x: {meaning}.\n\nArgs:\n    data: The values x."
 
+        _is_stepwise = slope is None
+
         def forward(self, data: Array) -> Array:
             return value(data)
 
