@@ -1,6 +1,12 @@
+import numpy as np
 import pytest
 
 from support.runs import python
+from workbench.backend.cpu.native import team
+from workbench.backend.cpu.native.calls import NativeCall
+from workbench.backend.cpu.native.language import Floats, Ints, Task
+from workbench.backend.cpu.native.system import atomic_read, atomic_swap, relax
+from workbench.backend.cpu.native.team import _LEADER_ASLEEP, _UNFINISHED, Replay
 
 TRAIN = """
 import os, threading, zlib
@@ -39,3 +45,36 @@ print(total.min(), (wb.nd.array(total) * 2).asnumpy().min())
 
 def test_the_leader_does_all_tasks_if_no_worker_comes():
     assert python(ALONE).split() == ["8.0", "16.0"]
+
+
+@pytest.fixture
+def pair(tmp_path, monkeypatch):
+    """A team of two on any machine, with a cache that cannot hold an older copy of this file."""
+    monkeypatch.setattr("workbench.backend.cpu.native.cache.folder", lambda: tmp_path)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(team, "usable_cpus", lambda: 2)
+    monkeypatch.setattr(team, "_team", team._Team())
+    return team._team
+
+
+def outlast_the_leader(task: Task, board: Ints, has_begun: Ints, values: Floats) -> None:
+    """Task 0 keeps the leader from taking task 1, which ends only once the leader sleeps."""
+    if task.number == 0:
+        while atomic_swap(has_begun, 0, 0) == 0:
+            relax()
+    else:
+        atomic_swap(has_begun, 0, 1)
+        while atomic_read(board, _UNFINISHED) < _LEADER_ASLEEP:
+            relax()
+    values[task.number] = values[task.number] * values[2]
+
+
+def test_the_last_worker_wakes_the_leader_and_both_take_denormals_as_zero(pair):
+    values = np.float32([1, 1, 2])
+    call = NativeCall(outlast_the_leader, pair.shared.board, np.zeros(1, np.int64), values)
+    replay = Replay([(call, 2)], threads=2)
+    replay(times=5)
+    assert values.tolist() == [32, 32, 2]
+    values[:] = 1e-38, 1e-38, 0.01
+    replay()
+    assert values[:2].tolist() == [0, 0]

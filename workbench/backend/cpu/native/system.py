@@ -3,10 +3,12 @@
 from workbench.backend.cpu.native import llvm_ir
 from workbench.backend.cpu.native.language import Builder, Bytes, Floats, Ints, primitive
 from workbench.backend.cpu.native.llvm_ir import I32, I64, VOID
-from workbench.backend.cpu.native.target import IS_X86
+from workbench.backend.cpu.native.target import IS_ARM, IS_X86
 
-FLUSH_DENORMALS = 0x8040
-"""The bits of x86's floating-point mode that treat denormal numbers, which are slow, as 0."""
+FLUSH_DENORMALS = 1 << 24 if IS_ARM else 0x8040
+"""The bits of the floating-point mode that treat denormal numbers, which can be slow, as 0."""
+
+_YIELD, _WHOLE_SYSTEM = 1, 15  # the operands of ARM's `hint` and `isb`
 
 
 @primitive
@@ -31,6 +33,9 @@ def relax(b: Builder) -> None:
     """Tell the core that this loop is only waiting."""
     if IS_X86:
         llvm_ir.call(b, "llvm.x86.sse2.pause", VOID)
+    elif IS_ARM:  # on most cores a yield takes no time, so the barrier makes the pause
+        llvm_ir.call(b, "llvm.aarch64.hint", VOID, I32(_YIELD))
+        llvm_ir.call(b, "llvm.aarch64.isb", VOID, I32(_WHOLE_SYSTEM))
 
 
 @primitive
@@ -60,9 +65,9 @@ def set_word_at(b: Builder, address: int, word: int) -> None:
 
 
 @primitive
-def acquire_lock(b: Builder, function: int, lock: int, microseconds: int) -> None:
-    """Call `PyThread_acquire_lock_timed`; −1 waits without limit."""
-    llvm_ir.call_address(b, function, I32, lock, microseconds, I32(0))
+def acquire_lock(b: Builder, function: int, lock: int) -> None:
+    """Call `PyThread_acquire_lock`, and wait without limit."""
+    llvm_ir.call_address(b, function, I32, lock, I32(1))
 
 
 @primitive
@@ -73,6 +78,8 @@ def release_lock(b: Builder, function: int, lock: int) -> None:
 
 @primitive
 def float_mode(b: Builder) -> int:
+    if IS_ARM:
+        return llvm_ir.call(b, "llvm.aarch64.get.fpcr", I64)
     if not IS_X86:
         return I64(0)
     slot = llvm_ir.variable(b, I32)
@@ -86,3 +93,5 @@ def set_float_mode(b: Builder, mode: int) -> None:
         slot = llvm_ir.variable(b, I32)
         b.store(b.trunc(mode, I32), slot)
         llvm_ir.call(b, "llvm.x86.sse.ldmxcsr", VOID, slot)
+    elif IS_ARM:
+        llvm_ir.call(b, "llvm.aarch64.set.fpcr", VOID, mode)

@@ -4,7 +4,6 @@ The variables are Numba's, which other compiled libraries heed as well.
 """
 
 import os
-import platform
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -27,7 +26,9 @@ def _lanes(name: str, features: list[str]) -> int:
 
 NAME: str = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
 FEATURES = _features()
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+# This process's instructions, which need not be the machine's: Windows on ARM runs x86 too.
+IS_X86 = llvm.get_process_triple().startswith("x86_64")
+IS_ARM = llvm.get_process_triple().startswith(("aarch64", "arm64"))
 
 LANES = _lanes(NAME, FEATURES.split(","))
 """How many float32 values one vector register holds."""

@@ -38,7 +38,7 @@ _ENTRY, _ARGUMENTS, _THREADS, _UNFINISHED = 0, 1, _LINE, 2 * _LINE  # places on 
 _TICKET, _ASLEEP, _LOCK = 0, 1, 2  # places in a thread's seat
 _LOW_HALF = (1 << 32) - 1  # a ticket holds its next task here, and its range's end above
 _SPINS = 10_000  # a few tenths of a millisecond
-_NAP_MICROSECONDS = 50
+_LEADER_ASLEEP = 1 << 32  # added to the count of unfinished tasks
 # Where CPython keeps the items of a tuple, and NumPy the address of an array's data.
 _ITEMS, _DATA = tuple.__basicsize__, object.__basicsize__
 _NO_MOVES = np.empty(0, np.int64)
@@ -91,7 +91,7 @@ def _follow(task: Task, shared: _Shared) -> None:
         relax()
         if idle > _SPINS:
             atomic_swap(shared.seats, seat + _ASLEEP, 1)
-            acquire_lock(shared.acquire, shared.seats[seat + _LOCK], -1)
+            acquire_lock(shared.acquire, shared.seats[seat + _LOCK])
             idle = 0
 
 
@@ -118,8 +118,8 @@ def _take_tasks(task: Task, shared: _Shared) -> int:
             if _has_task(ticket):  # the leader waits for this task, so the board stays put
                 call_kernel(board[_ENTRY], board[_ARGUMENTS], ticket & _LOW_HALF, task.workspace)
                 done += 1
-    if done:
-        atomic_add(board, _UNFINISHED, -done)
+    if done and atomic_add(board, _UNFINISHED, -done) == _LEADER_ASLEEP + done:
+        release_lock(shared.release, shared.seats[_LOCK])
     return done
 
 
@@ -130,12 +130,13 @@ def _has_task(ticket: int) -> bool:
 
 @helper
 def _await_workers(shared: _Shared) -> None:
+    """Whoever does the last task wakes the leader. Windows would stretch a nap to 16 ms."""
     spins = 0
-    while atomic_read(shared.board, _UNFINISHED):
+    while spins < _SPINS and atomic_read(shared.board, _UNFINISHED):
         spins += 1
         relax()
-        if spins > _SPINS:  # nobody releases the leader's lock, so this is a nap
-            acquire_lock(shared.acquire, shared.seats[_LOCK], _NAP_MICROSECONDS)
+    if spins == _SPINS and atomic_add(shared.board, _UNFINISHED, _LEADER_ASLEEP):
+        acquire_lock(shared.acquire, shared.seats[_LOCK])
 
 
 class _Team:
@@ -143,10 +144,7 @@ class _Team:
         self.capacity = os.cpu_count() or 1
         self.in_use = threading.Lock()
         self.workspace = allocate(np, WORKSPACE_FLOATS)
-        functions = (
-            ctypes.pythonapi.PyThread_acquire_lock_timed,
-            ctypes.pythonapi.PyThread_release_lock,
-        )
+        functions = ctypes.pythonapi.PyThread_acquire_lock, ctypes.pythonapi.PyThread_release_lock
         self.shared = _Shared(
             allocate(np, 3 * _LINE, np.int64),
             allocate(np, self.capacity * _LINE, np.int64),
