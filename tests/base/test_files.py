@@ -8,8 +8,15 @@ from pathlib import Path
 import pytest
 
 from support.runs import contents
+from support.windows import reading
 from workbench.base import files
-from workbench.base.files import finish_writing, write_together, writing_together
+from workbench.base.files import (
+    finish_writing,
+    remove,
+    write_atomically,
+    write_together,
+    writing_together,
+)
 
 OLD, NEW = {"a": b"old a", "b": b"old b"}, {"a": b"new a", "b": b"new b"}
 
@@ -102,3 +109,27 @@ def test_someone_elses_plan_reaches_nothing_outside_its_folder(folder, monkeypat
     before = contents(".")
     finish_writing(folder)
     assert contents(".") == before
+
+
+@pytest.mark.parametrize(
+    ("change", "left"),
+    [
+        (lambda folder: write_atomically(folder / "a", b"new a"), OLD | {"a": b"new a"}),
+        (lambda folder: write_together(folder, NEW), NEW),
+        (lambda folder: remove(folder / "a"), {"b": b"old b"}),
+    ],
+    ids=["alone", "together", "removed"],
+)
+def test_a_change_waits_until_a_reader_has_closed_the_file(folder, monkeypatch, change, left):
+    with reading(folder / "a") as reader:
+        monkeypatch.setattr("time.sleep", lambda seconds: reader.close())
+        change(folder)
+        assert reader.closed
+    assert held(folder) == left
+
+
+def test_a_file_that_stays_open_is_named_and_kept(folder, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    with reading(folder / "a"), pytest.raises(PermissionError, match=r"^out.a is open in some"):
+        write_atomically(folder / "a", b"new a")
+    assert held(folder) == OLD

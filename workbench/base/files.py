@@ -5,6 +5,7 @@ import filecmp
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,9 @@ PARTIAL_SUFFIX = ".partial"
 _COMMITTED_SUFFIX = ".committed"
 _PLAN, _NEW, _OLD = "plan.json", "new", "old"
 
+_IN_USE = 5, 32  # Windows' codes for a file that someone has open
+_PAUSES = [0.001, 0.003, 0.01, 0.03] + [0.1] * 20  # in seconds
+
 
 def cache_folder() -> Path:
     """The root of the kernel and download caches."""
@@ -26,6 +30,32 @@ def cache_folder() -> Path:
     import platformdirs  # late, so that a checkout runs with next to nothing installed
 
     return Path(platformdirs.user_cache_dir("training-workbench", appauthor=False))
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or a folder. A file that is already at `target` is replaced."""
+    _once_closed(lambda: source.replace(target), source, target)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, if it is there."""
+    _once_closed(lambda: path.unlink(missing_ok=True), path)
+
+
+def _once_closed(change: Callable[[], object], *paths: Path) -> None:
+    """Windows changes no file that is open, but a reader or a virus scanner is soon done."""
+    for pause in _PAUSES:
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                raise
+            time.sleep(pause)
+    names = " or ".join(str(path) for path in paths if path.exists() and path.name[0] != ".")
+    raise PermissionError(
+        f"{names or paths[0]} is open in some program, or is read-only. Close it, and try again."
+    )
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -43,7 +73,7 @@ def writing_atomically(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        move(partial, path)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink(missing_ok=True)
@@ -86,7 +116,7 @@ def writing_together(
         if keep_old_in or len(changed) > 1 or written != changed:
             _carry_out(_commit(stage, changed, keep_old_in), changed, keep_old_in)
         elif written:
-            (new / written[0]).replace(folder / written[0])
+            move(new / written[0], folder / written[0])
             sync_folder(folder)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
@@ -132,7 +162,7 @@ def _commit(stage: Path, names: Sequence[str], keep_old_in: str | None) -> Path:
     sync_folder(stage / _NEW)
     plan = {"names": names, "keep_old_in": keep_old_in}
     write_atomically(stage / _PLAN, json.dumps(plan).encode())
-    committed = stage.replace(stage.with_suffix(_COMMITTED_SUFFIX))
+    move(stage, committed := stage.with_suffix(_COMMITTED_SUFFIX))
     sync_folder(stage.parent)
     return committed
 
@@ -161,7 +191,7 @@ def _carry_out(stage: Path, names: Sequence[str], keep_old_in: str | None) -> No
         if keep_old_in:
             _move_if_there(old / name, folder / keep_old_in / name)
         else:
-            (old / name).unlink(missing_ok=True)
+            remove(old / name)
     with contextlib.suppress(FileNotFoundError):
         old.rmdir()  # renaming it would not stop a move into it that has already begun
     for name in reversed(names):
@@ -173,7 +203,7 @@ def _carry_out(stage: Path, names: Sequence[str], keep_old_in: str | None) -> No
 
 def _move_if_there(source: Path, target: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
-        source.replace(target)
+        move(source, target)
 
 
 def append_lines(path: Path, lines: bytes, check: Callable[[], None], sync: bool = False) -> None:

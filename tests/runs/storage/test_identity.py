@@ -85,6 +85,17 @@ def test_a_folder_that_is_replaced_during_a_save_gets_no_checkpoint(data, monkey
     assert not Path("run/checkpoints").exists()
 
 
+def test_a_lock_file_that_outlasts_its_paused_run_keeps_no_new_run_out(data):
+    old = cell(data).fit(steps=1)
+    for path in contents("run").keys() - {Path("run/writer.lock")}:  # as rmtree does on Windows
+        path.unlink()
+    Path("run/checkpoints").rmdir()
+    assert wb.Run("mlp", data, epochs=1, dir="run").fit().state == "finished"
+    with pytest.raises(wb.RunError, match=GONE):
+        old.save()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows moves no folder while a run has it locked")
 def test_a_background_run_does_not_bring_its_moved_folder_back(data):
     run = cell(data, epochs=100_000)
     run.start()
@@ -103,6 +114,7 @@ def test_a_script_does_not_point_at_another_runs_graph(data):
         old.to_code()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows removes no lock file that is held")
 def test_a_run_whose_lock_file_is_removed_locks_again(data):
     run, refusals = cell(data), []
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
-from workbench.base.files import PathLike, write_atomically
+from workbench.base.files import PathLike, remove, write_atomically
 from workbench.runs.errors import RunError
 from workbench.runs.storage.folder import (
     CHECKPOINTS,
@@ -62,7 +62,7 @@ def update(folder: RunFolder, files: Mapping[str, bytes]) -> None:
             _write(folder, name, files.__getitem__)
         for path in folder.checkpoints.files():
             if f"{CHECKPOINTS}/{path.name}" not in files:  # the copy has pruned it
-                path.unlink()
+                remove(path)
     finally:
         folder.unlock()
 

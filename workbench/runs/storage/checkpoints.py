@@ -15,7 +15,14 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from workbench.base.files import PARTIAL_SUFFIX, stamp_of, write_atomically, writing_atomically
+from workbench.base.files import (
+    PARTIAL_SUFFIX,
+    move,
+    remove,
+    stamp_of,
+    write_atomically,
+    writing_atomically,
+)
 from workbench.base.notes import warn
 from workbench.formats.tensors import tensor_file_pieces
 from workbench.runs.errors import RunError
@@ -181,7 +188,7 @@ class CheckpointStore:
         """Keep a damaged file, under a name that no longer counts as a checkpoint."""
         self._check()
         with contextlib.suppress(FileNotFoundError):
-            path.replace(path.with_suffix(".damaged"))
+            move(path, path.with_suffix(".damaged"))
 
     def share_start(self, other: "CheckpointStore") -> None:
         """Give `other` the checkpoint that holds the starting values."""
@@ -279,7 +286,7 @@ def delete_checkpoints(folder: Path) -> None:
     """With the folder, unless it has other files."""
     leftovers = *folder.glob("[0-9]*.damaged"), *folder.glob(f".*{PARTIAL_SUFFIX}")
     for path in (*(folder / name for name in _names_in(folder)), *leftovers):
-        path.unlink(missing_ok=True)
+        remove(path)
     with contextlib.suppress(OSError):
         folder.rmdir()
 

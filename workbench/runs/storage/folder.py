@@ -4,6 +4,7 @@ import contextlib
 import glob
 import itertools
 import json
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,8 @@ from typing import Self
 from workbench.base.files import (
     PARTIAL_SUFFIX,
     PathLike,
+    move,
+    remove,
     stamp_of,
     sync_folder,
     write_atomically,
@@ -34,6 +37,8 @@ SWEEP = "sweep.json"  # in the folder that holds a sweep's trials
 
 # The manifest's name while a run is being made or deleted, which one rename thus decides.
 _UNFINISHED = f"{MANIFEST}.unfinished"
+
+_writers: "weakref.WeakValueDictionary[Path, Folder]" = weakref.WeakValueDictionary()
 
 
 class Folder:
@@ -65,6 +70,8 @@ class Folder:
         place = Path(fresh_folder(Path(root)) if path is None else path).expanduser().resolve()
         _check_vacant(place)
         place.mkdir(parents=True, exist_ok=True)
+        if (earlier := _writers.get(place)) and not earlier.is_there:
+            earlier.unlock()  # on Windows, deleting a paused run's folder leaves its lock
         (lock := WriterLock(place)).acquire()
         try:
             _check_vacant(place)  # another process may have been quicker
@@ -126,6 +133,7 @@ class Folder:
 
     def delete(self) -> None:
         """For the writer. Files that others put into the folder stay."""
+        _writers.pop(self.path, None)  # it needs its lock until the last file has gone
         self._rename_manifest(_UNFINISHED)
         _vacate(self.path, self._lock, with_folder=True)
 
@@ -147,6 +155,7 @@ class Folder:
         except BaseException:
             self.unlock()
             raise
+        _writers[self.path] = self
         if seen == self.stamp():
             return False
         for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
@@ -166,13 +175,13 @@ class Folder:
         place = fresh_folder(self.path.parent, self.path.name)
         place.rmdir()
         self.unlock()  # Windows moves no folder with an open file
-        self.path.rename(place)
+        move(self.path, place)
         sync_folder(place.parent)
         return place
 
     def _rename_manifest(self, name: str) -> None:
         self.check()
-        self._manifest_path.replace(self.path / name)
+        move(self._manifest_path, self.path / name)
         self._manifest_path = self.path / MANIFEST
         sync_folder(self.path)
 
@@ -271,17 +280,17 @@ def _clear(path: Path) -> None:
     patterns = f".*{PARTIAL_SUFFIX}", f"{PICTURES}/.*{PARTIAL_SUFFIX}", f"{PICTURES}/*.png"
     for file in (*(file for pattern in patterns for file in path.glob(pattern)), *own):
         if not file.is_dir():
-            file.unlink(missing_ok=True)
+            remove(file)
     with contextlib.suppress(OSError):
         (path / PICTURES).rmdir()
-    (path / _UNFINISHED).unlink(missing_ok=True)
+    remove(path / _UNFINISHED)
 
 
 def _vacate(path: Path, lock: WriterLock, with_folder: bool) -> None:
     _clear(path)
     lock.release()
     with contextlib.suppress(OSError):
-        (path / LOCK).unlink(missing_ok=True)
+        remove(path / LOCK)
         if with_folder:
             path.rmdir()
 
