@@ -10,18 +10,10 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
-# uv takes a fraction of pip's time. It reads no pip.conf, so pip steps in where it finds no index.
-define install
-"$(BIN)/python" -m pip install uv
-"$(BIN)/uv" pip install --python "$(VENV)" --compile-bytecode --editable "$(1)" || "$(BIN)/python" -m pip install --editable "$(1)"
-"$(BIN)/python" -m compileall -q workbench widgets
-endef
+.PHONY: lab docs test test-long test-oldest test-arm test-wine lint cuda-tools kubo benchmark golden
 
-.PHONY: lab docs test test-long test-oldest lint cuda-tools kubo benchmark golden
-
-# On copies of the notebooks, since the tests compare the originals with what they print.
-lab: $(VENV)/.installed
-	"$(BIN)/workbench" lab --dir my-work --allow-root $(ARGS)
+lab:
+	$(PYTHON) lab.py --venv "$(VENV)" $(ARGS)
 
 docs: $(VENV)/.installed-dev
 	"$(BIN)/python" -m mkdocs build --strict $(ARGS)
@@ -35,6 +27,15 @@ test-long: $(VENV)/.installed-torch
 test-oldest: $(VENV)/oldest/.installed
 	"$(VENV)/oldest/bin/python" -m pytest $(ARGS)
 
+# The kernels, the run folders and a first run, on other machines that are emulated here.
+ELSEWHERE ?= tests/backend/cpu tests/base tests/runs/storage tests/cli/test_commands.py notebooks/01-first-run.ipynb
+
+test-arm: $(VENV)/arm/.installed
+	"$(VENV)/arm/bin/python" -m pytest --hypothesis-profile emulated --timeout 3600 $(ELSEWHERE) $(ARGS)
+
+test-wine: $(VENV)/wine/.installed
+	"$(VENV)/wine/bin/python" -m pytest $(ELSEWHERE) $(ARGS)
+
 lint: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
@@ -44,7 +45,7 @@ lint: $(VENV)/.installed-dev
 cuda-tools: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pip install --editable ".[cuda-tools]"
 
-kubo: | $(VENV)/pyvenv.cfg
+kubo: | $(VENV)/.installed-dev
 	test -x "$(VENV)/kubo/bin/ipfs" || micromamba create -y -q -p "$(abspath $(VENV))/kubo" -c conda-forge kubo
 
 # Numba is for the first release, whose start is timed too.
@@ -80,16 +81,15 @@ $(VENV)/oldest/.installed: pyproject.toml
 	"$(@D)/bin/uv" pip install --python "$(@D)/bin/python" --resolution lowest-direct --editable ".[dev]"
 	@echo done > "$@"
 
-$(VENV)/pyvenv.cfg:
-	$(PYTHON) -m venv "$(VENV)"
-
-$(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(call install,.)
+$(VENV)/arm/.installed $(VENV)/wine/.installed: $(VENV)/%/.installed: scripts/elsewhere/%.sh pyproject.toml | $(VENV)/.installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" $< "$(@D)"
 	@echo done > "$@"
 
-$(VENV)/.installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(call install,.[dev])
-	@echo done > "$@"
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) scripts/environment.py "$(VENV)"
+
+$(VENV)/.installed-dev: pyproject.toml
+	$(PYTHON) scripts/environment.py "$(VENV)" dev
 
 # For the tests that watch a PyTorch loop. The workbench itself never imports it.
 $(VENV)/.installed-torch: $(VENV)/.installed-dev

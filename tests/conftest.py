@@ -16,6 +16,9 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )
 hypothesis.settings.load_profile("seeded")
+hypothesis.settings.register_profile(
+    "emulated", hypothesis.settings(), max_examples=5, suppress_health_check=["too_slow"]
+)
 
 
 LONG_FOLDERS = {Path(__file__).with_name(name) for name in ("browser", "gpu")}

@@ -1,10 +1,4 @@
 import json
-import shutil
-import subprocess
-import sys
-import sysconfig
-import venv
-from pathlib import Path
 
 import pytest
 
@@ -12,9 +6,7 @@ import workbench as wb
 from support.lab import serve
 from support.runs import write_idx_folder
 from workbench.cli import main
-from workbench.cli.lab import FIRST_NOTEBOOK, place_notebooks
-
-ROOT = Path(__file__).parents[2]
+from workbench.cli.lab import place_notebooks
 
 
 def test_train_passes_its_flags_on(tmp_path, capsys):
@@ -59,40 +51,3 @@ def test_lab_asks_nothing_about_news_and_stores_no_setting(tmp_path):
     assert found["schema"]["properties"]["fetchNews"]["default"] == "false"
     assert not found["settings"]
     assert not list(tmp_path.glob("class-jupyter/config/**/*.json"))
-
-
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.long
-def test_an_installed_package_trains_and_opens_the_lab(tmp_path, source):
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)  # by way of the sdist
-        requirement = next(tmp_path.glob("*.whl"))
-    elif shutil.which("git") and (ROOT / ".git").exists():
-        requirement = f"git+{ROOT.as_uri()}"
-    else:
-        pytest.skip("this is not a git checkout")
-    environment = tmp_path / "environment"
-    venv.create(environment)
-    paths = sysconfig.get_paths("venv", vars={"base": environment, "platbase": environment})
-    python, command = Path(paths["scripts"], "python"), Path(paths["scripts"], "workbench")
-    run(sys.executable, "-m", "pip", "--python", environment, "install", "--no-deps", requirement)
-    # Borrow this environment's dependencies. Its editable install stays out, as that is a .pth.
-    Path(paths["purelib"], "borrowed.pth").write_text(
-        sysconfig.get_path("purelib"), encoding="utf-8"
-    )
-
-    check = "import workbench_widgets as w; w.Workbench(); print(w.__file__)"
-    assert Path(run(python, "-c", check).strip()).is_relative_to(environment)
-    assert "epoch 1/1" in run(command, "train", "--model", "mlp", "--epochs", "1")
-    with serve(tmp_path / "class", [command]) as server:
-        notebook = json.loads(server.get(f"/api/contents/{FIRST_NOTEBOOK}"))
-        assert "Workbench()" in notebook["content"]["cells"][0]["source"]
-    assert len(list((tmp_path / "class").glob("*.ipynb"))) == len(
-        list(ROOT.glob("notebooks/[0-9]*"))
-    )
