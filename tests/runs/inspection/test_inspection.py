@@ -92,6 +92,13 @@ def test_dead_and_saturated_units_are_counted(data):
     assert run.inspect().units().to_numpy().tolist() == [["relu", 8, 3, 0], ["tanh", 4, 0, 2]]
 
 
+def test_channels_that_come_last_are_still_the_units(data):
+    pixels = wb.sym.var("data").transpose(0, 2, 3, 1)
+    maps = wb.sym.Convolution(pixels, kernel=(3, 2), num_filter=5, layout="NHWC").relu()
+    copy = wb.Run(wb.sym.FullyConnected(maps, num_hidden=3), data).inspect()
+    assert (copy.units()["units"].tolist(), copy.filters().shape) == ([5], (5, 1, 3, 2))
+
+
 def test_feature_maps_are_unfused_and_filters_have_a_samples_shape(data):
     run, sample = wb.Run("lenet", data), data.train.arrays([5])[0]
     maps, params = run.inspect().feature_maps(sample), run.params

@@ -76,12 +76,18 @@ def units(snapshot: Snapshot) -> Any:
 
 
 def _unit_axis(layer: Value) -> int:
-    """Layers that take one step at a time have their units last, and all others second."""
+    """Layers that take one step at a time have their units last, and most others second."""
     is_swapped = False
     while layer.operator and not isinstance(layer.operator, Convolution | Reshape | _STEPWISE):
         is_swapped ^= isinstance(swap := layer.operator, SwapAxis) and swap.dim1 * swap.dim2 != 0
         layer = layer.inputs[0]
-    return -1 if isinstance(layer.operator, _STEPWISE) != is_swapped else 1
+    source = layer.operator
+    is_last = (
+        source._has_channels_last
+        if isinstance(source, Convolution)
+        else isinstance(source, _STEPWISE)
+    )
+    return -1 if is_last != is_swapped else 1
 
 
 def _is_idle(values: np.ndarray, kind: str) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from workbench.backend.arrays import Array
 from workbench.backend.devices import cpu
 from workbench.backend.transfers import copy_to, to_host
+from workbench.ops.windows import Sliding
 from workbench.runs.inspection.snapshot import Snapshot
 from workbench.runs.model.graph import Model
 from workbench.runs.step.feed import Batches
@@ -75,6 +76,9 @@ def first_filters(learner: Learner) -> np.ndarray:
     if not (names := list(_weights_by_layer(learner.model).values())):
         raise ValueError("This network has no layer with weights")
     weights: np.ndarray = copy_to(learner.parameters.values[names[0]], cpu())
+    users = (n.operator for n in learner.model.nodes if names[0] in (v.name for v in n.inputs))
+    if any(isinstance(user, Sliding) and user._has_channels_last for user in users):
+        return np.moveaxis(weights, -1, 1)
     shape = learner.model.data.intake.shape
     is_dense = weights.shape[1:] == (np.prod(shape),)
     return weights.reshape(-1, *shape) if is_dense else weights
