@@ -100,6 +100,11 @@ def test_regions_of_a_negative_image_are_padding():
         assert pool(maps, rois, (1, 1), 1).asnumpy().ravel().tolist() == [0, 1]
 
 
+def test_regions_may_be_whole_numbers():
+    maps, rois = nd.arange(16).reshape(1, 1, 4, 4), nd.array([[0, 0, 1, 3, 2]], dtype="int32")
+    assert nd.contrib.ROIAlign(maps, rois, (1, 1), 1).asscalar() == pytest.approx(7.5)
+
+
 def test_a_sample_gets_at_least_the_minimum_of_negative_anchors():
     anchors = nd.contrib.MultiBoxPrior(nd.ones((1, 1, 3, 3)), sizes=0.2)
     inputs = anchors, nd.array([[[0, 0.4, 0.4, 0.6, 0.6]]]), nd.ones((1, 2, 9))

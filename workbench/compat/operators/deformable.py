@@ -1,7 +1,7 @@
 """Convolution and pooling that read their inputs at learnt offsets."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class DeformableConvolution(Routine):
         layout: It must be "NCHW", if it is given.
     """
 
-    _inputs = "data", "offset"
+    _inputs: ClassVar[tuple[str, ...]] = "data", "offset"
 
     kernel: Shape
     stride: Shape = ()

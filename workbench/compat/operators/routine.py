@@ -53,9 +53,14 @@ class Routine(ArrayOperator):
         self._fill_gradients(d_out, out, *inputs, *both[half + count :])
 
     def _handed(self, *arrays: Array) -> Iterable[Array]:
-        if not self._on_host:
-            return arrays
-        return [tuple(map(to_host, a)) if isinstance(a, tuple) else to_host(a) for a in arrays]
+        ready = self._ready
+        return [tuple(map(ready, a)) if isinstance(a, tuple) else ready(a) for a in arrays]
+
+    def _ready(self, array: Array) -> Array:
+        array = to_host(array) if self._on_host else array
+        return (
+            array if self._takes_integers or array.dtype.kind == "f" else array.astype(np.float32)
+        )
 
 
 def constant(values: Any, like: Array) -> Array:

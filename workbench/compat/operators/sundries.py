@@ -154,7 +154,7 @@ class IndexCopy(Routine):
         return super()._output_dtype(inputs[0], inputs[2])
 
 
-@adds_to(nd.contrib)
+@adds_to(vars(nd)["contrib"])
 def boolean_mask(data: NDArray, index: NDArray, axis: int = 0) -> NDArray:
     """The rows of `data` at which `index` is not 0. They pass their gradient back.
 
@@ -173,7 +173,8 @@ def boolean_mask(data: NDArray, index: NDArray, axis: int = 0) -> NDArray:
             f"but its index has shape {index.shape}"
         )
     rows = nd.array(np.flatnonzero(index.asnumpy()), data.context, dtype="int64")
-    return data.take(rows, axis=axis)
+    kept: NDArray = data.take(rows, axis=axis)
+    return kept
 
 
 def _no_symbolic_mask(*inputs: Any, **settings: Any) -> NoReturn:
@@ -184,4 +185,4 @@ def _no_symbolic_mask(*inputs: Any, **settings: Any) -> NoReturn:
     )
 
 
-add(sym.contrib, boolean_mask=_no_symbolic_mask)
+add(vars(sym)["contrib"], boolean_mask=_no_symbolic_mask)
