@@ -27,7 +27,7 @@ def namespaces():
             seen.add(id(value))
             if inspect.ismodule(value):
                 waiting.append((f"{path}.{name}", value))
-            elif callable(value):
+            elif callable(value) and _is_ours(value):
                 found.setdefault(path, {})[name] = value
     return found
 
@@ -39,8 +39,7 @@ def members(value):
         member = inspect.getattr_static(value, name, None)
         function = getattr(member, "fget", None) or getattr(member, "func", None)
         function = function or getattr(value, name, None)
-        is_ours = str(getattr(function, "__module__", "")).startswith("workbench")
-        if is_ours and inspect.isroutine(function) and not name.startswith("_"):
+        if _is_ours(function) and inspect.isroutine(function) and not name.startswith("_"):
             found[name] = member if hasattr(member, "fget") or hasattr(member, "func") else function
     return found
 
@@ -69,6 +68,10 @@ def on_files(files, config):
         entries = (_entry(name, names[name], described) for name in sorted(names, key=str.lower))
         page = "\n\n".join([f"# {path}", *entries])
         files.append(File.generated(config, f"reference/{path}.md", content=page))
+
+
+def _is_ours(value):
+    return str(getattr(value, "__module__", "")).startswith("workbench")
 
 
 def _order(path):

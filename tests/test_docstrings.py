@@ -37,6 +37,8 @@ def unexplained(value):
     texts = [inspect.getdoc(each) or "" for each in getattr(value, "__mro__", [value])]
     if not texts[0]:
         return ["all of it"]
+    if inspect.isfunction(value) and value.__doc__ is None and "*args" in texts[0]:
+        return []  # it only names what the overridden method describes
     words = set(re.findall(r"\w+", " ".join(texts)))
     return [
         parameter.name

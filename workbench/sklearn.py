@@ -117,12 +117,25 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A network that tells classes apart. It trains in a temporary folder, which it removes.
 
-    `model`, and `epochs` to `threads`, are as in `Run`, where None leaves the usual value.
-    `run_arguments` has any others. `val` is the share of the samples that is held out to find the
-    best epoch: by default as `Run` does, if that is of use. `random_state` is the seed.
-
     After `fit` it has `classes_`, the run's `history_` and `choice_`, and `model_`, which can be
     exported.
+
+    Args:
+        model: The network, as for `Run`.
+        epochs: How many times training goes through the data. For this and the next eight, None
+            leaves the value that `Run` would take.
+        lr: The learning rate.
+        wd: The weight decay.
+        batch_size: The number of samples in one step.
+        optimizer: How the gradients change the weights, such as "adam".
+        schedule: How the learning rate changes, such as "cosine".
+        loss: What training makes small, by name or as a function.
+        patience: Stop early after this many epochs without a lower loss.
+        threads: How many CPU threads train.
+        val: The share of the samples that is held out to find the best epoch. By default it is as
+            in `Run`, if that is of use.
+        random_state: The seed.
+        run_arguments: A dict of any other arguments of `Run`.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -148,10 +161,32 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """A network that predicts a number. Its arguments and attributes are those of `Classifier`."""
+    """A network that predicts a number. It trains in a temporary folder, which it removes.
+
+    After `fit` it has the run's `history_` and `choice_`, and `model_`, which can be exported.
+
+    Args:
+        model: The network, as for `Run`.
+        epochs: How many times training goes through the data. For this and the next eight, None
+            leaves the value that `Run` would take.
+        lr: The learning rate.
+        wd: The weight decay.
+        batch_size: The number of samples in one step.
+        optimizer: How the gradients change the weights, such as "adam".
+        schedule: How the learning rate changes, such as "cosine".
+        loss: What training makes small, by name or as a function.
+        patience: Stop early after this many epochs without a lower loss.
+        threads: How many CPU threads train.
+        val: The share of the samples that is held out to find the best epoch. By default it is as
+            in `Run`, if that is of use.
+        random_state: The seed.
+        run_arguments: A dict of any other arguments of `Run`.
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the targets `y` of `X`. The arguments are as in `Classifier.fit`."""
+        """Learn the targets `y` of `X`: an array, or a DataFrame with columns of any kind. Each
+        sample counts by its `sample_weight`.
+        """
         return self._fit(X, _labels(y, np.float64), sample_weight, None)
 
     def predict(self, X: Any) -> np.ndarray:

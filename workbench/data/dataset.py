@@ -181,12 +181,17 @@ class Split:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """What `datasets.load` returns. `val` is None when there is no validation split, and
-    `classes` is empty for regression. `test` has any samples that no run sees unless it is asked.
+    """Samples that are split and ready to train on, as `datasets.load` returns them.
 
-    `notes` tells what was detected, filled in or left out. For a table, `columns` gives each
-    column's use: "label", "weight", "number", "category", "date", "pixel", "text", "time" or
-    "left out".
+    Args:
+        name: What it is called in the panels and in a run's folder.
+        train: The samples to learn from.
+        val: Those that score each epoch, or None.
+        classes: The names of the classes. For regression there are none.
+        notes: What was detected, filled in or left out.
+        columns: For a table, each column's use: "label", "weight", "number", "category", "date",
+            "pixel", "text", "time" or "left out".
+        test: Any samples that no run sees unless it is asked to.
     """
 
     name: str

@@ -63,25 +63,51 @@ def load(
     test: Any = None,
     free_text: bool | None = None,
 ) -> Dataset:
-    """Load a named dataset, a table, photos, records, IDX or CIFAR files, arrays `(x, y)`, or a
-    dict of named fields.
+    """Read data, split it, and make it ready to train on.
 
-    `label` names the column or the field to predict, and `weight` one that says how much each
-    sample counts in the loss. `task` is one of `catalog("task")`; by default the labels decide.
-    docs/tasks.md tells what each takes, such as masks or texts. For tags, `label` may list
-    columns. `context` is the number of characters or words in a sample of text, or of the rows
-    from which a forecast is made, and `horizon` that of the rows which it looks ahead.
+    The result's `notes` tell what was detected. Those that need a look are also a warning.
 
-    `val` is a fraction of the training samples to hold out, a second source, or 0 for none.
-    Without it a source keeps its own split, or else is split 80/20, stratified and drawn from
-    `seed`. `test` is likewise a fraction or a source, which is set aside first and for good.
-    `progress(what, done, total)` is told of downloads, in bytes, and of "photos".
+    Args:
+        source: The name of a dataset, a table or DataFrame, a folder of photos, records, IDX or
+            CIFAR files, arrays `(x, y)`, texts, or a dict of named fields.
+        label: The column or field to predict. For tags, it may list columns.
+        weight: The column or field that says how much each sample counts in the loss.
+        task: One of `catalog("task")`. By default the labels decide.
+        val: The fraction of the samples to hold out for validation, a second source, or 0 for none.
+            By default a source keeps its own split, or else is split 80/20 within each class.
+        seed: Decides which samples are held out.
+        regression: Whether the labels are numbers to estimate, rather than classes.
+        drop: Columns to leave out.
+        types: The kinds of some columns, such as `{"zip": "category"}`, or "number", "date" or
+            "text".
+        group_by: Rows that share this column's value stay in one split.
+        order_by: The rows that are last by this number or date validate.
+        header: Whether a table's first row has the names. By default this and the next four are
+            detected.
+        separator: The character between the cells of a row.
+        decimal: The decimal mark, "." or ",".
+        day_first: Whether 01/02/2024 is the first of February.
+        encoding: That of a text file, such as "cp1252".
+        sheet: The name of a workbook's sheet.
+        shape: That of one image, as (channels, height, width).
+        resize: What the shorter side of a photo is scaled to before it is cropped.
+        interpolation: How photos are scaled: "bilinear" or "bicubic".
+        skip_damaged: Whether to leave out photos that cannot be read.
+        progress: A function `(what, done, total)` that is told of downloads, in bytes, and of
+            "photos".
+        as_is: Whether to keep what would be mended: totals and further headers stay rows, labels
+            are paired by position, and channels stay where they are.
+        context: The number of characters or words in a sample of text, or of the rows from which a
+            forecast is made.
+        horizon: How many rows a forecast looks ahead.
+        test: A fraction or a source like `val`, which is set aside first and for good.
+        free_text: Whether the words in columns of prose become features.
 
-    `drop` to `sheet` are for tables (docs/tables.md), as is `free_text`, which makes features of
-    the words in columns of prose. `shape` to `skip_damaged` are for images (docs/images.md).
-    `as_is` keeps what would be mended: totals and further headers stay rows, labels are paired by
-    position, and channels stay where they are. The result's `notes` tell what was detected, and
-    those that need a look are also a warning.
+    Examples:
+        >>> x = np.random.default_rng(0).normal(size=(100, 3))
+        >>> data = wb.datasets.load((x, x[:, 0] > 0), val=0.2)
+        >>> len(data.train), len(data.val)
+        (80, 20)
     """
     data = load_quietly(**locals())
     if not isinstance(source, Dataset):

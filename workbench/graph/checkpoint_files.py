@@ -22,8 +22,15 @@ def save_checkpoint(
     arg_params: Mapping[str, NDArray],
     aux_params: Mapping[str, NDArray],
 ) -> None:
-    """Write the parameters and statistics, and the graph unless `symbol` is None. A crash leaves
-    both files as they were, or both new."""
+    """Write MXNet's pair of files. A crash leaves both as they were, or both new.
+
+    Args:
+        prefix: The files are PREFIX-symbol.json and PREFIX-0000.params.
+        epoch: The number in the name of the parameters' file.
+        symbol: The graph, or None to write only the arrays.
+        arg_params: The parameters, by name.
+        aux_params: The statistics, such as BatchNorm's, by name.
+    """
     arrays = {f"arg:{name}": array for name, array in arg_params.items()}
     arrays |= {f"aux:{name}": array for name, array in aux_params.items()}
     params, graph, card = _files(prefix, epoch)
@@ -41,7 +48,12 @@ def save_checkpoint(
 
 
 def load_checkpoint(prefix: PathLike, epoch: int) -> tuple[Symbol, Arrays, Arrays]:
-    """The graph, its parameters and its statistics."""
+    """Read MXNet's pair of files, and return the graph, its parameters and its statistics.
+
+    Args:
+        prefix: The files are PREFIX-symbol.json and PREFIX-0000.params.
+        epoch: The number in the name of the parameters' file.
+    """
     params, graph, _ = _files(prefix, epoch)
     symbol, arrays = load(graph), storage.load_named(params)
     statistics = {

@@ -24,9 +24,12 @@ _READERS = {
 
 
 def put(document: Mapping[str, Any] | PathLike, *, store: Place = None) -> str:
-    """Store a document, or a JSON file byte for byte, and return its hash.
+    """Store a document, and return its hash. It warns of one that is malformed.
 
-    It warns of a job, a tensor or an experiment that is malformed.
+    Args:
+        document: A job, a tensor or an experiment. A JSON file is stored byte for byte.
+        store: A folder, the address of a Kubo node, or what `open_store` returns. By default it is
+            ./job-store.
     """
     if isinstance(document, str | os.PathLike):
         name, content = str(document), Path(document).expanduser().read_bytes()
@@ -48,7 +51,13 @@ def put(document: Mapping[str, Any] | PathLike, *, store: Place = None) -> str:
 
 
 def get(hash: str, *, store: Place = None) -> Document:
-    """The document that has this hash, once its content is checked against it."""
+    """Read a document, and check its content against its hash.
+
+    Args:
+        hash: What `put` or `run` returned.
+        store: A folder, the address of a Kubo node, or what `open_store` returns. By default it is
+            ./job-store.
+    """
     if not isinstance(hash, str):
         raise TypeError(f"A hash is text, not {type(hash).__name__}; `put` gives one")
     content = open_store(store).read(hash)
@@ -71,8 +80,16 @@ def job(
     criterion: str | None = None,
     iters: int | None = None,
 ) -> Document:
-    """The document of a job that starts from the block's values. `input` and `target` are the
-    hashes of tensors. Without `criterion` and `iters`, it is of the earlier revision."""
+    """The document of a job. Without `criterion` and `iters`, it is of the earlier revision.
+
+    Args:
+        model: A Sequential block, from whose values the job starts.
+        input: The hash of the tensor of samples.
+        target: The hash of the tensor of their targets.
+        lr: The learning rate, in hundredths.
+        criterion: The name of the loss, such as "mseloss".
+        iters: The number of steps, each on all samples.
+    """
     layers = list(layers_of(model))
     document = openmined.write_job(openmined.Job(layers, input, target, lr, criterion, iters))
     with blaming("The job"):  # reading checks it, and fills in the usual criterion
@@ -80,12 +97,12 @@ def job(
 
 
 def to_array(document: Mapping[str, Any]) -> np.ndarray:
-    """The values of a tensor."""
+    """The values of the tensor that `document` describes."""
     with blaming("The tensor"):
         return openmined.read_tensor(document)
 
 
 def to_block(document: Mapping[str, Any]) -> nn.HybridSequential:
-    """The model of a job, with its values."""
+    """The model of the job that `document` describes, with its values."""
     with blaming("The job"):
         return as_block(openmined.read_model(documents.member(document, "Model", dict)))

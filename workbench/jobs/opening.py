@@ -15,9 +15,11 @@ Place = Store | PathLike | None
 
 
 def open_store(store: Place = None, *, timeout: float = DEFAULT_TIMEOUT) -> Store:
-    """A folder, or a Kubo node's RPC: "http://127.0.0.1:5001" or "/ip4/127.0.0.1/tcp/5001".
+    """A place that keeps bytes by their hash, with `write(bytes)` and `read(hash)`.
 
-    A node gets `timeout` seconds for each answer. The result has `write(bytes)` and `read(hash)`.
+    Args:
+        store: A folder, or a Kubo node's RPC: "http://127.0.0.1:5001" or "/ip4/127.0.0.1/tcp/5001".
+        timeout: The seconds that a node gets for each answer.
     """
     check_range("timeout", timeout, above=0)
     if isinstance(store, Store):

@@ -16,8 +16,14 @@ FORMAT, FORMAT_VERSION = "training-workbench run", 1
 
 
 def publish(run: Run | PathLike, *, store: Place = None, name: str | None = None) -> str:
-    """Store a run's folder, without its data, and return one hash for it. The registry lists that
-    under `name`, or else under the run's."""
+    """Store a run's folder, without its data, and return one hash for it.
+
+    Args:
+        run: The run, or its folder.
+        store: A folder, the address of a Kubo node, or what `open_store` returns. By default it is
+            ./job-store.
+        name: Under which the registry lists it. By default it is the run's.
+    """
     check_name(name)
     store = open_store(store)
     folder = run._controller.folder if isinstance(run, Run) else RunFolder(run)
@@ -35,8 +41,16 @@ def fetch(
     data: Any = None,
     model: Any = None,
 ) -> Run:
-    """Copy a published run into `dir`, or a fresh folder under ./runs, and open it. `data` and
-    `model` are those of `Run.open`."""
+    """Copy a published run into a folder, and open it.
+
+    Args:
+        hash: What `publish` returned.
+        dir: The folder. By default it is a fresh one under ./runs.
+        store: A folder, the address of a Kubo node, or what `open_store` returns. By default it is
+            ./job-store.
+        data: The run's data, if it was in memory or lies elsewhere here.
+        model: Its block, if the run cannot make that again.
+    """
     store = open_store(store)
     document = get(hash, store=store)
     with blaming(hash):

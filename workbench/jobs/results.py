@@ -13,7 +13,12 @@ FORMAT_VERSION = 1
 
 
 def registry(*, store: Place = None) -> dict[str, list[str]]:
-    """The hashes of each name's results and published runs, oldest first."""
+    """The hashes of each name's results and published runs, oldest first.
+
+    Args:
+        store: A folder, the address of a Kubo node, or what `open_store` returns. By default it is
+            ./job-store.
+    """
     store = open_store(store)
     found: dict[str, list[str]] = {}
     for entry in sorted(store._journal()):

@@ -25,8 +25,14 @@ def run(
     """Train a job, store the result, and return its hash. For an experiment, that is another
     experiment, which lists its jobs' results.
 
-    The registry lists each result under `name`, or else under its job's hash. `input` and `target`
-    are hashes of tensors, which replace the job's own. `seed` is for dropout.
+    Args:
+        hash: That of the job or the experiment.
+        store: A folder, the address of a Kubo node, or what `open_store` returns. By default it is
+            ./job-store.
+        name: Under which the registry lists each result. By default it is its job's hash.
+        input: The hash of a tensor that replaces the job's own input.
+        target: Likewise for its target.
+        seed: Decides dropout's masks.
     """
     check_range("seed", seed, at_least=0)
     check_name(name)

@@ -33,12 +33,22 @@ _in_background: "weakref.WeakSet[Sweep]" = weakref.WeakSet()
 
 
 class Sweep:
-    """Trains `model` on `data` with settings from `space`. `sweep` makes one and fits it.
+    """Searches for good settings, by training many runs. `sweep` makes one and fits it.
 
-    `space` gives each of some arguments of `Run` a list of values, a range (low, high), or
-    (low, high, "log"). A name such as "model.hidden" is a setting of that argument. Any other
-    `arguments` of `Run` are the same in all trials. If `dir` holds this very sweep, it goes on.
-    docs/sweeps.md explains the rest.
+    Args:
+        model: The network, as for `Run`.
+        data: What to train on, as for `Run`.
+        space: For some arguments of `Run`, a list of values, a range (low, high), or (low, high,
+            "log"). A name such as "model.hidden" is a setting of that argument.
+        trials: How many runs to train in all. By default there are 20, or a whole grid.
+        search: "tpe" learns from the results so far, "random" does not, and "grid" tries each
+            combination of lists once.
+        prune: Whether to give up on a trial that is worse than the median of the finished ones.
+        metric: The name in `history` by which trials are ranked. By default it is the task's main
+            one.
+        goal: "max" or "min". By default the metric's name decides.
+        dir: The sweep's folder. If that holds this very sweep, it goes on.
+        **arguments: Arguments of `Run` that are the same in all trials.
     """
 
     _given: dict[str, Any]  # to `open`, and not yet checked
@@ -84,8 +94,15 @@ class Sweep:
         return sweep._attach(SweepFolder(dir), {})
 
     def fit(self, trials: int | None = None, *, client: Any = None, progress: bool = True) -> Self:
-        """Block until `trials` trials in all are done: in this process, or on a Dask `client`'s
-        workers. An interrupt stops the sweep. If it fails, or all trials do: `RunError`."""
+        """Train the trials, and return when they are done.
+
+        An interrupt stops the sweep. If it fails, or all trials do, this raises `RunError`.
+
+        Args:
+            trials: How many there are to be in all, if that is more than so far.
+            client: A Dask `Client`, whose workers then train. By default this process does.
+            progress: Whether to print a line for each trial that ends.
+        """
         told = {trial.number for trial in self.trials if trial.state not in UNDONE}
         self.start(trials, client=client)
         is_over = False
@@ -110,7 +127,12 @@ class Sweep:
         return self
 
     def start(self, trials: int | None = None, *, client: Any = None) -> None:
-        """Like `fit`, in the background."""
+        """Train the trials in the background, and return at once.
+
+        Args:
+            trials: How many there are to be in all, if that is more than so far.
+            client: A Dask `Client`, whose workers then train. By default this process does.
+        """
         with self._starting:
             if self.state == "running":
                 return
@@ -132,7 +154,11 @@ class Sweep:
             ).start()
 
     def stop(self, wait: bool = True) -> None:
-        """Halt the running trials, each with a checkpoint. `fit` or `start` goes on from there."""
+        """Halt the running trials, each with a checkpoint. `fit` or `start` goes on from there.
+
+        Args:
+            wait: Whether to return only when they have halted.
+        """
         self._coordinator.is_stopping = True
         if wait:
             self.wait()
@@ -157,10 +183,12 @@ class Sweep:
 
     @property
     def dir(self) -> Path:
+        """The folder that holds the sweep and its trials."""
         return self._folder.path
 
     @property
     def space(self) -> dict[str, Any]:
+        """The values or the range that is searched, for each setting."""
         return {name: one.spelled() for name, one in self._coordinator.plan.space.items()}
 
     @property
@@ -283,10 +311,23 @@ def sweep(
     progress: bool = True,
     **arguments: Any,
 ) -> Sweep:
-    """Make a `Sweep` and fit it.
+    """Search for good settings: make a `Sweep`, and fit it.
 
-    found = sweep("mlp", "fashion-sample", {"lr": (1e-4, 1e-1, "log")}, trials=8, epochs=3)
-    run = found.best.open()
+    Args:
+        model: The network, as for `Run`.
+        data: What to train on, as for `Run`.
+        space: For some arguments of `Run`, a list of values, a range (low, high), or (low, high,
+            "log"). A name such as "model.hidden" is a setting of that argument.
+        trials: How many runs to train in all. By default there are 20, or a whole grid.
+        client: A Dask `Client`, whose workers then train. By default this process does.
+        progress: Whether to print a line for each trial that ends.
+        **arguments: Further arguments of `Sweep`, and those of `Run` that all trials share.
+
+    Examples:
+        >>> space = {"lr": (1e-3, 1e-1, "log")}
+        >>> found = wb.sweep("mlp", "moons", space, trials=2, epochs=1, progress=False)
+        >>> found.best.open().state
+        'finished'
     """
     made = Sweep(model, data, space, trials=trials, **arguments)
     return made.fit(client=client, progress=progress)

@@ -42,13 +42,19 @@ class Record:
 
 @dataclass(frozen=True, kw_only=True)
 class Trial(Record):
-    """A trial as it stood when it was asked for. Numbers start at 0.
+    """One run of a sweep, as it stood when it was asked for.
 
-    `state` is "running", "stopped" (it goes on when the sweep does), "finished", "pruned",
-    "diverged" or "failed"; or "changed" or "deleted", if that was done to its run outside the
-    sweep. `message` tells why. `scores` has the sweep's metric for each epoch, which with
-    `keep_best` is that of the best epoch until then. `worker` is the address of the Dask worker
-    that had it last.
+    Args:
+        number: Its place in the sweep, from 0.
+        settings: The values that the search chose for it.
+        state: "running", "stopped" (it goes on when the sweep does), "finished", "pruned",
+            "diverged" or "failed". It is "changed" or "deleted" if that was done to its run outside
+            the sweep.
+        scores: The sweep's metric after each epoch. With `keep_best`, it is that of the best epoch
+            until then.
+        message: Why it is in that state.
+        worker: The address of the Dask worker that had it last.
+        dir: Its run's folder.
     """
 
     dir: Path

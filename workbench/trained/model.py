@@ -40,7 +40,11 @@ _BATCH_VALUES, _LARGEST_BATCH = 1 << 21, 256
 
 
 class TrainedModel:
-    """Made by `model.load`. To train it further, give it to `Run` as the model or as `params`."""
+    """A trained network, which predicts, scores and exports.
+
+    `model.load` makes it, from what it `found` in a `source`. To train it further, give it to `Run`
+    as the model or as `params`.
+    """
 
     def __init__(self, source: str, found: Found) -> None:
         self.source, self._found, self._card = source, found, found.card
@@ -115,7 +119,15 @@ class TrainedModel:
         *,
         top_k: int | None = None,
     ) -> str:
-        """`prompt` and `length` more characters. The arguments are as in `Run.generate`."""
+        """Have a language model go on with a text, one character at a time.
+
+        Args:
+            prompt: The text to begin with. The result begins with it too.
+            length: How many characters to add.
+            temperature: Below 1 it favours the likely characters, and 0 always takes the likeliest.
+            seed: The same seed gives the same text.
+            top_k: Draw only from this many of the likeliest characters.
+        """
         self._check_known()
 
         def probabilities(windows: np.ndarray) -> np.ndarray:
@@ -131,8 +143,10 @@ class TrainedModel:
         with_inputs: bool = False,
         **reading: Unpack[Reading],
     ) -> Any:
-        """A DataFrame with each sample's name, label and probabilities. The arguments are as in
-        `Run.predict_table`."""
+        """A DataFrame with each sample's name, label and probabilities.
+
+        `x`, `skip_damaged`, `with_inputs` and `reading` are as in `Run.predict_table`.
+        """
         if self.classes is None and not self._is_regression:
             raise ValueError(f"{self.source} does not name its classes; load it with classes=")
         self._check_known()

@@ -49,20 +49,24 @@ def watch(
 ) -> "Watch":
     """Record a loop of your own as a run is recorded, so that the panels can show and steer it.
 
-        with wb.watch(net, trainer) as watch:
-            for epoch in range(10):
-                for x, y in batches:
-                    ...
-                    watch.step(loss=loss)
-                watch.epoch(val_accuracy=score)
+    Args:
+        network: A Gluon block, an executor, a Module, a PyTorch module or an array of weights. It
+            may also be a list of those, or a dict with names, or be left out.
+        optimizer: A Trainer, an optimizer or its updater, or PyTorch's optimizer, or likewise
+            several. Schedulers and NumPy Generators that are to be saved go here too.
+        dir: By default a fresh folder under ./runs. If it holds an earlier loop, `load` goes on
+            from that; otherwise the first step moves it to DIR-001.
+        checkpoint_seconds: The longest time between two checkpoints.
+        checkpoint_bytes: Once the checkpoints take more than this, old ones are deleted.
 
-    `network` is a Gluon block, an executor, a PyTorch module or an array of weights. `optimizer` is
-    a Trainer, an optimizer or its updater, or PyTorch's optimizer. Each may be a list, or a dict
-    with names, or be left out. Schedulers and NumPy Generators to be saved go with the optimizers.
-
-    `dir` is by default a fresh folder under ./runs. If it holds an earlier loop, `load` goes on
-    from that; otherwise the first step moves it to DIR-001. `checkpoint_seconds` is the longest
-    time between two checkpoints, and past `checkpoint_bytes` old ones are deleted.
+    Examples:
+        >>> with wb.watch() as watch:
+        ...     for epoch in range(2):
+        ...         for loss in (0.9, 0.5):
+        ...             watch.step(loss=loss)
+        ...         watch.epoch(val_accuracy=0.8)
+        >>> watch.history[-1]["val_accuracy"]
+        0.8
     """
     settings = settings_of(watch)
     seconds = settings["checkpoint_seconds"].parse(checkpoint_seconds)

@@ -12,7 +12,12 @@ PHOTO_SHAPES["alexnet"] = 3, 256, 256
 
 @register
 def alexnet(classes: int = 2, /, dropout: float = 0.5) -> Symbol:
-    """Five convolutions and three large dense layers, for photos from 67×67 up."""
+    """Five convolutions and three large dense layers, for photos from 67×67 up.
+
+    Args:
+        classes: The number of classes.
+        dropout: The share of values that training drops in the dense layers.
+    """
     net = Variable("data")
     for i, (filters, kernel, stride, pad) in enumerate([(96, 11, 4, 0), (256, 5, 1, 2)], 1):
         net = activation(

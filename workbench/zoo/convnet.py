@@ -8,7 +8,11 @@ from workbench.zoo.registries import register
 
 @register
 def convnet(classes: int = 10, /) -> Symbol:
-    """Five 3×3 convolutions with BatchNorm: the most accurate here for small images."""
+    """Five 3×3 convolutions with BatchNorm: the most accurate here for small images.
+
+    Args:
+        classes: The number of classes.
+    """
     net = Variable("data")
     for i, filters in enumerate((32, 32, 64, 64, 128), 1):
         net = layers.convolution(net, f"conv{i}", layers.NO_BIAS, filters, kernel=3, pad=1)

@@ -27,9 +27,12 @@ def custom(
 ) -> Symbol:
     """Your own list of layers. A dense layer of the right size, "output", follows them.
 
-    Each is a name from `catalog("layer")` and then its settings in order, such as "conv 16 3".
-    It is named by its kind and its place: "conv1", "relu2". Sequences and masks need the `sample`
-    of their data. A text starts with an embedding, also if the list does not.
+    Args:
+        classes: The number of classes.
+        layers: Each is a name from `catalog("layer")` and then its settings in order, such as "conv
+            16 3". It is named by its kind and its place: "conv1", "relu2". A text starts with an
+            embedding, also if the list does not.
+        sample: A `Sample` that describes the data, which sequences and masks need.
     """
     flow = Flow.start(Variable("data"), sample, classes)
     listed = filter(str.strip, layers.split(",")) if isinstance(layers, str) else layers

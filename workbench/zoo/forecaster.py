@@ -19,8 +19,15 @@ def forecaster(
 ) -> Symbol:
     """Starts by repeating a series' last value, and learns how the next ones differ from that.
 
-    It sees the series' past relative to that value, so a trend does not lead it out of its depth,
-    and of other columns the last row. `hidden`, `members` and `dropout` are as in `tabular`.
+    It sees the series' past relative to that value, so a trend does not lead it out of its depth.
+    Of other columns it sees the last row.
+
+    Args:
+        horizon: How many values it predicts.
+        sample: A `Sample` that describes the data.
+        hidden: The number of units in each hidden layer.
+        members: How many networks learn apart and answer together.
+        dropout: The share of values that training drops after the hidden layers.
     """
     sample = sample or Sample((32, 1), answers="numbers")
     if len(sample.shape) != 2 or sample.answers != "numbers":

@@ -26,7 +26,11 @@ _STAGES = {
 
 @register
 def googlenet(classes: int = 102, /) -> Symbol:
-    """Nine inception blocks, each with four branches side by side, for 256×256 photos."""
+    """Nine inception blocks, each with four branches side by side, for 256×256 photos.
+
+    Args:
+        classes: The number of classes.
+    """
     net = pool(_unit(Variable("data"), "conv1", 64, kernel=7, stride=2), "pool1", 3, stride=2)
     net = _unit(_unit(net, "conv2", 64, kernel=1), "conv3", 192, kernel=3)
     for stage, blocks in _STAGES.items():

@@ -25,8 +25,14 @@ def gpt(
 ) -> Symbol:
     """A transformer for texts, in which each token gathers from the others by attention.
 
-    It has `layers` blocks of `width` values, each with `heads` heads. Without a `sample`, it
-    predicts the next of `outputs` tokens, from up to 64.
+    Args:
+        outputs: The number of tokens, or of classes.
+        sample: A `Sample` that describes the data. Without it, the network predicts the next token
+            from up to 64.
+        layers: The number of transformer blocks.
+        heads: The number of attention heads in each.
+        width: The number of values for each token.
+        dropout: The share of values that training drops.
     """
     sample = sample or Sample((64,), outputs, (64,))
     if sample.tokens is None:

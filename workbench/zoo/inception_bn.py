@@ -28,7 +28,11 @@ _BLOCKS = {
 
 @NETWORKS.named("inception-bn", "inception_bn")
 def inception_bn(classes: int = 10, /) -> Symbol:
-    """Ten inception blocks with BatchNorm after every convolution, for 224×224 photos."""
+    """Ten inception blocks with BatchNorm after every convolution, for 224×224 photos.
+
+    Args:
+        classes: The number of classes.
+    """
     net = pool(_unit(Variable("data"), "conv1", 64, kernel=7, stride=2), "pool1", 3, stride=2)
     net = pool(_unit(_unit(net, "conv2red", 64, 1), "conv2", 192, 3), "pool2", 3, stride=2)
     for name, filters in _BLOCKS.items():

@@ -10,7 +10,11 @@ from workbench.zoo.registries import RECIPES, register
 
 @register
 def lenet(classes: int = 10, /) -> Symbol:
-    """Two convolutions and two dense layers with tanh, for images from 16×16 up."""
+    """Two convolutions and two dense layers with tanh, for images from 16×16 up.
+
+    Args:
+        classes: The number of classes.
+    """
     net = Variable("data")
     for i, filters in ((1, 20), (2, 50)):
         net = activation(convolution(net, f"conv{i}", SHORT, filters, kernel=5), f"tanh{i}", "tanh")

@@ -8,5 +8,9 @@ from workbench.zoo.registries import register
 
 @register
 def linear(outputs: int = 10, /) -> Symbol:
-    """One dense layer: linear regression for numbers, and logistic regression for classes."""
+    """One dense layer: linear regression for numbers, and logistic regression for classes.
+
+    Args:
+        outputs: The number of classes, or of numbers to predict.
+    """
     return softmax(dense(Variable("data"), "fc", LONG, outputs))

@@ -10,7 +10,12 @@ from workbench.zoo.registries import RECIPES, register
 
 @register
 def logistic(classes: int = 2, /, hidden: tuple[int, ...] = (10, 10, 10)) -> Symbol:
-    """Small dense layers and one sigmoid output. With no hidden sizes, logistic regression."""
+    """Small dense layers and one sigmoid output. With no hidden sizes, logistic regression.
+
+    Args:
+        classes: The number of classes.
+        hidden: The number of units in each hidden layer.
+    """
     net = Variable("data")
     for i, size in enumerate(hidden):
         net = activation(dense(net, f"fc{i}", LONG, size), f"relu{i}")

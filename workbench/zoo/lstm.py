@@ -17,8 +17,12 @@ def lstm(
 ) -> Symbol:
     """Reads a text, a series or the rows of an image step by step, and remembers as it goes.
 
-    It has `layers` LSTM layers of `width` units, with a share `dropout` dropped between them.
-    Without a `sample`, it predicts the next of `outputs` tokens.
+    Args:
+        outputs: The number of tokens, of classes or of numbers to predict.
+        sample: A `Sample` that describes the data. Without it, the network predicts the next token.
+        layers: The number of LSTM layers.
+        width: The number of units in each.
+        dropout: The share of values that training drops between the layers.
     """
     sample = sample or Sample((64,), outputs, (64,))
     data = sym.Variable("data")

@@ -10,7 +10,12 @@ from workbench.zoo.registries import RECIPES, register
 
 @register
 def mlp(classes: int = 10, /, hidden: tuple[int, ...] = (128, 64)) -> Symbol:
-    """Dense layers with ReLU between them: quick, and it fits any input."""
+    """Dense layers with ReLU between them: quick, and it fits any input.
+
+    Args:
+        classes: The number of classes.
+        hidden: The number of units in each hidden layer.
+    """
     net = Variable("X")
     for i, size in enumerate((*hidden, classes)):
         weight, bias = Variable(f"w{i}"), Variable(f"b{i}")

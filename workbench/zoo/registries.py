@@ -38,8 +38,13 @@ class Sample(NamedTuple):
 
 
 def register(network: Network) -> Network:
-    """Offer a function `(outputs, /, **settings)` that gives a Symbol or a Block, by its name.
-    One that depends on the data's shapes takes `(outputs, sample, /, **settings)`: a `Sample`."""
+    """Offer a network of your own under its function's name, to `Run` and in the panels.
+
+    Args:
+        network: A function `(outputs, /, **settings)` that gives a Symbol or a Block. One that
+            depends on the data's shapes takes `(outputs, sample, /, **settings)`, and gets a
+            `Sample`.
+    """
     return NETWORKS.register(network)
 
 
@@ -53,5 +58,9 @@ def build(network: Spec, outputs: int, sample: Sample | None) -> Symbol | Block:
 
 
 def recipe(name: str) -> dict[str, Any]:
-    """The arguments of `Run` that a recipe stands for."""
+    """The arguments of `Run` that a recipe stands for.
+
+    Args:
+        name: One of `catalog("recipe")`, such as "gluon-mlp".
+    """
     return RECIPES.create(name)

@@ -13,13 +13,21 @@ _Layers = list[tuple[int, int, int]]  # each convolution's filters, kernel and s
 
 @register
 def resnet18(classes: int = 1000, /) -> Symbol:
-    """Eighteen layers with shortcuts. Made for 224×224 photos, but it fits any size."""
+    """Eighteen layers with shortcuts. Made for 224×224 photos, but it fits any size.
+
+    Args:
+        classes: The number of classes.
+    """
     return _resnet(classes, (2, 2, 2, 2), lambda size, stride: [(size, 3, stride), (size, 3, 1)])
 
 
 @register
 def resnet50(classes: int = 1000, /) -> Symbol:
-    """Fifty layers with shortcuts, whose blocks narrow in the middle. Made for 224×224 photos."""
+    """Fifty layers with shortcuts, whose blocks narrow in the middle. Made for 224×224 photos.
+
+    Args:
+        classes: The number of classes.
+    """
     return _resnet(
         classes,
         (3, 4, 6, 3),

@@ -29,9 +29,15 @@ def tabular(
 ) -> Symbol:
     """Small dense networks that learn apart and answer together: the most accurate for tables.
 
-    Each of its `members` has `hidden` layers, after which a share `dropout` is dropped. They get
-    each number as it is, and as up to so many `bins`, which let them react to a threshold as a
-    tree does. The bins follow from a `sample`'s examples, so without those there are none.
+    Args:
+        outputs: The number of classes, or of numbers to predict.
+        sample: A `Sample` that describes the data. The bins follow from its examples, so without
+            those there are none.
+        hidden: The number of units in each hidden layer.
+        members: How many networks learn apart and answer together.
+        bins: The members get each number as it is, and as up to so many ramps, which let them react
+            to a threshold as a tree does.
+        dropout: The share of values that training drops after the hidden layers.
     """
     x = sym.Flatten(sym.Variable("data"), name="row")
     if sample and sample.examples:

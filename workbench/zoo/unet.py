@@ -14,8 +14,13 @@ _HALVING = {"kernel": (2, 2), "stride": (2, 2)}
 def unet(classes: int = 2, sample: Sample = _USUAL, /, width: int = 16, depth: int = 2) -> Symbol:
     """Gives each pixel a class. It shrinks an image to see more of it, and enlarges it again.
 
-    Each of `depth` levels halves the sides and doubles the `width`, the number of filters. On the
-    way up, each level also gets what it had on the way down, which keeps the edges sharp.
+    On the way up, each level also gets what it had on the way down, which keeps the edges sharp.
+
+    Args:
+        classes: The number of classes.
+        sample: A `Sample` that describes the data.
+        width: The number of filters on the first level.
+        depth: The number of levels, each of which halves the sides and doubles the filters.
     """
     check_range("depth", depth, at_least=0, at_most=8)
     if len(sample.shape) != 3:

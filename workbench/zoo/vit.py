@@ -25,8 +25,13 @@ def vit(
     """A transformer that reads an image as a sequence of patches. It needs pretrained weights, or
     very many images.
 
-    The patches are `patch` pixels square. It has `layers` blocks of `width` values, each with
-    `heads` heads. Without a `sample`, it is for 224×224 photos.
+    Args:
+        classes: The number of classes.
+        sample: A `Sample` that describes the data. Without it, the network is for 224×224 photos.
+        patch: The side of a patch, in pixels.
+        layers: The number of transformer blocks.
+        heads: The number of attention heads in each.
+        width: The number of values for each patch.
     """
     shape = sample.shape if sample else PHOTO_SHAPES["vit"]
     return _dense(features(shape, patch, layers, heads, width), "head", classes)

@@ -79,6 +79,7 @@ class Comparison:
         return self._log(run).curves
 
     def origin(self, run: PathLike) -> Origin | None:
+        """The name, folder and step of the run from which `run` was forked, or else None."""
         if (parent := self._log(run).manifest.parent) is None:
             return None
         found = (i for i in self.runs if self._logs[i.dir].manifest.id == parent["id"])

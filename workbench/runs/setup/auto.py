@@ -83,9 +83,13 @@ class _Recipe:
 def suggest(
     data: Any, *, progress: Progress | None = None, **loading: Unpack[Loading]
 ) -> Suggestion:
-    """What "auto" chooses for `data`, which is whatever `Run` takes. `loading` has any arguments
-    of `datasets.load`. For photos, it downloads the pretrained network, of which `progress`
-    is told as in `model.load`."""
+    """What "auto" would choose for some data, without training.
+
+    Args:
+        data: Anything that `Run` takes as its data.
+        progress: Is told of the download of a pretrained network for photos, as in `model.load`.
+        **loading: Arguments for `datasets.load`, such as `label="price"`.
+    """
     dataset = _dataset(data, dict(loading), None)
     recipe = _recipe_for(dataset, progress)
     arguments = _arguments(recipe, dataset, recipe.batch_size)

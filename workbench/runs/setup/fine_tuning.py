@@ -29,8 +29,14 @@ LOADED = "loaded"
 
 @dataclass(frozen=True)
 class Transfer:
-    """What became of the arrays in `source`. `skipped` gives the reason for each that was not
-    used, and `new` lists the run's arrays that start from their initializers."""
+    """What became of a trained model's arrays when a run began with them.
+
+    Args:
+        source: Where they came from.
+        loaded: The names of those that were used.
+        skipped: The reason for each that was not.
+        new: The run's arrays that start from their initializers.
+    """
 
     source: str
     loaded: list[str]

@@ -36,17 +36,28 @@ def load(
     classes: Sequence[str] | int | PathLike | None = None,
     progress: Progress | None = None,
 ) -> TrainedModel:
-    """Read a file of `Run.pack` or `Run.export`, a run's folder or a checkpoint in it, an MXNet
-    checkpoint, a Gluon or safetensors file, the URL of such a file, or a pretrained network such
-    as "timm/resnet50.a1_in1k" or "facebook/dinov2-small".
+    """Read a trained network. Give what its files lack, since nothing is assumed.
 
-    Give what the files lack; nothing is assumed. `network` is for a file of arrays alone: a zoo
-    name, a Symbol, a Block or a `-symbol.json` file. `shape` is that of one sample, and `resize`
-    the shorter side of a photo before it is cropped. The network sees (x − mean)·scale/std.
-    `classes` are names, a file of them or a count; an empty list means regression.
+    Args:
+        source: A file of `Run.pack` or `Run.export`, a run's folder or a checkpoint in it, an MXNet
+            checkpoint, a Gluon or safetensors file, the URL of such a file, or a pretrained network
+            such as "timm/resnet50.a1_in1k" or "facebook/dinov2-small".
+        network: For a file of arrays alone: a zoo name, a Symbol, a Block or a `-symbol.json` file.
+        shape: That of one sample.
+        mean: The network sees (x − mean)·scale/std.
+        std: The standard deviation in that formula.
+        scale: The factor in it.
+        resize: What the shorter side of a photo is scaled to before it is cropped.
+        classes: Their names, a file of them, or a count. An empty list means regression.
+        progress: A function `(what, done, total)` that is told of a download's bytes, several times
+            a second and on this thread. `total` is None while it is unknown. What the function
+            raises cancels the download, and is passed on.
 
-    `progress(what, done, total)` is told of a download's bytes, several times a second and on this
-    thread; `total` is None while unknown. What it raises cancels the download, and is passed on.
+    Examples:
+        >>> run = wb.Run("mlp", "moons", epochs=1).fit(progress=False)
+        >>> files = run.export("net.safetensors")
+        >>> wb.model.load("net.safetensors").predict([[0.0, 1.0]]).shape
+        (1, 2)
     """
     known: dict[str, Any] = {"shape": shape, "mean": mean, "std": std, "resize": resize}
     known["scale"] = None if scale is None else to_ratio(scale)

@@ -43,7 +43,16 @@ def summary(
     params: Any = None,
     new_head: bool | None = None,
 ) -> Summary:
-    """The layers that `Run` would train with these arguments, starting with the inputs."""
+    """The layers that `Run` would train, with their shapes and sizes, starting with the inputs.
+
+    Args:
+        model: The network, in any form that `Run` takes.
+        data: The data, which decides the shapes.
+        loader: As in `Run`; cropping changes the input's shape.
+        loss: As in `Run`; it may add an output layer.
+        params: As in `Run`: starting values, or a trained model.
+        new_head: As in `Run`: whether a trained model's last layer starts anew.
+    """
     given = locals()
     if is_auto(model):
         suggestion = suggest(data)

@@ -47,8 +47,13 @@ _LISTS = "history", "acts"  # a checkpoint has only their lengths and their last
 class Checkpoint:
     """One saved state of a run.
 
-    `reason` is "start", "epoch", "timer", "pause", "stop", "saved", "change" or "recalibrated".
-    `metrics` is the epoch's row of `history`, or mid-epoch the training metrics so far.
+    Args:
+        path: Its file.
+        step: How many batches had been trained on.
+        epoch: The same in epochs, which may be a fraction.
+        reason: "start", "epoch", "timer", "pause", "stop", "saved", "change" or "recalibrated".
+        metrics: The epoch's row of `history`, or within an epoch the training metrics so far.
+        nbytes: The size of its file.
     """
 
     path: Path

@@ -41,11 +41,18 @@ def pack_folder(
     skip_damaged: bool = False,
     progress: Progress | None = None,
 ) -> Packed:
-    """Write PREFIX.rec, .idx, .lst and .classes.txt from one folder of photos for each class.
+    """Turn photos into MXNet's records. A crash leaves all the files as they were, or all new.
 
-    Records are shuffled by `seed`. `resize` scales the shorter side. The fraction `val`, or the
-    tree's own validation folder, goes into PREFIX-val.rec and its companions. A crash leaves all
-    the files as they were, or all new.
+    Args:
+        folder: It has one folder of photos for each class.
+        prefix: The files are PREFIX.rec, .idx, .lst and .classes.txt.
+        resize: What the shorter side of each photo is scaled to.
+        quality: That of the JPEGs, from 1 to 100.
+        val: The fraction that goes into PREFIX-val.rec and its companions, as does the tree's own
+            validation folder.
+        seed: Decides the order of the records.
+        skip_damaged: Whether to leave out photos that cannot be read.
+        progress: A function `(what, done, total)` that is told how far it is.
     """
     check_range("resize", resize, at_least=1)
     check_range("quality", quality, at_least=1, at_most=100)
