@@ -2,7 +2,8 @@
 
 Operators only know their way forward. A node whose input is still open therefore waits. Where
 such a branch meets a known one, as a recurrent cell's first state meets the data, the sides of
-the known one are tried in the open places, and are kept if just one of them fits.
+the known one are tried in the open places, and are kept if just one of them fits. A
+variable with no shape at all takes that of what it is paired with, element by element.
 """
 
 import contextlib
@@ -65,8 +66,7 @@ class Propagation:
         }
 
     def what_is_missing(self) -> str:
-        roles = ((node, node.operator.inputs().values()) for node in self._waiting if node.operator)
-        data = (v for n, own in roles for v, r in zip(n.inputs, own, strict=True) if r == "data")
+        data = (value for node in self._waiting for value in _needed(node))
         starts = (Value(node) for node in self._nodes if not node.inputs)
         value = next(v for v in (*data, *starts) if not v.inputs and key_of(v) not in self.known)
         if value.operator is None:
@@ -83,25 +83,55 @@ class Propagation:
     def _settle(self, node: Node) -> bool:
         """Whether the node's known inputs tell the open shapes behind its others."""
         assert node.operator is not None
-        met = [self.known[key] for key in map(key_of, node.inputs) if key in self.known]
-        if not met or not (self._open or node.operator._is_elementwise):
+        sources = dict(zip(node.operator.inputs(), node.inputs, strict=True))
+        met = {k: self.known[key_of(v)] for k, v in sources.items() if key_of(v) in self.known}
+        if met.keys() >= set(node.operator._needed_inputs()):  # it waits for a computed parameter
+            demanded = _shapes_at(node, met)
+            waited_for = ((v.node, demanded[k]) for k, v in sources.items() if k not in met)
+            return any(self._spread(*each) for each in waited_for)
+        if (
+            met
+            and self._open
+            and self._find_side(node, {s for shape in met.values() for s in shape})
+        ):
+            return True
+        return (
+            bool(met)
+            and node.operator._is_elementwise
+            and self._spread(node, next(iter(met.values())))
+        )
+
+    def _find_side(self, last: Node, sides: set[int]) -> bool:
+        """Fill the open sides behind `last`, if just one of `sides` fits there."""
+        branch = self._branch(last)
+        keys = self._starts(branch) & self._open.keys()
+        # Where even an arbitrary side fits, the node tells nothing.
+        guesses = {s: {k: _filled(self._open[k], s) for k in keys} for s in {*sides, _STAND_INS[0]}}
+        fitting = [side for side, guess in guesses.items() if keys and self._fits(guess, branch)]
+        if is_found := len(fitting) == 1 and fitting[0] in sides:
+            self.known |= guesses[fitting[0]]
+        return is_found
+
+    def _spread(self, last: Node, shape: Shape) -> bool:
+        """Give `shape` to the variables behind `last`, if nothing on the way could change it."""
+        branch = self._branch(last)
+        if not all(node.operator and _keeps_shape(node.operator) for node in branch):
             return False
-        branch = self._branch(node)
-        starts = {key_of(v) for n in branch for v in n.inputs if not v.inputs} - self.known.keys()
-        if partly := starts & self._open.keys():
-            # Where even the last, arbitrary side fits, the node tells nothing.
-            sides = *{side for shape in met for side in shape}, _STAND_INS[0]
-            *guesses, arbitrary = ({k: _filled(self._open[k], s) for k in partly} for s in sides)
-            if arbitrary not in guesses and self._fits(arbitrary, branch):
-                return False
-        elif all(each.operator and _keeps_shape(each.operator) for each in branch):
-            guesses = [dict.fromkeys(starts, met[0])]
-        else:
-            return False
-        fitting = [guess for guess in guesses if guess and self._fits(guess, branch)]
-        if len(fitting) == 1:
-            self.known |= fitting[0]
-        return len(fitting) == 1
+        guess = dict.fromkeys(self._starts(branch), shape)
+        declared = (self._open[key] for key in guess.keys() & self._open.keys())
+        if (
+            is_found := bool(guess)
+            and all(_allows(own, shape) for own in declared)
+            and self._fits(guess, branch)
+        ):
+            self.known |= guess
+        return is_found
+
+    def _starts(self, branch: Iterable[Node]) -> set[Key]:
+        """The variables and sources that it waits for. Parameters follow by themselves."""
+        return {
+            key_of(v) for node in branch for v in _needed(node) if not v.inputs
+        } - self.known.keys()
 
     def _branch(self, last: Node) -> list[Node]:
         """The waiting nodes that lead to `last`, and itself, in order."""
@@ -141,6 +171,12 @@ def _pass(node: Node, known: _Shapes) -> bool:
     return True
 
 
+def _needed(node: Node) -> list[Value]:
+    assert node.operator is not None
+    sources = dict(zip(node.operator.inputs(), node.inputs, strict=True))
+    return [sources[key] for key in node.operator._needed_inputs()]
+
+
 def _shapes_at(node: Node, given: Mapping[str, Shape]) -> dict[str, Shape]:
     assert node.operator is not None
     try:
@@ -156,6 +192,12 @@ def _keeps_shape(operator: Operator) -> bool:
     with contextlib.suppress(ValueError):
         return operator.shapes(_ODD_SHAPE).get("output") == _ODD_SHAPE
     return False
+
+
+def _allows(declared: Shape, shape: Shape) -> bool:
+    return len(declared) == len(shape) and all(
+        a in (0, b) for a, b in zip(declared, shape, strict=True)
+    )
 
 
 def _filled(shape: Shape, side: int) -> Shape:

@@ -34,7 +34,7 @@ _SLOPES: dict[str, Callable[[NDArray], NDArray]] = {  # from the output
     "softrelu": lambda y: 1 - (-y).exp(),
     "softsign": lambda y: (1 - abs(y)) ** 2,
 }
-_MASKS = "Dropout", "BlockGrad"
+_MASKS = "Dropout", "BlockGrad", "leaky", "rrelu"  # they multiply the gradient by constants
 _PRODUCTS = "dot", "batch_dot", "_npi_matmul", "FullyConnected", "Convolution", "Deconvolution"
 _LINEAR = (
     *("Flatten", "Reshape", "reshape_like", "expand_dims", "squeeze", "transpose", "SwapAxis"),
@@ -43,6 +43,7 @@ _LINEAR = (
     *("sum", "mean", "add_n", "_copy"),
 )
 _UNNAMED = "a hybridized block, a Function, a copy between devices or a linear layer's gradient"
+_TOLERANCE = 1e-2  # beyond the rounding of any dtype
 _OWN_NAMES = {"absolute": "abs", "less": "lesser", "less_equal": "lesser_equal"}
 
 
@@ -59,14 +60,17 @@ def _gradients(step: Step, arriving: list[NDArray | None]) -> Sequence[NDArray |
     if operator.op_name in _PRODUCTS + _LINEAR:
         return _of_linear(step, operator, inputs, arriving, device)
     if (d_out := arriving[0]) is not None:
-        if operator.op_name in _MASKS:
+        if operator.op_name in _MASKS or vars(operator).get("act_type") in _MASKS:
             (mask,) = _values(step, [nd.ones(d_out.shape, device, d_out.dtype)], device)
             return [d_out * mask]
         if isinstance(operator, Increasing):
             return [d_out * _SLOPES[operator.act_type](outputs_of(operator, inputs)[0])]
-        if isinstance(operator, FormulaOperator) and vars(operator).get("act_type") != "rrelu":
-            with contextlib.suppress(Untraceable, AttributeError):
-                return _replayed(operator, inputs, d_out)
+        if isinstance(operator, FormulaOperator):
+            with contextlib.suppress(Untraceable, AttributeError, TypeError):
+                # With some settings an operator goes back by other code than its `backward`.
+                terms = _replayed(operator, inputs, d_out)
+                if all(map(_agree, terms, _values(step, arriving, device))):
+                    return terms
     return _last_derivative(step, arriving, device)
 
 
@@ -138,6 +142,15 @@ def _replayed(operator: FormulaOperator, inputs: list[NDArray], d_out: NDArray) 
         None if term is None or given._source is None else _summed_to(term.array, given.shape)
         for term, given in zip(terms, inputs, strict=False)
     ]
+
+
+def _agree(replayed: NDArray | None, own: NDArray | None) -> bool:
+    if own is None:
+        return True
+    expected = own.asnumpy()
+    floor = _TOLERANCE * np.abs(expected).max(where=np.isfinite(expected), initial=0)
+    found = 0 if replayed is None else replayed.asnumpy()
+    return np.allclose(found, expected, _TOLERANCE, floor, equal_nan=True)
 
 
 def _summed_to(gradient: NDArray, shape: Shape) -> NDArray:

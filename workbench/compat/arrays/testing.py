@@ -2,7 +2,6 @@
 
 import gzip
 import math
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,13 +16,12 @@ from workbench.backend.devices import Device, current_context, num_gpus
 from workbench.backend.transfers import to_host
 from workbench.base.errors import check_dense
 from workbench.base.files import PathLike, write_atomically
-from workbench.base.settings import check_range
+from workbench.compat.blocks import downloads
 from workbench.compat.namespaces import add, adds_to, new_namespace
 from workbench.data.sources import public
 from workbench.data.sources.download import download as cached
 from workbench.eager.ndarray import NDArray, unwrap
 from workbench.graph.symbol import Symbol
-from workbench.trained.fetching import downloaded
 
 test_utils = new_namespace("test_utils", "Helpers for tutorials and tests.")
 add(workbench, test_utils=test_utils)
@@ -55,19 +53,7 @@ def download(
     """
     if not (name := fname or Path(urlsplit(url).path).name):
         raise ValueError(f"{url} does not end in a file's name, so give fname")
-    path = Path(dirname or "", name)
-    check_range("retries", retries, at_least=0)
-    while overwrite or not path.exists():
-        try:
-            with downloaded(url, None) as temporary:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                # From another disk it is copied, and half a copy must not pass for the file.
-                Path(shutil.move(temporary, f"{path}.partial")).replace(path)
-            break
-        except OSError:
-            if (retries := retries - 1) < 0:
-                raise
-    return str(path)
+    return downloads.download(url, Path(dirname or "", name), overwrite, retries=retries)
 
 
 @adds_to(test_utils)
@@ -85,7 +71,7 @@ def get_mnist(path: PathLike = "data") -> dict[str, np.ndarray]:
     for name, split in {"train": data.train, "test": data.val}.items():
         assert split is not None
         pictures, labels = split.arrays()
-        found[f"{name}_data"] = pictures.reshape(-1, 1, 28, 28).astype(np.float32) / 255
+        found[f"{name}_data"] = pictures.astype(np.float32) / 255
         found[f"{name}_label"] = labels.astype(np.int8)
     return found
 
