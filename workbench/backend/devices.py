@@ -39,7 +39,7 @@ class Device:
 
     def __init__(self, device_type: "str | Device", device_id: int = 0) -> None:
         if isinstance(device_type, Device):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         if device_type not in _TYPES:
             raise MXNetValueError(f"Unknown device type {device_type!r}; use 'cpu' or 'gpu'")
         object.__setattr__(self, "device_type", _TYPES[device_type])

@@ -110,7 +110,7 @@ class _FromNumbers(_Drawing):
         return [vars(self)[name] for name in self._distribution.defaults]
 
     def _fill(self, plan: Plan, out: Array) -> None:
-        kernel = self._distribution.kernel or self._draw
+        kernel: Callable[..., None] = self._distribution.kernel or self._draw
         plan.launch(kernel, out, *plan.noise(), *self._parameters())
 
 

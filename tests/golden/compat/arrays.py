@@ -121,7 +121,7 @@ def names_and_attributes(mx):
 def reshaped_executor(mx):
     x, weight = drawn(mx, (2, 3), (4, 3))
     net = mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=4, no_bias=True, name="fc")
-    first = net.simple_bind(mx.cpu(), x=(5, 3))
+    first = net.simple_bind(mx.current_context(), x=(5, 3))
     second = first.reshape(x=(2, 3))
     first.arg_dict["fc_weight"][:] = weight
     second.forward(is_train=True, x=x)
@@ -130,15 +130,23 @@ def reshaped_executor(mx):
 
 
 def second_derivatives(mx):
-    x, weight, bias = arrays = drawn(mx, (4, 3), (2, 3), (2,))
-    for array in arrays:
-        array.attach_grad()
-    with mx.autograd.record():
-        y = mx.nd.cos(mx.nd.FullyConnected(mx.nd.sin(x), weight, bias, num_hidden=2))
-        (slopes,) = mx.autograd.grad(y, [x], create_graph=True)
-        penalty = slopes * slopes
-    penalty.backward()
-    return on_host({"slopes": slopes, "x": x.grad, "weight": weight.grad, "bias": bias.grad})
+    """Of single operators. Through a chain of them MXNet's are not the derivatives."""
+    nd, found = mx.nd, {}
+    functions = {
+        "sin": lambda x, weight: nd.sin(x),
+        "sigmoid": lambda x, weight: nd.sigmoid(x),
+        "dense": lambda x, weight: nd.FullyConnected(x, weight, num_hidden=2, no_bias=True),
+    }
+    for name, function in functions.items():
+        x, weight = drawn(mx, (4, 3), (2, 3))
+        x.attach_grad()
+        weight.attach_grad()
+        with mx.autograd.record():
+            (slopes,) = mx.autograd.grad(function(x, weight), [x], create_graph=True)
+            penalty = slopes * slopes
+        penalty.backward()
+        found |= {name: slopes, f"{name} again": weight.grad if name == "dense" else x.grad}
+    return on_host(found)
 
 
 def custom_loss(mx):
@@ -174,7 +182,7 @@ def custom_loss(mx):
     x, weight = drawn(mx, (4, 3), (2, 3))
     net = mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=2, name="fc")
     net = mx.sym.Custom(data=net, op_type="scaled", scale=0.5, name="loss")
-    executor = mx.sym.load_json(net.tojson()).simple_bind(mx.cpu(), x=(4, 3))
+    executor = mx.sym.load_json(net.tojson()).simple_bind(mx.current_context(), x=(4, 3))
     for is_train in (False, True, True):
         executor.forward(is_train, x=x, fc_weight=weight, loss_label=mx.nd.array([0, 1, 1, 0]))
     executor.backward()

@@ -20,6 +20,7 @@ from workbench.backend.devices import Device
 from workbench.backend.formula import Untraceable
 from workbench.backend.transfers import copy_to
 from workbench.base.errors import Unsupported
+from workbench.compat.arrays.functions import isnan
 from workbench.eager.at_once import run_operator
 from workbench.eager.ndarray import NDArray, outputs_of, unwrap
 from workbench.eager.tape import Output, Pull, Source, Step
@@ -169,7 +170,7 @@ class _Recorded(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         function = getattr(nd, _OWN_NAMES.get(ufunc.__name__, ufunc.__name__), None)
         if ufunc is np.isnan:
-            function = nd.contrib.isnan
+            function = isnan
         if function is None or method != "__call__" or options:
             raise Untraceable
         return _Recorded(function(*map(_plain, operands)))
