@@ -107,8 +107,8 @@ def as_opaque_symbol(
             parameter.reset_ctx(cpu())
     with scope(False, Mode()), drawing_from(np.random.default_rng(0)):
         block.initialize()
-        result = block(*(zeros((2, *shape)) for shape in inputs.values()))
-        last = _last_operator(block, [zeros((2, *shape)) for shape in inputs.values()])
+        result = block(*(zeros((2, *shape), cpu()) for shape in inputs.values()))
+        last = _last_operator(block, [zeros((2, *shape), cpu()) for shape in inputs.values()])
     if not isinstance(result, NDArray) or len(result) != 2:
         raise ValueError("A run needs a block that returns one NDArray, with a row for each sample")
     names = {p: name for name, p in reversed(block._by_path().items()) if p._copies}

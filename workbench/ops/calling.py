@@ -28,9 +28,6 @@ def split_arguments(
 ) -> tuple[Operator, dict[str, T]]:
     """Sort a call such as `clip(x, 0, a_max=6)` into the operator and its inputs."""
     settings = settings_of(OPERATORS[name])
-    if foreign := [v for v in (*args, *kwargs.values()) if _is_other_array(v, array_type)]:
-        kinds = f"{array_type.__name__}, not {type(foreign[0]).__name__}"
-        raise TypeError(f"{name}: each input must be of type {kinds}")
     if "num_args" in settings and args and isinstance(args[0], list | tuple):
         raise TypeError(f"{name} takes each input as an argument of its own, as in {name}(*inputs)")
     # Beyond the inputs None is a setting, as in sum(x, None).
@@ -38,6 +35,15 @@ def split_arguments(
     are_inputs = [isinstance(a, array_type) or (a is None and i < most) for i, a in enumerate(args)]
     leading = [*are_inputs, False].index(False)
     attributes = dict(zip(settings, args[leading:], strict=False))
+    for key, value in (*enumerate(args[leading:]), *kwargs.items()):
+        # A NumPy array may be a setting, such as a shape.
+        is_setting = key in settings if isinstance(key, str) else leading >= most
+        is_foreign = isinstance(value, Operand) or (
+            isinstance(value, np.ndarray) and not is_setting
+        )
+        if is_foreign and not isinstance(value, array_type):
+            kinds = f"{array_type.__name__}, not {type(value).__name__}"
+            raise TypeError(f"{name}: each input must be of type {kinds}")
     if len(attributes) < len(args) - leading or attributes.keys() & kwargs.keys():
         raise TypeError(
             f"{name} takes inputs of type {array_type.__name__}, and then each of these settings "
@@ -89,7 +95,3 @@ def _documented(
     function.__doc__ = manual_of(definition, **_EXTRAS[namespace])
     vars(function)["__signature__"] = signature_of(definition, *_EXTRAS[namespace])
     return function
-
-
-def _is_other_array(value: Any, array_type: type) -> bool:
-    return isinstance(value, Operand | np.ndarray) and not isinstance(value, array_type)

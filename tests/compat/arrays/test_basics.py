@@ -157,3 +157,16 @@ def test_a_hybridized_block_draws_anew_in_each_pass():
 
     (block := Noisy()).hybridize()
     assert block(nd.zeros((2, 3))).tolist() != block(nd.zeros((2, 3))).tolist()
+
+
+def test_a_numpy_array_may_be_a_setting_but_no_input():
+    shape = np.array([2, 3])
+    assert nd.ones(1).broadcast_to(shape).shape == nd.random_normal(shape=shape).shape == (2, 3)
+    for mistake in (lambda: nd.dot(nd.ones(2), shape), lambda: nd.relu(data=shape)):
+        with pytest.raises(TypeError, match="must be of type NDArray, not ndarray"):
+            mistake()
+
+
+def test_the_classes_are_at_the_paths_that_mxnet_prints():
+    assert importlib.import_module("workbench.ndarray.ndarray").NDArray is nd.NDArray
+    assert mx.symbol.symbol.Symbol is sym.Symbol

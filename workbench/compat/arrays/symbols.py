@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from workbench import nd, sym
 from workbench.backend.arrays import Shape
 from workbench.backend.devices import Device, as_device
 from workbench.base.errors import raises_mxnet_errors
-from workbench.compat.namespaces import add, adds_to
+from workbench.compat.namespaces import add, adds_to, new_namespace
 from workbench.eager.ndarray import NDArray
 from workbench.graph.dtypes import infer_dtypes
 from workbench.graph.naming import KNOWN_ANNOTATIONS, marked, on_node
@@ -167,3 +168,6 @@ def _attributes(node: Node) -> dict[str, str]:
 
 
 add(Symbol, eval=_evaluate)
+# MXNet's inner modules, whose paths programs copy from a printed type. They stay unlisted.
+vars(nd)["ndarray"] = new_namespace("nd.ndarray", "The class of arrays.", NDArray=NDArray)
+vars(sym)["symbol"] = new_namespace("sym.symbol", "The class of symbols.", Symbol=Symbol)
