@@ -18,7 +18,7 @@ from support.lab import QUIET, VIEWPORT, Notebook, find_chromium, serve
 PASSED_080 = "document.querySelector('.wb-plot')._fullData[2].y?.some(y => y > 0.8)"
 
 
-def press_start(browser, folder, screenshot):
+def press_start(browser, folder):
     with serve(folder) as server, browser.new_context(viewport=VIEWPORT) as context:
         notebook = Notebook(context, server)
         notebook.show_workbench()
@@ -29,23 +29,18 @@ def press_start(browser, folder, screenshot):
         first_point = time.perf_counter() - started
         notebook.page.wait_for_function(PASSED_080, polling=50)
         learned = time.perf_counter() - started
-        if screenshot:
-            notebook.wait_for_more_points([6, 6], trace=2)
-            notebook.page.locator(".wb-screen").screenshot(path=screenshot)
     return f"first point {first_point:.2f} s, validation accuracy above 0.80 {learned:.1f} s"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--screenshot", help="where to save a picture of the last round")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         os.environ |= {"WORKBENCH_CACHE_DIR": f"{scratch}/cache", "NUMBA_CACHE_DIR": ""}
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=QUIET)
         for number in range(1 + options.rounds):
-            screenshot = number == options.rounds and options.screenshot
-            times = press_start(browser, Path(scratch, str(number)), screenshot)
+            times = press_start(browser, Path(scratch, str(number)))
             print(f"{'cached' if number else 'first ever'}: {times}", flush=True)
 
 

@@ -47,6 +47,12 @@ def test_the_picture_follows_the_run(data, outputs, kind):
     )
 
 
+def test_a_front_end_without_widgets_is_told_what_to_use_instead(outputs):
+    (bench := Workbench())._ipython_display_()
+    assert outputs[0]["application/vnd.jupyter.widget-view+json"]["model_id"] == bench.model_id
+    assert "run.plot()" in outputs[0]["text/plain"]
+
+
 def test_a_tab_without_points_leaves_the_runs_picture(data, outputs):
     bench = Workbench(wb.Run("mlp", data, epochs=2).fit(progress=False))
     bench._ipython_display_()

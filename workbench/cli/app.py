@@ -58,12 +58,13 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _write_notebook(place: Path, folder: Path) -> Path:
-    cell = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
+    source = _CELL.format(folder=str(folder))
+    cell = {"cell_type": "code", "source": source, "execution_count": None}
     notebook = {
         "nbformat": 4,
         "nbformat_minor": 4,
         "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
-        "cells": [cell | {"source": _CELL.format(folder=str(folder))}],
+        "cells": [{**cell, "metadata": {}, "outputs": []}],
     }
     place.mkdir()
     (path := place / "Workbench.ipynb").write_text(json.dumps(notebook), encoding="utf-8")

@@ -2,6 +2,9 @@ import io
 import re
 import sys
 
+import pytest
+from jupyter_client.manager import run_kernel
+
 import workbench as wb
 
 LINE = r"epoch 2/2  0:\d\d  [\d,]+ samples/s"
@@ -33,3 +36,17 @@ def test_a_terminal_gets_one_block_rewritten_in_place(data, monkeypatch):
 
 def test_silence_on_request(data, monkeypatch):
     assert printed(data, monkeypatch, Terminal(), progress=False) == ""
+
+
+@pytest.mark.long
+def test_a_cell_rewrites_its_line_unless_nobody_is_there_as_in_nbconvert():
+    def in_cell(allow_stdin):
+        messages, code = [], "import workbench as wb; wb.Run('mlp', 'moons', epochs=2).fit()"
+        kernel.execute_interactive(code, allow_stdin=allow_stdin, output_hook=messages.append)
+        return "".join(
+            m["content"]["text"] for m in messages if m["content"].get("name") == "stdout"
+        )
+
+    with run_kernel(startup_timeout=120) as kernel:
+        assert re.search(f"\r.{{12}} {LINE}  {SCORES}", in_cell(allow_stdin=True))
+        assert re.fullmatch(f"epoch 1/2 [^\r\n]*\n{LINE}  {SCORES}\n", in_cell(allow_stdin=False))

@@ -143,8 +143,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         ]
         is_live = stage.is_running or stage.is_watching or self._follows_others()
         look = f"div.wb-panel.wb-{type(self).__name__.lower()}"
-        marks = {"data_live": is_live, "data_polled": notebook.is_colab()}
-        tree = h(look, content, h("div", downloads, hidden=True), **marks)
+        shelf = h("div", downloads, hidden=True)
+        tree = h(look, content, shelf, data_live=is_live, data_polled=notebook.is_colab())
         screen.show(tree, turn, self._is_hidden)
         if self._still:
             with self._workspace.reporting():

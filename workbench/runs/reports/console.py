@@ -1,5 +1,6 @@
 """What `fit` prints: a block rewritten in place, or plain lines where nothing can be rewritten."""
 
+import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TextIO
@@ -19,8 +20,7 @@ class Console:
         self._metrics: dict[str, Any] = {}
         self._shown = time.monotonic()
         self._lines: list[Any] = []
-        in_notebook = type(stream).__module__.startswith("ipykernel")
-        self._height = 1 if in_notebook else 2 if stream.isatty() else 0  # a cell rewrites one line
+        self._height = _rewritable_lines(stream)
 
     def __call__(self, event: Event) -> None:
         if event.kind == "compiling":
@@ -71,6 +71,14 @@ class Console:
 
     def _print(self, text: str) -> None:
         print(text, file=self._stream, flush=True)
+
+
+def _rewritable_lines(stream: TextIO) -> int:
+    if not type(stream).__module__.startswith("ipykernel"):
+        return 2 if stream.isatty() else 0
+    # nbconvert, which would keep every version of a line, is known by taking no input.
+    request = sys.modules["IPython"].get_ipython().kernel.get_parent()
+    return 1 if request.get("content", {}).get("allow_stdin", True) else 0
 
 
 def _scores(metrics: Mapping[str, Any]) -> str:

@@ -147,7 +147,7 @@ class Record(ABC):
 
     def _html(self, kind: str, standing: str, facts: dict[str, object]) -> str:
         """What a notebook shows: the `facts`, the last epoch's scores and the first two charts."""
-        last = next(reversed(self.history), {})
+        last = history[-1] if (history := self.history) else {}
         scores = {
             title: html.listed(
                 f"{name.removeprefix(prefix)} {value:.4g}"

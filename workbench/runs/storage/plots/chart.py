@@ -25,7 +25,7 @@ class Axis(NamedTuple):
 
     def shares(self, values: np.ndarray | float) -> np.ndarray:
         """0 at its low end, and 1 at its high one."""
-        return (np.asarray(values) - self.low) / (self.high - self.low)
+        return np.asarray((values - self.low) / (self.high - self.low))
 
     def ticks(self) -> list[float]:
         """A few round numbers."""
