@@ -7,9 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape
+from workbench.backend.transfers import to_host
 from workbench.base.settings import check_range
 from workbench.compat.operators.interpolation import linear_weights, mean_weights, resampled
-from workbench.compat.operators.routine import Routine, check_count
+from workbench.compat.operators.routine import Routine, check_count, constant
+from workbench.data.photos.stretching import bilinear
 from workbench.ops.operator import Role, defines
 from workbench.ops.windows import image_size
 
@@ -154,6 +156,10 @@ class Resize(Routine):
         return {"output": (*data[:-3], *self._size(data[-3:-1]), data[-1])}
 
     def forward(self, data: Array) -> Array:
+        if self.interp == _LINEAR and data.dtype == np.uint8:  # with OpenCV's very rounding
+            planes, size = np.moveaxis(to_host(data), -1, -3), self._size(data.shape[-3:-1])
+            exact = bilinear(planes.reshape(-1, *planes.shape[-2:]), *size)
+            return constant(np.moveaxis(exact.reshape(*planes.shape[:-2], *size), -3, -1), data)
         images = data.astype(np.result_type(data.dtype, np.float32), copy=False)
         result = _channels_last(images, *self._matrices(data.shape[-3:-1]))
         if data.dtype.kind not in "iu":

@@ -12,7 +12,6 @@ from workbench.backend.transfers import to_host
 from workbench.base.errors import raises_mxnet_errors
 from workbench.base.settings import Setting, check_range
 from workbench.compat.training.image.files import delivered
-from workbench.data.photos.stretching import bilinear
 from workbench.eager.creation import array
 from workbench.eager.ndarray import NDArray
 
@@ -47,9 +46,6 @@ def imresize(src: NDArray, w: int, h: int, interp: int = 1, out: NDArray | None 
     elif interp == _BY_SIZE:
         grows, shrinks = w > width and h > height, w < width and h < height
         interp = _CUBIC if grows else _AREA if shrinks else _LINEAR
-    if interp == _LINEAR and src.dtype == np.uint8:  # with OpenCV's very rounding
-        planes = bilinear(to_host(src).transpose(2, 0, 1), int(h), int(w))
-        return delivered(planes.transpose(1, 2, 0), out)
     resized: NDArray = nd._image_resize(src, size=(w, h), interp=interp)
     return resized if out is None else delivered(to_host(resized), out)
 
