@@ -52,7 +52,8 @@ class DeformableConvolution(Routine):
         self._rigid()
 
     def inputs(self) -> dict[str, Role]:
-        return super().inputs() | self._rigid().inputs()
+        bias: dict[str, Role] = {} if self.no_bias else {"bias": "bias"}
+        return super().inputs() | {"weight": "weight"} | bias
 
     def shapes(self, data: Shape, *others: Shape) -> dict[str, Shape]:
         shapes = self._rigid().shapes(data)

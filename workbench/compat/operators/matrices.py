@@ -233,8 +233,7 @@ class KhatriRao(Routine):
     """The Kronecker product of the matrices' first columns, beside that of their second, and so on.
 
     Args:
-        args: Matrices with the same number of columns.
-        num_args: How many there are, which need not be given.
+        *data: Matrices with the same number of columns.
     """
 
     num_args: int

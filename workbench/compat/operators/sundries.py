@@ -84,7 +84,7 @@ class AllClose(Routine):
         return np.isclose(a, b, self.rtol, self.atol, self.equal_nan).all()
 
     def _output_dtype(self, *inputs: Any) -> Any:
-        return np.dtype(np.int32)
+        return np.dtype(np.uint8)
 
 
 @defines("_contrib_index_array")
