@@ -88,3 +88,11 @@ def test_a_row_of_modules_has_one_rate():
 def test_a_module_of_unknown_make_is_refused():
     with pytest.raises(TypeError, match="where a BaseModule keeps its parameters"):
         wb.watch(wb.mod.BaseModule())
+
+
+def test_a_module_outlives_its_watch():
+    module, expected = ready(), ready()
+    wb.watch(module).delete()
+    for each in (module, expected):
+        fit(each, num_epoch=1)
+    assert_equal(values(module), values(expected))

@@ -130,6 +130,8 @@ class BaseModule(Interface):
             )
         self.init_optimizer(kvstore=kvstore, optimizer=optimizer, optimizer_params=optimizer_params)
         metric = variables["eval_metric"] = create_metric(eval_metric)
+        if self._watch is not None and not self._watch._folder.is_there:  # it was deleted
+            self._watch = None
         reporter = None if self._watch is None else Reporter(self._watch, metric)
         with self._watch or contextlib.nullcontext():
             for epoch in range(begin_epoch, num_epoch):
