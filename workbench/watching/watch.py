@@ -51,7 +51,8 @@ def watch(
 
     Args:
         network: A Gluon block, an executor, a Module, a PyTorch module or an array of weights. It
-            may also be a list of those, or a dict with names, or be left out.
+            may also be a list of those, or a dict with names, or be left out. A Module brings its
+            own optimizer, and its `fit` reports to the watch by itself.
         optimizer: A Trainer, an optimizer or its updater, or PyTorch's optimizer, or likewise
             several. Schedulers and NumPy Generators that are to be saved go here too.
         dir: By default a fresh folder under ./runs. If it holds an earlier loop, `load` goes on

@@ -215,3 +215,11 @@ def test_feed_forward_trains_on_arrays_and_comes_back_from_files():
     assert_equal((inputs, labels), (X, Y))
     for other in (wb.model.FeedForward.load("net", 20), pickle.loads(pickle.dumps(model))):
         assert_equal(other.predict(batches(7)), outputs)
+
+
+def test_a_prelus_slope_starts_as_in_mxnet():
+    net = wb.sym.LeakyReLU(wb.sym.var("data"), act_type="prelu", name="act")
+    module = wb.mod.Module(net, label_names=None)
+    module.bind([("data", (1, 2))])
+    module.init_params()
+    assert values(module)["act_gamma"].tolist() == [0.25, 0.25]

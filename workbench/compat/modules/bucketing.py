@@ -29,6 +29,7 @@ def _of_default_bucket(name: str) -> Any:
     return property(
         lambda self: getattr(self._default, name),
         lambda self, value: setattr(self._default, name, value),
+        doc=f"`{name}` of the default bucket, which holds for all.",
     )
 
 

@@ -6,9 +6,12 @@ from typing import Any
 from workbench.data.iterators.protocol import DataDesc
 from workbench.graph.node import in_order, variable_roles
 from workbench.graph.symbol import Symbol, heads_of
+from workbench.optim.initializers import Constant
 
 Names = Sequence[str] | None
 Given = Mapping[str, Any] | None
+
+_FIRST_SLOPE = Constant(0.25).dumps()  # by its name alone, a PReLU's gamma would start at 1
 
 
 class Variables:
@@ -24,6 +27,8 @@ class Variables:
         self.arguments, self.statistics = symbol.list_arguments(), symbol.list_auxiliary_states()
         self.annotations = {node.name: node.annotations for node in in_order(heads_of(symbol))}
         roles = variable_roles(heads_of(symbol))
+        for name in (name for name, role in roles.items() if role == "slope"):
+            self.annotations[name] = {"__init__": _FIRST_SLOPE, **self.annotations[name]}
         for kind, names in {
             "data": self.data,
             "state": self.states,

@@ -14,6 +14,27 @@ def _leaky_relu(data: Symbol, **options: Any) -> Symbol:
 
 
 class _Convolutional(GatedCell):
+    """With convolutions in place of its dense layers, for inputs and states that are images.
+
+    Args:
+        input_shape: That of one step's batch.
+        num_hidden: The channels of a state.
+        h2h_kernel: The window over the state. Its sides must be odd.
+        h2h_dilate: The spacing of that window's taps.
+        i2h_kernel: The window over the input.
+        i2h_stride: How far that window moves.
+        i2h_pad: The zeros around the input.
+        i2h_dilate: The spacing of that window's taps.
+        i2h_weight_initializer: For the input's filters, if not the module's.
+        h2h_weight_initializer: For the state's filters, if not the module's.
+        i2h_bias_initializer: For the input's bias.
+        h2h_bias_initializer: For the state's bias.
+        activation: An `act_type`, or a function. By default a leaky ReLU of slope 0.2.
+        prefix: The start of its names. By default it is "ConvLSTM_" or the like.
+        params: An `RNNParams` whose variables it is to use.
+        conv_layout: The order of the axes.
+    """
+
     def __init__(
         self,
         input_shape: Shape,
@@ -33,25 +54,6 @@ class _Convolutional(GatedCell):
         params: RNNParams | None = None,
         conv_layout: str = "NCHW",
     ) -> None:
-        """
-        Args:
-            input_shape: That of one step's batch.
-            num_hidden: The channels of a state.
-            h2h_kernel: The window over the state. Its sides must be odd.
-            h2h_dilate: The spacing of that window's taps.
-            i2h_kernel: The window over the input.
-            i2h_stride: How far that window moves.
-            i2h_pad: The zeros around the input.
-            i2h_dilate: The spacing of that window's taps.
-            i2h_weight_initializer: For the input's filters, if not the module's.
-            h2h_weight_initializer: For the state's filters, if not the module's.
-            i2h_bias_initializer: For the input's bias.
-            h2h_bias_initializer: For the state's bias.
-            activation: An `act_type`, or a function. By default a leaky ReLU of slope 0.2.
-            prefix: The start of its names. By default it is "ConvLSTM_" or the like.
-            params: An `RNNParams` whose variables it is to use.
-            conv_layout: The order of the axes.
-        """
         if not all(side % 2 for side in h2h_kernel):
             raise ValueError(f"To keep the state's size, h2h_kernel must be odd, not {h2h_kernel}")
         GatedCell.__init__(
@@ -98,12 +100,12 @@ class _Convolutional(GatedCell):
 
 
 class ConvRNNCell(_Convolutional, RNNCell):
-    """An `RNNCell` with convolutions in place of its dense layers."""
+    __doc__ = f"An `RNNCell`. {_Convolutional.__doc__}"
 
 
 class ConvLSTMCell(_Convolutional, LSTMCell):
-    """An `LSTMCell` with convolutions in place of its dense layers."""
+    __doc__ = f"An `LSTMCell`. {_Convolutional.__doc__}"
 
 
 class ConvGRUCell(_Convolutional, GRUCell):
-    """A `GRUCell` with convolutions in place of its dense layers."""
+    __doc__ = f"A `GRUCell`. {_Convolutional.__doc__}"
