@@ -190,7 +190,29 @@ def custom_loss(mx):
     return on_host(found | executor.aux_dict)
 
 
+def rarer_updates(mx):
+    steps = {
+        "nag_mom": (1, {"momentum": 0.8, "clip_gradient": 0.4}),
+        "signum": (1, {"momentum": 0.8, "wd_lh": 0.3, "clip_gradient": 0.4}),
+        "signsgd": (0, {}),
+        "ftrl": (2, {"lamda1": 0.2, "beta": 0.5, "clip_gradient": 0.4}),
+        "ftml": (3, {"t": 3, "beta2": 0.9, "clip_grad": 0.4}),
+        "rmspropalex": (3, {"gamma1": 0.8, "clip_gradient": 0.4, "clip_weights": 1.5}),
+    }
+    found = {}
+    for name, (count, settings) in steps.items():
+        weight, *gradients = drawn(mx, 6, 6, 6)
+        states, update = [mx.nd.zeros(6) for _ in range(count)], getattr(mx.nd, f"{name}_update")
+        for gradient in gradients:
+            update(
+                weight, gradient, *states, lr=0.1, wd=0.2, rescale_grad=0.5, out=weight, **settings
+            )
+        found |= {f"{name} {place}": array for place, array in enumerate([weight, *states])}
+    return on_host(found)
+
+
 SCRIPTS = [
+    rarer_updates,
     sources,
     functions_of_arrays,
     moments_of_distributions,

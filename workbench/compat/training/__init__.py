@@ -10,11 +10,20 @@ from workbench.compat.training import (
     iterators,
     metrics,
     optimizers,
+    rarer_updates,
     updates,
     vision,
 )
 
-__all__ = ["array_optimizers", "initializers", "iterators", "metrics", "optimizers", "updates"]
+__all__ = [
+    "array_optimizers",
+    "initializers",
+    "iterators",
+    "metrics",
+    "optimizers",
+    "rarer_updates",
+    "updates",
+]
 
 add(workbench, image=image, img=image)
 add(gluon.data, vision=vision)
