@@ -266,3 +266,11 @@ def test_none_is_a_setting_by_name_and_by_position():
 def test_only_an_activation_that_loses_nothing_stays_in_float16():
     x = wb.sym.var("x", dtype="float16")
     assert wb.sym.Group([x.relu(), x.tanh()]).infer_type()[1] == [np.float16, np.float32]
+
+
+def test_the_shapes_of_states_and_lengths_follow_from_the_data():
+    sizes = {"state_size": 4, "num_layers": 2, "projection_size": 3}
+    steps = wb.sym.RNN(wb.sym.var("x"), mode="lstm", name="rnn", **sizes)
+    net = wb.sym.SequenceLast(steps, wb.sym.var("lengths"), use_sequence_length=True)
+    arguments, outputs, _ = net.infer_shape(x=(7, 5, 6))
+    assert (arguments[2:], outputs) == ([(2, 5, 3), (2, 5, 4), (5,)], [(5, 3)])

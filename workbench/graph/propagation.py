@@ -95,11 +95,31 @@ class Propagation:
             and self._find_side(node, {s for shape in met.values() for s in shape})
         ):
             return True
+        if implied := self._implied(node, sources):
+            self.known |= implied
+            return True
         return (
             bool(met)
             and node.operator._is_elementwise
             and self._spread(node, next(iter(met.values())))
         )
+
+    def _implied(self, node: Node, sources: Mapping[str, Value]) -> dict[Key, Shape]:
+        """The shapes of variables that follow from the node's data, as recurrent states do."""
+        assert node.operator is not None
+        wanted = {
+            key: source.name
+            for key, source in sources.items()
+            if key in node.operator._implied and source.operator is None
+            if source.name not in self.known and source.name not in self._open
+        }
+        if wanted and (data := self.known.get(key_of(node.inputs[0]))):
+            try:
+                shapes = node.operator.shapes(data)
+            except ValueError as error:
+                raise Misfit(f"{node.describe()}: {error}") from None
+            return {name: shapes[key] for key, name in wanted.items()}
+        return {}
 
     def _find_side(self, last: Node, sides: set[int]) -> bool:
         """Fill the open sides behind `last`, if just one of `sides` fits there."""

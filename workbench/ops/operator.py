@@ -38,6 +38,7 @@ class Operator(ABC):
     _stops_gradients: ClassVar[bool] = False  # so a graph computes none for what lies before it
     _takes_any_arguments: ClassVar[bool] = False  # as pairs of texts, in its setting `arguments`
     _is_stepwise: ClassVar[bool] = False  # its gradient is zero, whichever one arrives
+    _implied: ClassVar[tuple[str, ...]] = ()  # "data" inputs whose shapes follow from the first's
     _selectors: ClassVar[tuple[str, ...]] = ()  # inputs that are no operands, and of any dtype
     _is_plannable: ClassVar[bool] = False  # equal ones launch the same kernels, so may share a plan
 

@@ -14,7 +14,7 @@ from workbench.ops.operator import Role, defines, is_wide_integer
 class _Padded(ArrayOperator):
     """Its data has the steps along `axis`, and the batch along the other of the first two."""
 
-    _selectors = ("sequence_length",)
+    _selectors = _implied = ("sequence_length",)
 
     use_sequence_length: bool
     axis: int

@@ -25,6 +25,7 @@ class _Variety(Operator):
 
 @dataclass(frozen=True, kw_only=True)
 class Stack(_Variety):
+    _implied = "state", "state_cell", "sequence_length"
     _selectors = ("sequence_length",)
 
     state_size: int

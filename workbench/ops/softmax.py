@@ -87,7 +87,7 @@ class Softmax(Exponentiating):
         [[0.5, 0.5]]
     """
 
-    _selectors = ("length",)
+    _selectors = _implied = ("length",)
 
     use_length: bool = False  # type: ignore[assignment]
 

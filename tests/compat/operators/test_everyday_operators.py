@@ -71,6 +71,7 @@ def test_large_integers_stay_exact_in_a_graph():
         ("Crop", [(1, 1, 4, 4), (1, 1, 5, 2)], {"center_crop": True}, "cannot cut 5×2"),
         ("depth_to_space", [(1, 6, 2, 2)], {"block_size": 2}, "must divide the channels"),
         ("space_to_depth", [(1, 1, 2, 3)], {"block_size": 2}, "must divide the height"),
+        ("space_to_depth", [(1, 0, 2, 2)], {"block_size": 2}, "not empty"),
         ("diag", [(2, 3)], {"k": 3}, "have no diagonal 3"),
         ("gather_nd", [(2,), (2, 3)], {}, "2 rows, but shape"),
         ("scatter_nd", [(4,), (1, 3)], {"shape": 5}, r"needs \(3,\)"),
@@ -96,5 +97,5 @@ def test_an_index_out_of_range_is_named():
 def test_the_manual_has_an_operators_own_words_once():
     manual = inspect.getdoc(nd.Pad)
     assert manual.count("Args:") == manual.count("pad_width:") == 1
-    assert 'nearest value ("edge"), or\n        a mirror image' in manual
+    assert 'nearest value ("edge"), or a mirror image' in " ".join(manual.split())
     assert manual.index("constant_value: The value") < manual.index("out:") < manual.index(">>>")

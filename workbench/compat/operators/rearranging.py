@@ -75,6 +75,11 @@ class _Blocks(ArrayOperator):
     def __post_init__(self) -> None:
         check_range("block_size", self.block_size, at_least=1)
 
+    def _image_size(self, data: Shape) -> Shape:
+        if 0 in data:
+            raise ValueError(f"it needs images that are not empty, but gets {data}")
+        return image_size(data)
+
     def _to_space(self, deep: Array) -> Array:
         (images, _, height, width), side = deep.shape, self.block_size
         blocks = deep.reshape(images, side, side, -1, height, width).transpose(0, 3, 4, 1, 5, 2)
@@ -96,7 +101,7 @@ class DepthToSpace(_Blocks):
     """
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
-        (height, width), side = image_size(data), self.block_size
+        (height, width), side = self._image_size(data), self.block_size
         if data[1] % side**2:
             raise ValueError(f"the square of block_size={side} must divide the channels of {data}")
         return {"output": (data[0], data[1] // side**2, height * side, width * side)}
@@ -118,7 +123,7 @@ class SpaceToDepth(_Blocks):
     """
 
     def shapes(self, data: Shape) -> dict[str, Shape]:
-        (height, width), side = image_size(data), self.block_size
+        (height, width), side = self._image_size(data), self.block_size
         if height % side or width % side:
             raise ValueError(f"block_size={side} must divide the height and the width of {data}")
         return {"output": (data[0], data[1] * side**2, height // side, width // side)}
