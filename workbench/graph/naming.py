@@ -55,7 +55,12 @@ class Prefix(NameManager):
         self._prefix = prefix
 
     def get(self, name: str | None, hint: str) -> str:
-        """As `NameManager.get`, with the prefix in front."""
+        """The name for a new symbol, with the prefix in front.
+
+        Args:
+            name: The one that it was given, if any.
+            hint: The word to number if it was given none.
+        """
         return self._prefix + super().get(name, hint)
 
 

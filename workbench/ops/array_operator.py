@@ -33,7 +33,13 @@ class ArrayOperator(Operator):
     @abstractmethod
     def backward(self, d_out: Array, out: Array, *inputs: Any, **unused: Any) -> Any:
         """The gradient of the input, or a tuple with one for each. None stands for zeros, and
-        the gradient of an input that was broadcast may keep the output's shape."""
+        the gradient of an input that was broadcast may keep the output's shape.
+
+        Args:
+            d_out: The gradient of the output.
+            out: The output.
+            *inputs: The inputs, as `forward` got them.
+        """
 
     def apply(self, plan: Plan, out: Array, *inputs: Array) -> Backward:
         plan.launch(self._fill_output, out, *inputs)

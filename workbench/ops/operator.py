@@ -53,6 +53,7 @@ class Operator(ABC):
         return type(self).__module__.startswith(_OWN_PACKAGES)
 
     def inputs(self) -> dict[str, Role]:
+        """The name of each input in order, with its role, such as "data", "label" or "weight"."""
         return {"data": "data"}
 
     @abstractmethod
@@ -65,6 +66,11 @@ class Operator(ABC):
 
         The arrays may be placeholders: use their shapes, and pass them on to kernels. An operator
         with several outputs gets all of them in the place of `out`.
+
+        Args:
+            plan: Where the kernel calls go.
+            out: The array for the output.
+            *inputs: The arrays of the inputs.
         """
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:

@@ -25,7 +25,9 @@ add(
     Device,
     devstr2type=_TYPE_NUMBERS,
     devtype2str={number: name for name, number in _TYPE_NUMBERS.items()},
-    device_typeid=property(lambda device: _TYPE_NUMBERS[device.device_type]),
+    device_typeid=property(
+        lambda device: _TYPE_NUMBERS[device.device_type], doc="MXNet's number for its type."
+    ),
 )
 add(
     base,
