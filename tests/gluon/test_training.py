@@ -231,3 +231,12 @@ def test_clipping_scales_gradients_in_place_and_says_when_it_cannot():
     assert x.grad.tolist() == pytest.approx([6, 8])
     with pytest.warns(UserWarning, match="The norm of the arrays is nan"):
         clip([x.grad, x * np.nan], 1)
+
+
+def test_the_third_argument_of_a_loss_is_lined_up_with_the_samples_by_any_name():
+    class Weighted(wb.gluon.loss.Loss):
+        def hybrid_forward(self, F, pred, label, trust):
+            return (pred * trust).sum(axis=1)
+
+    ones = wb.nd.ones((2, 2))
+    assert Weighted()(ones, ones, wb.nd.array([1, 0])).tolist() == [2, 0]

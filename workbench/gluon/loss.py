@@ -3,7 +3,6 @@ the gradient by n. Call one as `loss(pred, label, sample_weight=None)`."""
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -69,9 +68,9 @@ class Loss(HybridBlock, Configurable):
 
 @functools.lru_cache(maxsize=64)
 def _place_of_weights(hybrid_forward: Callable[..., Any]) -> int:
-    """That of `sample_weight` among the arguments of a call, or beyond them if there is none."""
+    """That of `sample_weight` among the arguments of a call. By another name, it is the third."""
     names = list(inspect.signature(hybrid_forward).parameters)[2:]
-    return names.index("sample_weight") if "sample_weight" in names else sys.maxsize
+    return names.index("sample_weight") if "sample_weight" in names else 2
 
 
 class L1Loss(Loss):
