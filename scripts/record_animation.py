@@ -24,7 +24,7 @@ CELL = f"""from workbench_widgets import Workbench
 
 Workbench({", ".join(f"{name}={value!r}" for name, value in SETTINGS.items())})""".replace("'", '"')
 VIEWPORT = {"width": 1180, "height": 740}
-FRAME_MS, MOST_BYTES = 80, 1_500_000
+FRAME_MS, MOST_SECONDS, MOST_BYTES = 80, 20, 1_500_000
 
 # A headless browser draws no pointer.
 POINTER = """() => {
@@ -72,6 +72,7 @@ def filming(page):
     browser.send("Page.startScreencast", {"format": "png"})
     yield frames
     browser.send("Page.stopScreencast")
+    frames.sort()  # they are encoded side by side, and may overtake each other
     frames.append((time.time(), frames[-1][1]))
 
 
@@ -112,6 +113,8 @@ def main():
     out = parser.parse_args().out
     with tempfile.TemporaryDirectory() as scratch:
         gif, seconds = as_gif(record(Path(scratch)))
+    if seconds > MOST_SECONDS:
+        sys.exit(f"It took {seconds:.0f} s, so this machine is too busy or too slow to record on")
     if len(gif) > MOST_BYTES:
         sys.exit(f"It would take {len(gif):,} bytes, which is more than {MOST_BYTES:,}")
     out.write_bytes(gif)
