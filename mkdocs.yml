@@ -21,6 +21,30 @@ validation:
 
 nav:
   - Getting started:
+      - index.md
       - installing.md
+      - getting-started.md
+  - Guides:
+      - panels.md
+      - runs.md
+      - data.md
+      - tables.md
+      - tasks.md
+      - zoo.md
+      - optimizers.md
+      - inspecting.md
+      - models.md
+      - sweeps.md
+      - engine.md
+      - watching.md
+      - mxnet.md
+      - gpu.md
+      - front-ends.md
+      - teaching.md
   - Reference:
       - api.md
+  - Design:
+      - architecture.md
+      - run-folders.md
+      - performance.md
+      - testing.md

@@ -1,4 +1,4 @@
-"""OpenMined's tensor, job and experiment documents. docs/jobs.md has their layout."""
+"""OpenMined's tensor, job and experiment documents. docs/sweeps.md has their layout."""
 
 import copy
 import math

@@ -15,7 +15,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 @dataclass(frozen=True)
 class Augmentation:
-    """The settings have MXNet's names, and are explained in docs/images.md."""
+    """The settings have MXNet's names, and are explained in docs/data.md."""
 
     rand_crop: bool = False
     rand_mirror: bool = False
