@@ -31,7 +31,7 @@ test-oldest: $(VENV)/oldest/.installed
 ELSEWHERE ?= tests/backend/cpu tests/base tests/runs/storage tests/cli/test_commands.py notebooks/01-first-run.ipynb
 
 test-arm: $(VENV)/arm/.installed
-	"$(VENV)/arm/bin/python" -m pytest --hypothesis-profile emulated --timeout 3600 $(ELSEWHERE) $(ARGS)
+	"$(VENV)/arm/bin/python" -m pytest --hypothesis-profile emulated --timeout 3600 --nbval-kernel-startup-timeout 600 $(ELSEWHERE) $(ARGS)
 
 test-wine: $(VENV)/wine/.installed
 	"$(VENV)/wine/bin/python" -m pytest $(ELSEWHERE) $(ARGS)
