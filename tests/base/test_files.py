@@ -77,7 +77,7 @@ def test_a_latecomer_to_a_finished_write_does_no_harm(folder, monkeypatch):
     finish_writing(folder, "other")
     assert stage.exists()
     finish_writing(folder, "a")
-    files._carry_out(stage, list(NEW), None)
+    files._swap_files(stage, list(NEW), None)
     assert held(folder) == NEW
 
 

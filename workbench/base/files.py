@@ -19,7 +19,7 @@ PARTIAL_SUFFIX = ".partial"
 _COMMITTED_SUFFIX = ".committed"
 _PLAN, _NEW, _OLD = "plan.json", "new", "old"
 
-_IN_USE = 5, 32  # Windows' codes for a file that someone has open
+_IN_USE = 5, 32, 145  # Windows' codes for a file that someone has open, and for its folder
 _PAUSES = [0.001, 0.003, 0.01, 0.03] + [0.1] * 20  # in seconds
 
 
@@ -48,7 +48,7 @@ def _once_closed(change: Callable[[], object], *paths: Path) -> None:
         try:
             change()
             return
-        except PermissionError as error:
+        except OSError as error:
             if getattr(error, "winerror", None) not in _IN_USE:
                 raise
             time.sleep(pause)
@@ -180,6 +180,21 @@ def _read_plan(stage: Path) -> tuple[list[str], str | None]:
 
 
 def _carry_out(stage: Path, names: Sequence[str], keep_old_in: str | None) -> None:
+    """Everyone at work holds the plan open, so that on Windows its removal waits for them all.
+    A file that one of them is still moving could not be opened there."""
+    try:
+        plan = (stage / _PLAN).open("rb")
+    except (FileNotFoundError, PermissionError):
+        pass  # another has finished, and is removing it
+    else:
+        with plan:
+            _swap_files(stage, names, keep_old_in)
+    with contextlib.suppress(OSError):
+        remove(stage / _PLAN)
+    shutil.rmtree(stage, ignore_errors=True)
+
+
+def _swap_files(stage: Path, names: Sequence[str], keep_old_in: str | None) -> None:
     """It can be repeated, and by several processes at once. Files leave only through a folder
     that is removed before any new one comes, so a latecomer cannot take a new one away."""
     folder, old = stage.parent, stage / _OLD
@@ -193,12 +208,12 @@ def _carry_out(stage: Path, names: Sequence[str], keep_old_in: str | None) -> No
         else:
             remove(old / name)
     with contextlib.suppress(FileNotFoundError):
-        old.rmdir()  # renaming it would not stop a move into it that has already begun
+        # Renaming it would not stop a move into it that has already begun.
+        _once_closed(old.rmdir, old)
     for name in reversed(names):
         if not (folder / name).exists():  # or it was written after the crash, and is newer
             _move_if_there(stage / _NEW / name, folder / name)
     sync_folder(folder)
-    shutil.rmtree(stage, ignore_errors=True)
 
 
 def _move_if_there(source: Path, target: Path) -> None:

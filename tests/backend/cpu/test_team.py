@@ -57,24 +57,25 @@ def pair(tmp_path, monkeypatch):
     return team._team
 
 
-def outlast_the_leader(task: Task, board: Ints, has_begun: Ints, values: Floats) -> None:
-    """Task 0 keeps the leader from taking task 1, which ends only once the leader sleeps."""
-    if task.number == 0:
-        while atomic_swap(has_begun, 0, 0) == 0:
-            relax()
+def outlast_the_leader(task: Task, board: Ints, worked: Ints, values: Floats) -> None:
+    """The leader leaves the worker time to take a task, which ends only once the leader sleeps."""
+    if task.workspace[0] == 1:
+        for _ in range(10_000):
+            if atomic_read(worked, 0) == 0:
+                relax()
     else:
-        atomic_swap(has_begun, 0, 1)
+        atomic_swap(worked, 0, 1)
         while atomic_read(board, _UNFINISHED) < _LEADER_ASLEEP:
             relax()
     values[task.number] = values[task.number] * values[2]
 
 
-def test_the_last_worker_wakes_the_leader_and_both_take_denormals_as_zero(pair):
-    values = np.float32([1, 1, 2])
-    call = NativeCall(outlast_the_leader, pair.shared.board, np.zeros(1, np.int64), values)
-    replay = Replay([(call, 2)], threads=2)
-    replay(times=5)
-    assert values.tolist() == [32, 32, 2]
-    values[:] = 1e-38, 1e-38, 0.01
-    replay()
-    assert values[:2].tolist() == [0, 0]
+@pytest.mark.parametrize(("factors", "product"), [((3, 2), 6), ((1e-38, 0.01), 0)])
+def test_the_last_worker_wakes_the_leader_and_denormals_count_as_zero(pair, factors, product):
+    values, worked = np.zeros(3, np.float32), np.zeros(1, np.int64)
+    replay = Replay([(NativeCall(outlast_the_leader, pair.shared.board, worked, values), 2)], 2)
+    pair.workspace[0] = 1  # the leader's
+    while not worked[0]:
+        values[:2], values[2] = factors
+        replay()
+        assert values[:2].tolist() == [product, product]
