@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 from support.lab import QUIET, Notebook, find_chromium, serve  # noqa: E402
 
-SETTINGS = {"optimizer": "sgd", "lr": 0.002, "epochs": 8}  # it learns too slowly, until steered
+SETTINGS = {"optimizer": "sgd", "lr": 0.001, "epochs": 12}  # too slow a rate, until steered
 CELL = f"""from workbench_widgets import Workbench
 
 Workbench({", ".join(f"{name}={value!r}" for name, value in SETTINGS.items())})""".replace("'", '"')
@@ -86,7 +86,9 @@ def as_gif(frames):
     sheet = Image.new("RGB", (pictures[0].width, pictures[0].height * len(samples)))
     for row, picture in enumerate(samples):
         sheet.paste(picture, (0, row * picture.height))
-    palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE)
+    palette = sheet.quantize(223, Image.Quantize.MAXCOVERAGE)
+    greys = [level for level in range(255, 0, -8) for _ in "RGB"]  # or they would be tinted
+    palette.putpalette(greys + palette.getpalette()[: 3 * 223])
     first, *rest = (own.quantize(palette=palette, dither=Image.Dither.NONE) for own in pictures)
     first.save(gif := io.BytesIO(), "GIF", append_images=rest, duration=durations, loop=0)
     return gif.getvalue(), sum(durations) / 1000
