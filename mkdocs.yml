@@ -21,7 +21,7 @@ validation:
 
 nav:
   - Getting started:
-      - index.md
+      - Overview: index.md
       - installing.md
       - getting-started.md
   - Guides:
@@ -39,7 +39,6 @@ nav:
       - watching.md
       - mxnet.md
       - gpu.md
-      - front-ends.md
       - teaching.md
   - Reference:
       - api.md

@@ -58,7 +58,8 @@ def parameters(value):
 
 
 def on_config(config):
-    pages = [{path: f"reference/{path}.md"} for path in sorted(namespaces(), key=_order)]
+    paths = sorted(namespaces(), key=_order)
+    pages = [{path.removeprefix("workbench."): f"reference/{path}.md"} for path in paths]
     next(part["Reference"] for part in config.nav if "Reference" in part).extend(pages)
 
 
