@@ -60,7 +60,7 @@ def readers_files(data):
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=name_of)
 def test_commands_run(page, readers_files, pretrained):
     for command in commands(page):
-        if command[0] == "lab" or "gpu" in command:  # the browser's and the GPU's tests run these
+        if command[0] in ("lab", "app") or "gpu" in command:  # browser and GPU tests run these
             assert set(new_parser().parse_known_args(command)[1]) <= {"--port", "9000"}
         else:
             assert main(command) == 0, command
