@@ -5,6 +5,7 @@ python tests/support/surface.py > tests/released/surface.txt
 
 import argparse
 import ast
+import functools
 import inspect
 import re
 import sys
@@ -64,6 +65,7 @@ def _members(kind, classes):
             yield f"{kind.__name__}.{name}{signature}"
 
 
+@functools.cache
 def _defined_in(kind):
     """Its own methods and attributes, and those that it gives its instances."""
     own = (

@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from IPython.core.formatters import DisplayFormatter
+from plotly.graph_objects import Figure
 
 import workbench as wb
 
@@ -30,6 +32,16 @@ def test_each_point_stands_where_the_axes_say():
     up = {words: float(text.get("y")) - 4 for side, words, text in labels if side == "end"}
     np.testing.assert_allclose(dots[:, 0], [across[epoch] for epoch in "1234"])
     np.testing.assert_allclose(dots[:, 1], [up[loss] for loss in "4132"], atol=0.5)
+
+
+def test_it_is_a_plotly_figure_that_brings_a_picture_along():
+    plot = watched([4.0, 1.0, 3.0], "<b>$x$").plot()
+    assert isinstance(plot, Figure)
+    ((curve,), (title,)) = plot.data, plot.layout.annotations
+    assert (curve.name, list(curve.x), list(curve.y)) == ("validation", [1, 2, 3], [4, 1, 3])
+    assert title.text == "&lt;b&gt;&#36;x&#36;"
+    shown, _ = DisplayFormatter().format(plot)
+    assert {"application/vnd.plotly.v1+json", "image/svg+xml", "text/plain"} <= shown.keys()
 
 
 def test_a_terminal_gets_the_same_in_characters():

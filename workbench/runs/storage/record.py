@@ -1,8 +1,9 @@
 """What a run and a watched loop have in common: a folder, and the events that it logs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from workbench.base import html
 from workbench.base.files import PathLike
@@ -15,8 +16,11 @@ from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import Folder
 from workbench.runs.storage.journal import Journal
 from workbench.runs.storage.plots.chart import Chart, Measure
-from workbench.runs.storage.plots.plot import Plot
+from workbench.runs.storage.plots.svg import as_image
 from workbench.runs.storage.tensorboard import write_events
+
+if TYPE_CHECKING:
+    from workbench.runs.storage.plots.plot import Plot
 
 
 class Record(ABC):
@@ -73,11 +77,10 @@ class Record(ABC):
         """The points of each curve, to draw in your own way: `curves.get("val_loss")`."""
         return self._curves
 
-    def plot(self, *metrics: str, by: Literal["epoch", "step", "time"] | None = None) -> Plot:
-        """Draw the curves as they now stand. This needs no widgets.
+    def plot(self, *metrics: str, by: Literal["epoch", "step", "time"] | None = None) -> "Plot":
+        """A plotly figure of the curves as they now stand. It needs no widgets.
 
-        A notebook shows the result as a picture, and `print` draws it in characters. Its `save`
-        writes the picture to a file.
+        A notebook shows it, `print` draws it in characters, and its `save` writes an SVG file.
 
         Args:
             *metrics: What to draw, with a chart for each, such as "accuracy", "loss" or "lr". By
@@ -93,12 +96,17 @@ class Record(ABC):
             >>> run.plot().save("curves.svg").name
             'curves.svg'
         """
+        from workbench.runs.storage.plots.plot import Plot
+
         by = settings_of(Record.plot)["by"].parse(by) or self._usual_measure()
         names, known = self._curves.names, self._metrics()
         for metric in metrics:
             if names and metric not in (*names, *known):
                 raise ValueError(f"{self.name} has no curve {metric!r}; it has: {', '.join(known)}")
-        return Plot(Chart.of(self._curves, one, by) for one in metrics or self._usual_metrics())
+        return Plot._of(self._charts(metrics or self._usual_metrics(), by))
+
+    def _charts(self, metrics: Sequence[str], by: Measure) -> list[Chart]:
+        return [Chart.of(self._curves, metric, by) for metric in metrics]
 
     def to_tensorboard(self, logdir: PathLike = "tensorboard") -> Path:
         """Write every point of the curves for TensorBoard.
@@ -157,5 +165,5 @@ class Record(ABC):
             for prefix, title in (("train_", "Training"), ("val_", "Validation"))
         }
         facts = facts | scores | {"Folder": self.dir}
-        curves = self.plot(*self._usual_metrics()[:2])._repr_html_()
+        curves = as_image(self._charts(self._usual_metrics()[:2], self._usual_measure()))
         return html.card(kind, self.name, standing, html.facts(facts), curves)

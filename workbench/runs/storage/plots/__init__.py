@@ -1,1 +1,1 @@
-"""Curves as a picture and as text, for wherever no widgets run."""
+"""Curves as a figure, as a picture and as text, for wherever no widgets run."""

@@ -3,26 +3,33 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from workbench.base.html import Html, tag
+from workbench.base.html import Html, image, listed, tag
 from workbench.runs.storage.plots.chart import SPLITS, Chart
 
-_WIDTH, _HEIGHT, _COLUMNS = 400, 240, 2
+_WIDTH, _HEIGHT, COLUMNS = 400, 240, 2
 _LEFT, _TOP, _RIGHT, _BOTTOM = 56, 28, _WIDTH - 16, _HEIGHT - 38
-_INK, _GREEN = "#858585", "#12a37f"
-_COLOURS = {"train": "#2f86dd", "val": "#e8770e", "": _GREEN}  # as in the panels
+_INK, GREEN = "#858585", "#12a37f"
+COLOURS = {"train": "#2f86dd", "val": "#e8770e", "": GREEN}  # as in the panels
 _MOST_DOTS, _MOST_CHANGES, _LONGEST_TITLE = 60, 30, 24
 
 
 def as_svg(charts: Sequence[Chart]) -> str:
-    places = (divmod(number, _COLUMNS) for number in range(len(charts)))
+    places = (divmod(number, COLUMNS) for number in range(len(charts)))
     groups = (
         tag("g", *_parts(chart), transform=f"translate({column * _WIDTH} {row * _HEIGHT})")
         for chart, (row, column) in zip(charts, places, strict=True)
     )
-    width, height = _WIDTH * min(len(charts), _COLUMNS), _HEIGHT * -(-len(charts) // _COLUMNS)
+    width, height = _WIDTH * min(len(charts), COLUMNS), _HEIGHT * -(-len(charts) // COLUMNS)
     size = {"width": width, "height": height, "viewBox": f"0 0 {width} {height}"}
     font = {"font_family": "system-ui, sans-serif", "font_size": 12, "fill": _INK}
     return str(tag("svg", *groups, xmlns="http://www.w3.org/2000/svg", **size, **font))
+
+
+def as_image(charts: Sequence[Chart]) -> Html | None:
+    """A notebook that is not trusted shows SVG only as an image."""
+    drawn = [chart for chart in charts if chart.curves]
+    description = f"Curves of {listed(chart.metric for chart in drawn)}"
+    return image(as_svg(drawn).encode(), "svg+xml", description) if drawn else None
 
 
 def _parts(chart: Chart) -> Iterator[Html]:
@@ -45,13 +52,13 @@ def _parts(chart: Chart) -> Iterator[Html]:
     for change in chart.changes[-_MOST_CHANGES:]:
         if 0 < change <= x_axis.high:
             course = f"M{across(change)} {_TOP}V{_BOTTOM}"
-            yield tag("path", d=course, stroke=_GREEN, stroke_dasharray="5 4")
+            yield tag("path", d=course, stroke=GREEN, stroke_dasharray="5 4")
     for split, curve in chart.curves.items():
-        points, colour = list(zip(across(curve.x), up(curve.y), strict=True)), _COLOURS[split]
+        points, colour = list(zip(across(curve.x), up(curve.y), strict=True)), COLOURS[split]
         course = " ".join(f"{x},{y}" for x, y in points)
         yield tag("polyline", points=course, fill="none", stroke=colour, stroke_width=1.5)
         if len(points) <= (_MOST_DOTS if split == "val" else 1):
             yield from (tag("circle", cx=x, cy=y, r=2.5, fill=colour) for x, y in points)
     for place, split in enumerate(reversed([split for split in chart.curves if split])):
-        x, colour = _RIGHT - 80 * place, _COLOURS[split]
+        x, colour = _RIGHT - 80 * place, COLOURS[split]
         yield tag("text", f"— {SPLITS[split]}", x=x, y=16, text_anchor="end", fill=colour)
