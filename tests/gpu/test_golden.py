@@ -8,6 +8,7 @@ import pytest
 
 import workbench as wb
 from golden import networks, operators, optimizers, scripts, sequences, store
+from support.taping import KEYS, taped
 from workbench.backend import devices
 
 golden = functools.cache(store.load)
@@ -43,18 +44,17 @@ def test_operator_on_the_tape(gpu, case):
     store.assert_agree(taped(case, gpu), taped(case, wb.cpu()))
 
 
-def taped(case, device):
-    values = case.values(case.symbol(wb))
-    arrays = {name: wb.nd.array(array, device) for name, array in values.items()}
-    for array in arrays.values():
-        array.attach_grad()
-    with wb.autograd.record(case.is_train):
-        output = getattr(wb.nd, case.operator)(*arrays.values(), **case.attributes)
-        output = sequences.in_a_row(wb.nd, output) if isinstance(output, list) else output
-    weights = np.random.default_rng(0).normal(size=output.shape)
-    output.backward(wb.nd.array(weights, device, output.dtype))
-    assert output.context == device
-    return {"output": output.asnumpy()} | {name: a.grad.asnumpy() for name, a in arrays.items()}
+@pytest.mark.parametrize("key", KEYS, ids=str)
+def test_the_gradient_of_a_subscript(gpu, key):
+    x, expected = wb.nd.ones((4, 3), gpu), np.zeros((4, 3))
+    x.attach_grad()
+    gradient = x.grad
+    with wb.autograd.record():
+        part = x[key]
+    weights = 1.0 + np.arange(part.size).reshape(expected[key].shape)
+    part.backward(wb.nd.array(weights, gpu))
+    np.add.at(expected, key, weights)
+    np.testing.assert_array_equal(gradient, expected)
 
 
 @pytest.mark.parametrize("case", optimizers.CASES, ids=str)

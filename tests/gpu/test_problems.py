@@ -50,6 +50,7 @@ def test_auto_refuses_a_gpu_that_computes_wrongly(machine, images, monkeypatch, 
     ("has_driver", "module", "remedy", "warns"),
     [
         (True, "absent", r'CuPy is not installed. Run pip install "cupy-cuda13x\[ctk\]"', True),
+        (True, "absent", r'"cupy-cuda12x\[ctk\]" if .* compute capability below 7\.5', True),
         (False, "pytest", "no NVIDIA driver. If there is a GPU, install its driver", False),
         (False, "absent", "install its driver, and then CuPy: pip install", False),
         (True, "pytest", "CuPy cannot use CUDA .*cuda.* Check that nvidia-smi", True),

@@ -29,6 +29,8 @@ def xp(machine):
         (lambda xp, x: xp.exp(np.ones(3)), TypeError),
         (lambda xp, x: x.sum(initial=1), TypeError),  # NumPy alone has these
         (lambda xp, x: np.add(x, x, where=True), TypeError),
+        (lambda xp, x: np.add.at(x, (slice(2),), 1), TypeError),
+        (lambda xp, x: np.maximum.reduce(x), TypeError),
         (lambda xp, x: xp.zeros(3, like=x), TypeError),
         (lambda xp, x: np.where(True, x, 0), AttributeError),  # CuPy calls methods of these
         (lambda xp, x: np.clip(1, x, x), AttributeError),

@@ -68,11 +68,7 @@ class ndarray:
         raise TypeError("Implicit conversion to a NumPy array is not allowed")
 
     def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
-        if method == "at":
-            real.find(f"{ufunc.__name__}.at")
-            target, key, values = inputs
-            return _computed(ufunc.at, (target, _Key(key), values), {}, writes=True)
-        if method != "__call__":
+        if method != "__call__":  # CuPy has `at` and `reduce` only for some ufuncs and arguments
             return NotImplemented
         return forwarded(ufunc.__name__, ufunc)(*inputs, **kwargs)
 

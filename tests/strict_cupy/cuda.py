@@ -18,6 +18,7 @@ class Device:
         if not 0 <= self.id < machine.gpus:
             raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
         machine.stack.append(self.id)
+        return self
 
     def __exit__(self, *error):
         machine.stack.pop()
@@ -107,10 +108,13 @@ def _gemm_stacks(handle, op_a, op_b, m, n, k, alpha, *rest):
 
 
 memory = _module("memory", "OutOfMemoryError")
-nvrtc = _module("nvrtc", getVersion=lambda: (13, 0))
+compiler = _module("compiler", "CompileException")
+driver = _module("driver", ctxGetCurrent=lambda: 1)  # `stubbed_cuda` follows the contexts
+nvrtc = _module("nvrtc", "NVRTCError", getSupportedArchs=lambda: (75, 90))
 runtime = _module(
     "runtime",
     "CUDA_R_32F",
+    getDeviceProperties=lambda gpu: {"major": 8, "minor": 0},
     getDeviceCount=lambda: machine.gpus,
     memGetInfo=lambda: (machine.capacity - machine.used(machine.current), machine.capacity),
     memcpyPeer=_copy_between,

@@ -12,7 +12,7 @@ import numpy as np
 from workbench.backend.arrays import Array, Shape, is_on_gpu, library_of
 from workbench.backend.cuda_runtime import wait_for_all
 from workbench.backend.devices import Device, as_device, cpu, using, zeros_on
-from workbench.backend.transfers import beside, copy_to, to_host, write
+from workbench.backend.transfers import beside, copy_to, to_device, to_host, write
 from workbench.base.errors import (
     MXNetError,
     MXNetValueError,
@@ -253,6 +253,13 @@ class NDArray(Operand):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | ({"_source": None} if isinstance(self._source, Output) else {})
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if is_on_gpu(self._array):  # CuPy unpickles onto whichever GPU is current
+            self._array = to_device(self._array, self._context)
+            if isinstance(leaf := self._source, Leaf) and leaf.gradient is not None:
+                leaf.gradient = to_device(leaf.gradient, self._context)
+
     def __bool__(self) -> bool:
         return self.size > 0 and bool(self.asscalar())
 
@@ -271,7 +278,8 @@ class NDArray(Operand):
         return np.array(to_host(self._array), dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return self._array.__dlpack__(**options)
+        with using(self._context):
+            return self._array.__dlpack__(**options)
 
     def __dlpack_device__(self) -> Any:
         return self._array.__dlpack_device__()

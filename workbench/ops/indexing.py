@@ -46,8 +46,8 @@ class Subscript(ArrayOperator):
         return data[self.key]
 
     def backward(self, d_out: Array, out: Array, data: Array) -> Array:
-        d_data = np.zeros_like(data)
-        np.add.at(d_data, self.key, d_out.reshape(d_data[self.key].shape))
+        d_data = library_of(data).empty(data.shape, data.dtype)
+        embedding.subscript_gradient(d_data, d_out, self.key)
         return d_data
 
 

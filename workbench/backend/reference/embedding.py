@@ -1,5 +1,8 @@
 """Looking up rows of a table. `rows` is a vector of int64, all within the table."""
 
+from types import EllipsisType
+from typing import Any
+
 import numpy as np
 
 from workbench.backend.arrays import Array, library_of
@@ -26,6 +29,20 @@ def weight_gradient(d_weight: Array, d_out: Array, rows: Array) -> None:
         sums[:-step] += xp.where((rows[step:] == rows[:-step])[:, None], sums[step:], 0)
     d_weight[...] = 0
     d_weight[rows] = sums[xp.searchsorted(rows, rows)]  # the first of a row's terms has their sum
+
+
+def subscript_gradient(d_source: Array, d_out: Array, key: Any) -> None:
+    """Of `source[key]`, which may read an element several times. `d_source` is in row order."""
+    xp = library_of(d_source)
+    d_source[...] = 0
+    parts = key if isinstance(key, tuple) else (key,)
+    if all(isinstance(part, int | slice | EllipsisType | None) for part in parts):
+        d_source[key] = d_out.reshape(d_source[key].shape)
+    elif xp is np:
+        np.add.at(d_source, key, d_out.reshape(d_source[key].shape))
+    else:  # CuPy's `add.at` adds in another order each time
+        positions = xp.arange(d_source.size).reshape(d_source.shape)[key]
+        weight_gradient(d_source.reshape(-1, 1), d_out, positions.reshape(-1))
 
 
 def take(out: Array, rows: Array, source: Array, axis: int) -> None:

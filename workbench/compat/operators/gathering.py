@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.backend.arrays import Array, Shape, library_of
+from workbench.backend.reference import embedding
 from workbench.base.settings import check_range
 from workbench.ops.array_operator import ArrayOperator, Stepwise
 from workbench.ops.indexing import Pick
@@ -44,8 +45,8 @@ class GatherNd(_Moving):
         return data[_key(indices, data.shape)].reshape(_gathered_shape(data.shape, indices.shape))
 
     def backward(self, d_out: Array, out: Array, data: Array, indices: Array) -> list[Array]:
-        d_data = library_of(data).zeros(data.shape, d_out.dtype)
-        np.add.at(d_data, _key(indices, data.shape), d_out.reshape(-1, *data.shape[len(indices) :]))
+        d_data = library_of(data).empty(data.shape, d_out.dtype)
+        embedding.subscript_gradient(d_data, d_out, _key(indices, data.shape))
         return [d_data, None]
 
 

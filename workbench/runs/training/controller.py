@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.backend.cuda_runtime import GpuError
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
 from workbench.graph.symbol import Symbol
@@ -185,12 +186,12 @@ class Controller:
             if isinstance(cause, MemoryError):  # they hold the very memory that is short
                 traceback.clear_frames(cause.__traceback__)
             if not isinstance(cause, OSError | RunError):  # the arrays may be half updated
-                with contextlib.suppress(OSError, RunError):
+                with contextlib.suppress(Exception):  # a second failure must not hide the first
                     self._restore_newest()
                     message += (
                         f" The run is back at its last good checkpoint, step {self.position.step}."
                     )
-            is_worded = isinstance(cause, Diverged | RunError | MemoryError)
+            is_worded = isinstance(cause, Diverged | RunError | MemoryError | GpuError)
             ending = Ending("failed", message, has_diverged=isinstance(cause, Diverged))
             self._settle(ending, None if is_worded else cause)
         except BaseException:  # an interrupt mid-step: only the checkpoint can be trusted
@@ -431,7 +432,7 @@ class Controller:
         self.manifest = replace(self.manifest, config=self._config_with({}))
         self._loop = self._pacer = None
         self.learner = self.learner.another(self.manifest.config, arrays)
-        with contextlib.suppress(MissingDefinition, MemoryError):  # the arrays then wait
+        with contextlib.suppress(MissingDefinition, MemoryError, GpuError):  # the arrays then wait
             _ = self.learner.parameters
         self._saved_at = self._moment() if saved else None
 

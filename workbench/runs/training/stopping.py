@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from workbench.backend.cuda_runtime import GpuError
 from workbench.data.photos.photos import DamagedImage
 from workbench.runs.errors import Diverged, RunError
 from workbench.runs.state.config import Config
@@ -86,5 +87,7 @@ def explain(cause: Exception, folder: Path) -> str:
             f"{str(cause) or 'Memory ran out.'} To go on with less, run.set(sub_batches=...); "
             "to go on elsewhere, run.set(device=...)."
         )
+    if isinstance(cause, GpuError):
+        return f'{cause} To go on without the GPU, run.set(device="cpu").'
     is_worded = isinstance(cause, RunError | DamagedImage)
     return str(cause) if is_worded else f"Training failed: {cause!r}."
