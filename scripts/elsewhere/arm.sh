@@ -31,3 +31,4 @@ packages=$home/lib/python3.11/site-packages
 uv pip install --target "$packages" --python-platform aarch64-manylinux_2_36 --python-version 3.11 \
   --only-binary :all: --requirements pyproject.toml --group elsewhere
 printf '%s\n' "$PWD" "$PWD/widgets" >"$packages/checkout.pth"
+cp -r "$packages"/{etc,share} "$home"  # where Jupyter looks

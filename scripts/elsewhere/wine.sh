@@ -29,3 +29,4 @@ packages=$home/python/Lib/site-packages
 uv pip install --target "$packages" --python-platform x86_64-pc-windows-msvc --python-version 3.11 \
   --only-binary :all: --requirements pyproject.toml --group elsewhere
 printf 'Z:%s\n' "$PWD" "$PWD/widgets" >"$packages/checkout.pth"
+cp -r "$packages"/{etc,share} "$home/python"  # where Jupyter looks

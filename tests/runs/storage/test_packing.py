@@ -62,7 +62,7 @@ def test_every_format_is_one_file_that_predicts_and_trains_on(kind):
         file = run.pack(format, format, at=1)
         assert list(Path(format).iterdir()) == [file]
         assert file.name == f"my-run-2-step-{step}{ending}"
-        model = wb.model.load(file.rename("renamed"))
+        model = wb.model.load(file.replace("renamed"))
         pd.testing.assert_frame_equal(model.predict_table(source), expected, rtol=1e-4)
         assert model.symbol.tojson() == run.symbol.tojson()
         tuned = wb.Run(Path("renamed"), data, epochs=1)
