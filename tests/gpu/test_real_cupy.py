@@ -1,4 +1,4 @@
-"""The checks in `stubbed`, each in a process where CuPy's calls of CUDA are stubs."""
+"""The checks in `stubbed`, in a process where CuPy's calls of CUDA are stubs."""
 
 import subprocess
 import sys
@@ -10,9 +10,9 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.usefixtures("machine")  # it needs the same tools
-@pytest.mark.parametrize("file", sorted(HERE.glob("stubbed/check_*.py")), ids=lambda f: f.stem)
-def test_with_stubs_for_cuda(file):
+def test_with_stubs_for_cuda():
+    assert (files := sorted(HERE.glob("stubbed/check_*.py")))
     options = "-q --tb=short -p stubbed_cuda -p no:cacheprovider --confcutdir tests/gpu"
-    command = [sys.executable, "-m", "pytest", *options.split(), file]
+    command = [sys.executable, "-m", "pytest", *options.split(), *files]
     result = subprocess.run(command, cwd=HERE.parents[1], capture_output=True, encoding="utf-8")
     assert result.returncode == 0, result.stdout[-20_000:] + result.stderr

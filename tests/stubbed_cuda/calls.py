@@ -99,6 +99,8 @@ RUNTIME = {
 DRIVER = {"ctxGetCurrent": lambda: int(machine.has_context), "launchKernel": _launch}
 CUBLAS = {
     "create": _new_handle,
+    "getVersion": lambda handle: 130000,
     "destroy": lambda handle: None,
-    **dict.fromkeys(["gemmEx", "gemmStridedBatchedEx", "sgemmBatched", "dgemmBatched"], _multiply),
+    **dict.fromkeys(["gemmEx", "gemmBatchedEx", "gemmStridedBatchedEx"], _multiply),
+    **dict.fromkeys(["sgemmBatched", "dgemmBatched"], _multiply),
 }

@@ -7,6 +7,13 @@ import numpy as np
 
 from stubbed_cuda.machine import machine
 
+# Just enough for the engine's checks of its inputs to pass. A number is no array, and is not seen.
+_EFFECTS = {
+    "cupy_copy": lambda source=1: source,
+    "cupy_all": lambda source: True,
+    "cupy_bitwise_and": lambda *operands: True,
+}
+
 
 class Module(cupy.cuda.function.Module):
     def get_function(self, name):
@@ -24,12 +31,10 @@ class Function(cupy.cuda.function.Function):
     def linear_launch(self, size, args, *rest, **options):
         arrays = self._check(args)
         super().linear_launch(size, args, *rest, **options)
-        # Only these two have an effect, so that the engine's checks of its inputs pass.
-        if self._name == "cupy_all":
-            _on_host(arrays[-1])[...] = True
-        elif self._name.startswith("cupy_copy__") and len(arrays) == 2:
+        if effect := _EFFECTS.get(self._name.partition("__")[0]):
+            *inputs, out = map(_on_host, arrays)
             with np.errstate(all="ignore"):
-                _on_host(arrays[1])[...] = _on_host(arrays[0])
+                out[...] = effect(*inputs)
 
     def _check(self, args):
         """CUDA would not, and would read another GPU's memory or crash."""

@@ -5,10 +5,22 @@ import functools
 import pytest
 
 from golden import compat, operators, optimizers, scripts, sequences, store
+from golden.compat.arrays import DISTRIBUTIONS
 from support.taping import taped
 
 CASES = operators.CASES + sequences.CASES + compat.CASES
-SCRIPTS = [*scripts.SCRIPTS, *compat.SCRIPTS]
+LEFT_OUT = {
+    *("csv_batches", "names_in_the_zoo", "shapes_in_the_zoo"),  # they are about files and names
+    "moments_of_distributions",  # it computes parameters, which are then checked
+    "sequential_with_a_python_loss",  # its own function mixes the CPU's labels with the scores
+}
+SCRIPTS = [s for s in (*scripts.SCRIPTS, *compat.SCRIPTS) if s.__name__ not in LEFT_OUT]
+IN_OTHER_DTYPES = [
+    (case, dtype)
+    for case in {case.operator: case for case in CASES}.values()
+    for dtype in ("float16", "float64")
+    if dtype == "float64" or not case.operator.startswith("_linalg_")  # LAPACK has no float16
+]
 
 
 @functools.cache
@@ -35,10 +47,19 @@ def test_operator_on_the_tape(gpu, case):
     assert taped(case, gpu)["output"].shape == stored()[str(case)]["output"].shape
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float64"])
-@pytest.mark.parametrize("case", {case.operator: case for case in CASES}.values(), ids=str)
+@pytest.mark.parametrize(("case", "dtype"), IN_OTHER_DTYPES, ids=str)
 def test_operator_without_our_kernels(gpu, case, dtype):
     assert taped(case, gpu, dtype)["output"].shape == stored()[str(case)]["output"].shape
+
+
+@pytest.mark.parametrize(("name", "numbers"), DISTRIBUTIONS.items())
+def test_distribution(mx, name, numbers):
+    drawn = operators.function(mx.nd, f"_random_{name}")(*numbers, shape=5)
+    alike = operators.function(mx.nd, f"_random_{name}_like")(drawn, *numbers)
+    parameters = (mx.nd.array([number]) for number in numbers)
+    of_arrays = operators.function(mx.nd, f"_sample_{name}")(*parameters, shape=5)
+    assert [a.asnumpy().shape for a in (drawn, alike, of_arrays)] == [(5,), (5,), (1, 5)]
+    assert mx.nd.random.randint(0, 3, 5).asnumpy().shape == (5,)
 
 
 @pytest.mark.parametrize("is_hybrid", [False, True])
@@ -54,4 +75,6 @@ def test_optimizer(mx, case):
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.__name__)
 def test_script(mx, script):
-    assert_shaped_as_stored(script(mx), script.__name__)
+    found = script(mx)
+    if script.__name__ != "random_outcomes":  # it counts the distinct values
+        assert_shaped_as_stored(found, script.__name__)
