@@ -11,7 +11,8 @@ HERE = Path(__file__).parent
 
 @pytest.mark.usefixtures("machine")  # it needs the same tools
 def test_with_stubs_for_cuda():
-    assert (files := sorted(HERE.glob("stubbed/check_*.py")))
+    files = sorted(HERE.glob("stubbed/check_*.py"))
+    assert files
     options = "-q --tb=short -p stubbed_cuda -p no:cacheprovider --confcutdir tests/gpu"
     command = [sys.executable, "-m", "pytest", *options.split(), *files]
     result = subprocess.run(command, cwd=HERE.parents[1], capture_output=True, encoding="utf-8")

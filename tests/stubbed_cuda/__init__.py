@@ -29,7 +29,7 @@ def _replace_kernels():
     from stubbed_cuda import kernels
 
     pathfinder.find_nvidia_header_directory = lambda name: tempfile.gettempdir()
-    cupy.cuda.compiler._compile_module_with_cache = lambda *args, **options: kernels.Module()
+    cupy.cuda.compiler._compile_module_with_cache = kernels.compiled
     cupy.cuda.thrust.sort = cupy.cuda.thrust.argsort = kernels.sort
     cupy.cuda.set_allocator(None)  # new memory is zero, whereas a pool's would be stale
 

@@ -44,6 +44,12 @@ class Function(cupy.cuda.function.Function):
         return arrays
 
 
+def compiled(source, options, name_expressions=None, **how):
+    module = Module()
+    module._set_mapping({name: name for name in name_expressions or ()})
+    return module
+
+
 def sort(*args):
     machine.launch()
 

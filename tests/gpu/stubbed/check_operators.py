@@ -1,14 +1,18 @@
 """Every operator. Values mean nothing here, so only the shapes of the results are compared."""
 
+import contextlib
 import functools
 
+import numpy as np
 import pytest
 
+import workbench as wb
 from golden import compat, operators, optimizers, scripts, sequences, store
 from golden.compat.arrays import DISTRIBUTIONS
 from support.taping import taped
 
 CASES = operators.CASES + sequences.CASES + compat.CASES
+LAST_CASES = list({case.operator: case for case in CASES}.values())
 LEFT_OUT = {
     *("csv_batches", "names_in_the_zoo", "shapes_in_the_zoo"),  # they are about files and names
     "moments_of_distributions",  # it computes parameters, which are then checked
@@ -17,7 +21,7 @@ LEFT_OUT = {
 SCRIPTS = [s for s in (*scripts.SCRIPTS, *compat.SCRIPTS) if s.__name__ not in LEFT_OUT]
 IN_OTHER_DTYPES = [
     (case, dtype)
-    for case in {case.operator: case for case in CASES}.values()
+    for case in LAST_CASES
     for dtype in ("float16", "float64")
     if dtype == "float64" or not case.operator.startswith("_linalg_")  # LAPACK has no float16
 ]
@@ -50,6 +54,24 @@ def test_operator_on_the_tape(gpu, case):
 @pytest.mark.parametrize(("case", "dtype"), IN_OTHER_DTYPES, ids=str)
 def test_operator_without_our_kernels(gpu, case, dtype):
     assert taped(case, gpu, dtype)["output"].shape == stored()[str(case)]["output"].shape
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["int32", "uint8"])
+def test_operators_take_the_integers_that_they_take_on_the_cpu(gpu, dtype):
+    def dtypes(case, device):
+        values = case.values(case.symbol(wb)).values()
+        arrays = (wb.nd.array(np.ceil(abs(array)), device, dtype) for array in values)
+        outputs = operators.function(wb.nd, case.operator)(*arrays, **case.attributes)
+        return [output.dtype for output in (outputs if isinstance(outputs, list) else [outputs])]
+
+    taken = {}
+    for case in LAST_CASES:
+        with contextlib.suppress(wb.MXNetError, OverflowError):
+            taken[str(case)] = case, dtypes(case, wb.cpu())
+    assert len(taken) > 100
+    for name, (case, expected) in taken.items():
+        assert dtypes(case, gpu) == expected, name
 
 
 @pytest.mark.parametrize(("name", "numbers"), DISTRIBUTIONS.items())
