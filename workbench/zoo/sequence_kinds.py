@@ -1,6 +1,7 @@
 """The layers that the network "custom" offers for texts and series."""
 
 from dataclasses import replace
+from typing import Any
 
 from workbench.base.settings import check_range
 from workbench.graph.compose import Variable
@@ -68,7 +69,11 @@ def conv1d(x: Flow, name: str, /, filters: int = 16, kernel: int = 3) -> Flow:
 
 def _pooling(kind: str, summary: str) -> None:
     def layer(x: Flow, name: str, /, size: int = 2) -> Flow:
-        window = {"kernel": (size,), "stride": (size,), "pooling_convention": "full"}
+        window: dict[str, Any] = {
+            "kernel": (size,),
+            "stride": (size,),
+            "pooling_convention": "full",
+        }
         x = _steps(x, name).mixing_steps()
         x = x.by_channel(name, lambda x, n: x.then("Pooling", n, pool_type=kind, **window))
         if x.mask is None:

@@ -1,5 +1,7 @@
 """U-Net."""
 
+from typing import Any
+
 from workbench.base.settings import check_range
 from workbench.graph.compose import Variable
 from workbench.graph.symbol import Symbol, compose
@@ -7,7 +9,7 @@ from workbench.zoo.layers import LONG, NO_BIAS, activation, batch_norm, convolut
 from workbench.zoo.registries import Sample, register
 
 _USUAL = Sample((3, 64, 64))
-_HALVING = {"kernel": (2, 2), "stride": (2, 2)}
+_HALVING: dict[str, Any] = {"kernel": (2, 2), "stride": (2, 2)}
 
 
 @register

@@ -36,11 +36,16 @@ def _offer(family: ModuleType, parent: ModuleType, prefix: str) -> ModuleType:
     return family
 
 
-for _parent, _path in ((nd, "nd"), (sym, "sym")):
-    _offer(_parent.random, _parent, "_random_")
-    for _name, (_prefix, _about) in _FAMILIES.items():
-        add(_parent, **{_name: _offer(new_namespace(f"{_path}.{_name}", _about), _parent, _prefix)})
+def _add_families(parent: ModuleType, path: str) -> None:
+    _offer(parent.random, parent, "_random_")
+    for name, (prefix, about) in _FAMILIES.items():
+        add(parent, **{name: _offer(new_namespace(f"{path}.{name}", about), parent, prefix)})
+
+
+_add_families(nd, "nd")
+_add_families(sym, "sym")
 
 contrib = new_namespace("contrib", "The older home of `nd.contrib` and `sym.contrib`.")
-add(contrib, nd=nd.contrib, ndarray=nd.contrib, sym=sym.contrib, symbol=sym.contrib)
+add(contrib, **dict.fromkeys(("nd", "ndarray"), vars(nd)["contrib"]))
+add(contrib, **dict.fromkeys(("sym", "symbol"), vars(sym)["contrib"]))
 add(workbench, contrib=contrib)

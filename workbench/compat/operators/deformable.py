@@ -52,8 +52,8 @@ class DeformableConvolution(Routine):
         self._rigid()
 
     def inputs(self) -> dict[str, Role]:
-        bias: dict[str, Role] = {} if self.no_bias else {"bias": "bias"}
-        return super().inputs() | {"weight": "weight"} | bias
+        own: list[Role] = ["weight"] if self.no_bias else ["weight", "bias"]
+        return {**super().inputs(), **{role: role for role in own}}
 
     def shapes(self, data: Shape, *others: Shape) -> dict[str, Shape]:
         shapes = self._rigid().shapes(data)
