@@ -104,13 +104,11 @@ class _FusedUpdate:
         optimizer = self.optimizer
         optimizer.rescale_grad = rescale
         decays = {g.names[0]: optimizer._get_wd(g.names[0]) for g in self._parameters.groups}
-        rows = [
-            [
-                optimizer._coefficients(optimizer._rate_of(name, t + 1), wd, t + 1)
-                for name, wd in decays.items()
-            ]
-            for t in steps
-        ]
+        rows, groups, latest = [], [], None
+        for update in range(steps.start + 1, steps.stop + 1):
+            if (rate := optimizer._rate_at(update)) != latest:  # most runs keep one for long
+                latest, groups = rate, [(optimizer._rate_of(n, update), decays[n]) for n in decays]
+            rows.append([optimizer._coefficients(lr, wd, update) for lr, wd in groups])
         with np.errstate(over="ignore"):  # an absurd rate ends as divergence, which is reported
             self._known = copy_to(rows, self._parameters.device, np.float32)
         self.known_steps = steps
