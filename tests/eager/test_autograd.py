@@ -50,6 +50,21 @@ def test_a_second_backward_needs_the_record_retained():
         (x * 2).backward()
 
 
+def test_a_state_from_a_freed_record_is_a_constant_with_a_warning():
+    w = variable([2])
+    with autograd.record():
+        state = w * w
+        sibling = state + 1
+    state.backward()
+    with pytest.raises(RuntimeError, match="retain_graph=True"):
+        sibling.backward()
+    with autograd.record():
+        later = state * w
+    with pytest.warns(UserWarning, match="counts as a constant"):
+        later.backward()
+    assert w.grad.asscalar() == 4
+
+
 def test_gradients_cross_devices_and_dtypes():
     x = variable([1, 2])
     with autograd.record():

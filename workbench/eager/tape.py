@@ -11,6 +11,7 @@ from workbench.backend.arrays import Array
 from workbench.backend.devices import device_of, using
 from workbench.backend.launching import overwrite
 from workbench.base.errors import MXNetError
+from workbench.base.notes import warn
 from workbench.ops.operator import Operator
 
 Pull = Callable[[list[Array | None]], Sequence[Array | None]]
@@ -37,7 +38,7 @@ class Step:
     outputs: int = 1
     operator: Operator | None = None
     inputs: Sequence[Array] = ()  # the operator's, for derivatives of its gradient
-    time: int = field(default_factory=_clock.__next__)
+    time: int = field(default_factory=_clock.__next__)  # when it was recorded, or else freed
 
 
 class Output(NamedTuple):
@@ -65,6 +66,7 @@ def gradients_from(
     """The gradient at each leaf behind `seeds`. `way_back` may replace each step's own."""
     steps = _steps_behind([source for source, _ in seeds])
     sums: dict[Any, Array] = {}
+    now = next(_clock)
     for source, seed in seeds:
         sums[source] = _sum(sums[source], seed) if source in sums else seed
     for step, own in steps:
@@ -76,7 +78,7 @@ def gradients_from(
                 if origin is not None and term is not None:
                     sums[origin] = _sum(sums[origin], term) if origin in sums else term
         if not retain:
-            step.pull, step.sources, step.inputs = None, (), ()
+            step.pull, step.sources, step.inputs, step.time = None, (), (), now
     return sums
 
 
@@ -87,17 +89,28 @@ def _sum(first: Array, second: Array) -> Array:
         return first + second
 
 
-def _steps_behind(sources: list[Source | None]) -> list[tuple[Step, Pull]]:
+def _steps_behind(heads: list[Source]) -> list[tuple[Step, Pull]]:
     """Latest first, so that each step comes after all that use it."""
     found: dict[Step, Pull] = {}
-    while sources:
-        source = sources.pop()
-        if type(source) is Output and source.step not in found:
-            if source.step.pull is None:
-                raise MXNetError(
-                    "An earlier backward has freed this part of the record; "
-                    "give that one retain_graph=True"
-                )
-            found[source.step] = source.step.pull
-            sources += source.step.sources
+    waiting: list[tuple[Sequence[Source | None], int]] = [(heads, -1)]
+    while waiting:
+        sources, used_at = waiting.pop()
+        for source in sources:
+            if type(source) is Output and (step := source.step) not in found:
+                if step.pull is None:
+                    _meet_freed(was_used_later=used_at > step.time)
+                else:
+                    found[step] = step.pull
+                    waiting.append((step.sources, step.time))
     return sorted(found.items(), key=lambda entry: -entry[0].time)
+
+
+def _meet_freed(was_used_later: bool) -> None:
+    """MXNet's programs carry a recurrent state from batch to batch without detaching it."""
+    freed = "An earlier backward has freed this part of the record"
+    if not was_used_later:
+        raise MXNetError(f"{freed}; give that one retain_graph=True")
+    warn(
+        f"{freed}, so an array from there counts as a constant. If you mean that, call its "
+        "detach(). Otherwise give that backward retain_graph=True."
+    )
