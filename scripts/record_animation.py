@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 from support.lab import QUIET, Notebook, find_chromium, serve  # noqa: E402
 
-SETTINGS = {"optimizer": "sgd", "lr": 0.001, "epochs": 12}  # too slow a rate, until steered
+SETTINGS = {"optimizer": "sgd", "lr": 0.001, "epochs": 6}  # too slow a rate, until steered
 CELL = f"""from workbench_widgets import Workbench
 
 Workbench({", ".join(f"{name}={value!r}" for name, value in SETTINGS.items())})""".replace("'", '"')

@@ -78,9 +78,10 @@ def test_links_lead_to_files_and_headings():
                 assert anchor in anchors, f"{page.name}: {file}#{anchor}"
 
 
-def test_the_api_page_has_every_name():
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    modules = wb, workbench_widgets, wb.datasets, wb.jobs, wb.model, wb.nd, wb.sym, wb.zoo
+def test_the_maps_of_names_are_whole():
+    """What the engine's namespaces hold is left to the generated reference."""
+    page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("api", "mxnet"))
+    modules = wb, workbench_widgets, wb.datasets, wb.jobs, wb.model, wb.zoo
     names = {name for module in modules for name in module.__all__}
     assert names - set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", page)))) == set()
 
