@@ -9,18 +9,16 @@ import pytest
 import workbench as wb
 from golden import networks, operators, optimizers, scripts, sequences, store
 from support.taping import KEYS, taped
-from workbench.backend import devices
 
 golden = functools.cache(store.load)
 SCRIPTS = [s for s in scripts.SCRIPTS if s is not scripts.csv_batches]  # that needs pyarrow
 
 
 @pytest.fixture
-def mx(gpu, gpus, monkeypatch):
-    parsed = devices._parsed
-    monkeypatch.setattr(devices, "_parsed", lambda choice: parsed(choice or gpu))
-    assert wb.nd.zeros(1).context == gpu
-    return SimpleNamespace(**vars(wb) | {"cpu": lambda number=0: gpus[number]})
+def mx(gpu, gpus):
+    with gpu:
+        assert wb.nd.zeros(1).context == gpu
+        yield SimpleNamespace(**vars(wb) | {"cpu": lambda number=0: gpus[number]})
 
 
 @pytest.mark.parametrize("case", operators.CASES, ids=str)

@@ -127,3 +127,9 @@ def test_a_copy_of_an_executor_computes_on_its_own_arrays(clone):
     executor.forward(data=[1, -1])
     assert clone(executor).forward(data=[-3, 4])[0].asnumpy().tolist() == [0, 4]
     assert executor.outputs[0].asnumpy().tolist() == [1, 0]
+
+
+def test_a_shape_for_no_variable_is_passed_over_with_a_warning():
+    with pytest.warns(UserWarning, match="passes over 'label', which is none of: x"):
+        executor = (wb.sym.var("x") * 2).simple_bind(wb.cpu(), x=(2,), label=(2,))
+    assert list(executor.arg_dict) == ["x"]

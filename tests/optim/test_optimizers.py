@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -107,3 +109,9 @@ def test_warm_up_alone_rises_to_the_optimizers_rate():
 def test_bad_schedules_are_explained(name, settings, message):
     with pytest.raises(ValueError, match=message):
         wb.lr_scheduler.create(name, **settings)(1)
+
+
+def test_mxnets_pickled_states_are_refused_as_such():
+    updater = wb.optimizer.get_updater(wb.optimizer.SGD())
+    with pytest.raises(ValueError, match="a pickle, as MXNet writes them"):
+        updater.set_states(pickle.dumps({0: None, 1: None}))

@@ -92,7 +92,8 @@ class Registry(Generic[T]):
     def resolve(self, name: str) -> str:
         """The listed spelling of `name`."""
         if name not in self:
-            raise ValueError(f"Unknown {self.kind} {name!r}; choose from: {', '.join(self)}")
+            known = ", ".join(self._factories)
+            raise ValueError(f"Unknown {self.kind} {name!r}; choose from: {known}")
         return self._aliases[self._fold(name)]
 
     def create(self, name: str, /, *args: Any, **values: Any) -> T:

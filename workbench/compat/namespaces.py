@@ -41,7 +41,7 @@ def new_namespace(path: str, about: str, /, **values: Any) -> ModuleType:
     return namespace
 
 
-class _Lacking(Unsupported, AttributeError):
+class NotAvailable(Unsupported, AttributeError):
     """It is an AttributeError, so that `hasattr` still answers."""
 
 
@@ -53,12 +53,21 @@ def lacks(namespace: ModuleType, reason: str, *names: str) -> ModuleType:
 
     def refuse(name: str) -> Any:
         if name in names or not (names or name.startswith("__")):
-            raise _Lacking(f"{path}.{name} is not available. {reason}")
+            raise NotAvailable(f"{path}.{name} is not available. {reason}")
         if look_further is None:
             raise AttributeError(f"module {namespace.__name__!r} has no attribute {name!r}")
         return look_further(name)
 
     vars(namespace)["__getattr__"] = refuse
+    return namespace
+
+
+def lacks_namespace(parent: ModuleType, reason: str, *names: str) -> ModuleType:
+    """One that can be imported by its `names`, and whose use gives the `reason`. It is in no
+    `__all__`, so that `import *` never hides NumPy itself."""
+    path = f"{parent.__name__}.{names[0]}".removeprefix("workbench.")
+    namespace = lacks(new_namespace(path, reason), reason)
+    vars(parent).update(dict.fromkeys(names, namespace))
     return namespace
 
 

@@ -138,9 +138,12 @@ class Symbol(Operand):
         """
         for stype in (stype_dict or {}).values():
             check_dense(stype)
+        names = *self.list_arguments(), *self.list_auxiliary_states()
+        for name in [name for name in shapes if name not in names]:
+            warn(f"simple_bind passes over {name!r}, which is none of: {', '.join(names)}")
+            del shapes[name]
         argument_shapes, _, statistic_shapes = self.infer_shape(**shapes)
         requests = self._requests(grad_req)
-        names = *self.list_arguments(), *self.list_auxiliary_states()
         given = {name: dtype for name, dtype in (type_dict or {}).items() if name in names}
         for name in (name for name in type_dict or () if name not in names):
             warn(f"type_dict has {name!r}, which is no variable")

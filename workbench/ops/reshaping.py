@@ -78,7 +78,7 @@ class Reshape(Copying):
         try:
             sides = _inferred(list(_decode(codes[::order], data[::order])), math.prod(data))
         except (IndexError, ValueError):
-            raise ValueError(f"it cannot reshape {data} to {codes}") from None
+            raise ValueError(f"cannot reshape {data} to {codes}") from None
         return {"output": tuple(sides[::order])}
 
 

@@ -1,6 +1,7 @@
 """An optimizer together with its state."""
 
 import json
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from workbench.optim.optimizer import Optimizer
 from workbench.optim.schedules import SCHEDULES, LRScheduler
 
 FORMAT_VERSION = 2  # version 1 has no settings
+_PICKLED = re.compile(rb"\x80[\x02-\x05].{6}(?!{)", re.DOTALL)  # safetensors has a brace there
 _RECORD = "record"
 
 
@@ -90,6 +92,11 @@ class Updater:
         Args:
             states: What `get_states` gave.
         """
+        if _PICKLED.match(states):
+            raise ValueError(
+                "These optimizer states are a pickle, as MXNet writes them, which is unsafe to "
+                "read. Load only the parameters, and let the optimizer start anew."
+            )
         try:
             tensors = safetensors.numpy.load(states)
             record = json.loads(tensors[_RECORD].tobytes())

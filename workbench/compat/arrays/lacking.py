@@ -1,14 +1,13 @@
 """The parts of MXNet that are not here. They can be imported, and using one gives the way round."""
 
 import contextlib
-from types import ModuleType
 
 import workbench
 from workbench import autograd, base, nd, operator, sym
 from workbench.backend.devices import num_gpus
 from workbench.base.errors import check_dense
 from workbench.compat.arrays.families import contrib
-from workbench.compat.namespaces import add, adds_to, lacks, new_namespace
+from workbench.compat.namespaces import add, adds_to, lacks, lacks_namespace, new_namespace
 from workbench.eager.ndarray import NDArray
 
 _SPARSE = "There are no sparse arrays. Dense ones hold the same values, in more memory."
@@ -19,14 +18,6 @@ _NUMPY_MODE = (
     *("set_np", "use_np", "use_np_array", "use_np_shape", "np_array", "np_shape"),
     "set_np_shape",
 )
-
-
-def _stand_in(parent: ModuleType, reason: str, *names: str) -> ModuleType:
-    """It is in no `__all__`, so that `import *` never hides NumPy itself."""
-    path = f"{parent.__name__}.{names[0]}".removeprefix("workbench.")
-    namespace = lacks(new_namespace(path, reason), reason)
-    vars(parent).update(dict.fromkeys(names, namespace))
-    return namespace
 
 
 class _Sparse:
@@ -80,20 +71,25 @@ add(
     engine=new_namespace("engine", "Hints on scheduling.", bulk=bulk, set_bulk_size=set_bulk_size),
 )
 
-vars(_stand_in(nd, _SPARSE, "sparse")).update(
+vars(lacks_namespace(nd, _SPARSE, "sparse")).update(
     dict.fromkeys(("BaseSparseNDArray", "CSRNDArray", "RowSparseNDArray"), _Sparse)
 )
-_stand_in(sym, _SPARSE, "sparse")
-_stand_in(workbench, _NUMPY, "np", "numpy")
-_stand_in(workbench, _NUMPY, "npx", "numpy_extension")
-_stand_in(workbench, _PROFILER, "profiler")
-_stand_in(workbench, "It describes MXNet's builds. mx.num_gpus() counts the GPUs.", "runtime")
-_stand_in(workbench, "Write the operator in Python, with mx.operator.", "rtc")
-_stand_in(workbench, "Write the operator in Python, with mx.operator.", "library")
-_stand_in(contrib, "Leave it out to train in float32, or give a Run a precision.", "amp")
-_stand_in(contrib, "Export the network as ONNX, and quantize that.", "quantization", "quant")
-_stand_in(contrib, "Open the network with mx.model.load, which reads and exports ONNX.", "onnx")
+lacks_namespace(sym, _SPARSE, "sparse")
+lacks_namespace(workbench, _NUMPY, "np", "numpy")
+lacks_namespace(workbench, _NUMPY, "npx", "numpy_extension")
+lacks_namespace(workbench, _PROFILER, "profiler")
+lacks_namespace(workbench, "It describes MXNet's builds. mx.num_gpus() counts the GPUs.", "runtime")
+lacks_namespace(workbench, "Write the operator in Python, with mx.operator.", "rtc")
+lacks_namespace(workbench, "Write the operator in Python, with mx.operator.", "library")
+lacks_namespace(contrib, "Leave it out to train in float32, or give a Run a precision.", "amp")
+lacks_namespace(contrib, "Export the network as ONNX, and quantize that.", "quantization", "quant")
+lacks_namespace(
+    contrib, "Open the network with mx.model.load, which reads and exports ONNX.", "onnx"
+)
+lacks_namespace(contrib, "Use mx.datasets.Vocabulary, and nn.Embedding.", "text")
 
+for _family in (contrib.nd, contrib.sym):
+    lacks(_family, "Use Python's own loops and conditions.", "foreach", "while_loop", "cond")
 lacks(workbench, _NUMPY, *_NUMPY_MODE)
 lacks(base, _C_API, "_LIB", "check_call", "c_str", "c_array", "NDArrayHandle", "SymbolHandle")
 lacks(autograd, "Write a HybridBlock, and call it on a variable.", "get_symbol")
