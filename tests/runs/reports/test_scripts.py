@@ -40,6 +40,26 @@ def test_two_live_changes_and_a_fork_replay_in_a_new_process():
     assert wb.list_runs()[-1].dir != fork.dir
 
 
+@pytest.mark.parametrize("change", [{"frozen": ["fc0"]}, {"precision": "bfloat16"}], ids=str)
+@pytest.mark.parametrize("is_reopened", [False, True])
+@pytest.mark.filterwarnings("ignore:.*bfloat16")
+def test_a_change_during_validation_leaves_that_epochs_scores_alone(fashion, change, is_reopened):
+    run = wb.Run("mlp", fashion, batch_size=4, epochs=2)
+
+    def after_the_last_batch(event):
+        if not run.history:
+            run.set(**change)
+            if is_reopened:
+                run.stop()
+
+    run.subscribe(after_the_last_batch, every=run.progress.steps // 2)
+    run.fit()
+    if is_reopened:
+        assert not run.history
+        run = wb.Run.open(run.dir).fit()
+    assert_identical(replayed(run), run)
+
+
 @pytest.mark.parametrize("name", ["mlp-score", "mlp-csv", "gluon-lenet", "lenet", "logistic"])
 def test_a_recipe_replays_as_far_as_it_has_come(name):
     run = wb.Run.from_recipe(name, None if name == "logistic" else "fashion-sample").fit(steps=3)

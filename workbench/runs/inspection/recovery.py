@@ -45,9 +45,7 @@ def gentler_rate(controller: Controller, checkpoint: Checkpoint, factor: float) 
     config = controller.manifest.config
     checked(config, {"lr": 0}, 0)
     assert config.lr is not None
-    earlier = (
-        a["set"] for a in controller.position.acts if "set" in a and a["step"] < checkpoint.step
-    )
+    earlier = controller.position.sets_before(checkpoint.step)
     proven = steered(controller.first_manifest.config, earlier).lr
     if not checkpoint.step:
         proven = OPTIMIZERS.create(config.optimizer, **config.optimizer_params).lr

@@ -50,6 +50,9 @@ class Position:
         if method == "set":
             self.merge(arguments)
 
+    def sets_before(self, step: int) -> list[dict[str, Any]]:
+        return [act["set"] for act in self.acts if "set" in act and act["step"] < step]
+
     def merge(self, change: Mapping[str, Any]) -> None:
         before, since = self.changes[0], {**self.changes[1], **change}
         self.changes = [before | since, {}] if "schedule" in change else [before, since]

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.backend.cuda_runtime import GpuError
+from workbench.backend.devices import named, why_unusable
 from workbench.backend.program import on_compile
 from workbench.data.dataset import Dataset
 from workbench.graph.symbol import Symbol
@@ -153,8 +154,11 @@ class Controller:
             learner.compiled_step(data.train, size)
         else:
             self._turn = _Turn(position.step, size, time.perf_counter())
-            tally, allowed = self._pacer.tally, self._steps_allowed
-            self._loop = self._loop or train(self.manifest, learner, data, position, tally, allowed)
+            if not self._loop:
+                learner, tally = learner if size else self._as_last_trained(), self._pacer.tally
+                self._loop = train(
+                    self.manifest, learner, data, position, tally, self._steps_allowed
+                )
             return self._loop
         return None
 
@@ -316,6 +320,16 @@ class Controller:
         awaited = *self.journal.subscribers.awaited_steps(step), self._pause_at or math.inf
         return int(min(min(awaited) - step, self._pacer.steps_allowed(), plan.capacity))
 
+    def _as_last_trained(self) -> Learner:
+        """The learner that validates an epoch. Settings made since its last step would round
+        otherwise, and a replay can make them only after the validation."""
+        if not self.position.revision:
+            return self.learner
+        config = steered(self.first_manifest.config, self.position.sets_before(self.position.step))
+        if why_unusable(named(config.device)):
+            return self.learner
+        return self.learner.another(config, self.learner.arrays())
+
     def _new_pacer(self, data: Dataset) -> Pacer:
         tally = Tally(self.learner, self.position)
         return Pacer(self.manifest, self.position, tally, data.val, self._record)
@@ -333,6 +347,7 @@ class Controller:
         return ending_after(self.position.history, self.manifest.config)
 
     def _end_epoch(self) -> None:
+        self._loop = None  # its learner may have been for that validation alone
         if ending := self._ending():
             self._mark_epoch(self._event("state", ending.values, ending.message))
             self._enter(ending)
