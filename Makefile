@@ -10,7 +10,7 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
-.PHONY: lab docs test test-long test-oldest test-arm test-wine lint cuda-tools kubo benchmark golden
+.PHONY: lab docs test test-long test-browser test-oldest test-arm test-wine lint cuda-tools kubo benchmark golden
 
 lab:
 	$(PYTHON) lab.py --venv "$(VENV)" $(ARGS)
@@ -22,7 +22,11 @@ test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m pytest -n 2 --dist loadfile $(ARGS)
 
 test-long: $(VENV)/.installed-torch
-	"$(BIN)/python" -m pytest -m "long and not gpu" $(ARGS)
+	"$(BIN)/python" -m pytest -n 2 --dist loadfile -m "(long or hypothesis) and not gpu" --hypothesis-profile thorough --ignore tests/browser $(ARGS)
+
+# One at a time, since a browser and a kernel need a core each.
+test-browser: $(VENV)/.installed-dev
+	"$(BIN)/python" -m pytest -m long tests/browser $(ARGS)
 
 test-oldest: $(VENV)/oldest/.installed
 	"$(VENV)/oldest/bin/python" -m pytest $(ARGS)

@@ -1,5 +1,7 @@
+import gc
 import os
 import signal
+from collections import Counter
 from pathlib import Path
 
 import hypothesis
@@ -13,23 +15,35 @@ from workbench.base import registry
 from workbench.trained import hub
 
 hypothesis.settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+    "quick", derandomize=True, deadline=None, database=None, max_examples=8
 )
-hypothesis.settings.load_profile("seeded")
+hypothesis.settings.load_profile("quick")
+hypothesis.settings.register_profile("thorough", hypothesis.settings(), max_examples=60)
 hypothesis.settings.register_profile(
     "emulated", hypothesis.settings(), max_examples=5, suppress_health_check=["too_slow"]
 )
 
-
 LONG_FOLDERS = {Path(__file__).with_name(name) for name in ("browser", "gpu")}
 LONG_FIXTURES = {"outside_data", "pretrained", "node", "own_node"}
+FIRST_LONG_NOTEBOOK = "04"
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    cases = Counter()
     for item in items:
-        if item.path.parent in LONG_FOLDERS or LONG_FIXTURES & {*getattr(item, "fixturenames", ())}:
+        is_long = item.path.parent in LONG_FOLDERS
+        is_long |= bool(LONG_FIXTURES & {*getattr(item, "fixturenames", ())})
+        is_long |= item.path.suffix == ".ipynb" and item.path.name >= FIRST_LONG_NOTEBOOK
+        if limit := item.get_closest_marker("long_after"):
+            cases[item.function] += 1
+            is_long |= cases[item.function] > limit.args[0]
+        if is_long:
             item.add_marker(pytest.mark.long)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through thousands of tests
 
 
 @pytest.hookimpl(wrapper=True)

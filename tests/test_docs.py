@@ -33,6 +33,7 @@ def name_of(path):
     return path.name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name_of)
 def test_examples_run(page, monkeypatch):
     monkeypatch.setattr(opening, "READERS", list(opening.READERS))  # examples add to these

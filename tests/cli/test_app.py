@@ -18,6 +18,7 @@ def answer(url):
         return response.url.split("/")[3].partition("?")[0], response.status
 
 
+@pytest.mark.long
 def test_the_app_is_on_loopback_and_gives_nothing_without_its_token(tmp_path):
     (folder := tmp_path / "class").mkdir()
     (folder / "photo.png").write_bytes(b"mine")

@@ -44,6 +44,7 @@ def test_lab_never_overwrites_a_notebook(tmp_path):
     assert place_notebooks(tmp_path / "class").read_text(encoding="utf-8") == "my work"
 
 
+@pytest.mark.long
 def test_lab_asks_nothing_about_news_and_stores_no_setting(tmp_path):
     with serve(tmp_path / "class") as server:
         plugin = "@jupyterlab/apputils-extension:notification"

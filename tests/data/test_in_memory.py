@@ -44,6 +44,7 @@ def test_rows_pair_by_position_on_request_or_where_the_indexes_have_nothing_in_c
         assert message in said if message else not said
 
 
+@pytest.mark.long_after(6)
 @pytest.mark.parametrize("pair", [(3, 8), (False, True), (-1.0, 1.0), ("3", "8"), ("no", "yes")])
 @pytest.mark.parametrize("form", ["frame", "arrays"])
 def test_answers_have_the_index_of_the_rows_and_the_type_of_the_labels(pair, form):

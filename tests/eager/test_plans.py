@@ -110,6 +110,7 @@ def test_threads_get_exactly_what_one_alone_does():
         assert list(pool.map(work, batches)) == list(map(work, batches))
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_a_forked_child_uses_its_parents_plans():
     code = """
@@ -203,6 +204,7 @@ def bytes_held_after(work):
     return held
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("function", [nd.exp, nd.identity, lambda x: nd.concat(x, x, dim=0)])
 def test_plans_hold_nothing_as_large_as_their_arrays(function):
     def work(*sizes):

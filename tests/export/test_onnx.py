@@ -37,6 +37,7 @@ CASES += [case for case in FURTHER if not case.attributes.get("output_mean_var")
 PREDICTING = [case for case in CASES if case.attributes.get("mode") != "always"]
 
 
+@pytest.mark.long_after(11)
 @pytest.mark.parametrize("operator", sorted({case.operator for case in PREDICTING}))
 def test_operator(operator):
     for case in (case for case in PREDICTING if case.operator == operator):

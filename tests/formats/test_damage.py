@@ -187,7 +187,7 @@ def test_the_peak_counts_what_arrows_readers_take_also_after_an_earlier_peak(kin
 
 @pytest.mark.parametrize("name", READERS)
 @settings(
-    max_examples=int(os.environ.get("WORKBENCH_DAMAGE_EXAMPLES", 40)),
+    max_examples=int(os.environ.get("WORKBENCH_DAMAGE_EXAMPLES", min(40, settings().max_examples))),
     suppress_health_check=list(HealthCheck),
 )
 @given(data=st.data())

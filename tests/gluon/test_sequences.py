@@ -116,6 +116,7 @@ READERS = {
 }
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("reader", READERS)
 def test_a_run_traces_trains_and_exports_it(reader):
     x = np.random.default_rng(0).normal(size=(400, 5, 2)).astype(np.float32)
@@ -146,6 +147,7 @@ def test_an_lstm_that_mxnet_exported_predicts():
 OURS = [case for case in sequences.CASES if case.operator in ("Attention", "Recurrent")]
 
 
+@pytest.mark.long_after(9)
 @pytest.mark.parametrize("case", OURS, ids=str)
 def test_it_is_the_same_from_json_and_in_mxnets_operators(case):
     class Respelled(sequences.AllOutputs):

@@ -21,6 +21,7 @@ def test_sequence_operator(case):
     store.assert_agree(operators.results(wb, case), sequences.stored()[str(case)])
 
 
+@pytest.mark.long_after(13)
 @pytest.mark.parametrize("is_hybrid", [False, True])
 @pytest.mark.parametrize("name", sequences.BLOCKS)
 def test_sequence_block(name, is_hybrid):
@@ -32,6 +33,7 @@ def test_further_operator(case):
     store.assert_agree(operators.results(wb, case), compat.stored()[str(case)])
 
 
+@pytest.mark.long_after(8)
 @pytest.mark.parametrize("script", compat.SCRIPTS, ids=lambda script: script.__name__)
 def test_further_script(script):
     store.assert_agree(script(wb), compat.stored()[script.__name__])
@@ -119,6 +121,7 @@ def test_resized_photos():
     store.assert_agree(scripts.resized_photos(wb), golden("files")["resized"])
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("name", networks.NETWORKS)
 def test_network_outputs_in_float32(name):
     found = networks.results(wb, networks.from_zoo(wb, name), name, np.float32)

@@ -66,6 +66,7 @@ def test_bad_graphs_are_explained(old, new, message):
         wb.sym.load_json(text.replace(old, new))
 
 
+@pytest.mark.long
 def test_a_deep_graph_does_not_recurse():
     net = wb.sym.var("x")
     for _ in range(3000):

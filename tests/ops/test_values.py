@@ -184,6 +184,7 @@ def test_rrelu_draws_its_slopes_only_in_training():
     np.testing.assert_allclose(passes(net, (9, 9), is_train=False, sign=-1)[0], -0.2)
 
 
+@pytest.mark.long_after(51)
 @pytest.mark.parametrize("case", operators.CASES, ids=str)
 def test_arrays_and_reloaded_graphs_compute_as_symbols_do(case):
     symbol = case.symbol(wb)

@@ -48,10 +48,12 @@ class Element(NamedTuple):
         return name in self.attributes.get("class", "").split()
 
     def all(self):
-        yield self
-        for child in self.children:
-            if not isinstance(child, str):
-                yield from Element(*child).all()
+        found, waiting = [], [self]
+        while waiting:
+            if not isinstance(node := waiting.pop(), str):
+                found.append(Element(*node))
+                waiting += reversed(node[2])
+        return found
 
 
 def tour(page):
@@ -77,6 +79,7 @@ class Page:
 
     def __init__(self, panel, waits=True):
         self.panel, self.waits = panel, waits
+        self._version, self._elements = None, []
         self.settle()
 
     @property
@@ -88,30 +91,36 @@ class Page:
         return Element(*self.panel._screen.page["tree"])
 
     @property
+    def elements(self):
+        if (version := self.panel._screen.page["version"]) != self._version:
+            self._version, self._elements = version, self.root.all()
+        return self._elements
+
+    @property
     def text(self):
         return self.root.text
 
     @property
     def errors(self):
-        return " ".join(e.text for e in self.root.all() if e.attributes.get("role") == "alert")
+        return " ".join(e.text for e in self.elements if e.attributes.get("role") == "alert")
 
     @property
     def fields(self):
-        return [e.label for e in self.root.all() if e.tag in CONTROLS]
+        return [e.label for e in self.elements if e.tag in CONTROLS]
 
     @property
     def buttons(self):
         """Those that can be pressed."""
-        return [e.label for e in self.root.all() if "click" in e.attributes]
+        return [e.label for e in self.elements if "click" in e.attributes]
 
     @property
     def tabs(self):
-        return [e.text for e in self.root.all() if e.attributes.get("role") == "tab"]
+        return [e.text for e in self.elements if e.attributes.get("role") == "tab"]
 
     @property
     def charts(self):
         """Each one's traces, as lists of x and y by name."""
-        figures = (e.attributes["figure"] for e in self.root.all() if "figure" in e.attributes)
+        figures = (e.attributes["figure"] for e in self.elements if "figure" in e.attributes)
         return [
             {t["name"]: [numbers_in(t[axis]).tolist() for axis in "xy"] for t in figure["data"]}
             for figure in figures
@@ -136,13 +145,13 @@ class Page:
         return {alt: np.asarray(Image.open(io.BytesIO(png))) for alt, png in files.items()}
 
     def parts(self, class_name):
-        return [e for e in self.root.all() if e.has_class(class_name)]
+        return [e for e in self.elements if e.has_class(class_name)]
 
     def part(self, class_name):
         return " ".join(e.text for e in self.parts(class_name))
 
     def field(self, label):
-        (found,) = (e for e in self.root.all() if e.tag in CONTROLS and e.label == label)
+        (found,) = (e for e in self.elements if e.tag in CONTROLS and e.label == label)
         return found
 
     def __getitem__(self, label):
@@ -166,7 +175,7 @@ class Page:
         return " ".join(e.text for e in field.all() if e.attributes.get("role") == "alert")
 
     def token(self, label):
-        found = [e for e in self.root.all() if e.label == label and "click" in e.attributes]
+        found = [e for e in self.elements if e.label == label and "click" in e.attributes]
         assert found, f"No {label!r} among {self.buttons}. {self.errors}"
         return found[0].attributes["click"]
 
@@ -192,15 +201,17 @@ class Page:
 
     def settle(self):
         """One result may call for another."""
+        monitor, page, calm_frames = self.panel._monitor, self.panel._screen.page, 0
         while self.waits:
             wait_until(lambda: not is_working())
-            self.panel._monitor.redraw()
-            if not is_working():
-                version = self.panel._screen.page["version"]
-                self.panel._monitor.redraw()
-                is_still = version == self.panel._screen.page["version"]
-                if not is_working() and (is_still or self.panel._workspace.stage.is_running):
-                    return
+            version = page["version"]
+            monitor.redraw()
+            calm_frames = 0 if is_working() else calm_frames + 1
+            with monitor._drawing:
+                is_still = version == page["version"] and not monitor._is_stale
+            is_moving = calm_frames > 1 and self.panel._workspace.stage.is_running
+            if calm_frames and (is_still or is_moving):
+                return
 
     def finish(self, button="Start"):
         self.press(button)
@@ -210,7 +221,7 @@ class Page:
         return self.run
 
     def upload(self, label, *paths):
-        (token,) = (e.attributes["upload"] for e in self.root.all() if e.label == label)
+        (token,) = (e.attributes["upload"] for e in self.elements if e.label == label)
         id = f"{paths} {self.panel._screen.page['version']}"
         for path in map(Path, paths):
             self.send(path.read_bytes(), type="write", id=id, name=path.name, start=0)
@@ -221,7 +232,7 @@ class Page:
         """The file that a button gives, saved into ./downloads."""
         self.press(label)
         assert not self.errors
-        (offer,) = (e.attributes["download"] for e in self.root.all() if "download" in e.attributes)
+        (offer,) = (e.attributes["download"] for e in self.elements if "download" in e.attributes)
         content = b""
         while len(content) < offer["size"]:
             content += self.panel._screen.transfers.read(offer["id"], len(content))

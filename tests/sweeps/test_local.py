@@ -24,6 +24,7 @@ def sweep(data, space=RATES, model="mlp", **arguments):
     return wb.sweep(model, data, space, **{"epochs": 2, "progress": False} | arguments)
 
 
+@pytest.mark.long
 def test_a_grid_tries_each_point_once_and_each_trial_is_an_ordinary_run(data, capsys):
     space = {"lr": [1e-4, 1e-2], "batch_size": [16, 32, 64]}
     found = sweep(data, space, search="grid", prune=False, trials=50, progress=True)
@@ -54,6 +55,7 @@ def test_ranges_keep_their_type_and_dotted_names_reach_into_arguments(data):
         assert (config["loader"]["shuffle"], config["schedule"]["factor"]) == (False, 0.5)
 
 
+@pytest.mark.long
 def test_tpe_homes_in_and_pruning_cuts_poor_trials_short(data):
     space = {"lr": (1e-9, 1e-3, "log")}
     found, at_random = (

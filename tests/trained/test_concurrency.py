@@ -95,6 +95,7 @@ print(busy.state)
 """
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_a_forked_child_predicts_whatever_its_parents_threads_were_doing():
     assert python(FORKING).split() == ["running"]

@@ -64,6 +64,7 @@ def front_end():
     manager.shutdown_kernel(now=True)
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("block", "endings"), [("with watch:", ["ok", "ok"]), ("if True:", ["error", "aborted"])]
 )

@@ -83,6 +83,7 @@ def look_at_everything(page):
     page.press("Curves")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", RUNS)
 def test_it_is_steered_forked_exported_and_started_anew(cell, kind):
     first = RUNS[kind]()

@@ -27,6 +27,7 @@ def test_the_defaults_are_those_of_a_bare_run(cell, fashion):
     assert not page.parts("wb-chips") + page.parts("wb-difference")
 
 
+@pytest.mark.long
 def test_the_fields_reach_the_run(cell):
     page = cell().unfold()
     page.fill(model="mlp", hidden_layers="32", optimizer="sgd", initializer="normal", epochs="2")
@@ -71,6 +72,7 @@ def test_a_field_that_cannot_count_is_disabled_with_the_reason(cell):
         assert reason in page.field(label).attributes["aria-description"]
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("name", wb.catalog("recipe"))
 def test_a_recipe_fills_in_the_whole_form(cell, name):
     side = {"alexnet": 67, "googlenet": 256, "inception-bn": 224}.get(name, 16)
@@ -95,6 +97,7 @@ def test_a_recipe_gives_back_the_data_that_it_replaced(cell):
     assert "The smallest input that fits is 1×67×67, not 1×28×28" in page.errors
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("has_trained", [False, True])
 @pytest.mark.parametrize("leaving", [{"recipe": "none"}, {"model": "lenet"}])
 def test_a_recipes_settings_go_with_it(cell, data, leaving, has_trained):
@@ -115,6 +118,7 @@ def test_a_setting_without_a_field_on_show_is_listed_and_can_be_cleared(cell, da
     assert page.finish().config == wb.Run("mlp", data, epochs=1, wd=0.5).config
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize(
     ("wrong", "label", "message"),
     [

@@ -24,6 +24,7 @@ def trained_table():
     return wb.Run("mlp", "t.csv", epochs=1).fit().pack(".", "safetensors")
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("format", ["whole run", "safetensors", "ONNX", "MXNet"])
 def test_every_download_is_one_file_that_loads_as_the_start(page, data, format):
     first, x = page.finish(), data.val.arrays()[0]
@@ -51,6 +52,7 @@ def test_a_downloaded_run_goes_on_exactly(cell):
     assert_identical(page.finish("Resume"), first)
 
 
+@pytest.mark.long
 def test_what_a_foreign_checkpoint_lacks_is_asked_for(cell, data):
     wb.Run("convnet", data).export("old/net", "mxnet")
     Path("old/net-info.json").unlink()

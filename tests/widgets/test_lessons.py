@@ -57,6 +57,7 @@ def test_every_released_name_is_taken(cell):
     assert "Epochs" in cell(only=names).fields
 
 
+@pytest.mark.long_after(4)
 @pytest.mark.parametrize(
     ("name", "label"),
     [

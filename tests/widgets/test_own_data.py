@@ -38,6 +38,7 @@ def test_a_zipped_table_has_the_controls_of_a_table():
     assert (data.task, data.columns["city"]) == ("regression", "left out")
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("source", ["file", "variable", "argument"])
 def test_a_table_is_previewed_changed_and_trained(cell, variables, source):
     customers().to_csv("t.csv", index=False)
@@ -118,6 +119,7 @@ def test_an_edited_file_is_read_again(cell):
     assert "160 to train" in page.text
 
 
+@pytest.mark.long
 def test_what_is_unclear_can_be_settled_in_the_panel(cell):
     Path("t.csv").write_text("a;b;y\n" + "1,234;7;p\n5;8;q\n" * 9 + "1;oops;p", "utf-8")
     page = cell()

@@ -8,6 +8,7 @@ import random
 import re
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -19,7 +20,6 @@ from workbench.runs.training.controller import Controller
 from workbench_widgets.core import origins
 
 ACTIONS = 150
-SEEDS = [*range(2, 4), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(4, 22))]
 CHOICES = {
     "Data": ["small (notebook)", "large (notebook)"],
     "Model": ["mlp", "logistic", "auto"],
@@ -41,6 +41,10 @@ GOING_ON = "Start", "Resume", "Apply and start", "Apply and resume", "Apply and 
 def table(rows):
     x = np.random.default_rng(rows).normal(size=(rows, 3))
     return pandas.DataFrame(x, columns=[*"abc"]).assign(kind=np.where(x[:, 0] > 0, "up", "down"))
+
+
+def count_runs():
+    return len(list(Path().glob("runs/*/run.json")))
 
 
 def trained_with(run):
@@ -122,10 +126,10 @@ class Session:
         self.times, count = self.random.choice([1, 2]), self.done.total()
         while self.done.total() == count:
             (action,) = self.random.choices(list(weights), list(weights.values()))
-            before = len(wb.list_runs())
+            before = count_runs()
             made = action() or 0
             self.page.settle()
-            assert len(wb.list_runs()) == before + made, action
+            assert count_runs() == before + made, action
         self.brake.allow(self.page.run, self.random.randrange(4))
         self.page.settle()
 
@@ -296,7 +300,8 @@ class Session:
             assert page.parts("wb-code")[0].children == [run.to_code()]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(2, 22))
 def test_what_you_see_is_what_runs(seed, cell, variables, monkeypatch):
     session = Session(seed, cell, variables, Brake(monkeypatch))
     for _ in range(ACTIONS):

@@ -94,6 +94,7 @@ def test_a_schedule_that_has_run_out_is_told_and_mended(cell, data):
     assert run.config["schedule"]["max_update"] == run.progress.steps == 12
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("rate", ["1", "10"])
 def test_a_collapse_is_told_and_recovered_from_once(cell, rate):
     page = cell(model="mlp", epochs=2, lr=rate)
@@ -105,6 +106,7 @@ def test_a_collapse_is_told_and_recovered_from_once(cell, rate):
     assert float(page["Learning rate"]) == page.run.config["lr"] < float(rate)
 
 
+@pytest.mark.long
 def test_lagging_statistics_are_recalibrated_and_the_score_shows_everywhere(cell):
     page = cell(model="convnet", batch_size=512, epochs=1)
     old = page.finish().history[-1]["val_accuracy"]
@@ -160,6 +162,7 @@ def test_a_click_right_after_picking_a_checkpoint_loads_that_one(page):
     assert (page.run.name, page.run.history) == ("run-002", parent.history[:1])
 
 
+@pytest.mark.long
 def test_a_fresh_workbench_offers_interrupted_runs(cell, fashion):
     wb.Run("mlp", fashion, epochs=1).fit()
     cut_short = wb.Run("mlp", fashion, epochs=2, optimizer="sgd")
@@ -274,6 +277,7 @@ def test_the_remedy_for_overfitting_loads_the_epoch_that_the_hint_names(cell):
     assert (page.run.name, page.run.progress.epoch) == ("run-002", epoch)
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("share", "remedy"), [(0.1, "Start anew, with balanced classes"), (0.5, "Find a learning rate")]
 )

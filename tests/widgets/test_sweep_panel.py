@@ -77,6 +77,7 @@ def test_closing_it_stops_its_sweep(data):
     assert page.panel.sweep.state in ("ready", "stopped")
 
 
+@pytest.mark.long
 def test_a_sweep_outlasts_its_cell_and_goes_on_after_a_restart(cell, data):
     lesson = {"model": "mlp", "data": data, "epochs": 400, "checkpoint_bytes": 0}
     (page := cell(**lesson)).press("Sweep")

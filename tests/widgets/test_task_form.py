@@ -40,6 +40,7 @@ def training(page):
     return page["Model"], page["Batch size"], page["Epochs"]
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize(
     ("write", "task", "model", "told"),
     [

@@ -54,6 +54,7 @@ def variational():
     return wb.Run(Variational(3 * 12 * 12), data, loss=bound, epochs=2, lr=0.01).fit()
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("task", [*CASES, "variational"])
 def test_no_tab_fails_before_or_after_reopening(cell, variables, task):
     run = variational() if task == "variational" else trained(task)

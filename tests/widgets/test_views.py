@@ -47,6 +47,7 @@ CASES = {
 }
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("case", CASES)
 def test_every_view_takes_every_kind_of_run(cell, case):
     page = cell(run := CASES[case]())
@@ -73,6 +74,7 @@ def test_every_field_has_a_label_and_a_sentence_of_help(cell):
                 assert "A setting of the" not in help, field.label
 
 
+@pytest.mark.long
 def test_users_text_stays_text_in_every_view(cell):
     x, y = plane(), [f"{HOSTILE}{i % 2}" for i in range(300)]
     table = pandas.DataFrame({HOSTILE: x[:, 0], "b": x[:, 1], "y": y})

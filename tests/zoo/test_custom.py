@@ -26,6 +26,7 @@ def custom(layers):
     return {"name": "custom", "layers": layers}
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("task", "layers", "least"),
     [

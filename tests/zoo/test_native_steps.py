@@ -57,11 +57,13 @@ def test_no_network_is_left_out():
     assert {*TASKS, *SIDES} == set(wb.catalog("network"))
 
 
+@pytest.mark.long_after(19)
 @pytest.mark.parametrize(("network", "task"), list(cases()))
 def test_a_step_is_one_native_call(network, task):
     assert_native({"name": network, **SMALLER.get(network, {})}, dataset(network, task))
 
 
+@pytest.mark.long_after(8)
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("task", CASES)
 @pytest.mark.filterwarnings("ignore:This processor cannot multiply bfloat16")

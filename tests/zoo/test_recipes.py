@@ -23,6 +23,7 @@ def test_a_recipe_takes_changes(data):
     assert (config["optimizer"], config["epochs"], config["reduction"]) == ("adam", 2, "sum")
 
 
+@pytest.mark.long
 def test_the_defaults_pass_080_on_the_sample_within_three_epochs(fashion):
     assert wb.Run("lenet", fashion, epochs=3).fit().history[-1]["val_accuracy"] > 0.8
 

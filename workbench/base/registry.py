@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import types
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -159,9 +160,7 @@ def catalog(kind: str) -> dict[str, Entry]:
     if kind not in _REGISTRIES:
         raise ValueError(f"Unknown kind {kind!r}; choose from: {', '.join(sorted(_REGISTRIES))}")
     registry = _REGISTRIES[kind]
-    return {
-        name: Entry(name, _summary(registry[name]), _listed(registry[name])) for name in registry
-    }
+    return {name: _entry(name, registry[name]) for name in registry}
 
 
 def as_given(instance: Configurable) -> Spec:
@@ -189,6 +188,7 @@ def _listed(factory: Callable[..., Any]) -> Mapping[str, Setting]:
     return {k: v for k, v in settings.items() if k not in by_hand} if by_hand else settings
 
 
-@functools.lru_cache(maxsize=256)
-def _summary(factory: Callable[..., Any]) -> str:
-    return " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())
+@functools.lru_cache(maxsize=1024)
+def _entry(name: str, factory: Callable[..., Any]) -> Entry:
+    summary = " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())
+    return Entry(name, summary, types.MappingProxyType(_listed(factory)))

@@ -28,6 +28,7 @@ def fill_with_cache(folder, **environment):
     return python(FILL, **environment).strip()
 
 
+@pytest.mark.long
 def test_second_process_compiles_nothing_and_damage_costs_a_recompile(tmp_path):
     assert fill_with_cache(tmp_path) == "10.0 2 True"
     assert fill_with_cache(tmp_path) == "10.0 0 False"
@@ -54,7 +55,8 @@ spec = importlib.util.spec_from_file_location(name, path)
 sys.modules[name] = target = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(target)
 target.LANES, target.REGISTERS = {lanes}, 32 if {lanes} == 16 else 16
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--basetemp", "at{lanes}", *{tests!r}]))
+options = "-q -p no:cacheprovider --hypothesis-profile thorough --basetemp at{lanes}"
+sys.exit(pytest.main([*options.split(), *{tests!r}]))
 """
 
 

@@ -43,7 +43,7 @@ def test_tuned_kernel_matches_reference(kernel, seed, threads):
 
 
 @pytest.mark.parametrize("kernel", PASSES["convolution"], ids=name_of)
-@settings(max_examples=12)
+@settings(max_examples=min(12, settings().max_examples))
 @given(SEEDS, st.sampled_from([1, 2, 5]), st.sampled_from([(3, 4), (3, 6), (5, 6), (2, 6)]))
 def test_winograd_matches_reference(kernel, seed, threads, form):
     case, (taps, side) = Case(seed), form
@@ -82,7 +82,7 @@ def test_winograd_is_chosen_where_it_applies_and_pays(out, channels, window, sid
     ("rows", "inputs", "outputs"),
     [(5, 2500, 1100), (1300, 600, 333), (40, 9000, 50), (9000, 70, 20)],
 )
-@settings(max_examples=3)
+@settings(max_examples=max(1, settings().max_examples // 20))
 @given(SEEDS, st.sampled_from([1, 2, 6]))
 def test_products_of_many_blocks_match_reference(kernel, rows, inputs, outputs, seed, threads):
     case = Case(seed)

@@ -136,6 +136,7 @@ def test_neither_a_title_nor_a_chance_sum_makes_a_total():
     )
 
 
+@pytest.mark.long
 def test_no_row_of_ordinary_tables_is_lost():
     random = np.random.default_rng(0)
     kinds = [

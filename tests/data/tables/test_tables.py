@@ -39,6 +39,7 @@ def test_what_is_understood_of_a_messy_table():
     assert "Missing cells in 'visits': 3." in repr(data)
 
 
+@pytest.mark.long_after(12)
 @pytest.mark.parametrize("form", [*FORMS, "customers.xls", "customers.ods"])
 def test_every_form_gives_the_same_arrays(form):
     expected = wb.datasets.load(customers(), label="churn")
@@ -213,6 +214,7 @@ def test_a_second_table_goes_by_the_names_of_columns_and_classes():
         wb.datasets.load(frame, val=frame.assign(churn="new"))
 
 
+@pytest.mark.long_after(4)
 @pytest.mark.parametrize("form", ["plain", "kaggle", "pandas", "label last", "floats"])
 def test_785_columns_are_images(fashion, form):
     x, y = fashion.train.arrays(slice(50))

@@ -24,6 +24,7 @@ def kinds_on_the_way(run):
     return seen
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("model", ["mlp", "logistic"])
 @pytest.mark.parametrize(
     "name", ["fashion-sample", "mnist-sample", "spirals", "moons", "circles", "positive-sum"]
@@ -52,6 +53,7 @@ def test_a_run_that_plainly_works_is_not_measured(fashion, monkeypatch):
     assert kinds(run) == ["still improving"]
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
 @pytest.mark.parametrize("rate", [1, 10])
 def test_a_collapse_to_chance_diverges_and_is_recovered(fashion, optimizer, rate):
@@ -101,6 +103,7 @@ def test_a_schedule_that_ends_at_a_useful_rate_is_not():
     assert "schedule ended" not in kinds(run.fit(2))
 
 
+@pytest.mark.long
 def test_lagging_statistics_are_told_from_being_stuck(fashion):
     x, y = fashion.train.arrays(range(2500))
     run = wb.Run("convnet", (x[..., ::2, ::2], y), batch_size=256, epochs=1).fit()
@@ -111,12 +114,14 @@ def test_lagging_statistics_are_told_from_being_stuck(fashion):
     assert run.history[-1]["val_accuracy"] > before + 0.3
 
 
+@pytest.mark.long
 def test_statistics_that_only_lag_at_the_start_are_not_mentioned(fashion):
     x, y = fashion.train.arrays(range(2500))
     run = wb.Run("convnet", (x[..., ::4, ::4], y), epochs=6)
     assert "lagging statistics" not in kinds_on_the_way(run)
 
 
+@pytest.mark.long
 def test_lagging_statistics_are_not_taken_for_overfitting(fashion):
     x, y = fashion.train.arrays(range(400))
     assert kinds_on_the_way(wb.Run("convnet", (x[..., ::2, ::2], y))) == {"lagging statistics"}

@@ -67,6 +67,7 @@ CASES = {
 each_case = pytest.mark.parametrize(("loss", "y", "outputs"), CASES.values(), ids=CASES)
 
 
+@pytest.mark.long_after(4)
 @each_case
 def test_a_run_takes_the_steps_of_a_loop_by_hand(loss, y, outputs):
     net = nn.Dense(outputs, in_units=4)
@@ -88,6 +89,7 @@ def test_a_run_takes_the_steps_of_a_loop_by_hand(loss, y, outputs):
     np.testing.assert_allclose(run.inspect().mistakes().losses, after, atol=1e-5)
 
 
+@pytest.mark.long_after(1)
 @each_case
 def test_it_resumes_forks_replays_and_exports(loss, y, outputs):
     def new_run():

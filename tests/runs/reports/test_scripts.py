@@ -20,6 +20,7 @@ def replayed(run, **names):
     return names["run"]
 
 
+@pytest.mark.long
 def test_two_live_changes_and_a_fork_replay_in_a_new_process():
     parent = wb.Run(
         "mlp", "fashion-sample", optimizer="sgd", lr=0.1, schedule="cosine", batch_size=8, epochs=3

@@ -50,6 +50,7 @@ def test_a_dataset_knows_its_fields():
     np.testing.assert_allclose(data.val.weights, TRUST[rows], rtol=1e-6)
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("make", [Doctor, UntracedDoctor, symbol])
 @pytest.mark.parametrize("settings", [{}, {"sub_batches": 2, "loader": {"rand_mirror": True}}])
 def test_it_trains_resumes_forks_and_replays(make, settings):

@@ -47,6 +47,7 @@ def test_the_scores_survive_reopening_and_forking():
         pd.testing.assert_frame_equal(other.fit().suspects(), whole.suspects(), check_exact=True)
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("loader", [None, {"rand_mirror": True}, {"last_batch": "discard"}])
 def test_an_excluded_sample_has_no_say(loader):
     other_x, other_y = X.copy(), Y.copy()

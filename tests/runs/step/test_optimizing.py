@@ -19,6 +19,7 @@ def noisy_network():
     return wb.sym.FullyConnected(wb.sym.Dropout(net), num_hidden=3, name="fc")
 
 
+@pytest.mark.long_after(3)
 @pytest.mark.parametrize(("number", "optimizer"), list(enumerate(wb.catalog("optimizer"))))
 def test_everything_resumes_exactly_from_within_an_epoch(data, number, optimizer):
     settings = {
@@ -108,6 +109,7 @@ def test_decay_covers_weights_and_gammas(data):
     }
 
 
+@pytest.mark.long_after(3)
 @pytest.mark.parametrize("normalization", ["null", "batch"])
 @pytest.mark.parametrize(
     "split",

@@ -58,6 +58,7 @@ def cost_of(work, count):
     return np.array([sum(map(len, contents(run.dir).values())), calls])
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("work", [more_epochs, more_changes, more_changes_and_steps])
 def test_ten_times_the_work_costs_ten_times_as_much(work):
     work(2)

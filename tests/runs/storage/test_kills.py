@@ -61,6 +61,7 @@ def _out():
     Path("out").mkdir()
 
 
+@pytest.mark.long
 def test_a_fork():
     start = new_run("start", seed=3).params
     parent = new_run("parent", params=start).fit(progress=False)
@@ -78,6 +79,7 @@ def test_a_fork():
     assert_old_then_new(states, None, state_of())
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("settings", "ending"),
     [
@@ -131,6 +133,7 @@ def test_a_change_of_settings():
     assert (new[1]["lr"], new[1]["epochs"]) == (0.5, 7)
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("how", ["made", "fetched"])
 def test_a_new_run(how):
     first = new_run("first").fit(progress=False)
@@ -176,6 +179,7 @@ def assert_replaced_together(write, read):
         assert own.items() <= old.items() or own.items() <= new.items()
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.filterwarnings("ignore:.*hold different values")
 @pytest.mark.parametrize(
     ("before", "format"),

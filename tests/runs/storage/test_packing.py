@@ -49,6 +49,7 @@ def as_released(path):
     return path
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("kind", ["photos", "table", "regression", "threshold"])
 def test_every_format_is_one_file_that_predicts_and_trains_on(kind):
     source = write_tree() if kind == "photos" else customers()
@@ -85,6 +86,7 @@ def test_names_of_files(data):
     assert_identical(wb.Run.unpack("a/b.zip", data=data).fit(1), wb.Run("mlp", data).fit(1))
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("moment", ["between checkpoints", "epoch", "start", "in a fork"])
 def test_an_unpacked_run_goes_on_exactly(data, moment):
     run = wb.Run("convnet", data, epochs=3, batch_size=32).fit(steps=3)
@@ -199,6 +201,7 @@ def test_released_onnx_files_of_large_networks(name):
     assert_close(wb.model.load(as_released(run.pack("net", "onnx"))).predict(x), run.predict(x))
 
 
+@pytest.mark.long
 def test_an_operator_in_a_released_onnx_file_is_right_or_refused():
     read = set()
     for case in operators.CASES:

@@ -56,6 +56,7 @@ def test_curves_move_within_an_epoch_and_events_are_immutable(data):
         probe.step = 0
 
 
+@pytest.mark.long
 def test_two_runs_at_once_each_match_their_solo_result(fashion):
     makers = (
         lambda: wb.Run("lenet", fashion, epochs=1),
