@@ -10,6 +10,9 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 endif
 
+# Tests start hundreds of Pythons, each of which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: lab docs test test-long test-browser test-oldest test-arm test-wine lint cuda-tools kubo benchmark golden
 
 lab:

@@ -36,6 +36,7 @@ def test_scikit_learns_own_checks(kind, monkeypatch):
     assert len(passed) > 45
 
 
+@pytest.mark.long
 def test_a_search_over_a_frame_leaves_no_folder(monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(Path.cwd()))
     frame = customers()

@@ -63,6 +63,7 @@ def test_from_photos_to_records_to_a_checkpoint_and_on(command):
     assert wb.Run.open("tuned").data.shape == (3, 16, 16)
 
 
+@pytest.mark.long
 def test_each_task_finds_its_network(command):
     Path("plays.txt").write_text(PROSE, encoding="utf-8")
     Path("fruit.csv").write_text("size,red,ripe\n" + "1.5,1,0\n2.5,1,1\n" * 20, encoding="utf-8")

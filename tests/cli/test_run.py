@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from workbench.cli import main
 
 SCRIPT = """
@@ -39,6 +41,7 @@ def run(source, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.long
 def test_mxnet_is_the_workbench_in_the_script_and_its_workers():
     done = run(SCRIPT, "--help", "-x", "1")
     assert done.stdout.splitlines() == [

@@ -16,6 +16,7 @@ from support.tables import customers
 pytestmark = pytest.mark.filterwarnings("ignore:Left out", "ignore:Missing cells")
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("format", ["mxnet", "safetensors"])
 @pytest.mark.parametrize("kind", ["photos", "table", "regression", "sigmoid"])
 def test_an_exported_run_predicts_as_before(format, kind):

@@ -26,6 +26,7 @@ def columns(frame):
     }
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "how",

@@ -74,6 +74,7 @@ def test_records(records):
     assert [(content, header.label.tolist()) for header, content in found] == records[::-1]
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("format", ["mxnet", "safetensors", "onnx"])
 @settings(in_one_folder, max_examples=12)
 @given(

@@ -112,6 +112,7 @@ def test_a_product_of_stacks_against_pytorch():
     store.assert_agree(found, golden("pytorch")["stacks"])
 
 
+@pytest.mark.long_after(6)
 @pytest.mark.parametrize("script", scripts.SCRIPTS, ids=lambda script: script.__name__)
 def test_script(script):
     store.assert_agree(script(wb), golden("scripts")[script.__name__])

@@ -74,6 +74,7 @@ def test_any_graph(layers, grad_req):
     assert_fuses_faithfully(layers, grad_req)
 
 
+@pytest.mark.long
 def test_a_chain_that_is_too_long_for_one_formula():
     assert_fuses_faithfully([(0, 0, 0), (4, 0, 1)] * 20, "write")
 

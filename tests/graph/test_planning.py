@@ -94,6 +94,7 @@ def test_a_result_does_not_overwrite_an_input_of_another_dtype():
     assert [born for _, born, _ in schedule] == [[ids], [floats]]
 
 
+@pytest.mark.long_after(3)
 @pytest.mark.parametrize(
     ("network", "side", "optimizer"),
     [

@@ -56,6 +56,7 @@ def test_channels_may_come_last(operator, layout):
     check_gradients(last, moved)
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     "settings", [{"projection_size": 2}, CLIPPED, CLIPPED | {"projection_size": 2, "layout": "NTC"}]
 )

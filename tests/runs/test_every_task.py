@@ -80,7 +80,7 @@ def test_train_kill_resume_fork_export_and_predict(task):
     np.testing.assert_allclose(outputs, wanted, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.long_after(1)
+@pytest.mark.long
 @pytest.mark.parametrize("task", CASES)
 def test_sweep_inspect_and_train_on(task):
     case = CASES[task]
@@ -104,7 +104,7 @@ def test_sweep_inspect_and_train_on(task):
     assert tuned.evaluate(data.val)["loss"] == pytest.approx(run.history[-1]["val_loss"], rel=1e-4)
 
 
-@pytest.mark.long_after(7)
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("task", CASES)
 def test_auto_learns_and_compares(task):
     case = CASES[task]

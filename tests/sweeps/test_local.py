@@ -319,6 +319,7 @@ def test_a_missing_dask_gives_the_install_line(data, monkeypatch):
         sweep(data, client=object())
 
 
+@pytest.mark.long
 def test_trials_of_auto_are_scored_by_the_epoch_that_they_answer_with():
     frame = tasks.customers().rename(columns={"churn": "left"})[["left", "calls", "age"]]
     frame["left"] = frame.left.mask(frame.index % 3 == 0, "yes")  # which it can only learn by heart

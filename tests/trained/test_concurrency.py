@@ -35,6 +35,7 @@ def _restless_threads():
     sys.setswitchinterval(usual)
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.usefixtures("_restless_threads")
 @pytest.mark.parametrize(
     "make",

@@ -52,6 +52,7 @@ def test_progress_is_told_on_the_callers_thread(server, data, kind):
     assert server.gets == gets + (kind == "url")
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("is_stalled", [False, True])
 @pytest.mark.parametrize("kind", ["url", "hub"])
 def test_what_progress_raises_cancels_and_a_later_try_works(server, data, kind, is_stalled):

@@ -171,6 +171,7 @@ def test_nor_does_a_folder_that_is_gone():
     assert (len(watch.history), watch.dir.exists()) == (2, False)
 
 
+@pytest.mark.long
 def test_another_process_may_read_and_load_but_not_write():
     (watch := wb.watch(wb.nd.ones(1), dir="mine")).epoch(val_loss=1)
     code = """
@@ -188,6 +189,7 @@ except wb.RunError as error:
     watch.finish()
 
 
+@pytest.mark.long
 def test_a_kill_leaves_an_epoch_whole_or_not_at_all():
     weight = wb.nd.ones(1)
     with wb.watch(weight, dir="runs/mine") as watch:
@@ -210,6 +212,7 @@ def test_a_kill_leaves_an_epoch_whole_or_not_at_all():
     assert_old_then_new(states, (1, 1), (2, 2))
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:.*held an earlier loop")
 def test_a_kill_while_making_way_loses_nothing(finished):
     history = finished.history

@@ -99,6 +99,7 @@ def test_suspects_are_dropped_relabelled_downloaded_and_undone(cell, mislabelled
     assert not run.config["relabel"]
 
 
+@pytest.mark.long
 def test_training_anew_never_learns_the_wrong_labels(cell, mislabelled):
     page = showing(cell(run := mislabelled), "likely wrong labels")
     page.press(*(f"Drop sample {row}" for row in WRONG))
@@ -131,6 +132,7 @@ def test_random_changes_are_previewed(cell):
     assert sources("Changed") != before
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize(
     ("chosen", "later"), [({}, "auto: forecaster"), ({"keep_best": False}, "tabular")]
 )

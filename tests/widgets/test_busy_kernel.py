@@ -64,7 +64,7 @@ def front_end():
     manager.shutdown_kernel(now=True)
 
 
-@pytest.mark.long_after(1)
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("block", "endings"), [("with watch:", ["ok", "ok"]), ("if True:", ["error", "aborted"])]
 )

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 import workbench as wb
 from support.runs import python
 from workbench_widgets import Workbench
@@ -20,6 +22,7 @@ print([done for _, done, _ in told] == list(range(told[0][2])), "compiling" in k
 """
 
 
+@pytest.mark.long
 def test_each_general_kernel_is_compiled_once_and_no_run_then_waits_for_one(tmp_path):
     assert python(FIRST_START, NUMBA_CACHE_DIR=str(tmp_path / "empty")).split() == ["True", "False"]
 

@@ -228,6 +228,7 @@ def test_a_lesson_keeps_its_loss(cell, loss):
     assert "takes this lesson's" not in page.text
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("kind", ["fields", "lambda"])
 def test_a_sweeps_trials_keep_the_fields_and_the_loss(cell, kind):
     page = cell(run := trained(kind))

@@ -24,7 +24,7 @@ def trained_table():
     return wb.Run("mlp", "t.csv", epochs=1).fit().pack(".", "safetensors")
 
 
-@pytest.mark.long_after(2)
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("format", ["whole run", "safetensors", "ONNX", "MXNet"])
 def test_every_download_is_one_file_that_loads_as_the_start(page, data, format):
     first, x = page.finish(), data.val.arrays()[0]
@@ -68,6 +68,7 @@ def test_what_a_foreign_checkpoint_lacks_is_asked_for(cell, data):
     assert (page["Model"], page["Frozen layers"], page.errors) == ("lenet", "", "")
 
 
+@pytest.mark.long
 def test_a_table_models_columns_are_fixed_and_another_label_is_obeyed(cell, trained_table):
     page = cell(data="t.csv", epochs=1).unfold()
     page["Column city"] = "left out"
@@ -91,6 +92,7 @@ def test_clearing_the_start_gives_a_network_for_the_data(cell, trained_table):
     assert page.finish().config["model"]["name"] == "tabular"
 
 
+@pytest.mark.long
 def test_a_slow_hub_shows_progress_and_can_be_cancelled(page, data, tmp_path, monkeypatch):
     with slow_hub(data, tmp_path, monkeypatch) as hub:
         hub.stall_at, page.unfold().waits = 1 << 16, False
@@ -112,6 +114,7 @@ def test_a_real_hub_model_is_fetched(pretrained, cell, tmp_path, monkeypatch):
     assert list((tmp_path / "empty").rglob("model.safetensors"))
 
 
+@pytest.mark.long
 def test_a_file_is_answered_in_full_and_forgotten_with_its_run(cell):
     customers().to_csv("t.csv", index=False)
     (new := customers(250, seed=1).drop(columns="churn")).to_csv("new.csv", index=False)

@@ -157,6 +157,7 @@ def test_another_model_keeps_what_the_lesson_set_beside_its_recipe(cell, only, m
     assert config["initializer"]["magnitude"] == magnitude
 
 
+@pytest.mark.long
 def test_a_hints_remedy_changes_its_run_alone(cell):
     page = cell(model="mlp", epochs=4, lr=1e-4, only="hidden")
     page.finish()

@@ -38,7 +38,7 @@ def test_a_zipped_table_has_the_controls_of_a_table():
     assert (data.task, data.columns["city"]) == ("regression", "left out")
 
 
-@pytest.mark.long_after(2)
+@pytest.mark.long
 @pytest.mark.parametrize("source", ["file", "variable", "argument"])
 def test_a_table_is_previewed_changed_and_trained(cell, variables, source):
     customers().to_csv("t.csv", index=False)

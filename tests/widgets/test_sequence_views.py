@@ -20,6 +20,7 @@ def figure(page):
     return found
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("task", ["language", "text"])
 @pytest.mark.parametrize("model", [GPT, {"name": "lstm", "width": 8}], ids=["gpt", "lstm"])
 def test_every_topic_shows_something(model, task):

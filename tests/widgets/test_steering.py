@@ -36,6 +36,7 @@ def test_start_takes_the_forms_values_whatever_came_before(cell, data, before):
     assert (run.config["batch_size"], len(run.history), run.progress.step) == (64, 2, 8)
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("rate", ["0.001", "1e20"])
 def test_a_found_rate_goes_to_a_new_run_and_not_to_one_that_is_over(page, rate):
     page.fill(optimizer="sgd", learning_rate=rate)
@@ -277,7 +278,7 @@ def test_the_remedy_for_overfitting_loads_the_epoch_that_the_hint_names(cell):
     assert (page.run.name, page.run.progress.epoch) == ("run-002", epoch)
 
 
-@pytest.mark.long_after(1)
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("share", "remedy"), [(0.1, "Start anew, with balanced classes"), (0.5, "Find a learning rate")]
 )

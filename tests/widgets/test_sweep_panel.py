@@ -95,6 +95,7 @@ def test_a_sweep_outlasts_its_cell_and_goes_on_after_a_restart(cell, data):
     wait_for(page, "Finished, 2 of 2")
 
 
+@pytest.mark.long
 def test_a_trial_opens_among_the_other_runs_and_forks_beside_them(page):
     page.finish()
     page.press("Sweep")
@@ -107,6 +108,7 @@ def test_a_trial_opens_among_the_other_runs_and_forks_beside_them(page):
     assert names == ["run-001", "sweep-001", "trial-000", "trial-001", "↳ run-002"]
 
 
+@pytest.mark.long
 def test_the_leaderboard_follows_what_is_done_to_its_trials(page):
     page.press("Sweep")
     start(page, "0.0001, 0.001, 0.01")

@@ -40,7 +40,7 @@ def training(page):
     return page["Model"], page["Batch size"], page["Epochs"]
 
 
-@pytest.mark.long_after(2)
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("write", "task", "model", "told"),
     [
@@ -63,6 +63,7 @@ def test_an_upload_is_enough(cell, write, task, model, told):
     assert (page.errors, page["Model"], told in page.part("wb-samples")) == expected
 
 
+@pytest.mark.long
 def test_the_training_follows_the_data_until_it_is_chosen(cell):
     page = cell(data="moons")
     page.finish()
@@ -90,6 +91,7 @@ def test_a_chosen_network_that_cannot_work_offers_one_that_can(cell):
     assert (page.errors, page["Model"]) == ("", "unet")
 
 
+@pytest.mark.long
 def test_the_menu_has_the_tasks_that_the_data_can_serve(cell):
     page = cell()
     assert page.field("Task").options == ["auto: classes", "reconstruction"]

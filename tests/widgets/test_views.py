@@ -60,6 +60,7 @@ def test_every_view_takes_every_kind_of_run(cell, case):
         assert "run-001 at epoch 1" in " ".join(tree.text for tree in tour(page))
 
 
+@pytest.mark.long
 def test_every_field_has_a_label_and_a_sentence_of_help(cell):
     page = cell().unfold()
     for menu in ("Optimizer", "Schedule", "Initializer", "Iterator", "Model"):
@@ -93,6 +94,7 @@ def test_users_text_stays_text_in_every_view(cell):
     assert "<img" not in figures
 
 
+@pytest.mark.long
 def test_hidden_views_cost_nothing(cell, data, monkeypatch):
     page, calls = cell(run := wb.Run("mlp", data, epochs=3)), []
     tour(page)

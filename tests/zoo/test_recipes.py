@@ -64,6 +64,7 @@ def test_the_csv_recipe_takes_the_first_column_as_the_label(fashion):
     )
 
 
+@pytest.mark.long
 def test_the_alexnet_recipe_fine_tunes_a_saved_file_on_records():
     with wb.recordio.MXRecordIO("photos.rec", "w") as writer:
         for i in range(4):

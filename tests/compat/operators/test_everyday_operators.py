@@ -13,6 +13,7 @@ nd = wb.nd
 BOX = {"begin": (0, 1), "end": (2, 3)}
 
 
+@pytest.mark.long_after(39)
 @pytest.mark.parametrize("case", everyday_operators.CASES + further_settings.CASES, ids=str)
 def test_arrays_and_reloaded_graphs_agree_with_mxnet(case):
     symbol = case.symbol(wb)

@@ -42,6 +42,7 @@ def assert_predicts_everywhere(run, expected):
         np.testing.assert_allclose(source.predict(X), expected, atol=1e-5)
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize(
     ("finish", "y", "loss"),
     [

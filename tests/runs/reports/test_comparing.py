@@ -100,6 +100,7 @@ def test_deleting_spares_other_files_and_other_writers(data):
     assert successor.events == wb.Run.open(run.dir).events == []
 
 
+@pytest.mark.long
 def test_a_run_in_another_process_can_be_watched():
     watcher, heard = wb.Run("mlp", "moons", epochs=3), []
     watcher.subscribe(heard.append)

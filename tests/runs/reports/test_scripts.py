@@ -41,6 +41,7 @@ def test_two_live_changes_and_a_fork_replay_in_a_new_process():
     assert wb.list_runs()[-1].dir != fork.dir
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("change", [{"frozen": ["fc0"]}, {"precision": "bfloat16"}], ids=str)
 @pytest.mark.parametrize("is_reopened", [False, True])
 @pytest.mark.filterwarnings("ignore:.*bfloat16")
@@ -61,6 +62,7 @@ def test_a_change_during_validation_leaves_that_epochs_scores_alone(fashion, cha
     assert_identical(replayed(run), run)
 
 
+@pytest.mark.long_after(2)
 @pytest.mark.parametrize("name", ["mlp-score", "mlp-csv", "gluon-lenet", "lenet", "logistic"])
 def test_a_recipe_replays_as_far_as_it_has_come(name):
     run = wb.Run.from_recipe(name, None if name == "logistic" else "fashion-sample").fit(steps=3)

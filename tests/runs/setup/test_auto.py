@@ -11,6 +11,7 @@ from support.tasks import PROSE, customers, flipped, numbers, reviews
 from workbench.cli import main
 
 
+@pytest.mark.long
 def test_a_table_gets_a_good_model_and_a_sentence(capsys):
     run = wb.Run("auto", customers(), label="churn").fit()
     assert capsys.readouterr().out.startswith(run.choice)
@@ -50,6 +51,7 @@ def overfitted():
     return run, x
 
 
+@pytest.mark.long
 def test_it_answers_with_its_best_epoch_everywhere(overfitted):
     run, x = overfitted
     best = run.predict(x)
@@ -64,6 +66,7 @@ def test_it_answers_with_its_best_epoch_everywhere(overfitted):
     assert run.hints() == []
 
 
+@pytest.mark.long
 def test_its_start_outlives_any_budget(overfitted):
     run, _ = overfitted
     assert_same_params(run.fork(at=0).fit(progress=False).params, run.params)
@@ -139,6 +142,7 @@ def test_any_run_passes_loading_on():
         wb.Run("mlp", customers(), lable="plan")
 
 
+@pytest.mark.long
 def test_the_command_line_trains_and_predicts(capsys):
     customers().to_csv("old.csv", index=False)
     new = customers(20, seed=1).assign(note="=1+1")
@@ -187,6 +191,7 @@ def test_further_epochs_stretch_its_schedule_but_not_one_that_was_given():
     assert own.config["schedule"]["max_update"] == 9
 
 
+@pytest.mark.long
 def test_a_fork_keeps_the_best_epoch(overfitted):
     parent, _ = overfitted
     fork = parent.fork(epochs=parent.config["epochs"] + 1).fit()

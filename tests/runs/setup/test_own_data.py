@@ -34,6 +34,7 @@ def test_large_targets_are_learnt_and_predicted_in_their_own_units():
     assert table.prediction[0] == pytest.approx(6e5, rel=0.02)
 
 
+@pytest.mark.long
 def test_a_reopened_run_predicts_on_tables_by_column_name():
     frame = customers(400)
     run = wb.Run("mlp", FORMS["german excel"](frame), epochs=3, threshold=0.7).fit()

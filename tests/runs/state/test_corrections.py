@@ -18,6 +18,7 @@ def dataset(x=X, y=Y):
     return wb.datasets.load((x, y), val=blobs(30, seed=1))
 
 
+@pytest.mark.long
 def test_flipped_labels_come_first_and_dropping_them_helps():
     clean = wb.datasets.load("mnist-sample")
     x, y = clean.train.arrays()

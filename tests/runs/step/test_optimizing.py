@@ -144,6 +144,7 @@ def test_devices_and_sub_batches_give_the_steps_of_whole_batches(data, split, no
     assert parts.history[0]["train_loss"] == pytest.approx(whole.history[0]["train_loss"], rel=1e-5)
 
 
+@pytest.mark.long
 def test_too_large_a_batch_is_refused_with_advice_that_works(fashion, monkeypatch, tmp_path):
     monkeypatch.setattr(footprint, "free_memory", lambda device: 200e6)
     with pytest.raises(

@@ -58,7 +58,7 @@ def cost_of(work, count):
     return np.array([sum(map(len, contents(run.dir).values())), calls])
 
 
-@pytest.mark.long_after(2)
+@pytest.mark.long
 @pytest.mark.parametrize("work", [more_epochs, more_changes, more_changes_and_steps])
 def test_ten_times_the_work_costs_ten_times_as_much(work):
     work(2)
@@ -127,6 +127,7 @@ def test_a_folder_of_version_1_is_read_without_a_write():
     assert {path: held for path, held in contents("run").items() if held} == before
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_a_folder_of_version_1_goes_on_wherever_it_is_killed():
     for name in ("out", "undisturbed"):

@@ -125,6 +125,7 @@ def test_a_watcher_hears_of_an_epoch_once_though_its_writer_died_before_logging_
     assert watcher.events == writer.events
 
 
+@pytest.mark.long
 def test_a_change_of_settings():
     new_run("out/run").fit(progress=False)
     old = state_of()
@@ -133,7 +134,7 @@ def test_a_change_of_settings():
     assert (new[1]["lr"], new[1]["epochs"]) == (0.5, 7)
 
 
-@pytest.mark.long_after(1)
+@pytest.mark.long
 @pytest.mark.parametrize("how", ["made", "fetched"])
 def test_a_new_run(how):
     first = new_run("first").fit(progress=False)
@@ -149,6 +150,7 @@ def test_a_new_run(how):
     assert_old_then_new(states, None, state_of())
 
 
+@pytest.mark.long
 def test_a_deletion():
     new_run("out/run").fit(progress=False).rename("doomed")
     old, states = state_of(), []
@@ -179,7 +181,7 @@ def assert_replaced_together(write, read):
         assert own.items() <= old.items() or own.items() <= new.items()
 
 
-@pytest.mark.long_after(1)
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:.*hold different values")
 @pytest.mark.parametrize(
     ("before", "format"),
@@ -209,6 +211,7 @@ def test_an_export(before, format):
     assert format == "onnx" or read() == (new.classes, new.symbol.tojson(), values(new.params))
 
 
+@pytest.mark.long
 def test_a_blocks_export():
     old, new = (nn.Dense(2, in_units=4, activation=kind, prefix="a_") for kind in ("relu", "tanh"))
     for block in (old, new):

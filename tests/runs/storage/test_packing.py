@@ -49,7 +49,7 @@ def as_released(path):
     return path
 
 
-@pytest.mark.long_after(1)
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["photos", "table", "regression", "threshold"])
 def test_every_format_is_one_file_that_predicts_and_trains_on(kind):
     source = write_tree() if kind == "photos" else customers()
@@ -86,7 +86,7 @@ def test_names_of_files(data):
     assert_identical(wb.Run.unpack("a/b.zip", data=data).fit(1), wb.Run("mlp", data).fit(1))
 
 
-@pytest.mark.long_after(2)
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("moment", ["between checkpoints", "epoch", "start", "in a fork"])
 def test_an_unpacked_run_goes_on_exactly(data, moment):
     run = wb.Run("convnet", data, epochs=3, batch_size=32).fit(steps=3)
@@ -177,6 +177,7 @@ def test_a_checkpoint_in_its_folder_needs_no_answers(data):
         wb.model.load(checkpoint.path)
 
 
+@pytest.mark.long_after(5)
 @pytest.mark.parametrize("format", ["mxnet", "safetensors", "onnx"])
 @pytest.mark.parametrize("network", ["logistic", "lenet", "convnet"])
 def test_the_zips_of_the_released_panels(data, network, format):

@@ -70,6 +70,7 @@ def test_two_runs_at_once_each_match_their_solo_result(fashion):
         assert_identical(run, make().fit())
 
 
+@pytest.mark.long_after(1)
 @pytest.mark.parametrize("seed", range(3))
 def test_random_commands_from_many_threads_lose_no_event_and_replay(data, seed):
     run, heard, steps = wb.Run("lenet", data, batch_size=16, epochs=40), [], []
