@@ -104,12 +104,15 @@ def test_a_schedule_that_ends_at_a_useful_rate_is_not():
 
 
 @pytest.mark.long
-def test_lagging_statistics_are_told_from_being_stuck(fashion):
+def test_lagging_statistics_are_told_from_being_stuck(fashion, capsys):
     x, y = fashion.train.arrays(range(2500))
     run = wb.Run("convnet", (x[..., ::2, ::2], y), batch_size=256, epochs=1).fit()
     before = run.history[-1]["val_accuracy"]
     assert kinds(run) == kinds(run) == ["lagging statistics"]
+    assert "Call run.recalibrate_batchnorm()" in capsys.readouterr().out
     run.recalibrate_batchnorm()
+    run.fit()
+    assert not capsys.readouterr().out
     assert kinds(run) == ["still improving"]
     assert run.history[-1]["val_accuracy"] > before + 0.3
 

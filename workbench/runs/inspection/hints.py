@@ -118,10 +118,14 @@ def _has_had_its_chance(controller: Controller, curves: Curves, history: History
     return len(losses) > RECENT and losses[-RECENT:].mean() >= 0.97 * losses[0]
 
 
+def keeps_statistics(controller: Controller) -> bool:
+    return any(p.role == "mean" for p in controller.learner.model.parameters.values())
+
+
 def _measured(
     controller: Controller, snapshot: Callable[[], Snapshot], may_be_idle: bool
 ) -> list[Hint]:
-    may_lag = any(p.role == "mean" for p in controller.learner.model.parameters.values())
+    may_lag = keeps_statistics(controller)
     if not (may_lag or may_be_idle):
         return []
     now = snapshot()
