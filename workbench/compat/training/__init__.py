@@ -10,7 +10,6 @@ from workbench.compat.training import (
     iterators,
     metrics,
     optimizers,
-    rarer_updates,
     updates,
     vision,
 )
@@ -21,7 +20,6 @@ __all__ = [
     "iterators",
     "metrics",
     "optimizers",
-    "rarer_updates",
     "updates",
 ]
 
