@@ -133,3 +133,17 @@ def test_a_file_that_stays_open_is_named_and_kept(folder, monkeypatch):
     with reading(folder / "a"), pytest.raises(PermissionError, match=r"^out.a is open in some"):
         write_atomically(folder / "a", b"new a")
     assert held(folder) == OLD
+
+
+def test_no_new_file_comes_while_a_latecomer_could_take_it_away(folder, monkeypatch):
+    """Windows reports a folder as removed, and keeps it while someone else has it open."""
+    rmdir, seen = Path.rmdir, []
+
+    def late_rmdir(path):
+        seen.append((folder / "a").exists())
+        if len(seen) > 1:
+            rmdir(path)
+
+    monkeypatch.setattr(Path, "rmdir", late_rmdir)
+    write_together(folder, NEW)
+    assert (seen, held(folder)) == ([False, False], NEW)

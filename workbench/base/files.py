@@ -49,7 +49,8 @@ def _once_closed(change: Callable[[], object], *paths: Path) -> None:
             change()
             return
         except OSError as error:
-            if getattr(error, "winerror", None) not in _IN_USE:
+            is_in_use = getattr(error, "winerror", None) in _IN_USE
+            if not (is_in_use or isinstance(error, BlockingIOError)):
                 raise
             time.sleep(pause)
     names = " or ".join(str(path) for path in paths if path.exists() and path.name[0] != ".")
@@ -209,11 +210,18 @@ def _swap_files(stage: Path, names: Sequence[str], keep_old_in: str | None) -> N
             remove(old / name)
     with contextlib.suppress(FileNotFoundError):
         # Renaming it would not stop a move into it that has already begun.
-        _once_closed(old.rmdir, old)
+        _once_closed(lambda: _remove_folder(old), old)
     for name in reversed(names):
         if not (folder / name).exists():  # or it was written after the crash, and is newer
             _move_if_there(stage / _NEW / name, folder / name)
     sync_folder(folder)
+
+
+def _remove_folder(folder: Path) -> None:
+    """On Windows a removed folder stays while anyone has it open, and in Wine files still enter."""
+    folder.rmdir()
+    if folder in folder.parent.iterdir():
+        raise BlockingIOError(f"{folder} is still open")
 
 
 def _move_if_there(source: Path, target: Path) -> None:

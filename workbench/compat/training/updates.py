@@ -6,7 +6,6 @@ Each returns the new weights, and changes the state that it is given in place.
 import inspect
 import math
 from collections.abc import Callable
-from typing import Any
 
 from workbench import nd
 from workbench.backend.launching import run_once
@@ -34,7 +33,7 @@ _MEANINGS = {
 }
 
 
-def _step(function: Callable[..., NDArray]) -> Any:
+def _step(function: Callable[..., NDArray]) -> Callable[..., NDArray]:
     """Add it to `nd`, with its arguments described."""
     function.__doc__ = f"{function.__doc__}\n\nArgs:"
     for name, parameter in inspect.signature(function).parameters.items():
