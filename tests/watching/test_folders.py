@@ -122,6 +122,13 @@ def test_an_error_in_the_block_is_recorded_and_raised(error, state, message):
     assert (opened.state, opened.message, opened.checkpoints[-1].step) == (state, message, 1)
 
 
+def test_an_error_before_the_first_step_is_recorded():
+    with pytest.raises(ZeroDivisionError), Gluon().watched() as watch:
+        watch.step(loss=1 / 0)
+    assert [info.state for info in wb.list_runs(watch.dir.parent)] == ["failed"]
+    assert "ZeroDivisionError" in wb.Watch.open(watch.dir).message
+
+
 def test_a_program_that_ends_unfinished_is_saved():
     python("import workbench as wb; w = wb.watch(wb.nd.ones(1), dir='mine'); w.step(loss=3)")
     opened = wb.Watch.open("mine")

@@ -5,8 +5,9 @@ import pandas
 import pytest
 
 import workbench as wb
+from support.photos import write_tree
 from support.runs import assert_identical
-from support.tasks import PROSE, customers, reviews, waves
+from support.tasks import PROSE, customers, flipped, numbers, reviews, waves
 
 WRONG = [3, 50, 120]
 
@@ -153,3 +154,27 @@ def test_the_menu_still_names_the_network_when_its_settings_are_edited_after_a_r
     page.finish()
     page["Hidden layers"] = "8"
     assert page["Model"] == "auto: tabular"
+
+
+def test_a_backbone_is_named_and_its_size_does_not_stay_for_another_network(cell, pretrained):
+    page = cell(data=str(write_tree()), epochs=1)
+    page.finish()
+    assert "dinov2-small on photos" in page["Run"]
+    page["Model"] = "convnet"
+    (diagram,) = page.parts("wb-diagram")
+    page.finish("Start new run")
+    assert f"input {'×'.join(map(str, page.run.data.shape))}," in diagram.label
+    assert page.run.data.shape != (3, 224, 224)
+
+
+def test_the_list_shows_the_kept_epoch_and_draws_no_empty_run(cell):
+    x = numbers(200)
+    y, _ = flipped((x[:, 0] > 0).astype(int), 50, 2)
+    run = wb.Run("auto", (x, y), epochs=30).fit()
+    wb.Run("mlp", "moons")
+    page = cell(run)
+    page.press("Runs")
+    kept, last = (f"{row['val_loss']:.3g}" for row in (run.best.metrics, run.history[-1]))
+    assert kept != last
+    assert kept in next(cells for cells in page.rows if run.name in cells[0])
+    assert list(page.charts[0]) == [run.name]

@@ -292,6 +292,8 @@ class Session:
         elif tab == "Runs":
             (line,) = (cells for cells in page.rows if run.name in cells[0].split())
             assert line[2].endswith(f"of {progress.epochs}")
+            if history and run.config["keep_best"]:
+                accuracy = f"{run.best.metrics['val_accuracy']:.1%}"
             assert accuracy in line or not history
         elif tab == "Mistakes" and page["Checkpoint"].startswith("The run"):
             wrong = (run.predict(run.data.val.arrays()[0]).argmax(1) != run.data.val.labels).sum()

@@ -53,6 +53,6 @@ def warn(message: str) -> None:
         lines += message.splitlines()
         return
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("workbench."):
+    while frame and frame.f_globals.get("__name__", "").startswith(("workbench.", "contextlib")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)

@@ -1,4 +1,4 @@
-"""Open JupyterLab on the first notebook. Other options go to JupyterLab."""
+"""Copy the example notebooks here, and open JupyterLab. Other options go to JupyterLab."""
 
 import argparse
 import contextlib

@@ -14,7 +14,7 @@ from workbench.export.card import Card
 from workbench.export.files import Format, pack_model, write_model
 from workbench.formats.spreadsheets import as_csv
 from workbench.runs.inspection.inspection import Inspection
-from workbench.runs.inspection.snapshot import Snapshot
+from workbench.runs.inspection.snapshot import SPLITS, Snapshot
 from workbench.runs.readings import Readings
 from workbench.runs.setup.data import to_evaluate
 from workbench.runs.step.learner import Learner, values_in
@@ -159,8 +159,9 @@ class Answers(Readings):
         """Score the network on labelled data.
 
         Args:
-            source: A split such as `run.data.val`, or anything that `datasets.load` takes. If it
-                has a validation split of its own, only that is scored, and a warning says so.
+            source: "train", "val" or "test", a split such as `run.data.val`, or anything that
+                `datasets.load` takes. If that has a validation split of its own, only it is scored,
+                and a warning says so.
             at: The checkpoint to use: one of `checkpoints`, an epoch's number, "best" or "last".
             skip_damaged: Whether to leave out photos that cannot be read.
             **reading: How a table is written, as for `predict`.
@@ -173,6 +174,8 @@ class Answers(Readings):
             >>> run.evaluate(run.data.val)["accuracy"] > 0.85
             True
         """
+        if isinstance(source, str) and source in SPLITS and not Path(source).exists():
+            source = self._snapshot(None).split(source)
         options = self._card.options(skip_damaged, reading)
         split = to_evaluate(source, self._controller.manifest.data, options)
         return self._with_learner(at, lambda learner: evaluate(learner, split))

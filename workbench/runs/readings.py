@@ -14,6 +14,7 @@ from workbench.data.vocabulary import Vocabulary
 from workbench.graph.symbol import Symbol
 from workbench.runs.errors import MissingDefinition, RunError
 from workbench.runs.inspection.divergence import divergence
+from workbench.runs.reports.console import scores_text
 from workbench.runs.setup.fine_tuning import Transfer
 from workbench.runs.setup.given import arguments_of
 from workbench.runs.state.changes import changeable
@@ -188,6 +189,14 @@ class Readings(Record):
     def _journal(self) -> Journal:
         return self._controller.journal
 
+    @property
+    def _kept(self) -> str | None:
+        """The epoch that it answers with, if the last one's scores would mislead."""
+        best = self.best if self._controller.manifest.config.keep_best else None
+        if best is None or best.epoch == len(self._controller.position.history):
+            return None
+        return f"epoch {best.epoch:g}, with {scores_text(best.metrics)}"
+
     def __repr__(self) -> str:
         progress = self.progress
         return f"<Run {self.name}: {self.state}, epoch {progress.epoch:.4g} of {progress.epochs}>"
@@ -196,11 +205,12 @@ class Readings(Record):
         manifest, progress = self._controller.manifest, self.progress
         config = manifest.config
         facts: dict[str, object] = {
-            "Model": config.model["name"] if config.model else "your own network",
+            "Model": config.model["name"] if config.model else manifest.start_name or "your own",
             "Data": f"{manifest.data.name} ({self.task})",
             "Optimizer": config.optimizer,
             "Learning rate": config.lr,
             "Batch size": config.batch_size,
+            "Kept": self._kept,
             "Error": self.error,
         }
         standing = f"{self.state}, epoch {progress.epoch:.4g} of {progress.epochs}"

@@ -274,10 +274,8 @@ class Run(Answers):
             console.close()
         if self.error is not None:
             raise self.error
-        # Other problems show in the printed scores. This one makes those scores mislead.
-        may_lag = progress and self.state == "finished" and keeps_statistics(self._controller)
-        if may_lag and (lag := dict(self.hints()).get("lagging statistics")):
-            print(f"{lag} Call run.recalibrate_batchnorm().")
+        if progress and self.state in ("finished", "stopped"):
+            self._explain_last_scores()
         return self
 
     def start(self) -> None:
@@ -507,6 +505,14 @@ class Run(Answers):
     def to_code(self) -> str:
         """A script that trains this run again, with every change, to the very same weights."""
         return script_of(self._controller, self.settings())
+
+    def _explain_last_scores(self) -> None:
+        """Where they would mislead. Other problems show in those scores."""
+        if self._kept:
+            print(f"It keeps the best: {self._kept}.")
+        may_lag = self.state == "finished" and keeps_statistics(self._controller)
+        if may_lag and (lag := dict(self.hints()).get("lagging statistics")):
+            print(f"{lag} Call run.recalibrate_batchnorm().")
 
     def _attach(
         self, folder: RunFolder, data: Dataset | None, symbol: Symbol | None, parts: Parts

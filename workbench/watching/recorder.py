@@ -184,6 +184,9 @@ class Recorder:
 
     def halt(self, state: str, message: str = "") -> None:
         """With all that the loop has done on disk. Only a pause keeps the lock."""
+        if state == "failed" and not (self.has_loop or self._is_undecided):  # before its first step
+            with contextlib.suppress(RunError):
+                self.begin("running")
         try:
             if self.has_loop:
                 self.end_point()

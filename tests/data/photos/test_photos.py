@@ -83,7 +83,7 @@ def test_a_tree_with_strays_in_a_folder_or_a_zip_file():
     assert (data.classes, data.shape, len(data.val)) == (["blue", "red"], (3, 64, 64), 4)
     assert (fingerprint(data), data.notes) == (
         expected,
-        ("Files that are no photos: 1 (red/notes.txt).",),
+        ("Files that are not photos: 1 (red/notes.txt).",),
     )
     assert (
         fingerprint(wb.datasets.load(shutil.make_archive("all", "zip", ".", "photos"))) == expected

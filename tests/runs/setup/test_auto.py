@@ -52,6 +52,20 @@ def overfitted():
 
 
 @pytest.mark.long
+def test_what_tells_of_it_gives_the_kept_epochs_scores(overfitted, capsys):
+    run, _ = overfitted
+    loss, epoch = run.best.metrics["val_loss"], run.best.epoch
+    run.fit()
+    for text in (capsys.readouterr().out, run._repr_html_()):
+        assert f"epoch {epoch:g}, with" in text
+        assert f"val loss {loss:.4f}" in text
+    assert wb.Comparison().table()[["kept_epoch", "val_loss"]].values.tolist() == [[epoch, loss]]
+    assert run.evaluate("val")["loss"] == pytest.approx(loss)
+    with pytest.raises(ValueError, match="no test split"):
+        run.evaluate("test")
+
+
+@pytest.mark.long
 def test_it_answers_with_its_best_epoch_everywhere(overfitted):
     run, x = overfitted
     best = run.predict(x)
@@ -115,6 +129,11 @@ def test_photos_get_a_frozen_backbone(pretrained):
     assert (run.transfer.source, run.transfer.new) == (DINOV2, ["head_weight", "head_bias"])
     assert run.evaluate(run.data.train)["accuracy"] == 1
     assert run.inspect().grad_cam("photos/red/0.jpg").layer == "map"
+    wb.Run("mlp", "moons")
+    listing = repr(wb.Comparison())
+    assert "dinov2-small" in listing
+    assert "dinov2-small" in run._repr_html_()
+    assert len(listing.splitlines()[1]) < len(", ".join(run.config["frozen"]))
 
 
 @pytest.mark.parametrize(

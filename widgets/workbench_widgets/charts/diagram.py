@@ -12,7 +12,7 @@ from workbench_widgets.markup.nodes import Node, h
 _KINDS = {"Convolution": "conv", "Deconvolution": "deconv", "Pooling": "pool"}
 _KINDS |= {"FullyConnected": "dense", "Embedding": "embed", "Attention": "attend"}
 _KINDS |= {"Recurrent": "rnn", "RNN": "rnn"}
-_MOST_BLOCKS = 7
+_MOST_BLOCKS, _MOST_FOR_SEQUENCES = 7, 5  # long ones, whose sizes take more room
 
 
 class _Block(NamedTuple):
@@ -42,7 +42,8 @@ def _blocks(layers: Sequence[Any]) -> list[_Block]:
         learned = (block for block in inner if block.kind != "pool")
         stages = itertools.groupby(learned, lambda block: (block.kind, block.shape[1:]))
         inner = [_merged(list(stage)) for _, stage in stages]
-    while len(inner) + 2 > _MOST_BLOCKS:
+    is_sequence = any(len(block.shape) == 2 and math.prod(block.shape) >= 10**4 for block in inner)
+    while len(inner) + 2 > (_MOST_FOR_SEQUENCES if is_sequence else _MOST_BLOCKS):
         inner[:2] = [_merged(inner[:2])]
     last = layers[-1].shape  # a sequence keeps its steps
     return [first, *inner, _Block("out", last if len(last) == 2 else (math.prod(last),))]

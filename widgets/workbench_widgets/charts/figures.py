@@ -56,7 +56,7 @@ def figure(
 ) -> Figure:
     """`card` shows the title and the legend. A zoom lasts while `uirevision` stays the same."""
     axis = {"gridcolor": _GRID, "zeroline": False, "ticklabelstandoff": 4, "automargin": True}
-    axis |= {"exponentformat": "none", "separatethousands": True}
+    axis |= {"exponentformat": "SI", "minexponent": 12, "separatethousands": True}
     usual = {
         "meta": plain(title),
         "font": {"family": "system-ui, sans-serif", "size": 11},

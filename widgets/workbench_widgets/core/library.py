@@ -22,6 +22,10 @@ class Entry(NamedTuple):
         return f"{self.dir} {self.info and self.info.id}"
 
 
+def network_of(info: Any) -> str:
+    return str(info.model if info.config["model"] else info.start or "own network")
+
+
 def folder_around(run: wb.Run | wb.Watch) -> Path:
     """The folder that lists it. For a trial, that is the one around its sweep."""
     parent = run.dir.parent

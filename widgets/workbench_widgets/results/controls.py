@@ -7,6 +7,7 @@ from typing import Any
 
 import workbench as wb
 from workbench_widgets.core import compiling
+from workbench_widgets.core.library import network_of
 from workbench_widgets.core.stage import Stage, active_runs
 from workbench_widgets.core.view import View, waiting
 from workbench_widgets.markup import messages, words
@@ -148,7 +149,7 @@ def run_menu(view: View) -> Node:
 def _subject(info: Any) -> str:
     if info.is_watched:
         return "own loop"
-    return f"{info.model if info.config['model'] else 'own network'} on {info.data}"
+    return f"{network_of(info)} on {info.data}"
 
 
 def _status(stage: Stage, name: Child) -> Child:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from workbench_widgets.core import settings
-from workbench_widgets.core.library import Entry
+from workbench_widgets.core.library import Entry, network_of
 from workbench_widgets.markup import labels, words
 
 _SCORES = "val_accuracy", "val_mae", "val_loss"
@@ -51,17 +51,20 @@ def cells_of(
 
 
 def _scores_of(info: Any, curves: Any, usual: Sequence[str]) -> dict[str, float]:
-    """The latest. A watched loop without any `usual` one gives the last two that it logs."""
+    """The latest, or with `keep_best` that epoch's. A watched loop without any `usual` one gives
+    the last two that it logs."""
     names = [name for name in curves.names if name in usual]
     if info.is_watched and not names:
         names = [name for name in curves.names if name != "lr"][-2:]
-    return {name: y[-1] for name in names if len(y := curves.get(name).y)}
+    return {name: y[-1] for name in names if len(y := curves.get(name).y)} | {
+        name: score for name, score in info.kept.items() if name in names
+    }
 
 
 def _settings_of(info: Any) -> dict[str, Any]:
     if info.is_watched:
         return {"model": info.model, **info.config}
-    model = info.config["model"] or {"name": "own network"}
+    model = info.config["model"] or {"name": network_of(info)}
     return {"data": info.data} | settings.from_arguments(info.config | {"model": model})
 
 

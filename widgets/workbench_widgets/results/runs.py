@@ -101,11 +101,10 @@ class Runs(View):
         return self._logs[entry.dir.parent].curves(entry.dir)
 
     def _drawn(self) -> list[Entry]:
-        """At first the newest runs. A run keeps its colour while the panel lasts."""
+        """At first the newest runs with curves. A run keeps its colour while the panel lasts."""
         runs = [entry for entry in self._entries if entry.info]
-        usual = [entry for entry in runs if not entry.sweep][:_DRAWN_AT_FIRST] or runs[
-            :_DRAWN_AT_FIRST
-        ]
+        trained = [entry for entry in runs if self._curves_of(entry).names]
+        usual = ([entry for entry in trained if not entry.sweep] or trained)[:_DRAWN_AT_FIRST]
         drawn = [entry for entry in runs if self._ticks.get(entry.key, entry in usual)][::-1]
         for entry in drawn:
             self._colours.setdefault(entry.key, figures.colour(len(self._colours)))

@@ -151,9 +151,12 @@ class ModelSection(Section):
     def _summary(self, form: Form) -> Task | None:
         values, run, start = form.values, self.run, self._start(form)
         data, trained = shown_data(self.workspace).value, start and start.value
+        is_own = run is not None and self._is_runs_own()
+        if data and len(data.shape) == 3 and not is_own:  # a run's photos have its network's size
+            anew = self.workspace.inputs.data(values)
+            data = data if anew.error else anew.value
         if data is None or (start and not trained):
             return None
-        is_own = run is not None and self._is_runs_own()
 
         def summarize(_: Task) -> Any:
             if run and is_own:

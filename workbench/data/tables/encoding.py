@@ -76,8 +76,8 @@ def _fill_categories(features: np.ndarray, values: Values, column: Column) -> It
     if len(rows) < len(chosen):
         example = next(name for name in names if name not in places)
         yield (
-            f"Rows whose {column.name!r} is none of its {len(places)} known categories, and sets "
-            f"no feature: {len(chosen) - len(rows):,}, such as {example[:60]!r}."
+            f"Rows whose {column.name!r} is none of its {len(places)} known categories: "
+            f"{len(chosen) - len(rows):,}, such as {example[:60]!r}. Those cells are ignored."
         )
 
 

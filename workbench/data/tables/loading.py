@@ -199,7 +199,8 @@ def feature_kinds(
             reasons[name] = reason
         except BadCell as error:
             raise ValueError(
-                f"{error}. A column can also be dropped, or given the type category"
+                f"{error}. If the value is not known, leave its cell blank or write NA. A column "
+                "can also be dropped, or given the type category"
             ) from None
     kinds = kinds or {name: "text" for name, why in reasons.items() if isinstance(why, FreeText)}
     unused_notes = (

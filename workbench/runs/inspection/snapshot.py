@@ -17,6 +17,8 @@ from workbench.runs.step.learner import Learner
 from workbench.runs.storage.checkpoints import Moment, find
 from workbench.runs.training.controller import Controller
 
+SPLITS = "val", "train", "test"
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -55,7 +57,7 @@ class Snapshot:
     def split(self, name: str | None) -> Split:
         """By default the validation split, if there is one."""
         data = self.data
-        Setting("split", str, allows_none=True, choices=("val", "train", "test")).parse(name)
+        Setting("split", str, allows_none=True, choices=SPLITS).parse(name)
         if name in ("val", "test") and not getattr(data, name):
             title = "validation" if name == "val" else name
             raise ValueError(

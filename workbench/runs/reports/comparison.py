@@ -15,9 +15,10 @@ from workbench.runs.storage.folder import DEFAULT_ROOT, Folder
 from workbench.runs.storage.journal import Journal
 from workbench.runs.storage.listing import RunInfo, describe, each_run
 
-_STANDING = "name", "state", "epoch", "epochs"
+_STANDING = "name", "state", "epoch", "epochs", "kept_epoch"
 _SCORES = "val_accuracy", "val_mae", "val_loss", "train_loss"
 _NO_SETTINGS = "epochs", "checkpoint_seconds", "checkpoint_bytes"
+_WIDEST_CELL = 40
 
 
 class Origin(NamedTuple):
@@ -45,7 +46,8 @@ class Comparison:
 
     def table(self) -> Any:
         """A DataFrame with a row for each run, by its folder's name: the last epoch's scores, and
-        the settings that differ between runs. A watched loop adds all the scores that it logs."""
+        the settings that differ between runs. With `keep_best`, the scores are those of the
+        "kept_epoch". A watched loop adds all the scores that it logs."""
         import pandas
 
         settings = [_flat(info) for info in self.runs]
@@ -61,7 +63,8 @@ class Comparison:
         scores = [*usual, *(name for last in logged for row in last for name in row)]
         columns = [*dict.fromkeys([*_STANDING, *scores, *differing, "forked_from"])]
         frame = pandas.DataFrame(rows, [info.dir.name for info in self.runs], columns)
-        return frame.drop(columns=[n for n in (*usual, "forked_from") if frame[n].isna().all()])
+        optional = *usual, "kept_epoch", "forked_from"
+        return frame.drop(columns=[name for name in optional if frame[name].isna().all()])
 
     def history_table(self) -> Any:
         """A DataFrame with every run's `history`, after a column with its name."""
@@ -88,7 +91,9 @@ class Comparison:
         return Origin(parent["name"], None, parent["step"])
 
     def __repr__(self) -> str:
-        return str(self.table().to_string()) if self.runs else f"<No runs in {self.folder}>"
+        if not self.runs:
+            return f"<No runs in {self.folder}>"
+        return str(self.table().to_string(max_colwidth=_WIDEST_CELL))
 
     def _log(self, run: PathLike) -> "_Log":
         for path in (self.folder / run, Path(run)):
@@ -111,9 +116,10 @@ class Comparison:
             "state": info.state,
             "epoch": info.epoch,
             "epochs": info.epochs or None,
+            "kept_epoch": info.kept.get("epoch"),
         }
         forked = {"forked_from": f"{origin.name}, step {origin.step:,}"} if origin else {}
-        return {**(history[-1] if history else {}), **own, **forked}
+        return {**(history[-1] if history else {}), **info.kept, **own, **forked}
 
 
 class _Log:
@@ -136,7 +142,8 @@ class _Log:
 
 def _flat(info: RunInfo) -> dict[str, Any]:
     """A registry's entry gives its name, and a column for each of its settings."""
-    flat: dict[str, Any] = {"model": info.model, "data": info.data or None}
+    model = info.model if info.config.get("model") else info.start or info.model
+    flat: dict[str, Any] = {"model": model, "data": info.data or None}
     for name, value in info.config.items():
         if name == "loss" and is_function(value):
             flat[name] = value["name"]

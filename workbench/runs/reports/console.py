@@ -48,7 +48,7 @@ class Console:
         epoch = f"{event.epoch:g}" if event.kind == "epoch" else f"{event.epoch:.1f}"
         speed = self._metrics["samples_per_sec"]
         status = f"epoch {epoch}/{progress.epochs}  {minutes}:{seconds:02d}  {speed:,.0f} samples/s"
-        scores = _scores(self._metrics)
+        scores = scores_text(self._metrics)
         self._shown = time.monotonic()
         if self._height == 0:
             self._print(f"{status}  {scores}")
@@ -81,7 +81,7 @@ def _rewritable_lines(stream: TextIO) -> int:
     return 1 if request.get("content", {}).get("allow_stdin", True) else 0
 
 
-def _scores(metrics: Mapping[str, Any]) -> str:
+def scores_text(metrics: Mapping[str, Any]) -> str:
     parts = []
     for split in ("train", "val"):
         own = {k.partition("_")[2]: v for k, v in metrics.items() if k.startswith(f"{split}_")}

@@ -6,7 +6,10 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import (
+    Path,
+    PureWindowsPath,  # which parts a path at either slash
+)
 from typing import Any
 
 import numpy as np
@@ -147,6 +150,11 @@ class Manifest:
     @property
     def steps_per_epoch(self) -> int:
         return math.ceil(self.data.samples_per_epoch / self.config.batch_size)
+
+    @property
+    def start_name(self) -> str | None:
+        """That of the trained model that it began from, without the folder or the owner."""
+        return PureWindowsPath(self.transfer["source"]).name if self.transfer else None
 
     @property
     def card(self) -> Card:

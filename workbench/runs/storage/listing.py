@@ -1,8 +1,8 @@
 """A quick look at the runs in a folder."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from workbench.data.tasks import TASKS
 from workbench.runs.errors import RunError
 from workbench.runs.state.changes import steered
 from workbench.runs.state.manifest import WatchManifest
+from workbench.runs.storage.checkpoints import best_of
 from workbench.runs.storage.events import Event
 from workbench.runs.storage.folder import DEFAULT_ROOT, MANIFEST, Folder
 from workbench.runs.storage.journal import changes_in, last_state, read_milestones
@@ -27,6 +28,8 @@ class RunInfo:
 
     A loop of the user's own `is_watched`. Its `data` is empty and its `epochs` 0, as neither is
     known, and its `config` has only "optimizer" and "lr". Any other run has its `main_metric`.
+    `start` names the trained model that it began from, if any. With `keep_best`, `kept` has the
+    number and the scores of the epoch that it answers with.
     """
 
     dir: Path
@@ -36,12 +39,14 @@ class RunInfo:
     state: str
     epoch: float
     epochs: int
-    config: dict[str, Any]
+    config: dict[str, Any] = field(repr=False)
     id: str = ""
     parent_id: str | None = None
     parent_step: int | None = None
     is_watched: bool = False
     main_metric: str | None = None
+    start: str | None = None
+    kept: Mapping[str, float] = field(default_factory=dict, repr=False)
 
 
 def list_runs(folder: PathLike = DEFAULT_ROOT) -> list[RunInfo]:
@@ -83,4 +88,6 @@ def describe(folder: Folder, milestones: Sequence[Event]) -> RunInfo:
     lineage = manifest.id, parent.get("id"), parent.get("step")
     task = manifest.data.task
     main = TASKS.create(task).main_metric if task in TASKS else None  # it may be the user's own
-    return RunInfo(folder.path, *facts, asdict(config), *lineage, main_metric=main)
+    best = best_of(folder.checkpoints.listed()) if config.keep_best else None
+    training = main, manifest.start_name, best.metrics if best else {}
+    return RunInfo(folder.path, *facts, asdict(config), *lineage, False, *training)

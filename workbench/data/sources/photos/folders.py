@@ -47,7 +47,7 @@ def read_labelling(root: Path, options: Options) -> Labelling:
         names = sorted(set(found.labels))
         found.notes.append(Caution(f"Check the classes {names}: they sound like splits."))
     if strays:
-        found.notes.insert(0, f"Files that are no photos: {some(list(map('/'.join, strays)))}.")
+        found.notes.insert(0, f"Files that are not photos: {some(list(map('/'.join, strays)))}.")
     wants_table = options.table.label is not None or not options.dialect.as_is
     if wants_table and (tables := tables_among(strays)):
         with blaming(root):
