@@ -20,7 +20,10 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 hypothesis.settings.register_profile("thorough", hypothesis.settings(), max_examples=60)
 hypothesis.settings.register_profile(
-    "emulated", hypothesis.settings(), max_examples=5, suppress_health_check=["too_slow"]
+    "emulated",
+    hypothesis.settings(),
+    max_examples=5,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 
 LONG_FOLDERS = {Path(__file__).with_name(name) for name in ("browser", "gpu")}
