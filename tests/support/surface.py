@@ -12,6 +12,8 @@ import sys
 import textwrap
 import typing
 
+import numpy as np
+
 import workbench as wb
 import workbench_widgets
 from workbench import cli
@@ -81,9 +83,10 @@ def _defined_in(kind):
 
 def _signature(value, classes):
     """Without annotations, which differ between Pythons. What it returns is public too."""
-    if not callable(value) or (inspect.isclass(value) and issubclass(value, Exception)):
+    is_class = inspect.isclass(value)
+    if not callable(value) or (is_class and issubclass(value, Exception | np.generic)):
         return ""
-    is_plain = not inspect.isclass(value) or value.__init__ is object.__init__
+    is_plain = not is_class or value.__init__ is object.__init__
     signature = inspect.signature(value if is_plain else value.__init__)
     _note(signature.return_annotation, classes)
     parameters = [

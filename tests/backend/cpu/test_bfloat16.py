@@ -24,7 +24,7 @@ INSTRUCTION = pytest.mark.parametrize("has_it", sorted({False, bfloat16.HAS_BFLO
 
 def rounded(x):
     """To 8 significant bits, and of two such numbers to the even one."""
-    fraction, exponent = np.frexp(np.float64(x))
+    fraction, exponent = np.frexp(np.asarray(x, np.float64))
     return np.ldexp(np.round(fraction * 256) / 256, exponent)
 
 
