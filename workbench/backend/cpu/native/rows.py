@@ -66,7 +66,7 @@ class _Row:
             elif all(operand in self._fixed for operand in operands):
                 self._fixed[position] = self._applied(function, [self._fixed[o] for o in operands])
         results = list(self._formula.results)
-        with self._vectors([]) as (column, count, _):
+        with self._vectors(*self._columns, []) as (column, count, _):
             for array, value in enumerate(self._values(results, column, count)):
                 place = (column, count) if self._varies[array] else (0, 1)
                 called(b, store, self._starts[array], *place, value)
@@ -78,19 +78,31 @@ class _Row:
         def joined(first: Any, second: Any) -> Any:
             return b.fadd(first, second) if is_sum else called(b, maximum, first, second)
 
-        with self._vectors([_SUMS(None) if is_sum else neutral]) as (column, count, carried):
-            value = b.select(first_lanes(b, count), *self._values([step], column, count), neutral)
-            carried[0] = joined(carried[0], b.fpext(value, _SUMS) if is_sum else value)
-        (total,), distance = carried, LANES
+        def widened(value: Any) -> Any:
+            return b.fpext(value, _SUMS) if is_sum else value
+
+        # Only the last vector gets a mask, which without AVX-512 costs more than the sum itself.
+        (first, end), start = self._columns, widened(neutral)
+        last = b.sub(end, b.add(b.srem(b.sub(b.sub(end, first), I64(1)), I64(LANES)), I64(1)))
+        b.store(start, so_far := llvm_ir.variable(b, start.type))
+        with b.if_then(b.icmp_signed("<", first, last)):
+            with self._vectors(first, last, [start]) as (column, _, carried):
+                carried[0] = joined(carried[0], widened(*self._values([step], column, I64(LANES))))
+            b.store(carried[0], so_far)
+        count = b.sub(end, last)
+        rest = b.select(first_lanes(b, count), *self._values([step], last, count), neutral)
+        total, distance = joined(b.load(so_far), widened(rest)), LANES
         while distance := distance // 2:
             partners = [lane ^ distance for lane in range(LANES)]
             total = joined(total, llvm_ir.shuffle(b, total, total, partners))
         return converted(b, b.extract_element(total, I32(0)), F32)
 
     @contextlib.contextmanager
-    def _vectors(self, initial: list[Any]) -> Iterator[tuple[Any, Any, list[Any]]]:
-        """A loop over the row. Yields the column, how many are left, and what it carries."""
-        b, (first, end) = self._b, self._columns
+    def _vectors(
+        self, first: Any, end: Any, initial: list[Any]
+    ) -> Iterator[tuple[Any, Any, list[Any]]]:
+        """A loop over columns. Yields the column, how many are left, and what it carries."""
+        b = self._b
         times = b.udiv(b.add(b.sub(end, first), I64(LANES - 1)), I64(LANES))
         with llvm_ir.repeat(b, times, initial) as (number, carried):
             column = b.add(first, b.mul(number, I64(LANES)))
