@@ -65,8 +65,8 @@ class _Row:
                     self._fixed[position] = converted(b, b.load(self._starts[operands[0]]), VECTOR)
             elif all(operand in self._fixed for operand in operands):
                 self._fixed[position] = self._applied(function, [self._fixed[o] for o in operands])
-        results = list(self._formula.results)
-        with self._vectors(*self._columns, []) as (column, count, _):
+        results, (first, end) = list(self._formula.results), self._columns
+        with self._vectors(first, end, []) as (column, count, _):
             for array, value in enumerate(self._values(results, column, count)):
                 place = (column, count) if self._varies[array] else (0, 1)
                 called(b, store, self._starts[array], *place, value)
