@@ -12,7 +12,8 @@ from workbench_widgets.markup.nodes import Node, h
 _KINDS = {"Convolution": "conv", "Deconvolution": "deconv", "Pooling": "pool"}
 _KINDS |= {"FullyConnected": "dense", "Embedding": "embed", "Attention": "attend"}
 _KINDS |= {"Recurrent": "rnn", "RNN": "rnn"}
-_MOST_BLOCKS, _MOST_FOR_SEQUENCES = 7, 5  # long ones, whose sizes take more room
+_MOST_BLOCKS = 7
+_MOST_FOR_SEQUENCES = 5  # with sizes as wide as 257×384
 
 
 class _Block(NamedTuple):

@@ -6,10 +6,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from pathlib import (
-    Path,
-    PureWindowsPath,  # which parts a path at either slash
-)
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -154,6 +151,7 @@ class Manifest:
     @property
     def start_name(self) -> str | None:
         """That of the trained model that it began from, without the folder or the owner."""
+        # The folder may come from any system, and this class parts a path at either slash.
         return PureWindowsPath(self.transfer["source"]).name if self.transfer else None
 
     @property
