@@ -49,6 +49,11 @@ def store() -> None:
     loss.backward()
     trainer.step(1)
     trainer.save_states("trainer.states")
+
+    with wb.watch(net, trainer, dir="watch") as watch:
+        watch.step(loss=2.0)
+        watch.epoch(val_accuracy=0.5)
+    expected["watch"] = {"history": watch.history, "weight": net.weight.data().tolist()}
     Path("expected.json").write_text(json.dumps(expected, indent=1), encoding="utf-8")
 
 

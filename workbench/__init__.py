@@ -42,7 +42,7 @@ from workbench.sweeps.sweep import Sweep, sweep
 from workbench.sweeps.trial import Trial
 from workbench.watching.watch import Stopped, Watch, watch
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Checkpoint",

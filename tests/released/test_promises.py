@@ -75,6 +75,21 @@ def test_a_trainers_states_load(expected):
     np.testing.assert_allclose(net.weight.data().asnumpy(), [[-0.05, -0.1]], rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "expected",
+    sorted(path.parent for path in HERE.glob("[0-9]*/watch")),
+    ids=lambda folder: folder.name,
+    indirect=True,
+)
+def test_a_watched_loop_opens_and_gives_its_values_back(expected):
+    assert wb.Watch.open("watch").history == expected["watch"]["history"]
+    net = wb.gluon.nn.Dense(1, in_units=2, weight_initializer="zeros")
+    net.initialize()
+    trainer = wb.gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.5})
+    wb.watch(net, trainer, dir="watch").load(at=1)
+    assert net.weight.data().tolist() == expected["watch"]["weight"]
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", ["csv", "xlsx", "photos", "arrays"])
 def test_a_run_reads_its_data_as_its_release_did(name):
