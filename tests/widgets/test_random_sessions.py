@@ -8,7 +8,6 @@ import random
 import re
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas
@@ -41,10 +40,6 @@ GOING_ON = "Start", "Resume", "Apply and start", "Apply and resume", "Apply and 
 def table(rows):
     x = np.random.default_rng(rows).normal(size=(rows, 3))
     return pandas.DataFrame(x, columns=[*"abc"]).assign(kind=np.where(x[:, 0] > 0, "up", "down"))
-
-
-def count_runs():
-    return len(list(Path().glob("runs/*/run.json")))
 
 
 def trained_with(run):
@@ -126,10 +121,10 @@ class Session:
         self.times, count = self.random.choice([1, 2]), self.done.total()
         while self.done.total() == count:
             (action,) = self.random.choices(list(weights), list(weights.values()))
-            before = count_runs()
+            before = len(wb.list_runs())
             made = action() or 0
             self.page.settle()
-            assert count_runs() == before + made, action
+            assert len(wb.list_runs()) == before + made, action
         self.brake.allow(self.page.run, self.random.randrange(4))
         self.page.settle()
 

@@ -35,9 +35,7 @@ from workbench.runs.storage.folder import GRAPH, RunFolder
 from workbench.runs.training.controller import Controller
 from workbench.runs.training.driver import Driver
 from workbench.runs.training.fork import fork_folder
-from workbench.runs.training.packing import (
-    packed_run,
-)
+from workbench.runs.training.packing import packed_run
 from workbench.runs.training.recalibration import Recalibration
 from workbench.trained.model import TrainedModel
 from workbench.zoo.registries import recipe
@@ -508,8 +506,8 @@ class Run(Answers):
 
     def _explain_last_scores(self) -> None:
         """Where they would mislead. Other problems show in those scores."""
-        if self._kept:
-            print(f"It keeps the best: {self._kept}.")
+        if kept := self._kept:
+            print(f"It keeps the best: {kept}.")
         may_lag = self.state == "finished" and keeps_statistics(self._controller)
         if may_lag and (lag := dict(self.hints()).get("lagging statistics")):
             print(f"{lag} Call run.recalibrate_batchnorm().")

@@ -56,9 +56,8 @@ def _scores_of(info: Any, curves: Any, usual: Sequence[str]) -> dict[str, float]
     names = [name for name in curves.names if name in usual]
     if info.is_watched and not names:
         names = [name for name in curves.names if name != "lr"][-2:]
-    return {name: y[-1] for name in names if len(y := curves.get(name).y)} | {
-        name: score for name, score in info.kept.items() if name in names
-    }
+    latest = {name: y[-1] for name in names if len(y := curves.get(name).y)}
+    return latest | {name: info.kept[name] for name in names if name in info.kept}
 
 
 def _settings_of(info: Any) -> dict[str, Any]:

@@ -89,5 +89,7 @@ def describe(folder: Folder, milestones: Sequence[Event]) -> RunInfo:
     task = manifest.data.task
     main = TASKS.create(task).main_metric if task in TASKS else None  # it may be the user's own
     best = best_of(folder.checkpoints.listed()) if config.keep_best else None
-    training = main, manifest.start_name, best.metrics if best else {}
-    return RunInfo(folder.path, *facts, asdict(config), *lineage, False, *training)
+    start, kept = manifest.start_name, best.metrics if best else {}
+    return RunInfo(
+        folder.path, *facts, asdict(config), *lineage, main_metric=main, start=start, kept=kept
+    )
